@@ -1,0 +1,34 @@
+"""A reproducible experiment runner for kernel k-means.
+
+These names are the whole public interface. Each is imported when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kkexp.api import check, run
+    from kkexp.errors import InputError
+    from kkexp.estimator import KernelKMeans
+    from kkexp.runner.registry import register
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "KernelKMeans", "check", "register", "run"]
+
+_HOMES = {
+    "InputError": "errors",
+    "KernelKMeans": "estimator",
+    "check": "api",
+    "register": "runner.registry",
+    "run": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kkexp' has no attribute '{name}'")
+    return getattr(import_module(f"kkexp.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: kernels, seeding and solvers. Knows no config, table or file."""
