@@ -1,0 +1,1 @@
+"""Datasets: generators, the file reader, preprocessing."""

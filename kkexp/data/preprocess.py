@@ -1,0 +1,44 @@
+"""Feature selection, scaling and polynomial features, in that order."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kkexp.core.machine import fits
+from kkexp.data.dataset import Dataset
+from kkexp.errors import InputError, unknown
+
+SCALES = ("none", "standard", "robust")
+
+
+def position(wanted: str, names: Sequence[str]) -> int:
+    """Return the place of a column given by its name, or else by its position from 0."""
+    if wanted in names:
+        return list(names).index(wanted)
+    if wanted.isdecimal() and int(wanted) < len(names):
+        return int(wanted)
+    raise unknown("column", wanted, names)
+
+
+def preprocess(data: Dataset, features: Sequence[str] | None, scale: str, degree: int) -> Dataset:
+    """Return the data that is clustered."""
+    X, names = data.X, data.features
+    if features is not None:
+        chosen = list(dict.fromkeys(position(name, names) for name in features))
+        X, names = X[:, chosen], tuple(names[i] for i in chosen)
+    if scale != "none":
+        from sklearn.preprocessing import RobustScaler, StandardScaler
+
+        X = (StandardScaler() if scale == "standard" else RobustScaler()).fit_transform(X)
+    if degree > 1:
+        from sklearn.preprocessing import PolynomialFeatures
+
+        count = math.comb(len(names) + degree, degree) - 1
+        if count > 1e6 or not fits(16 * count * len(X), None):
+            raise InputError(f"poly_features={degree} makes too many features. Use a lower degree.")
+        expansion = PolynomialFeatures(degree, include_bias=False)
+        with np.errstate(over="ignore"):
+            X, names = expansion.fit_transform(X), tuple(expansion.get_feature_names_out(names))
+    return replace(data, X=np.ascontiguousarray(X), features=names)

@@ -1,0 +1,205 @@
+"""The algorithms as the runner sees them: which settings each uses, and how it runs a seed."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Protocol
+
+import numpy as np
+
+from kkexp.core import machine
+from kkexp.core.arrays import Floats, Ints
+from kkexp.core.method import Method
+from kkexp.core.minibatch import minibatch
+from kkexp.core.problem import Problem, Run
+from kkexp.errors import InputError
+from kkexp.runner.settings import METHOD, Settings
+
+MAX_STREAMED = 100_000
+"""Past this many points an exact kernel that does not fit in memory must be asked for."""
+
+
+class Solver(Protocol):
+    """What the seeds of a cell share."""
+
+    def solve(self, seeds: Sequence[int]) -> Iterator[Run]:
+        """Yield a run for each seed."""
+
+    def objective(self, labels: Ints) -> float:
+        """Return the objective of any partition, or NaN if the algorithm cannot tell."""
+
+
+@dataclass
+class SeedBySeed:
+    """A solver made of two functions."""
+
+    run: Callable[[int], Run]
+    score: Callable[[Ints], float] = lambda labels: np.nan
+
+    def solve(self, seeds: Sequence[int]) -> Iterator[Run]:
+        return map(self.run, seeds)
+
+    def objective(self, labels: Ints) -> float:
+        return self.score(labels)
+
+
+class Algorithm(ABC):
+    """A way to cluster."""
+
+    @abstractmethod
+    def uses(self, settings: Settings) -> list[str]:
+        """Name the settings that matter, given `kernel` and `affinity`. "h" includes gamma."""
+
+    @abstractmethod
+    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Solver:
+        """Do the work that all seeds share."""
+
+    def refuse(self, n: int, settings: Settings, memory: float | None) -> None:  # noqa: B027
+        """Raise, before any allocation, if n points are too many."""
+
+
+def method_of(settings: Settings) -> Method:
+    """Return the core's options for a cell. Without a kernel, that is plain k-means."""
+    given = {f.name: settings[f.name] for f in fields(Method) if settings.get(f.name) is not None}
+    return Method(**{"kernel": "linear", **given})
+
+
+class KMeans(Algorithm):
+    """Plain k-means: the shared core on the points themselves."""
+
+    def uses(self, settings: Settings) -> list[str]:
+        return ["k", "init", "solver", "max_iter"]
+
+    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Problem:
+        return Problem(X, method_of(settings), restarts=settings["seeds"], memory=memory)
+
+
+class KernelKMeans(KMeans):
+    """Kernel k-means."""
+
+    def uses(self, settings: Settings) -> list[str]:
+        by_kernel = {"linear": [], "polynomial": ["gamma", "degree", "coef0", "n_landmarks"]}
+        more = by_kernel.get(settings["kernel"], ["h", "n_landmarks"])
+        return [*super().uses(settings), "kernel", *more]
+
+    def refuse(self, n: int, settings: Settings, memory: float | None) -> None:
+        exact = settings["kernel"] != "linear" and not settings.get("n_landmarks")
+        if exact and n > MAX_STREAMED and memory is None and not machine.fits(8 * n * n, None):
+            raise InputError(
+                f"the kernel matrix of {n:,} points would take {8 * n * n / machine.GB:,.0f} GB of "
+                "memory. Approximate it with n_landmarks=300, or give memory= (in GB) to compute "
+                "it exactly in blocks, which is slow at this size."
+            )
+
+
+class MiniBatch(Algorithm):
+    """Mini-batch k-means, scored by the k-means objective of its final partition."""
+
+    def uses(self, settings: Settings) -> list[str]:
+        return ["k", "max_iter", "batch_size"]
+
+    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Solver:
+        k, steps, size = settings["k"], settings["max_iter"], settings["batch_size"]
+        objective = Problem(X, Method(k=k, kernel="linear")).objective
+
+        def run(seed: int) -> Run:
+            labels = minibatch(X, k, seed, steps=steps, batch_size=size)
+            return Run(labels, objective(labels), steps)
+
+        return SeedBySeed(run, objective)
+
+
+class Spectral(Algorithm):
+    """scikit-learn's spectral clustering, scored by the normalised cut that it relaxes."""
+
+    def uses(self, settings: Settings) -> list[str]:
+        return ["k", "affinity", "h" if settings["affinity"] == "rbf" else "n_neighbors"]
+
+    def refuse(self, n: int, settings: Settings, memory: float | None) -> None:
+        if settings["affinity"] == "rbf" and not machine.fits(32 * n * n, memory):
+            raise InputError(
+                f"spectral clustering of {n:,} points needs {32 * n * n / machine.GB:,.1f} GB, "
+                "over the memory budget. Use affinity=nearest_neighbors, or raise memory=."
+            )
+        for key in ("k", "n_neighbors"):
+            if (settings.get(key) or 0) >= n:
+                raise InputError(f"{key}={settings[key]} must be under the {n} points of the data.")
+
+    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Solver:
+        from sklearn.cluster import spectral_clustering
+        from sklearn.metrics.pairwise import rbf_kernel
+        from sklearn.neighbors import kneighbors_graph
+
+        X = X - X.mean(axis=0)
+        if settings["affinity"] == "rbf":
+            graph = rbf_kernel(X, gamma=settings["gamma"])
+        else:
+            graph = kneighbors_graph(X, settings["n_neighbors"], include_self=True)
+            graph = (graph + graph.T) / 2
+
+        def cut(labels: Ints) -> float:
+            members = np.unique(labels) == labels[:, None]
+            links = members.T @ (graph @ members.astype(float))
+            return round(float((1 - links.diagonal() / links.sum(axis=1)).sum()), 12)
+
+        def run(seed: int) -> Run:
+            labels = spectral_clustering(graph, n_clusters=settings["k"], random_state=seed)
+            return Run(labels, cut(labels))
+
+        return SeedBySeed(run, cut)
+
+
+class Clusterer(Algorithm):
+    """A registered clusterer. Its `inertia_`, if it has one, is the objective."""
+
+    def __init__(self, template: Any) -> None:
+        self.template = template
+        self.is_instance = not isinstance(template, type) and (
+            hasattr(template, "fit") or hasattr(template, "fit_predict")
+        )
+        if self.is_instance:
+            self.parameters = list(getattr(template, "get_params", dict)())
+        else:
+            self.parameters = list(inspect.signature(template).parameters)
+        self.k_names = [name for name in ("n_clusters", "n_components") if name in self.parameters]
+
+    def uses(self, settings: Settings) -> list[str]:
+        shared = [key for key in METHOD if key in self.parameters and key != "k"]
+        own = [f"algorithm.{name}" for name in self.parameters if name != "random_state"]
+        return [*(["k"] if self.k_names else []), *shared, *own]
+
+    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Solver:
+        from sklearn.base import clone
+
+        given = {key: settings[key] for key in METHOD if key in settings and key in self.parameters}
+        given |= {name: settings["k"] for name in self.k_names[:1]}
+        given |= {
+            key.removeprefix("algorithm."): value
+            for key, value in settings.items()
+            if key.startswith("algorithm.")
+        }
+
+        def run(seed: int) -> Run:
+            values = given | ({"random_state": seed} if "random_state" in self.parameters else {})
+            model = (
+                clone(self.template, safe=False) if self.is_instance else self.template(**values)
+            )
+            if self.is_instance and values:
+                model.set_params(**values)
+            points = X.copy()
+            found = (
+                model.fit_predict(points)
+                if hasattr(model, "fit_predict")
+                else model.fit(points).labels_
+            )
+            if np.shape(found) != (len(X),):
+                raise ValueError(f"it gave labels of shape {np.shape(found)} for {len(X)} points")
+            rounds = getattr(model, "n_iter_", None)
+            return Run(
+                np.unique(found, return_inverse=True)[1],
+                float(getattr(model, "inertia_", np.nan)),
+                int(rounds) if isinstance(rounds, int | np.integer) else None,
+            )
+
+        return SeedBySeed(run)

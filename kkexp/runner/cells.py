@@ -1,0 +1,199 @@
+"""An experiment to its cells: one for each combination of the settings that matter."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+from kkexp.core.method import gamma_of_h, h_of_gamma
+from kkexp.core.repeats import has_distinct
+from kkexp.data.dataset import Dataset
+from kkexp.errors import InputError
+from kkexp.runner import registry
+from kkexp.runner.algorithms import Algorithm, Clusterer
+from kkexp.runner.datasets import Datasets, check_parameter, parameters
+from kkexp.runner.experiment import Experiment, defaults_of
+from kkexp.runner.settings import (
+    DATA,
+    MAX_CELLS,
+    MAX_RUNS,
+    PARAMETERS,
+    RUNS,
+    SETTINGS,
+    Settings,
+    is_sweep,
+    misspelt,
+    show,
+)
+
+BRANCHES = ("dataset", "algorithm", "kernel", "affinity")
+"""These decide which other settings matter, so they are swept first."""
+
+IMPLIED = {"scale": "none", "poly_features": 1, "success_ari": 0.95}
+
+
+@dataclass
+class Cell:
+    """One dataset with one algorithm setting. `settings` holds only what the cell uses."""
+
+    settings: Settings
+    source: str  # the name of the dataset's function
+    algorithm: Algorithm
+    cases: set[str] = field(default_factory=set)
+
+    @property
+    def seeds(self) -> range:
+        """The seeds of its runs."""
+        first = self.settings["first_seed"]
+        return range(first, first + self.settings["seeds"])
+
+    def matches(self, where: Settings) -> bool:
+        """Say whether each setting in `where` has that value, or one of that list."""
+        return all(self.settings.get(key) in _values(key, value) for key, value in where.items())
+
+    def label(self, keys: Iterable[str], separator: str = " ") -> str:
+        """Name the cell by some of its settings."""
+        given = [key for key in keys if self.settings.get(key) is not None]
+        return separator.join(f"{key}={show(self.settings[key])}" for key in given)
+
+
+def _values(key: str, value: Any) -> list[Any]:
+    return list(value) if is_sweep(key, value) else [value]
+
+
+class Plan:
+    """The cells of an experiment. Making one loads no data; `check_data` does."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment, self.datasets = experiment, Datasets()
+        self.used: set[str] = set()
+        branches, count = [], 0
+        for name, case in experiment.cases.items():
+            for source, algorithm, axes in self._branches(case):
+                branches.append((name, source, algorithm, axes))
+                count += math.prod(map(len, axes.values()))
+                if count > MAX_CELLS:
+                    raise InputError(
+                        f"this sweep has {count:,} cells or more, and the limit is {MAX_CELLS:,}. "
+                        "Sweep fewer values, or split it into several runs."
+                    )
+        cells: dict[str, Cell] = {}
+        for name, source, algorithm, axes in branches:
+            for values in product(*axes.values()):
+                settings = dict(zip(axes, values, strict=True))
+                if not isinstance(algorithm, Clusterer) and settings.get("kernel") != "polynomial":
+                    _complete_bandwidth(settings)
+                identity = repr(sorted(settings.items()))
+                cells.setdefault(identity, Cell(settings, source, algorithm)).cases.add(name)
+        self.cells = list(cells.values())
+        if (runs := sum(len(cell.seeds) for cell in self.cells)) > MAX_RUNS:
+            raise InputError(f"{runs:,} runs are over the limit of {MAX_RUNS:,}. Use fewer seeds.")
+
+    def _branches(self, case: Settings) -> Iterator[tuple[str, Algorithm, dict[str, list[Any]]]]:
+        """Yield a dataset function, an algorithm, and the values of the settings that they use."""
+        own, definitions = self.experiment.settings, self.experiment.definitions
+        for dataset, name in product(*(_values(key, (own | case)[key]) for key in BRANCHES[:2])):
+            data, method = definitions["dataset"][dataset], definitions["algorithm"][name]
+            source, algorithm = data["function"], registry.find("algorithm", method["function"])
+            takes = parameters(registry.find("dataset", source))
+            defaults = [defaults_of("algorithm", method), defaults_of("dataset", data)]
+            layers = [IMPLIED, *defaults, own, case]
+            merged = {key: value for layer in layers for key, value in layer.items()}
+            merged = {
+                key: merged[key] for key in (*BRANCHES, *own, *case, *merged) if key in merged
+            }
+            for kernel, affinity in product(*(_values(k, merged.get(k)) for k in BRANCHES[2:])):
+                chosen = dict(zip(BRANCHES, (dataset, name, kernel, affinity), strict=True))
+                uses = {"dataset", "algorithm", *takes, *DATA, *RUNS, *algorithm.uses(chosen)}
+                for key in (key for layer in defaults for key in layer if "." in key):
+                    if key not in uses:
+                        raise misspelt(key, uses)
+                if "h" in uses and not isinstance(algorithm, Clusterer):
+                    given = [key for layer in layers for key in ("h", "gamma") if key in layer]
+                    uses = uses - {"h"} | {given[-1]}
+                self.used |= uses
+                axes = {
+                    key: [
+                        check_parameter(source, key, v)
+                        for v in _values(key, chosen.get(key, value))
+                    ]
+                    for key, value in merged.items()
+                    if key in uses
+                }
+                if "k" in uses:
+                    axes.setdefault("k", [None])
+                yield (
+                    source,
+                    algorithm,
+                    {k: v for k, v in axes.items() if v != [None] or k == "k" or "." in k},
+                )
+
+    def keys(self, cells: Sequence[Cell]) -> list[str]:
+        """Return the settings that were swept, or that tell these cells' cases apart."""
+        layers = [self.experiment.settings, *self.experiment.cases.values()]
+        for group, definitions in self.experiment.definitions.items():
+            swept = (defaults_of(group, values).items() for values in definitions.values())
+            layers += [{k: v for k, v in items if is_sweep(k, v)} for items in swept]
+        keys = []
+        for key in dict.fromkeys([*BRANCHES, *(key for layer in layers for key in layer)]):
+            values = {show(cell.settings[key]) for cell in cells if key in cell.settings}
+            listed = any(is_sweep(key, layer.get(key)) for layer in layers)
+            in_case = any(key in case for case in self.experiment.cases.values())
+            if values and (listed or (in_case and len(values) > 1)):
+                keys.append(key)
+        return keys
+
+    def data(self, cell: Cell) -> Dataset:
+        """Return a cell's prepared data."""
+        return self.datasets.get(cell.source, cell.settings)
+
+    def check_data(self, memory: float | None) -> None:
+        """Load the data, settle each k, and refuse any cell that cannot run."""
+        for cell in self.cells:
+            settings = cell.settings
+            if cell.source in registry.BUILT_IN["dataset"] and "dataset.n_samples" in settings:
+                cell.algorithm.refuse(settings["dataset.n_samples"], settings, memory)
+            data = self.data(cell)
+            if "k" in settings:
+                if settings["k"] is None and data.y is None:
+                    raise InputError("the data has no labels to count. Give the clusters as k=.")
+                k = settings["k"] = settings["k"] or len(data.classes)
+                if not has_distinct(data.X, k):
+                    raise InputError(
+                        f"k={k} is more than the number of distinct points among the "
+                        f"{len(data.X)} of dataset '{settings['dataset']}'. Use a smaller k."
+                    )
+            if settings.get("best_of", 0) > settings["seeds"]:
+                raise InputError(
+                    f"best_of={settings['best_of']} needs at least that many seeds, and seeds="
+                    f"{settings['seeds']}. Raise seeds, or lower best_of."
+                )
+            cell.algorithm.refuse(len(data.X), settings, memory)
+
+
+def _complete_bandwidth(settings: Settings) -> None:
+    kernel = settings.get("kernel", "gaussian")
+    if "gamma" in settings:
+        settings["h"] = h_of_gamma(kernel, settings["gamma"])
+    elif "h" in settings:
+        settings["gamma"] = gamma_of_h(kernel, settings["h"])
+
+
+def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:
+    """Refuse an override that no cell uses, and a key in a file that no cell could."""
+    used = {key for plan in plans for key in plan.used}
+    layers = [
+        layer for p in plans for layer in (p.experiment.settings, *p.experiment.cases.values())
+    ]
+    for key in (key for layer in layers for key in layer if key not in used):
+        replaced = key not in overrides and key.partition(".")[0] in overrides
+        if key not in SETTINGS and not replaced:
+            raise misspelt(key, {*used, *PARAMETERS})
+    for key, value in overrides.items():
+        if key not in used:
+            chosen = {cell.label(BRANCHES) for plan in plans for cell in plan.cells}
+            raise InputError(
+                f"{key}={show(tuple(_values(key, value)))} has no effect on "
+                f"{' or '.join(sorted(chosen)[:3])}. Leave it out."
+            )

@@ -1,0 +1,92 @@
+"""Find YAML files, the user's before the shipped ones, and compose them with Hydra."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
+from omegaconf import OmegaConf
+
+from kkexp.errors import InputError
+from kkexp.runner.settings import Settings
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
+"""Where conf/ and experiments/ are: inside a wheel, or at the top of a checkout."""
+
+PUBLISHED = ROOT / "experiments" / "published.csv"
+
+
+@contextmanager
+def _hydra(folder: Path) -> Iterator[None]:
+    """Start Hydra in `folder`, setting aside the Hydra of a program that calls us."""
+    outer = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        with initialize_config_dir(str(folder), version_base="1.3"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        GlobalHydra.instance().hydra = outer
+
+
+class Configs:
+    """The experiments, datasets and algorithms that have a YAML file."""
+
+    def __init__(self, user_folders: Sequence[str | Path] = ()) -> None:
+        self.user_folders = [Path(folder).expanduser().resolve() for folder in user_folders]
+        for folder in self.user_folders:
+            if not folder.is_dir():
+                raise InputError(f"--config-dir {folder} is not a folder. Check the path.")
+        self._read: dict[Path, Settings] = {}
+
+    def folders(self, group: str) -> list[Path]:
+        """Return where to look for an experiment, dataset or algorithm, in order."""
+        places = [group, f"{group}s", "."] if group == "experiment" else [group, f"{group}s"]
+        shipped = ROOT / "experiments" if group == "experiment" else ROOT / "conf" / group
+        folders = [folder / place for folder in self.user_folders for place in places]
+        return [folder for folder in (*folders, shipped) if folder.is_dir()]
+
+    def files(self, group: str) -> dict[str, Path]:
+        """Return the file for each name."""
+        folders = reversed(self.folders(group))
+        return dict(sorted({f.stem: f for d in folders for f in d.glob("*.yaml")}.items()))
+
+    def read(self, path: Path, group: str | None = None) -> Settings:
+        """Compose a file. Its `defaults:` list may name any other file of its group."""
+        if path not in self._read:
+            self._read[path] = self._compose(path, self.folders(group) if group else [])
+        return deepcopy(self._read[path])
+
+    @staticmethod
+    def _compose(path: Path, folders: list[Path]) -> Any:
+        try:
+            config = OmegaConf.load(path)
+            if not OmegaConf.is_dict(config):
+                raise ValueError("it is a list, and must be lines of `key: value`")
+            if "defaults" in config:  # starting Hydra costs 0.1 s, and only this needs it
+                found = [QuotedString(f"file://{f}", Quote.single).with_quotes() for f in folders]
+                with _hydra(path.parent.resolve()):
+                    config = compose(path.name, [f"hydra.searchpath=[{','.join(found)}]"])
+            return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        except Exception as error:  # YAML, OmegaConf and Hydra share no base class
+            reason = " ".join(str(error).split("Config search path")[0].split())
+            raise InputError(f"cannot read {path}: {reason}") from error
+
+
+def to_yaml(config: Settings) -> str:
+    """Write a config so that it reads back the same, even where its text holds `${`."""
+
+    def literal(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: literal(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [literal(item) for item in value]
+        return value.replace("${", r"\${") if isinstance(value, str) else value
+
+    return OmegaConf.to_yaml(literal(config))

@@ -1,0 +1,74 @@
+"""Load the data of a cell."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from kkexp.core.machine import GB, fits
+from kkexp.data.dataset import Dataset
+from kkexp.data.preprocess import preprocess
+from kkexp.errors import InputError
+from kkexp.runner import registry
+from kkexp.runner.settings import DATA, PARAMETERS, Settings
+
+KEPT_BYTES = 2e8
+"""Loaded datasets are kept for the next cell while together they are smaller than this."""
+
+
+def parameters(function: Callable[..., Any]) -> list[str]:
+    """Return the settings that a dataset function takes."""
+    return [f"dataset.{name}" for name in inspect.signature(function).parameters]
+
+
+def check_parameter(function: str, key: str, value: Any) -> Any:
+    """Check a built-in dataset's parameter. A registered function checks its own."""
+    built_in = function in registry.BUILT_IN["dataset"] and key in PARAMETERS
+    return PARAMETERS[key].check(key, value) if built_in else value
+
+
+def data_settings(settings: Settings) -> Settings:
+    """Return the part of a cell's settings that decides its data."""
+    return {k: v for k, v in settings.items() if k.partition(".")[0] == "dataset" or k in DATA}
+
+
+class Datasets:
+    """Loads each dataset once, as far as memory allows."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, Dataset] = {}
+
+    def get(self, function: str, settings: Settings) -> Dataset:
+        """Return the prepared data of a cell."""
+        settings = data_settings(settings)
+        key = repr((function, settings))
+        if key not in self._kept:
+            if sum(data.X.nbytes for data in self._kept.values()) > KEPT_BYTES:
+                self._kept.clear()
+            self._kept[key] = preprocess(
+                _generate(function, settings),
+                settings.get("features"),
+                settings.get("scale", "none"),
+                settings.get("poly_features", 1),
+            )
+        return self._kept[key]
+
+
+def _generate(function: str, settings: Settings) -> Dataset:
+    given = {k.removeprefix("dataset."): v for k, v in settings.items() if k.startswith("dataset.")}
+    if function in registry.BUILT_IN["dataset"]:
+        n = given.get("n_samples", 0)
+        n_bytes = 32 * max(n, given.get("centers", 0)) * given.get("n_features", 2)
+        if not fits(n_bytes, None):
+            raise InputError(
+                f"dataset.n_samples={n} needs {n_bytes / GB:,.0f} GB of memory for the points "
+                "alone. Use fewer."
+            )
+    try:
+        made = registry.find("dataset", function)(**given)
+        if isinstance(made, Dataset):
+            return made
+        return Dataset.of(*made) if isinstance(made, tuple) else Dataset.of(made)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"dataset '{settings['dataset']}' failed to load: {error!r}") from error

@@ -1,0 +1,208 @@
+"""An experiment: its YAML file, checked, with the overrides applied and every name resolved."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kkexp.errors import InputError, unknown
+from kkexp.runner import registry
+from kkexp.runner.configs import ROOT, Configs
+from kkexp.runner.settings import (
+    DATA,
+    LISTS,
+    METHOD,
+    NAMES,
+    OPTIONS,
+    RUNS,
+    SETTINGS,
+    Settings,
+    checked,
+    is_sweep,
+    one_of,
+)
+
+FORMAT = 1
+"""The version of config files and output folders."""
+
+SECTIONS = (
+    "format",
+    "name",
+    "description",
+    "cases",
+    "tables",
+    "figures",
+    "datasets",
+    "algorithms",
+    "memory",
+    "cells",
+)
+FIGURE_KINDS = one_of("partitions", "kernel", "success", "objective", "runs", "box", "choose_k")
+
+
+@dataclass
+class TableSpec:
+    """A table: its score `columns`, settings always shown (`by`), and the `case` it is about."""
+
+    columns: list[str] = field(default_factory=list)
+    by: list[str] = field(default_factory=list)
+    case: str | None = None
+
+
+@dataclass
+class FigureSpec:
+    """A figure of some `kind`, of the cells whose settings match `where`."""
+
+    kind: str
+    where: Settings = field(default_factory=dict)
+
+
+@dataclass
+class Experiment:
+    """Everything needed to repeat a run. A case's settings outrank the experiment's."""
+
+    name: str
+    description: str
+    settings: Settings
+    cases: dict[str, Settings]
+    tables: dict[str, TableSpec]
+    figures: list[FigureSpec]
+    definitions: dict[str, dict[str, Settings]]  # "dataset" or "algorithm", then a name
+    memory: float | None
+
+    def as_config(self) -> Settings:
+        """Return the resolved config, which needs no other file."""
+        tables = {n: {k: v for k, v in asdict(t).items() if v} for n, t in self.tables.items()}
+        sections = {
+            "cases": self.cases if any(self.cases) else None,
+            "tables": tables,
+            "figures": [asdict(f) if f.where else f.kind for f in self.figures],
+            "datasets": self.definitions["dataset"],
+            "algorithms": self.definitions["algorithm"],
+            "memory": self.memory,
+        }
+        head = {"format": FORMAT, "name": self.name, "description": self.description}
+        return head | self.settings | {key: value for key, value in sections.items() if value}
+
+
+@contextmanager
+def _in_file(place: object) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"in {place}: {error}") from error
+
+
+def _mapping(what: str, value: Any, keys: tuple[str, ...] | None = None) -> Settings:
+    if not isinstance(value, dict | None):
+        raise InputError(f"{what} must be lines of `key: value`, not {value!r}.")
+    for key in value or {}:
+        if keys is not None and key not in keys:
+            raise unknown(f"key of {what}", key, keys)
+    return {str(key): item for key, item in (value or {}).items()}
+
+
+def _table(name: str, value: Any) -> TableSpec:
+    if not re.fullmatch(r"\w[\w.-]*", name) or name.lower() in ("runs", "labels"):
+        raise InputError(f"a table cannot be called '{name}'. Use a plain file name.")
+    spec = _mapping(f"table '{name}'", value, ("columns", "by", "case"))
+    columns, by = (list(NAMES.check(k, spec[k])) if spec.get(k) else [] for k in ("columns", "by"))
+    return TableSpec(columns, by, spec.get("case"))
+
+
+def _figure(value: Any) -> FigureSpec:
+    spec = (
+        {"kind": value}
+        if isinstance(value, str)
+        else _mapping("a figure", value, ("kind", "where"))
+    )
+    return FigureSpec(
+        FIGURE_KINDS.check("figure", spec.get("kind")),
+        checked(_mapping("where", spec.get("where"))),
+    )
+
+
+def definition(configs: Configs, group: str, name: str, inline: Settings | None = None) -> Settings:
+    """Return a dataset's or an algorithm's `function`, `description` and default settings."""
+    path = configs.files(group).get(name)
+    if inline is None and path is None and name not in registry.names(group):
+        raise unknown(group, name, {*configs.files(group), *registry.names(group)})
+    values = inline if inline is not None else configs.read(path, group) if path else {}
+    function = str(values.get("function", name))
+    if function in registry.BUILT_IN[group]:  # a variant inherits what it does not say
+        base = configs.read(ROOT / "conf" / group / f"{function}.yaml")
+        values = {k: v for k, v in base.items() if k != "h" or "gamma" not in values} | values
+    return {"function": function} | values
+
+
+def defaults_of(group: str, values: Settings) -> Settings:
+    """Return a definition as a layer of settings: `r2` of a dataset becomes `dataset.r2`."""
+    shared = (*DATA, *RUNS, "k", "h", "gamma") if group == "dataset" else (*METHOD, *RUNS)
+    layer = {
+        key if key in shared else f"{group}.{key}": value
+        for key, value in values.items()
+        if key not in ("function", "description")
+    }
+    return checked(layer)
+
+
+def _override(settings: Settings, cases: dict[str, Settings], overrides: Settings) -> None:
+    """Apply overrides in place. A swept setting stays a list, and so keeps its table column."""
+    for key, value in overrides.items():
+        rivals = ("h", "gamma") if key in ("h", "gamma") else (key,)
+        was_swept = any(is_sweep(rival, settings.get(rival)) for rival in rivals)
+        for rival in rivals:
+            if rival != key:
+                settings.pop(rival, None)
+            for case in cases.values():
+                if rival == key or case.get("kernel") != "polynomial":  # its gamma is no bandwidth
+                    case.pop(rival, None)
+        keep_column = was_swept and not is_sweep(key, value) and key not in LISTS
+        settings[key] = [value] if keep_column else value
+
+
+def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
+    """Read the experiment of this name, or this YAML file, and apply the overrides."""
+    is_path = name.endswith((".yaml", ".yml"))
+    path = Path(name).expanduser() if is_path else configs.files("experiment").get(name)
+    if path is None:
+        raise unknown("experiment", name, configs.files("experiment"))
+    values = configs.read(path, "experiment")
+    sections = {key: values.pop(key, None) for key in SECTIONS}
+    with _in_file(path):
+        if sections["format"] not in (None, FORMAT):
+            raise InputError(f"format {sections['format']} is not known here. Upgrade kkexp.")
+        for key in values.keys() & OPTIONS.keys():
+            raise InputError(f"'{key}' is an option of the command line. Pass it as {key}=.")
+        base = configs.read(ROOT / "conf" / "config.yaml")
+        settings = base | checked(values, SETTINGS | dict.fromkeys(SECTIONS, NAMES))
+        cases = {
+            label: checked(_mapping(f"case '{label}'", case))
+            for label, case in _mapping("cases", sections["cases"]).items()
+        } or {"": {}}
+        name = str(sections["name"] or path.stem) if is_path else name
+        specs = _mapping("tables", sections["tables"]) or {re.sub(r"\W", "_", name): None}
+        tables = {label: _table(label, spec) for label, spec in specs.items()}
+        for table in tables.values():
+            if table.case is not None and str(table.case) not in cases:
+                raise unknown("case", table.case, cases)
+        if not isinstance(sections["figures"], list | None):
+            raise InputError("figures must be a list, such as [partitions].")
+        figures = [_figure(value) for value in sections["figures"] or []]
+        memory = sections["memory"] and OPTIONS["memory"].check("memory", sections["memory"])
+    _override(settings, cases, overrides)
+
+    definitions: dict[str, dict[str, Settings]] = {"dataset": {}, "algorithm": {}}
+    for group, found in definitions.items():
+        inline = _mapping(f"{group}s", sections[f"{group}s"])
+        for case in cases.values():
+            chosen = (settings | case)[group]
+            for one in chosen if isinstance(chosen, list) else [chosen]:
+                own = _mapping(f"{group} '{one}'", inline[one]) if one in inline else None
+                found[one] = definition(configs, group, one, own)
+                with _in_file(f"{group} '{one}'"):
+                    defaults_of(group, found[one])
+    description = str(sections["description"] or "")
+    return Experiment(name, description, settings, cases, tables, figures, definitions, memory)

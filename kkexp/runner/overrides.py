@@ -1,0 +1,98 @@
+"""`key=value` words to checked settings, with Hydra's grammar for numbers, lists and ranges."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import QuotedString, RangeSweep
+from hydra.errors import HydraException
+
+from kkexp.errors import InputError
+from kkexp.runner.settings import LISTS, MAX_CELLS, OPTIONS, SETTINGS, Settings, checked, kind_of
+
+ALIASES = {"hydra.run.dir": "out", "hydra.sweep.dir": "out"}
+VERBATIM = ("experiment", "out", "published", "scheduler")
+"""Paths and column names are taken as typed: Hydra's grammar refuses é, 数据, = and (."""
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What was typed: `settings` shape the cells, and `options` do not."""
+
+    settings: Settings
+    options: Settings
+
+    def forbid(self, command: str, *options: str) -> None:
+        """Refuse the options that `command` would otherwise ignore."""
+        for option in options:
+            if option in self.options:
+                raise InputError(f"{option}= has no effect on `{command}`. Leave it out.")
+
+
+def parse(words: Sequence[str]) -> Overrides:
+    """Read overrides. As in Hydra, the last of two with the same key wins."""
+    known, values = SETTINGS | OPTIONS, {}
+    for word in words:
+        key, equals, text = str(word).partition("=")
+        if not equals or key.startswith("~"):
+            raise InputError(f"'{word}' is not an override. Write key=value, as in h=0.5,1.0.")
+        key = key.lstrip("+")
+        key = ALIASES.get(key, key)
+        kind_of(key, known)
+        if key in VERBATIM:
+            values[key] = _unquoted(text)
+        else:
+            values[key] = _names(text) if key in LISTS else _value(key, text)
+    values = checked(values, known)
+    return Overrides(
+        {key: value for key, value in values.items() if key not in OPTIONS},
+        {key: value for key, value in values.items() if key in OPTIONS},
+    )
+
+
+def _unquoted(text: str) -> str:
+    quoted = (
+        len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text[0] not in text[1:-1]
+    )
+    return text[1:-1] if quoted else text
+
+
+def _names(text: str) -> Any:
+    """Read one list, with or without brackets. Quotes protect a comma in a name."""
+    if text == "null":
+        return None
+    text = text[1:-1] if text.startswith("[") and text.endswith("]") else text
+    names = re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+)""", text)
+    return tuple(_unquoted(name.strip()) for name in names)
+
+
+def _value(key: str, text: str) -> Any:
+    try:
+        override = OverridesParser.create().parse_override(f"value={text}")
+    except (HydraException, ValueError, OverflowError) as error:
+        if text.isascii():
+            raise InputError(
+                f"cannot read {key}={text}. Write one value, a list such as 1,2,3, "
+                "or range(start,stop,step)."
+            ) from error
+        return text.split(",") if "," in text else text
+    sweep = override._value
+    if isinstance(sweep, RangeSweep):
+        if not sweep.step or not (sweep.stop - sweep.start) / sweep.step <= MAX_CELLS:
+            raise InputError(
+                f"{key}={text} makes more than {MAX_CELLS:,} cells. Use a larger step."
+            )
+        return [float(f"{v:.12g}") if isinstance(v, float) else v for v in sweep.range()]
+    if override.is_choice_sweep() and hasattr(sweep, "list"):
+        return _plain(list(sweep.list))
+    if override.is_sweep_override():
+        raise InputError(f"{key}={text} has no list of values. Write a list or a range().")
+    return _plain(sweep)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return value.text if isinstance(value, QuotedString) else value

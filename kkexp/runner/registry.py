@@ -1,0 +1,75 @@
+"""Names to functions. A config can only name what is here: it can never import code."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from kkexp.data import generators
+from kkexp.errors import InputError, unknown
+from kkexp.runner import algorithms
+
+BUILT_IN: dict[str, dict[str, Any]] = {
+    "algorithm": {
+        "kernel_kmeans": algorithms.KernelKMeans(),
+        "kmeans": algorithms.KMeans(),
+        "minibatch": algorithms.MiniBatch(),
+        "spectral": algorithms.Spectral(),
+    },
+    "dataset": {
+        "blobs": generators.blobs,
+        "circles": generators.circles,
+        "digits": generators.digits,
+        "iris": generators.iris,
+        "moons": generators.moons,
+        "noisy_circles": generators.noisy_circles,
+    },
+}
+_registered: dict[str, dict[str, Any]] = {"algorithm": {}, "dataset": {}}
+
+
+def register(
+    name: str, *, algorithm: Any = None, dataset: Callable[..., Any] | None = None
+) -> None:
+    """Make an algorithm or a dataset available by name, in this process.
+
+    `algorithm` is a scikit-learn-style clusterer: an instance, a class, or a function that returns
+    one. `dataset` is a function that returns `(X, y)`, or X alone. Their parameters become the
+    settings `algorithm.NAME` and `dataset.NAME`. An installed package can offer the same through
+    the entry point groups `kkexp.algorithms` and `kkexp.datasets`.
+    """
+    if (algorithm is None) == (dataset is None):
+        raise InputError(f"register('{name}') needs one of algorithm= and dataset=.")
+    group, thing = ("algorithm", algorithm) if dataset is None else ("dataset", dataset)
+    if name in BUILT_IN[group]:
+        raise InputError(f"'{name}' is a built-in {group}. Register yours under another name.")
+    if not callable(thing) and not hasattr(thing, "fit") and not hasattr(thing, "fit_predict"):
+        raise InputError(f"cannot register {thing!r}. Give a clusterer, a class or a function.")
+    _registered[group][name] = thing
+
+
+@cache
+def _installed(group: str) -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group=f"kkexp.{group}s")}
+
+
+def names(group: str) -> list[str]:
+    """Return every name that `find` knows."""
+    return sorted({*BUILT_IN[group], *_registered[group], *_installed(group)})
+
+
+def find(group: str, name: str) -> Any:
+    """Return the dataset function, or the `Algorithm`, of this name."""
+    if name in BUILT_IN[group]:
+        return BUILT_IN[group][name]
+    if name not in _registered[group]:
+        if name not in _installed(group):
+            raise unknown(f"{group} function", name, names(group))
+        try:
+            register(name, **{group: _installed(group)[name].load()})
+        except Exception as error:
+            raise InputError(
+                f"the installed {group} '{name}' does not load: {error!r}. Reinstall its package."
+            ) from error
+    thing = _registered[group][name]
+    return algorithms.Clusterer(thing) if group == "algorithm" else thing

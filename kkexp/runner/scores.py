@@ -1,0 +1,39 @@
+"""Scores of a partition. Only ARI is always computed; the rest cost an import of scikit-learn."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from kkexp.core.ari import adjusted_rand_index
+from kkexp.core.arrays import Floats, Ints
+
+SILHOUETTE_SAMPLE = 5000
+"""The silhouette costs n², so on more points than this it uses a fixed sample of this size."""
+
+ON_REQUEST = ("nmi", "silhouette", "calinski_harabasz", "time")
+
+
+def score(X: Floats, y: Ints | None, labels: Ints, wanted: Collection[str]) -> dict[str, float]:
+    """Return ARI and the `wanted` scores. One that is not defined here is NaN."""
+    scores = {"ari": np.nan if y is None else adjusted_rand_index(y, labels)}
+    if "nmi" in wanted:
+        from sklearn.metrics import normalized_mutual_info_score
+
+        scores["nmi"] = np.nan if y is None else float(normalized_mutual_info_score(y, labels))
+    if "calinski_harabasz" in wanted:
+        scores["calinski_harabasz"] = _geometric("calinski_harabasz_score", X, labels)
+    if "silhouette" in wanted:
+        if len(X) > SILHOUETTE_SAMPLE:
+            sample = np.random.default_rng(0).choice(len(X), SILHOUETTE_SAMPLE, replace=False)
+            X, labels = X[sample], labels[sample]
+        scores["silhouette"] = _geometric("silhouette_score", X, labels)
+    return scores
+
+
+def _geometric(name: str, X: Floats, labels: Ints) -> float:
+    from sklearn import metrics
+
+    if not 1 < len(np.unique(labels)) < len(X):
+        return np.nan
+    # scikit-learn takes distances from dot products, which a far origin would swamp.
+    return float(getattr(metrics, name)(X - X.mean(axis=0), labels))

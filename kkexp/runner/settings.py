@@ -1,0 +1,192 @@
+"""Every setting's name, type and range."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from kkexp.core.method import KERNELS, SOLVERS
+from kkexp.core.seeding import STARTS
+from kkexp.data.preprocess import SCALES
+from kkexp.errors import InputError, unknown
+
+Settings = dict[str, Any]
+
+MAX_CELLS = 100_000
+MAX_RUNS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The values that a setting takes."""
+
+    wanted: str
+    accepts: Callable[[Any], bool]
+    convert: Callable[[Any], Any] = lambda value: value
+    names: tuple[str, ...] = ()
+
+    def check(self, key: str, value: Any) -> Any:
+        """Return the value in its one form, so that h=1 and h=1.0 are the same cell."""
+        if self.accepts(value):
+            return self.convert(value)
+        if self.names:
+            raise unknown(key, value, self.names)
+        raise InputError(f"{key}={show(value)} is not allowed: {key} must be {self.wanted}.")
+
+    def also(self, *words: str | None) -> "Kind":
+        """Allow some words, or null, as well."""
+        return Kind(
+            " or ".join([self.wanted, *map(show, words)]),
+            lambda value: _among(value, words) or self.accepts(value),
+            lambda value: value if _among(value, words) else self.convert(value),
+        )
+
+
+def show(value: Any) -> str:
+    """Write a value as it would be typed in an override."""
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return ",".join(map(show, value)) if isinstance(value, tuple) else str(value)
+
+
+def _among(value: Any, words: Iterable[str | None]) -> bool:
+    return (value is None or isinstance(value, str)) and value in words
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < math.inf
+
+
+def number(wanted: str, within: Callable[[float], bool]) -> Kind:
+    """A finite number for which `within` holds."""
+    return Kind(wanted, lambda value: _is_number(value) and within(value), float)
+
+
+def whole(least: int, most: int = 2**31 - 1) -> Kind:
+    """A whole number; 1e5 counts as one."""
+    return Kind(
+        f"a whole number from {least} to {most:,}",
+        lambda value: _is_number(value) and value % 1 == 0 and least <= value <= most,
+        int,
+    )
+
+
+def one_of(*names: str) -> Kind:
+    """One of a few names."""
+    return Kind(f"one of {', '.join(names)}", lambda value: _among(value, names), names=names)
+
+
+POSITIVE = number("a number above 0, such as 1.0", lambda value: value > 0)
+FLAG = Kind("true or false", lambda value: isinstance(value, bool))
+TEXT = Kind("text that is not empty", lambda v: isinstance(v, str | Integral) and v != "", str)
+NAMES = Kind(
+    "a list of names",
+    lambda value: isinstance(value, list | tuple) and bool(value) and all(map(TEXT.accepts, value)),
+    lambda value: tuple(map(str, value)),
+)
+ANY = Kind("any value", lambda value: True)
+
+DATA = {
+    "features": NAMES.also(None),
+    "scale": one_of(*SCALES),
+    "poly_features": whole(1, 100),
+}
+"""How a dataset is prepared."""
+
+PARAMETERS = {
+    "dataset.n_samples": whole(2, 10**15),
+    "dataset.seed": whole(0, 2**32 - 1),
+    "dataset.noise": number("a number from 0 up", lambda value: value >= 0),
+    "dataset.r2": POSITIVE,
+    "dataset.factor": number("a number between 0 and 1", lambda value: 0 < value < 1),
+    "dataset.n_features": whole(1),
+    "dataset.centers": whole(1),
+}
+"""The built-in datasets' parameters. A registered function's are whatever it accepts."""
+
+METHOD = {
+    "kernel": one_of(*KERNELS),
+    "affinity": one_of("rbf", "nearest_neighbors"),
+    "k": whole(1).also(None),
+    "h": POSITIVE,
+    "gamma": POSITIVE,
+    "degree": whole(1, 1000),
+    "coef0": number("a number", lambda value: True),
+    "init": one_of(*STARTS),
+    "solver": one_of(*SOLVERS),
+    "max_iter": whole(0),
+    "n_landmarks": whole(1).also(None),
+    "batch_size": whole(1),
+    "n_neighbors": whole(2),
+}
+"""What an algorithm may use."""
+
+RUNS = {
+    "seeds": whole(1, MAX_RUNS),
+    "first_seed": whole(0),
+    "best_of": whole(1).also(None),
+    "success_ari": number("a number from -1 up to, but not, 1", lambda value: -1 <= value < 1),
+}
+"""How a cell is run and scored."""
+
+OPTIONS = {
+    "experiment": TEXT,
+    "out": TEXT,
+    "published": TEXT,
+    "columns": NAMES,
+    "figures": FLAG,
+    "jobs": Kind(
+        "a whole number from 1 to 10,000, or -1 for every core",
+        lambda value: whole(-1, 10_000).accepts(value) and value != 0,
+        int,
+    ),
+    "scheduler": TEXT,
+    "memory": number("a number of GB above 0, such as 2", lambda value: value > 0),
+    "cache": FLAG,
+}
+"""These say what to do with the cells, and change no result."""
+
+SETTINGS = {"dataset": TEXT, "algorithm": TEXT, **DATA, **PARAMETERS, **METHOD, **RUNS}
+LISTS = ("features", "columns")
+"""The settings whose list is one value, not a sweep."""
+
+
+def kind_of(key: str, known: dict[str, Kind]) -> Kind:
+    """Look up a setting. `dataset.X` and `algorithm.X` are checked once the cells are known."""
+    if key.startswith(("dataset.", "algorithm.")):
+        return ANY
+    if key not in known:
+        raise misspelt(key, known)
+    return known[key]
+
+
+def misspelt(key: str, known: Iterable[str]) -> InputError:
+    """Make the error for an unknown key, which may only have the wrong prefix."""
+    for name in known:
+        if name.rpartition(".")[2] == key.rpartition(".")[2]:
+            return InputError(f"unknown setting '{key}'. Did you mean '{name}'?")
+    return unknown("setting", key, known)
+
+
+def is_sweep(key: str, value: Any) -> bool:
+    """Say whether a setting holds several values to try."""
+    return isinstance(value, list) and (
+        key not in LISTS or all(isinstance(v, list | tuple) for v in value)
+    )
+
+
+def checked(values: Settings, known: dict[str, Kind] = SETTINGS) -> Settings:
+    """Check one layer of settings, and return it with each value in its one form."""
+    result: Settings = {}
+    for key, value in values.items():
+        kind = kind_of(str(key), known)
+        if not is_sweep(key, value) or key in OPTIONS:
+            result[key] = kind.check(key, value)
+        elif value:
+            result[key] = [kind.check(key, one) for one in value]
+        else:
+            raise InputError(f"{key}=[] sweeps nothing. Give at least one value.")
+    if "h" in result and "gamma" in result:
+        raise InputError("h and gamma are two ways to give the bandwidth. Give only one of them.")
+    return result
