@@ -1,0 +1,53 @@
+"""The command line's work, from Python."""
+
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from kkexp import job
+from kkexp.reporting.folder import Folder
+from kkexp.runner.configs import Configs
+from kkexp.runner.overrides import parse
+
+
+class Result(NamedTuple):
+    """A row for each run, and each table by name, at full precision."""
+
+    runs: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+
+
+def run(*overrides: str, config_dir: str | Path | None = None) -> Result:
+    """Run one experiment, as `kkexp OVERRIDE ...` does. Writes nothing unless given `out=`.
+
+    Bad input raises `InputError`. A cell that fails is left out of the result and logged, with
+    its error, to the logger "kkexp".
+    """
+    parsed = parse(overrides)
+    options = parsed.options
+    parsed.forbid("kkexp.run", "published", *([] if "out" in options else ["figures"]))
+    configs = Configs([config_dir] if config_dir else [])
+    (plan,) = job.plan(configs, [options.get("experiment", "bandwidth")], parsed)
+    folder = Folder(Path(options["out"]).expanduser(), "") if "out" in options else None
+    if folder:
+        folder.check(job.file_names(plan))
+    done = job.complete(plan, {"cache": bool(folder)} | options)
+    if folder:
+        done.write(
+            folder,
+            shlex.join(["kkexp", *overrides]),
+            done.figures() if options.get("figures") else None,
+        )
+    return Result(done.runs, {name: table.frame for name, table in done.tables.items()})
+
+
+def check(*overrides: str, config_dir: str | Path | None = None) -> pd.DataFrame:
+    """Recompute and compare, as `kkexp check` does.
+
+    Returns a row for each published number: table, row, column, published, got and matches.
+    """
+    comparisons, _ = job.check(Configs([config_dir] if config_dir else []), parse(overrides))
+    rows = [[*vars(one.published).values(), one.got, one.matches] for one in comparisons]
+    return pd.DataFrame(rows, columns=["table", "row", "column", "published", "got", "matches"])

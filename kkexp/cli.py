@@ -1,0 +1,93 @@
+"""Arguments in, exit code out: 0 done, 1 a difference or a failed cell, 2 bad input."""
+
+import argparse
+import logging
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from kkexp import __version__
+from kkexp.errors import InputError
+
+USAGE = """\
+kkexp [OVERRIDE ...]               run one experiment (default: bandwidth), print its table
+       kkexp check [OVERRIDE ...]         recompute, and compare with the published numbers
+       kkexp list                         experiments, datasets and algorithms
+       kkexp tables [out=DIR]             rewrite every experiment's tables in results/
+       kkexp report [OVERRIDE ...]        every experiment and claim as one report.html"""
+
+EXAMPLES = """\
+examples:
+  kkexp h=0.5,1.0,3.0
+  kkexp experiment=objective h=0.5 seeds=100
+  kkexp dataset=circles,moons,iris 'h=range(0.2,2,0.2)' jobs=2 out=sweep
+  kkexp dataset=iris algorithm=kmeans,minibatch,spectral,kernel_kmeans h=1.0
+  kkexp experiment=sweep/config.yaml          (repeat the run that wrote sweep/)
+  kkexp check --config-dir paper published=paper/published.csv
+
+overrides (a comma list or a range() sweeps):
+  data     dataset= dataset.n_samples= dataset.seed= dataset.noise= dataset.r2=
+           features= scale= poly_features=
+  method   algorithm= k= kernel= h= gamma= degree= coef0= init= solver= max_iter=
+           n_landmarks= affinity= n_neighbors= batch_size=
+  runs     seeds= first_seed= best_of= success_ari=
+  output   experiment= out= columns= figures= published=
+  machine  jobs= scheduler= memory= cache="""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See kkexp --help.")
+
+
+def _parser() -> _Parser:
+    parser = _Parser(
+        prog="kkexp",
+        usage=USAGE,
+        description="Kernel k-means experiments that anyone can repeat and vary.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("words", nargs="*", help=argparse.SUPPRESS)
+    add("--config-dir", "-cd", action="append", default=[], metavar="DIR", help="your own configs")
+    add("--cfg", "-c", choices=["job"], help="print the resolved config and the cells; run nothing")
+    add("--multirun", "-m", action="store_true", help="accepted and not needed: lists always sweep")
+    add("--version", action="version", version=f"kkexp {__version__}")
+    return parser
+
+
+class _Prefix(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        return f"kkexp: {level}{record.getMessage()}"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit code."""
+    argv = sys.argv[1:] if argv is None else argv
+    log, handler = logging.getLogger("kkexp"), logging.StreamHandler()
+    handler.setFormatter(_Prefix())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        arguments = _parser().parse_intermixed_args(argv)
+        from kkexp.commands import dispatch
+
+        code = dispatch(arguments, shlex.join(["kkexp", *argv]))
+        sys.stdout.flush()
+        return code
+    except InputError as error:
+        log.error("%s", error)
+        return 2
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    finally:
+        log.removeHandler(handler)

@@ -1,0 +1,1 @@
+"""Runs to tables, and tables to files, figures, the check and the report."""

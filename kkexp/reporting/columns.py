@@ -1,0 +1,143 @@
+"""The columns that a table can have, each an aggregation of its cells' runs."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from kkexp.core.problem import earliest_least, is_lower
+from kkexp.errors import InputError, unknown
+
+Z_95 = 1.959963984540054
+
+SCORES = {  # name: heading, decimals
+    "ari": ("ARI", 3),
+    "nmi": ("NMI", 3),
+    "silhouette": ("silhouette", 3),
+    "calinski_harabasz": ("Calinski-Harabasz", 1),
+    "objective": ("objective", 2),
+    "iterations": ("rounds", 1),
+    "time": ("seconds", 4),
+}
+STATISTICS = ("min", "median", "max", "mean", "std", "selected")
+
+
+class Groups:
+    """Runs, grouped by cell. Every series here has a value for each cell."""
+
+    def __init__(self, runs: pd.DataFrame) -> None:
+        self.by_cell = runs.groupby("cell")
+        self.runs = runs
+
+    @cached_property
+    def selected(self) -> pd.DataFrame:
+        """The run with the least objective. True labels play no part in choosing it."""
+        return self.runs[self.runs["selected"]].set_index("cell")
+
+    def statistic(self, score: str, statistic: str) -> pd.Series:
+        """One of STATISTICS of one of SCORES."""
+        if statistic == "selected":
+            return self.selected[score].astype(float)
+        return self.runs[score].astype(float).groupby(self.runs["cell"]).agg(statistic)
+
+    def count(self, flag: str) -> pd.Series:
+        """The runs for which a flag is true; blank where it is unknown."""
+        return self.runs[flag].astype("Int64").groupby(self.runs["cell"]).sum(min_count=1)
+
+    @cached_property
+    def rate(self) -> pd.Series:
+        """The share of runs that succeed."""
+        return self.count("success").astype(float) / self.by_cell.size()
+
+    def wilson(self, sign: int) -> pd.Series:
+        """An end of the success rate's 95% interval (Wilson, 1927)."""
+        p, n, z = self.rate, self.by_cell.size(), Z_95
+        spread = z * np.sqrt(p * (1 - p) / n + z * z / (4 * n * n))
+        return ((p + z * z / (2 * n) + sign * spread) / (1 + z * z / n)).round(15).clip(0, 1)
+
+    def blocks(self) -> pd.Series:
+        """The number of whole blocks of `best_of` seeds."""
+        return (self.by_cell.size() // self.selected["best_of"]).astype("Int64")
+
+    def block_rate(self) -> pd.Series:
+        """The share of those blocks whose selected run succeeds."""
+
+        def of_cell(runs: pd.DataFrame) -> float:
+            if runs[["best_of", "success"]].isna().any(axis=None):
+                return np.nan
+            size, objectives = int(runs["best_of"].iloc[0]), runs["objective"].tolist()
+            starts = range(0, len(runs) - size + 1, size)
+            chosen = [first + earliest_least(objectives[first : first + size]) for first in starts]
+            return float(runs["success"].iloc[chosen].mean())
+
+        return self.by_cell[["best_of", "success", "objective"]].apply(of_cell)
+
+
+def restarts_for_99(rate: float) -> int | None:
+    """Return the fewest runs that give a 99% chance of a success, or None if none was seen."""
+    if not rate > 0:
+        return None
+    return 1 if rate == 1 else max(1, math.ceil(math.log(0.01) / math.log1p(-rate) - 1e-9))
+
+
+def verdict(run: pd.Series) -> str | None:
+    """Say why a cell's selected run failed, if it did."""
+    if pd.isna(run["success"]) or pd.isna(run["k"]) or run["k"] != run["classes"]:
+        return None
+    if run["success"]:
+        return "solved"
+    if pd.isna(run["objective_true"]):
+        return None
+    return "search" if is_lower(run["objective_true"], run["objective"]) else "objective"
+
+
+@dataclass(frozen=True)
+class Column:
+    """How to compute and print a column. `score` names what the runs must record for it."""
+
+    heading: str
+    decimals: int | None
+    compute: Callable[[Groups], pd.Series]
+    score: str = ""
+
+
+def _of_score(score: str, statistic: str) -> Column:
+    name, decimals = SCORES[score]
+    heading = f"{name} of best" if statistic == "selected" else f"{name} {statistic}"
+    return Column(heading, decimals, lambda groups: groups.statistic(score, statistic), score)
+
+
+COLUMNS = {f"{score}_{stat}": _of_score(score, stat) for score in SCORES for stat in STATISTICS} | {
+    "runs": Column("runs", None, lambda g: g.by_cell.size()),
+    "successes": Column("successes", None, lambda g: g.count("success")),
+    "success_rate": Column("rate", 3, lambda g: g.rate),
+    "rate_low": Column("95% from", 3, lambda g: g.wilson(-1)),
+    "rate_high": Column("95% to", 3, lambda g: g.wilson(1)),
+    "restarts_99": Column("restarts", None, lambda g: g.rate.map(restarts_for_99).astype("Int64")),
+    "blocks": Column("blocks", None, Groups.blocks),
+    "block_success_rate": Column("block rate", 3, Groups.block_rate),
+    "converged": Column("converged", None, lambda g: g.count("converged")),
+    "objective_found": Column("objective found", 2, lambda g: g.selected["objective"], "objective"),
+    "objective_true": Column(
+        "of true labels", 2, lambda g: g.selected["objective_true"], "objective"
+    ),
+    "verdict": Column("verdict", None, lambda g: g.selected.apply(verdict, axis=1)),
+}
+
+DEFAULT = (
+    *("ari_min", "ari_median", "ari_max", "successes", "runs", "ari_selected"),
+    *("rate_low", "rate_high", "restarts_99"),
+)
+
+
+def parse_column(text: str) -> tuple[str, int | None]:
+    """Return the name and the decimals of a column written `name` or `name:decimals`."""
+    name, colon, decimals = text.partition(":")
+    if name not in COLUMNS:
+        raise unknown("column", name, COLUMNS)
+    if colon and not (decimals.isdecimal() and int(decimals) <= 15):
+        raise InputError(f"column '{text}' needs 0 to 15 decimals after the colon, as in {name}:4.")
+    return name, int(decimals) if colon else COLUMNS[name].decimals

@@ -1,0 +1,110 @@
+"""An output folder. Its manifest lists what kkexp wrote, and nothing else is ever replaced."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterable, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from kkexp.errors import InputError
+from kkexp.files import ignored_folder, write_whole
+from kkexp.reporting.manifest import environment
+
+OUTPUTS = Path("outputs")
+MANIFEST = "manifest.json"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+class Folder:
+    """The folder `out`, or a new one under outputs/. Nothing is made until `write`.
+
+    A `committed` folder is one of `kkexp tables`, which alone may rewrite it.
+    """
+
+    def __init__(self, out: Path | None, stem: str, *, committed: bool = False) -> None:
+        self.out, self.stem, self.committed = out, stem, committed
+
+    def _refusal(self, reason: str) -> InputError:
+        return InputError(
+            f"cannot write to out={self.out or OUTPUTS}: {reason}. Choose another out=."
+        )
+
+    def _manifest(self) -> dict[str, Any]:
+        try:
+            manifest = json.loads(((self.out or OUTPUTS) / MANIFEST).read_bytes())
+            return manifest if "kkexp" in manifest["versions"] and "files" in manifest else {}
+        except (OSError, ValueError, KeyError, TypeError):
+            return {}
+
+    def _ours(self) -> set[str]:
+        """Return the files that are still as an earlier run wrote them."""
+        if self.out is None or not (manifest := self._manifest()):
+            return set()
+        listed = [path for path in self.out.iterdir() if path.name in manifest["files"]]
+        same = [
+            p
+            for p in listed
+            if p.is_file() and _digest(p.read_bytes()) == manifest["files"][p.name]
+        ]
+        return {MANIFEST, *(path.name for path in same)}
+
+    def check(self, names: Iterable[str]) -> None:
+        """Refuse, before any work, a folder that cannot take these files."""
+        target = (self.out or OUTPUTS).absolute()
+        try:
+            nearest = next(path for path in (target, *target.parents) if os.path.lexists(path))
+            if not nearest.is_dir():
+                raise self._refusal(f"{nearest} is not a folder")
+            if not os.access(nearest, os.W_OK | os.X_OK):
+                raise self._refusal(f"{nearest} is not writable")
+            if self.out is None or self.committed:
+                return
+            if self._manifest().get("committed"):
+                raise self._refusal("it holds committed tables, which only `kkexp tables` rewrites")
+            ours = self._ours()
+            for name in (*names, MANIFEST):
+                if name not in ours and os.path.lexists(self.out / name):
+                    raise self._refusal(
+                        f"it has a {name} that kkexp did not write there, or that has changed since"
+                    )
+        except OSError as error:
+            raise self._refusal(str(error.strerror)) from error
+
+    def _make(self) -> Path:
+        if self.out is not None:
+            if self.out.parent == OUTPUTS:
+                ignored_folder(OUTPUTS)
+            self.out.mkdir(parents=True, exist_ok=True)
+            return self.out
+        ignored_folder(OUTPUTS)
+        stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{self.stem}"
+        for attempt in count(1):
+            path = OUTPUTS / (stem if attempt == 1 else f"{stem}_{attempt}")
+            try:
+                path.mkdir()
+            except FileExistsError:
+                continue
+            break
+        return path
+
+    def write(self, files: Mapping[str, bytes], **facts: Any) -> Path:
+        """Write the files and the manifest, remove an earlier run's others, and return the folder."""
+        self.check(files)
+        listing = {name: _digest(content) for name, content in files.items()}
+        manifest = environment() | facts | {"committed": self.committed, "files": listing}
+        text = json.dumps(manifest, indent=2) + "\n"
+        try:
+            stale = self._ours() - {*files, MANIFEST}
+            path = self._make()
+            write_whole({path / n: c for n, c in {**files, MANIFEST: text.encode()}.items()})
+            for name in stale:
+                (path / name).unlink(missing_ok=True)
+        except OSError as error:
+            raise self._refusal(str(error.strerror)) from error
+        return path

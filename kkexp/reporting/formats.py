@@ -1,0 +1,145 @@
+"""Tables as text, CSV, Markdown and LaTeX. Text from users stays text in each."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from tabulate import tabulate
+
+from kkexp.reporting.columns import COLUMNS
+from kkexp.reporting.tables import Table
+
+_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def fixed(value: Any, decimals: int | None, *, keep_small: bool = False) -> str:
+    """Write a value: blank if missing, and never as -0.000.
+
+    With `keep_small`, a value that would show under two digits gets two.
+    """
+    if pd.isna(value):
+        return ""
+    if decimals is None or isinstance(value, str):
+        return str(value)
+    if keep_small and 0 < abs(value) < 10 ** (1 - decimals):
+        return f"{value:.2g}"
+    return f"{value:z.{decimals}f}"
+
+
+def one_line(text: str) -> str:
+    """Replace line breaks and control characters, which would break a row or drive a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
+
+
+def spreadsheet_text(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if risky and not _NUMBER.fullmatch(value) else value
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """Write a DataFrame as CSV."""
+    text = {c: frame[c].map(spreadsheet_text) for c in frame if frame[c].dtype.kind == "O"}
+    frame = frame.assign(**text).rename(columns=spreadsheet_text)
+    return str(frame.to_csv(index=False, lineterminator="\n"))
+
+
+def as_strings(table: Table) -> pd.DataFrame:
+    """Return the table at its printed precision."""
+
+    def column(name: str) -> list[str]:
+        values = table.frame[name].astype(object)
+        if name not in table.decimals:
+            return [fixed(_short(value), None) for value in values]
+        small = COLUMNS[name].score in ("objective", "time")
+        return [fixed(value, table.decimals[name], keep_small=small) for value in values]
+
+    return pd.DataFrame({name: column(name) for name in table.frame})
+
+
+def _short(value: Any) -> Any:
+    return float(f"{value:.12g}") if isinstance(value, float) else value
+
+
+@dataclass
+class Grid:
+    """Headings and rows of strings, as a person sees them."""
+
+    headings: list[str]
+    rows: list[list[str]]
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, table: Table, **more: list[str]) -> "Grid":
+        """Lay out a table and `more` columns, leaving out those that are blank."""
+        strings = as_strings(table).assign(**more)
+        names = [name for name in strings if any(strings[name])]
+        headings = [table.headings.get(name, name) for name in names]
+        return cls(headings, strings[names].to_numpy().tolist(), table.notes)
+
+    @property
+    def sides(self) -> list[str]:
+        """Numbers go to the right of their columns."""
+        numeric = [
+            all(not c or _NUMBER.fullmatch(c) for c in col) for col in zip(*self.rows, strict=True)
+        ]
+        return ["right" if yes else "left" for yes in numeric]
+
+    def _tabulate(self, style: str, escape: Any = str) -> str:
+        head, *rows = ([escape(one_line(c)) for c in row] for row in [self.headings, *self.rows])
+        return tabulate(rows, head, style, disable_numparse=True, colalign=self.sides)
+
+    def text(self) -> str:
+        """For a terminal."""
+        return "\n".join(
+            [self._tabulate("simple"), *[""][: len(self.notes)], *map(one_line, self.notes)]
+        )
+
+    def markdown(self) -> str:
+        """A pipe table."""
+        notes = [f"- {_markdown(one_line(note))}" for note in self.notes]
+        return "\n".join([self._tabulate("pipe", _markdown), *[""][: len(notes)], *notes, ""])
+
+    def latex(self) -> str:
+        """A tabular for the booktabs package. The legend is in comments."""
+
+        def line(row: list[str]) -> str:
+            return " & ".join(map(_latex, row)) + r" \\"
+
+        return "\n".join(
+            [
+                *(f"% {one_line(note)}" for note in self.notes),
+                r"\begin{tabular}{" + "".join(side[0] for side in self.sides) + "}",
+                *(r"\toprule", line(self.headings), r"\midrule", *map(line, self.rows)),
+                *(r"\bottomrule", r"\end{tabular}", ""),
+            ]
+        )
+
+
+def _markdown(text: str) -> str:
+    text = re.sub(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in one_line(text))
+
+
+def table_files(table: Table) -> dict[str, bytes]:
+    """Return NAME.csv, NAME.md and NAME.tex."""
+    grid = Grid.of(table)
+    texts = {"csv": to_csv(as_strings(table)), "md": grid.markdown(), "tex": grid.latex()}
+    return {f"{table.name}.{ending}": text.encode() for ending, text in texts.items()}

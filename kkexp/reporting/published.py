@@ -1,0 +1,140 @@
+"""Published numbers, and their comparison with computed tables. No table is made from them."""
+
+import csv
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kkexp.errors import InputError
+from kkexp.reporting.formats import Grid, fixed
+from kkexp.reporting.tables import Table
+from kkexp.runner.cells import Cell
+from kkexp.runner.settings import show
+
+FIELDS = ["table", "row", "column", "value"]
+
+
+def _decimal(text: str) -> Decimal | None:
+    try:
+        number = Decimal(text.replace("−", "-"))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None
+
+
+@dataclass(frozen=True)
+class Published:
+    """One printed value. `table` names an experiment, and `row` is like dataset=moons;h=0.5."""
+
+    table: str
+    row: str
+    column: str
+    value: str
+
+    def is_about(self, cell: Cell) -> bool:
+        """Say whether the cell has each of the row's settings."""
+        for key, _, text in (part.partition("=") for part in self.row.split(";") if part.strip()):
+            value, wanted = cell.settings.get(key.strip()), _decimal(text)
+            if (
+                isinstance(value, int | float)
+                and not isinstance(value, bool)
+                and wanted is not None
+            ):
+                if abs(value - float(wanted)) > 1e-11 * abs(value):
+                    return False
+            elif show(value) != text.strip():
+                return False
+        return True
+
+    def as_printed(self, got: Any) -> str:
+        """Write a computed value to as many decimals as this one has."""
+        wanted = _decimal(self.value)
+        if wanted is None or isinstance(got, str) or pd.isna(got):
+            return fixed(got, None)
+        decimals = -int(wanted.as_tuple().exponent)
+        return fixed(round(float(got), decimals), max(decimals, 0))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A published value beside what was computed, or why nothing was."""
+
+    published: Published
+    got: str
+    matches: bool
+
+
+def read_published(path: Path) -> list[Published]:
+    """Read a CSV file with the columns table, row, column and value."""
+    try:
+        lines = list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise InputError(
+            f"cannot read published={path}: {error}. Give a UTF-8 CSV file."
+        ) from error
+    rows = [
+        (i, [c.strip() for c in line]) for i, line in enumerate(lines, 1) if "".join(line).strip()
+    ]
+    if len(rows) < 2 or not set(FIELDS) <= set(rows[0][1]):
+        raise InputError(f"{path} needs the header {','.join(FIELDS)} and at least one number.")
+    header, numbers = rows[0][1], []
+    for line, row in rows[1:]:
+        fields = dict(zip(header, row, strict=False))
+        if len(row) != len(header) or not all(
+            fields[name] for name in ("table", "column", "value")
+        ):
+            raise InputError(
+                f"line {line} of {path} is '{','.join(row)}'. It should be like "
+                "bandwidth,h=0.5,ari_max,0.175."
+            )
+        numbers.append(Published(*(fields[name] for name in FIELDS)))
+    return numbers
+
+
+def _compare(number: Published, tables: Iterable[Table]) -> Comparison:
+    found = {
+        id(cell): table.frame[number.column].iloc[row]
+        for table in tables
+        if number.column in table.frame
+        for row, cell in enumerate(table.cells)
+        if number.is_about(cell)
+    }
+    if len(found) != 1:
+        reason = f"{len(found)} rows fit; name more settings" if found else "no computed cell"
+        return Comparison(number, reason, False)
+    got, wanted = number.as_printed(*found.values()), _decimal(number.value)
+    return Comparison(
+        number, got or "blank", got == number.value if wanted is None else _decimal(got) == wanted
+    )
+
+
+def compare(
+    numbers: Iterable[Published], tables: Mapping[str, Iterable[Table]]
+) -> list[Comparison]:
+    """Compare each number, at its printed precision, with the tables of its experiment."""
+    return [_compare(number, tables.get(number.table, ())) for number in numbers]
+
+
+def differences(comparisons: list[Comparison]) -> str:
+    """List every difference, and count the matches."""
+    rows = [[*vars(c.published).values(), c.got] for c in comparisons if not c.matches]
+    count = f"{len(comparisons) - len(rows)} of {len(comparisons)} published numbers match."
+    return Grid([*FIELDS[:3], "published", "got"], rows, [count]).text() if rows else count
+
+
+def marks(table: Table, numbers: list[Published], published_cells: list[Cell]) -> list[str]:
+    """Mark each row that has all the settings of a published one."""
+    result = []
+    for row, cell in enumerate(table.cells):
+        same = any(cell.settings == known.settings for known in published_cells)
+        about = [n for n in numbers if same and n.column in table.frame and n.is_about(cell)]
+        right = [
+            _decimal(n.as_printed(table.frame[n.column].iloc[row])) == _decimal(n.value)
+            for n in about
+        ]
+        result.append("" if not about else "matches" if all(right) else "DIFFERS")
+    return result

@@ -1,0 +1,110 @@
+"""An experiment's tables: a row for each cell, with a legend."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from kkexp.reporting.columns import COLUMNS, DEFAULT, Groups, parse_column
+from kkexp.reporting.runs import typed_column
+from kkexp.runner.cells import Cell, Plan
+from kkexp.runner.execute import Finished, Results
+from kkexp.runner.experiment import TableSpec
+from kkexp.runner.scores import ON_REQUEST, SILHOUETTE_SAMPLE
+from kkexp.runner.settings import SETTINGS, kind_of
+
+VERDICTS = (
+    "solved: the best run succeeded.",
+    "objective: a wrong partition scores as low as the truth or lower, so no search can help.",
+    "search: the best run scores above the truth; the objective may still be at fault too.",
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Values at full precision, and what it takes to print them."""
+
+    name: str
+    frame: pd.DataFrame
+    cells: list[Cell]  # one for each row
+    decimals: dict[str, int | None]  # of the columns that are not settings
+    headings: dict[str, str]
+    notes: list[str]
+
+    def without_times(self) -> "Table":
+        """Leave out what differs from one run to the next."""
+        times = [name for name in self.decimals if COLUMNS[name].score == "time"]
+        return replace(self, frame=self.frame.drop(columns=times))
+
+
+def wanted_scores(plan: Plan) -> tuple[str, ...]:
+    """Check the tables' columns, and return the costly scores that they ask for."""
+    specs = plan.experiment.tables.values()
+    for key in (key for spec in specs for key in spec.by):
+        kind_of(key, SETTINGS)
+    asked = {COLUMNS[parse_column(text)[0]].score for spec in specs for text in spec.columns}
+    return tuple(score for score in ON_REQUEST if score in asked)
+
+
+def build_tables(results: Results, runs: pd.DataFrame) -> dict[str, Table]:
+    """Return each table that has a finished cell."""
+    tables = {}
+    for name, spec in results.plan.experiment.tables.items():
+        rows = [i for i, d in enumerate(results.finished) if spec.case in (None, *d.cell.cases)]
+        if rows:
+            tables[name] = _table(name, spec, results, rows, Groups(runs[runs["cell"].isin(rows)]))
+    return tables
+
+
+def _table(name: str, spec: TableSpec, results: Results, rows: list[int], groups: Groups) -> Table:
+    finished = [results.finished[row] for row in rows]
+    cells = [done.cell for done in finished]
+    planned = [cell for cell in results.plan.cells if spec.case in (None, *cell.cases)]
+    keys = [*results.plan.keys(planned), *spec.by] or ["algorithm"]
+    keys += ["n_landmarks"] if any(cell.settings.get("n_landmarks") for cell in cells) else []
+    decimals = dict(map(parse_column, spec.columns or DEFAULT))
+    extra = (
+        ["blocks", "block_success_rate"] if any(c.settings.get("best_of") for c in cells) else []
+    )
+    extra += [] if all(done.n_classes for done in finished) else ["objective_found"]
+    decimals |= {column: COLUMNS[column].decimals for column in extra if column not in decimals}
+
+    columns = {key: typed_column([cell.settings.get(key) for cell in cells]) for key in keys}
+    columns |= {c: COLUMNS[c].compute(groups).reset_index(drop=True) for c in decimals}
+    frame = pd.DataFrame(columns)
+    headings = {column: COLUMNS[column].heading for column in decimals}
+    seeds = {len(cell.seeds) for cell in cells}
+    headings["ari_selected"] = f"best of {min(seeds)}" if len(seeds) == 1 else "best run"
+    shown = {column for column in decimals if frame[column].notna().any()}
+    notes = list(_notes(shown, finished, headings["ari_selected"]))
+    if len(planned) > len(cells):
+        notes.append(
+            f"{len(planned) - len(cells)} of {len(planned)} cells failed and are left out."
+        )
+    return Table(name, frame, cells, decimals, headings, notes)
+
+
+def _notes(shown: set[str], finished: list[Finished], best: str) -> Iterable[str]:
+    settings = [done.cell.settings for done in finished]
+    if "ari_selected" in shown:
+        yield f"{best}: the ARI of the run with the least objective."
+    if shown & {"successes", "success_rate", "verdict", "block_success_rate", "restarts_99"}:
+        bars = dict.fromkeys((cell["success_ari"], cell["dataset"]) for cell in settings)
+        yield "Success: ARI above " + ", ".join(f"{bar} on {data}" for bar, data in bars) + "."
+    if shown & {"rate_low", "rate_high"}:
+        yield "95% from, to: Wilson's interval for the success rate."
+    if "restarts_99" in shown:
+        yield "restarts: the runs needed for a 99% chance of at least one success."
+    if "block_success_rate" in shown:
+        sizes = " or ".join(map(str, sorted({c["best_of"] for c in settings if "best_of" in c})))
+        yield f"block rate: the share of blocks of {sizes} seeds whose best run succeeds."
+    if "verdict" in shown:
+        yield from VERDICTS
+    spaces = {(c["algorithm"], c.get("kernel"), c.get("gamma"), c.get("degree")) for c in settings}
+    if any(name.startswith("objective") for name in shown) and len({s[1:] for s in spaces}) > 1:
+        yield "Objectives of different kernels or bandwidths cannot be compared with each other."
+    if any(cell.get("n_landmarks") for cell in settings):
+        yield "Rows with n_landmarks use the Nyström approximation, not the exact kernel."
+    large = any(done.n_points > SILHOUETTE_SAMPLE for done in finished)
+    if large and any(name.startswith("silhouette") for name in shown):
+        yield f"Silhouettes use a sample of {SILHOUETTE_SAMPLE:,} points where there are more."
