@@ -141,7 +141,8 @@ COMMANDS: dict[str, Callable[[Call], int]] = {
 
 def dispatch(arguments: Namespace, line: str) -> int:
     """Run the command that the first word names, or else an experiment."""
-    words, command = list(arguments.words), run
+    words = list(arguments.words)
+    command: Callable[[Call], int] = run
     if words and "=" not in words[0] and not words[0].startswith("~"):
         if words[0] not in COMMANDS:
             raise InputError(f"{unknown('command', words[0], COMMANDS)} An override is key=value.")

@@ -170,4 +170,5 @@ class Custom(Kernel):
                 f"the kernel function gave shape {values.shape} for {len(a)} and {len(b)} points, "
                 "or a value that is not finite. It must give one finite number for each pair."
             )
-        return np.positive(values, out=out)
+        copied: Floats = np.positive(values, out=out)
+        return copied

@@ -58,7 +58,7 @@ class Partitions:
         labels = labels.astype(label_type(k))
         sums = space.cluster_sums(labels, weights, k).reshape(r, k, -1)
         counts = np.array([np.bincount(row, minlength=k) for row in labels])
-        sizes = np.array([np.bincount(row, weights, k) for row in labels])
+        sizes = np.array([np.bincount(row, weights, k) for row in labels], float)
         norms = space.norms(sums, labels, weights)
         return cls(space, weights, tie_widths(space.diagonal), labels, counts, sizes, sums, norms)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -146,7 +147,7 @@ class Problem:
             best = run if is_lower(run.objective, best.objective) else best
         return best
 
-    def of_rows(self, values: NDArray[np.generic]) -> NDArray[np.generic]:
+    def of_rows(self, values: NDArray[Any]) -> NDArray[Any]:
         """Spread a value for each point to a value for each row of X."""
         return values if self.became is None else values[self.became]
 

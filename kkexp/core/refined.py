@@ -66,7 +66,8 @@ def refine(
             break
         trial = partitions[active]
         to_beat = trial.objective() - noise
-        trial.move_to(np.array([propose_swap(partitions[i : i + 1], rngs[i]) for i in active]))
+        swaps = [propose_swap(partitions[i : i + 1], rngs[i]) for i in active.tolist()]
+        trial.move_to(np.array(swaps))
         trial.fill_empty()
         more, settled = hartigan(trial, max_iter, to_beat)
         better = trial.objective() < to_beat

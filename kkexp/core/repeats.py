@@ -6,7 +6,7 @@ from kkexp.core.arrays import Floats, Ints
 
 
 def has_distinct(X: Floats, count: int) -> bool:
-    """Say whether X has at least `count` distinct rows. Cheap tests that can prove it come first."""
+    """Say whether X has at least `count` distinct rows. Cheap proofs are tried first."""
     return (
         len(np.unique(X[: 2 * count, 0])) >= count
         or len(np.unique((X * np.sqrt(np.arange(2, X.shape[1] + 2))).sum(axis=1))) >= count

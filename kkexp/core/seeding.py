@@ -18,7 +18,8 @@ def draw(rng: Generator, odds: Floats, count: int = 1) -> Ints:
     ladder = odds.cumsum()
     if not ladder[-1] > 0:
         return rng.integers(len(odds), size=count)
-    return np.minimum(ladder.searchsorted(rng.random(count) * ladder[-1], "right"), len(odds) - 1)
+    drawn: Ints = ladder.searchsorted(rng.random(count) * ladder[-1], "right")
+    return np.minimum(drawn, len(odds) - 1)
 
 
 def plus_plus(

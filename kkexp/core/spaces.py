@@ -5,6 +5,7 @@ kernel matrix such a sum is held as its n inner products; with explicit features
 """
 
 from abc import ABC, abstractmethod
+from typing import cast
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def membership(labels: Ints, weights: Floats, k: int) -> Floats:
 
 def _touched(shares: Floats) -> tuple[Ints, Floats]:
     """Return the rows of `shares` that are not all zero, and their values."""
-    rows = shares.any(axis=1).nonzero()[0]
+    rows = np.flatnonzero(shares.any(axis=1))
     return rows, shares[rows]
 
 
@@ -53,7 +54,8 @@ class Space(ABC):
         r, k, _ = sums.shape
         cluster = labels + np.arange(0, r * k, k)[:, None]
         own = sums.take(cluster * self.n + np.arange(self.n)) * weights
-        return np.bincount(cluster.ravel(), own.ravel(), r * k).reshape(r, k)
+        norms = np.bincount(cluster.ravel(), own.ravel(), r * k).reshape(r, k)
+        return cast(Floats, norms)
 
     def distances(self, points: Ints) -> Floats:
         """Return squared distances (len(points), n), clipped at 0."""

@@ -94,7 +94,7 @@ class Folder:
         return path
 
     def write(self, files: Mapping[str, bytes], **facts: Any) -> Path:
-        """Write the files and the manifest, remove an earlier run's others, and return the folder."""
+        """Write the files and a manifest, remove an earlier run's others, and return the folder."""
         self.check(files)
         listing = {name: _digest(content) for name, content in files.items()}
         manifest = environment() | facts | {"committed": self.committed, "files": listing}

@@ -18,7 +18,7 @@ PACKAGES = ("numpy", "pandas", "hydra-core", "scipy", "scikit-learn")
 
 
 def _commit() -> dict[str, Any]:
-    """Return kkexp's own commit, from its checkout or from the git URL that it was installed from."""
+    """Return kkexp's own commit, from its checkout or from the git URL that it came from."""
     with suppress(OSError, subprocess.SubprocessError, KeyError, PackageNotFoundError):
         if not (ROOT / ".git").exists():
             origin = json.loads(distribution("kkexp").read_text("direct_url.json") or "{}")

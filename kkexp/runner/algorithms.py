@@ -173,7 +173,7 @@ class Clusterer(Algorithm):
         from sklearn.base import clone
 
         given = {key: settings[key] for key in METHOD if key in settings and key in self.parameters}
-        given |= {name: settings["k"] for name in self.k_names[:1]}
+        given |= dict.fromkeys(self.k_names[:1], settings["k"])
         given |= {
             key.removeprefix("algorithm."): value
             for key, value in settings.items()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import QuotedString, RangeSweep
+from hydra.core.override_parser.types import QuotedString
 from hydra.errors import HydraException
 
 from kkexp.errors import InputError
@@ -78,8 +78,8 @@ def _value(key: str, text: str) -> Any:
                 "or range(start,stop,step)."
             ) from error
         return text.split(",") if "," in text else text
-    sweep = override._value
-    if isinstance(sweep, RangeSweep):
+    sweep: Any = override._value
+    if override.is_range_sweep():
         if not sweep.step or not (sweep.stop - sweep.start) / sweep.step <= MAX_CELLS:
             raise InputError(
                 f"{key}={text} makes more than {MAX_CELLS:,} cells. Use a larger step."

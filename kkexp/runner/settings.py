@@ -55,7 +55,8 @@ def _among(value: Any, words: Iterable[str | None]) -> bool:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < math.inf
+    real: bool = isinstance(value, Real) and not isinstance(value, bool)
+    return real and -math.inf < value < math.inf
 
 
 def number(wanted: str, within: Callable[[float], bool]) -> Kind:
