@@ -1,0 +1,48 @@
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from kkexp.cli import main
+from kkexp.runner import registry
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@dataclass
+class Said:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        """The body of the first printed table, as lists of words."""
+        return [line.split() for line in self.out.split("\n\n")[0].splitlines()[2:]]
+
+
+@pytest.fixture
+def kk(tmp_path, monkeypatch, capsys):
+    """Run the real command line in an empty folder. One string is split at spaces."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(registry, "_registered", {"algorithm": {}, "dataset": {}})
+
+    def call(line="", *words):
+        code = main([*line.split(), *map(str, words)])
+        return Said(code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a file under the test's folder."""
+
+    def call(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return call

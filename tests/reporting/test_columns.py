@@ -1,0 +1,43 @@
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+
+import kkexp
+from kkexp.reporting.columns import restarts_for_99, verdict
+
+
+@pytest.mark.parametrize(
+    ("success", "objective", "k", "wanted"),
+    [
+        (True, 11.0, 2, "solved"),
+        (False, 9.0, 2, "objective"),
+        (False, 10.0 + 1e-13, 2, "objective"),
+        (False, 10.1, 2, "search"),
+        (False, 9.0, 3, None),
+    ],
+)
+def test_verdict(success, objective, k, wanted):
+    run = {"success": success, "objective": objective, "objective_true": 10.0, "k": k, "classes": 2}
+    assert verdict(pd.Series(run)) == wanted
+
+
+def test_restarts_for_99_percent():
+    assert [restarts_for_99(rate) for rate in (0, 0.5, 0.9, 0.99, 1)] == [None, 7, 2, 1, 1]
+
+
+def test_the_interval_is_wilsons():
+    for row in kkexp.run().tables["bandwidth"].itertuples():
+        wanted = binomtest(row.successes, row.runs).proportion_ci(method="wilson")
+        assert (row.rate_low, row.rate_high) == pytest.approx(tuple(wanted), abs=1e-12)
+
+
+def test_reliability():
+    table = kkexp.run("experiment=reliability", "h=1").tables["reliability"].set_index("init")
+    assert table["successes"].to_dict() == {"k-means++": 536, "random_labels": 359}
+    assert table.loc["k-means++", ["blocks", "block_success_rate"]].tolist() == [100, 1]
+
+
+def test_blocks_are_scored_by_their_selected_run():
+    runs, tables = kkexp.run("h=0.8", "seeds=21", "best_of=2")
+    blocks = runs[:20].groupby(runs["seed"] // 2)["objective"].idxmin()
+    assert 0 < tables["bandwidth"]["block_success_rate"][0] == runs["success"][blocks].mean() < 1

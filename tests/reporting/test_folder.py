@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from kkexp.files import write_whole
+
+
+def test_a_folder_has_every_file_and_its_config_repeats_the_run(kk):
+    first = kk("dataset=circles,iris gamma=0.5,2 seeds=3 first_seed=7 hydra.run.dir=a")
+    assert sorted(os.listdir("a")) == [
+        *("bandwidth.csv", "bandwidth.md", "bandwidth.tex"),
+        *("config.yaml", "manifest.json", "runs.csv"),
+    ]
+    assert kk("experiment=a/config.yaml out=b").out == first.out
+    for name in ("runs.csv", "config.yaml", "bandwidth.csv"):
+        assert Path("a", name).read_text() == Path("b", name).read_text()
+
+
+def test_a_reused_folder_loses_only_what_kkexp_wrote(kk, write):
+    kk("h=1 out=o")
+    write("o/notes.txt", "mine")
+    write("o/bandwidth.tex", "edited")
+    assert kk("experiment=baseline out=o").code == 0
+    assert Path("o/notes.txt").read_text() == "mine"
+    assert Path("o/bandwidth.tex").read_text() == "edited"
+    assert not Path("o/bandwidth.csv").exists()
+
+
+def test_a_users_file_is_never_replaced(kk, write):
+    write("o/runs.csv", "mine")
+    assert kk("out=o").code == 2
+    assert (os.listdir("o"), Path("o/runs.csv").read_text()) == (["runs.csv"], "mine")
+
+
+def test_overrides_cannot_touch_committed_tables(kk):
+    kk("tables experiment=baseline")
+    said = kk("experiment=baseline seeds=3 out=results/baseline")
+    assert said.code == 2 and "committed" in said.err
+
+
+@pytest.mark.parametrize("name", ["数据 é", "a,b", "x=(1)"])
+def test_out_is_taken_as_typed(kk, name):
+    kk("h=1", f"out={name}")
+    assert Path(name, "runs.csv").exists()
+
+
+def test_a_failed_write_leaves_the_old_files(tmp_path, write):
+    old = write("a", "old")
+    with pytest.raises(OSError):
+        write_whole({old: b"new", tmp_path / "missing" / "b": b"new"})
+    assert (os.listdir(tmp_path), old.read_text()) == (["a"], "old")

@@ -1,0 +1,20 @@
+import pandas as pd
+
+from kkexp.reporting.formats import Grid, fixed, to_csv
+
+
+def test_no_minus_zero():
+    assert [fixed(value, 3) for value in (-0.0004, -0.0006, None)] == ["0.000", "-0.001", ""]
+
+
+def test_text_stays_text_in_latex():
+    assert r"{[}a\_b{]} \& 5\% \textbackslash{}x \\" in Grid(["h"], [[r"[a_b] & 5% \x"]]).latex()
+
+
+def test_text_stays_text_in_markdown():
+    assert r"&lt;b&gt;\|\*a\* \[x\](y) z" in Grid(["h"], [["<b>|*a* [x](y)\nz"]]).markdown()
+
+
+def test_text_stays_text_in_a_spreadsheet():
+    frame = pd.DataFrame({"=name": ["=1+1", "@x", "-0.5", "plain"]})
+    assert to_csv(frame).split() == ["'=name", "'=1+1", "'@x", "-0.5", "plain"]

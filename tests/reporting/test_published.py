@@ -1,0 +1,53 @@
+import os
+
+import pytest
+
+from kkexp.runner.configs import PUBLISHED
+
+HEADER = "table,row,column,value\n"
+
+
+def test_every_published_number_matches(kk):
+    said = kk("check")
+    assert (said.code, said.out, os.listdir()) == (0, "46 of 46 published numbers match.\n", [])
+
+
+def test_other_data_fails(kk):
+    assert kk("check dataset.r2=2.9").code == 1
+
+
+def test_one_changed_digit_is_listed(kk, write):
+    write("p.csv", PUBLISHED.read_text().replace("ari_max,0.175", "ari_max,0.176"))
+    said = kk("check published=p.csv")
+    assert (said.code, said.rows) == (1, [["bandwidth", "h=0.5", "ari_max", "0.176", "0.175"]])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "bandwidth,h=0.7,ari_max,1.000",
+        "nowhere,h=1,ari_max,1",
+        "bandwidth,h=1,nothing,1",
+        "init,,ari_max,1",
+    ],
+)
+def test_a_number_without_its_one_cell_fails(kk, write, line):
+    write("p.csv", HEADER + line)
+    said = kk("check published=p.csv")
+    assert said.code == 1 and "0 of 1" in said.out
+
+
+def test_a_narrower_sweep_cannot_pass(kk):
+    assert kk("check h=1.0").code == 1
+
+
+@pytest.mark.parametrize(("value", "code"), [("279", 0), ("278.9", 0), ("278.900", 1), ("278", 1)])
+def test_the_printed_precision_decides(kk, write, value, code):
+    write("p.csv", f"{HEADER}objective,h=1,objective_found,{value}")
+    assert kk("check published=p.csv").code == code
+
+
+@pytest.mark.parametrize("text", ["", HEADER, "a,b\n1,2", HEADER + "bandwidth,h=1,ari_max"])
+def test_a_malformed_file_is_refused(kk, write, text):
+    write("p.csv", text)
+    assert kk("check published=p.csv").code == 2
