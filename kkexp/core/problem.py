@@ -176,6 +176,13 @@ class Problem:
         explained = ((self.space.inner(sums) * shares).sum(axis=1) / shares.sum(axis=1)).sum()
         return float(self.weights @ self.space.diagonal - explained) + self.residual
 
+    def state(self, labels: Ints) -> Partitions:
+        """Return the state of the run that gave these labels."""
+        if self.became is not None:
+            labels = labels[np.unique(self.became, return_index=True)[1]]
+        with self._cores():
+            return Partitions.of(self.space, self.weights, labels[None], self.k)
+
     def centres(self, state: Partitions) -> Centres:
         """Return the centres of a run's clusters, leaving out any that is empty."""
         full = state.counts[0] > 0

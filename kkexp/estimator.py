@@ -1,0 +1,212 @@
+"""The scikit-learn face of the core."""
+
+import warnings
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kkexp.core.arrays import Floats, Ints, blocks
+from kkexp.core.method import KERNELS, Method, h_of_gamma
+from kkexp.core.problem import Problem, Run
+from kkexp.errors import InputError
+from kkexp.runner.settings import METHOD, OPTIONS, checked, one_of, whole
+
+
+class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """Kernel k-means (Schölkopf, Smola and Müller, 1998).
+
+    An exact fit of X (n, d) takes O(n²d) time, and O(n²) memory if the budget allows it. With
+    `n_landmarks` both are linear in n.
+
+    Parameters
+    ----------
+    n_clusters : int
+    kernel : "gaussian", "laplacian", "polynomial", "linear", "precomputed" or a function
+        The function takes two matrices, as for SVC, or two points, as for KernelPCA.
+    h : float, optional
+        The bandwidth; 1.0 if neither it nor `gamma` is given.
+    gamma, degree, coef0 : as in scikit-learn's kernels
+        `gamma` is 1 / 2h² for the Gaussian and 1 / h for the Laplacian; for the polynomial
+        kernel it is 1.0 unless given.
+    init : "k-means++", "random_labels" or "random_points"
+    n_init : int
+        Restarts. The one with the least objective is kept.
+    max_iter : int
+    solver : "lloyd" or "refined"
+        "refined" finds lower objectives, in two to four times as long.
+    n_landmarks : int, optional
+        Use Nyström's approximation with this many landmarks.
+    memory : float, optional
+        A budget in GB, by default half of what is free. It never changes the answer.
+    random_state : int, RandomState or None
+        Restart r uses the seed `random_state + r`, as the runner's seeds do.
+
+    Attributes
+    ----------
+    labels_ : (n,) array
+    inertia_ : float
+        The objective. Those of different kernels or bandwidths cannot be compared.
+    central_indices_ : list of arrays
+        Each cluster's rows, the nearest to its centre first. There are no explicit centres.
+    n_iter_ : int
+    converged_ : bool
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        kernel: str | Callable[[Floats, Floats], Any] = "gaussian",
+        h: float | str | None = None,
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float = 1.0,
+        init: str = "k-means++",
+        n_init: int = 10,
+        max_iter: int = 60,
+        solver: str = "lloyd",
+        n_landmarks: int | None = None,
+        memory: float | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.kernel = kernel
+        self.h = h
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.solver = solver
+        self.n_landmarks = n_landmarks
+        self.memory = memory
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def _method(self) -> Method:
+        """Check the parameters by the runner's rules."""
+        given = {key: value for key, value in self.get_params(deep=False).items() if key in METHOD}
+        given = {key: METHOD[key].check(key, v) for key, v in given.items() if _needs_check(key, v)}
+        options = checked(given)
+        kernel = self.kernel
+        if not callable(kernel):
+            one_of(*KERNELS, "precomputed").check("kernel", kernel)
+        if kernel in ("gaussian", "laplacian") and "gamma" in options:
+            options["h"] = h_of_gamma(str(kernel), options["gamma"])
+        if kernel == "precomputed" and self.n_landmarks is not None:
+            raise InputError("n_landmarks has no effect on a precomputed kernel. Leave it out.")
+        return Method(k=whole(1).check("n_clusters", self.n_clusters), kernel=kernel, **options)
+
+    def _seeds(self) -> range:
+        state = self.random_state
+        first = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
+        first = whole(0, 2**63).check("random_state", first)
+        return range(first, first + whole(1).check("n_init", self.n_init))
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster X (n, d), or a precomputed kernel matrix (n, n). `y` is ignored.
+
+        A point of weight 0 shapes no cluster, and gets the label of the nearest one.
+        """
+        method, seeds = self._method(), self._seeds()
+        memory = OPTIONS["memory"].also(None).check("memory", self.memory)
+        X = validate_data(self, X, dtype=np.float64, order="C")
+        if len(X) < method.k:
+            raise InputError(f"n_samples={len(X)} is under n_clusters={method.k}. Ask for fewer.")
+        weights = _weights(sample_weight, len(X))
+        kept = slice(None) if weights.all() else np.flatnonzero(weights)
+        self._columns = kept if method.kernel == "precomputed" else slice(None)
+        if method.kernel == "precomputed":
+            _check_kernel_matrix(X)
+        points = X[kept][:, self._columns]
+        problem = Problem(points, method, weights=weights[kept], restarts=len(seeds), memory=memory)
+        self._keep(problem, problem.best(seeds), np.arange(len(X))[kept], X)
+        return self
+
+    def _keep(self, problem: Problem, run: Run, rows: Ints, X: Floats) -> None:
+        """Store the run, which is about the given rows of X, and warn of its faults."""
+        assert run.state is not None
+        self._centres = problem.centres(run.state)
+        self._n_features_out = found = len(self._centres.norms)
+        labels = (np.cumsum(run.state.counts[0] > 0) - 1)[run.labels]
+        self.labels_ = np.full(len(X), -1)
+        self.labels_[rows] = labels
+        if (weightless := self.labels_ < 0).any():
+            self.labels_[weightless] = self._centres.nearest(X[weightless][:, self._columns])
+        order = np.argsort(problem.of_rows(run.state.own_distances()[0]), kind="stable")
+        self.central_indices_ = [rows[order[labels[order] == c]] for c in range(found)]
+        self.inertia_, self.n_iter_, self.converged_ = run.objective, run.rounds, run.converged
+        if found < self.n_clusters:
+            _warn(
+                f"found {found} clusters, not n_clusters={self.n_clusters}: there are too few "
+                "distinct points."
+            )
+        if not run.converged and self.max_iter:
+            _warn(
+                f"the best run has not converged after max_iter={self.max_iter} rounds. Raise "
+                'max_iter, or use solver="refined", which also stops on an indefinite kernel.'
+            )
+
+    def _new_points(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        points: Floats = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        return points[:, self._columns]
+
+    def predict(self, X: Any) -> Ints:
+        """Return the nearest cluster (m,). A precomputed X is K(new, training), (m, n)."""
+        points = self._new_points(X)
+        return self._centres.nearest(points).astype(int)
+
+    def transform(self, X: Any) -> Floats:
+        """Return the distances (m, n_clusters) to the centres, in feature space."""
+        points = self._new_points(X)
+        return self._centres.distances(points)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return minus the objective of X. It favours a wide kernel, so it cannot choose h."""
+        points = self._new_points(X)
+        nearest = self._centres.distances(points).min(axis=1)
+        return -float(nearest**2 @ _weights(sample_weight, len(points)))
+
+
+def _needs_check(key: str, value: Any) -> bool:
+    return key != "kernel" and not (value is None and key in ("h", "gamma"))
+
+
+def _warn(message: str) -> None:
+    warnings.warn(f"KernelKMeans: {message}", ConvergenceWarning, stacklevel=4)
+
+
+def _weights(given: Any, n: int) -> Floats:
+    weights: Floats = np.asarray(1.0 if given is None else given, dtype=float)
+    weights = check_array(weights if weights.ndim else np.full(n, weights), ensure_2d=False)
+    if weights.shape != (n,) or weights.min() < 0 or not weights.any():
+        raise InputError(
+            f"sample_weight has shape {weights.shape} and least value {weights.min():g}. It needs "
+            f"{n} weights, none of them negative and not all zero."
+        )
+    return weights
+
+
+def _check_kernel_matrix(K: Floats) -> None:
+    if K.shape[0] != K.shape[1]:
+        raise InputError(f"a precomputed kernel must be a square matrix, not of shape {K.shape}.")
+    noise = 1e-5 * max(K.max(), -K.min())
+    if any(np.abs(K[band] - K[:, band].T).max() > noise for band in blocks(len(K), 256)):
+        raise InputError("a precomputed kernel must be symmetric. Pass (K + K.T) / 2.")
