@@ -1,0 +1,137 @@
+"""Charts of the runs' scores. A docstring here is a caption."""
+
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from kkexp.reporting.figures.style import COLOURS, look, panels, wrapped
+from kkexp.reporting.figures.view import View, some
+from kkexp.runner.settings import show
+
+AXIS_NAMES = {"h": "bandwidth h", "k": "clusters k"}
+
+
+def _series(view: View, axes: Axes, key: str) -> Iterator[tuple[list[int], list[Any], Any]]:
+    """Lay `key` along the x axis; yield the cells, places and style of each line through it."""
+    values = {i: d.cell.settings[key] for i, d in view.cells.items() if key in d.cell.settings}
+    axes.set_xlabel(AXIS_NAMES.get(key, key))
+    if not all(isinstance(value, Real) for value in values.values()):
+        values = {cell: show(value) for cell, value in values.items()}
+    else:
+        values = dict(sorted(values.items(), key=lambda item: item[1]))
+        ticks = sorted(set(values.values()))
+        if key in ("h", "gamma") and ticks[-1] > 5 * ticks[0]:
+            axes.set_xscale("log")
+            axes.minorticks_off()
+        ticks = ticks[:: 1 + len(ticks) // 10]
+        crowded = len(ticks) > 7 and key != "k"
+        axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks], rotation=45 if crowded else 0)
+    settings = [view.cells[cell].cell.settings for cell in values]
+    unsaid = [k for k in view.keys if len({show(one.get(k)) for one in settings}) == 1]
+    unsaid += ["h", "gamma"] if key == "h" else [key]
+    lines: dict[str, list[int]] = {}
+    for cell in values:
+        lines.setdefault(view.label(cell, unsaid), []).append(cell)
+    for index, (label, cells) in enumerate(lines.items()):
+        yield cells, [values[cell] for cell in cells], look(index) | {"label": wrapped(label, 40)}
+
+
+def _swept(view: View) -> str:
+    return "h" if {"h", "gamma"} & {*view.keys} and "h" in view.runs else view.keys[-1]
+
+
+def _legend(figure: Figure, axes: Axes) -> None:
+    if (entries := axes.get_legend_handles_labels())[0]:
+        figure.legend(*entries, loc="outside lower center", ncols=2)
+
+
+def success(view: View) -> Figure | None:
+    """The share of single runs that succeed, with Wilson's 95% interval."""
+    if view.runs["ari"].isna().all():
+        return None
+    figure, (axes,) = panels(1, 5, 3.3)
+    rate, low, high = view.groups.rate, view.groups.wilson(-1), view.groups.wilson(1)
+    for cells, places, style in _series(view, axes, _swept(view)):
+        bars = np.abs([rate[cells] - low[cells], high[cells] - rate[cells]])
+        axes.errorbar(places, rate[cells], bars, capsize=3, linewidth=1.2, **style)
+    axes.set(ylabel="success rate of one run", ylim=(-0.03, 1.03))
+    _legend(figure, axes)
+    return figure
+
+
+def objective(view: View) -> Figure | None:
+    """The best run's objective against that of the true labels. Below zero the objective prefers
+    a wrong partition; above zero the search has missed a better one."""
+    found, true = (view.groups.selected[name] for name in ("objective", "objective_true"))
+    if true.isna().all():
+        return None
+    figure, (left, right) = panels(2, 3.8, 3.2)
+    for cells, places, style in _series(view, left, _swept(view)):
+        name = style["label"] and f", {style['label']}"
+        left.plot(places, found[cells], **style | {"label": f"best run{name}"})
+        hollow = {"label": f"true labels{name}", "mfc": "none", "ms": 8}
+        left.plot(places, true[cells], linestyle="--", **style | hollow)
+    for cells, places, style in _series(view, right, _swept(view)):
+        right.plot(places, 100 * (found[cells] / true[cells] - 1).round(9), **style)
+    right.axhline(0, color="grey", linewidth=0.7)
+    left.set_ylabel("objective")
+    right.set_ylabel("best run less true labels (%)")
+    _legend(figure, left)
+    return figure
+
+
+def runs(view: View) -> Figure | None:
+    """A dot for each run. The star is the run with the least objective, and the dashed line is
+    the objective of the true labels."""
+    scored = view.runs.dropna(subset=["ari", "objective"])
+    if scored.empty:
+        return None
+    cells = some(scored["cell"].unique(), 8)
+    figure, all_axes = panels(len(cells), 2.8, 2.8)
+    for axes, cell in zip(all_axes, cells, strict=True):
+        own, best = scored[scored["cell"] == cell], view.groups.selected.loc[cell]
+        axes.scatter(own["objective"], own["ari"], 16, alpha=0.6, lw=0, label="run", **look(0))
+        axes.scatter(best["objective"], best["ari"], 70, COLOURS[1], marker="*", label="best run")
+        axes.axvline(best["objective_true"], color="grey", linestyle="--", label="true labels")
+        axes.set(title=wrapped(view.label(cell)), xlabel="objective", ylabel="ARI")
+        axes.set_ylim(min(-0.05, own["ari"].min() - 0.05), 1.05)
+        axes.locator_params("x", nbins=4)
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
+
+
+def box(view: View) -> Figure | None:
+    """The ARI of each run, as dots, with the quartiles and the range."""
+    scores = {cell: own["ari"] for cell, own in view.groups.by_cell if own["ari"].notna().all()}
+    if not scores:
+        return None
+    cells, rng = some(scores, 24), np.random.default_rng(0)
+    figure, (axes,) = panels(1, 6, 1 + 0.5 * len(cells))
+    values = [scores[cell] for cell in cells]
+    line = {"color": COLOURS[5], "linewidth": 2, "zorder": 4}
+    axes.boxplot(values, orientation="horizontal", whis=(0, 100), widths=0.6, medianprops=line)
+    for place, own in enumerate(values, 1):
+        jitter = rng.uniform(-0.2, 0.2, len(own))
+        axes.scatter(own, place + jitter, 10, COLOURS[0], alpha=0.5, lw=0, zorder=3)
+    axes.set_yticks(range(1, len(cells) + 1), [wrapped(view.label(cell)) for cell in cells])
+    axes.set_xlabel("ARI")
+    axes.invert_yaxis()
+    return figure
+
+
+def choose_k(view: View) -> Figure | None:
+    """The best run for each k. Look for an elbow in the objective and a peak in the silhouette."""
+    if view.runs["k"].isna().all():
+        return None
+    scores = [name for name in ("objective", "silhouette") if name in view.runs]
+    figure, all_axes = panels(len(scores), 3.6, 3)
+    for axes, score in zip(all_axes, scores, strict=True):
+        for cells, places, style in _series(view, axes, "k"):
+            axes.plot(places, view.groups.selected[score][cells], **style)
+        axes.set_ylabel(score)
+    _legend(figure, all_axes[0])
+    return figure

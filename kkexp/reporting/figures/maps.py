@@ -1,0 +1,138 @@
+"""Pictures of the data: partitions and kernel matrices. A docstring here is a caption."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from kkexp.core.arrays import Floats, Ints
+from kkexp.core.problem import Problem
+from kkexp.data.dataset import Dataset
+from kkexp.reporting.figures.style import look, panels, wrapped
+from kkexp.reporting.figures.view import View, some
+from kkexp.reporting.formats import fixed
+from kkexp.runner.algorithms import KernelKMeans, KMeans, method_of
+from kkexp.runner.execute import Finished
+
+MOST_POINTS = 5000
+MOST_FOR_BOUNDARY = 20_000
+
+
+def _sample(n: int, most: int) -> Ints:
+    return np.sort(np.random.default_rng(0).permutation(n)[:most])
+
+
+def _plane(data: Dataset) -> tuple[Floats, list[str]]:
+    """Return the points in two dimensions, and the names of the axes."""
+    if data.X.shape[1] == 1:
+        return np.column_stack([data.X, np.arange(len(data.X))]), [*data.features, "row"]
+    if data.X.shape[1] == 2:
+        return data.X, list(data.features)
+    from sklearn.decomposition import PCA
+
+    pca = PCA(2, random_state=0)
+    points = pca.fit_transform(data.X - data.X.mean(axis=0))
+    shares = enumerate(pca.explained_variance_ratio_, 1)
+    return points, [f"PC {i} ({share:.0%} of variance)" for i, share in shares]
+
+
+def _scatter(axes: Axes, data: Dataset, labels: Ints, names: dict[int, str]) -> None:
+    """Draw the points. `names` are for the legend, in the order of the colours."""
+    points, (across, up) = _plane(data)
+    shown = _sample(len(points), MOST_POINTS)
+    points, labels = points[shown], labels[shown]
+    size, dots = np.clip(4000 / len(shown), 2, 14), []
+    for index, label in enumerate(names):
+        x, y = points[labels == label].T
+        dots.append(axes.scatter(x, y, size, lw=0, rasterized=len(shown) > 1500, **look(index)))
+    axes.set(xlabel=wrapped(across), ylabel=wrapped(up))
+    spans = np.ptp(points, axis=0)
+    axes.set_box_aspect(1)
+    if data.X.shape[1] > 1 and spans.max() < 5 * spans.min():
+        for limit, middle in zip(("xlim", "ylim"), points.min(axis=0) + spans / 2, strict=True):
+            axes.set(**{limit: middle + 0.55 * spans.max() * np.array([-1, 1])})
+    axes.locator_params(nbins=4)
+    if len(names) <= 6:
+        texts = [wrapped(name, 14) for name in names.values()]
+        style = {"bbox_to_anchor": (0.5, -0.22), "ncols": 3, "markerscale": 4.5 / size**0.5}
+        style |= {"fontsize": 8, "columnspacing": 0.4, "handletextpad": 0}
+        axes.legend(dots, texts, loc="upper center", **style)
+
+
+def _like_the_truth(labels: Ints, truth: Ints | None) -> list[int]:
+    """Order the clusters so that each has the colour of the class that it shares most with."""
+    clusters = list(range(int(labels.max()) + 1))
+    if truth is None:
+        return clusters
+    from scipy.optimize import linear_sum_assignment
+
+    shared = np.zeros((int(truth.max()) + 1, len(clusters)))
+    np.add.at(shared, (truth, labels), 1)
+    matched = linear_sum_assignment(-shared)[1].tolist()
+    return list(dict.fromkeys([*matched, *clusters]))
+
+
+def _boundary(axes: Axes, data: Dataset, done: Finished) -> None:
+    problem = Problem(data.X, method_of(done.cell.settings))
+    centres = problem.centres(problem.state(done.outcome.labels))
+    grid = np.meshgrid(np.linspace(*axes.get_xlim(), 160), np.linspace(*axes.get_ylim(), 160))
+    distances = centres.distances(np.column_stack([axis.ravel() for axis in grid]))
+    for cluster in range(distances.shape[1] - 1):
+        lead = np.delete(distances, cluster, axis=1).min(axis=1) - distances[:, cluster]
+        if lead.min() < 0 < lead.max():
+            axes.contour(*grid, lead.reshape(160, 160), [0], colors="black", linewidths=0.7)
+
+
+def partitions(view: View) -> Figure:
+    """Each setting's best run, beside the true classes if they are known. In two dimensions a
+    black line marks where the nearest centre changes; above two, the view is by PCA."""
+    pictures: list[tuple[int, bool]] = []
+    seen = set()
+    for cell in some(view.cells, 7):
+        done = view.cells[cell]
+        if done.n_classes and done.data_digest not in seen:
+            pictures.append((cell, True))
+        seen.add(done.data_digest)
+        pictures.append((cell, False))
+    figure, all_axes = panels(len(pictures), 2.5, 3.2)
+    for axes, (cell, is_truth) in zip(all_axes, pictures, strict=True):
+        done, best = view.cells[cell], view.groups.selected.loc[cell]
+        data, labels = view.plan.data(done.cell), done.outcome.labels
+        if is_truth and data.y is not None:
+            _scatter(axes, data, data.y, dict(enumerate(data.classes)))
+            axes.set_title("true classes")
+            continue
+        order = _like_the_truth(labels, data.y)
+        _scatter(axes, data, labels, {cluster: str(cluster) for cluster in order})
+        score = f"\nARI {fixed(best['ari'], 3)}" if done.n_classes else ""
+        axes.set_title(wrapped(view.label(cell)) + score)
+        flat = data.X.shape[1] == 2 and len(labels) <= MOST_FOR_BOUNDARY
+        if flat and isinstance(done.cell.algorithm, KMeans) and best["converged"]:
+            _boundary(axes, data, done)
+    return figure
+
+
+def kernel_matrices(view: View) -> Figure | None:
+    """The kernel matrix, with points in the order of their classes and then of their angle.
+    A small bandwidth links only neighbours, and a large one links everything."""
+    cells = [i for i, done in view.cells.items() if isinstance(done.cell.algorithm, KernelKMeans)]
+    if not cells:
+        return None
+    figure, all_axes = panels(len(some(cells, 8)), 3.0, 2.6)
+    for axes, cell in zip(all_axes, some(cells, 8), strict=True):
+        done = view.cells[cell]
+        data = view.plan.data(done.cell)
+        shown = _sample(len(data.X), 600)
+        across, up = (_plane(data)[0][shown] - _plane(data)[0].mean(axis=0)).T
+        groups = done.outcome.labels if data.y is None else data.y
+        points = data.X[shown[np.lexsort((np.arctan2(up, across), groups[shown]))]]
+        method = method_of(done.cell.settings)
+        kernel = method.make_kernel(data.X)
+        rows = kernel.prepare(points)
+        matrix = kernel.block(rows, rows)
+        if method.kernel in ("linear", "polynomial"):
+            image = axes.imshow(matrix, "cividis")
+        else:  # a very wide kernel is held less a constant
+            image = axes.imshow(matrix + 1 - matrix[0, 0], "cividis", vmin=0, vmax=1)
+        figure.colorbar(image, label="K(x, y)", shrink=0.8)
+        axes.set(title=wrapped(view.label(cell)), xlabel="point y", ylabel="point x")
+    return figure
