@@ -173,7 +173,7 @@ class Clusterer(Algorithm):
         from sklearn.base import clone
 
         given = {key: settings[key] for key in METHOD if key in settings and key in self.parameters}
-        given |= dict.fromkeys(self.k_names[:1], settings["k"])
+        given |= dict.fromkeys(self.k_names[:1], settings.get("k"))
         given |= {
             key.removeprefix("algorithm."): value
             for key, value in settings.items()
