@@ -116,7 +116,7 @@ def list_all(call: Call) -> int:
 
 def report(call: Call) -> int:
     """Run every experiment, judge the claims, and write report.html."""
-    from kkexp.reporting.report import chapter_report
+    from kkexp.report import make_report
 
     call.overrides.forbid("report", "figures")
     plans = call.plans(list(call.configs.files("experiment")))
@@ -124,11 +124,11 @@ def report(call: Call) -> int:
         return _show_config(plans)
     folder = Folder(call.out or OUTPUTS / "report", "")
     folder.check(["report.html"])
-    page, summary, passed = chapter_report(call.configs, plans, call.overrides)
-    path = folder.write({"report.html": page.encode()}, command=call.line)
-    print(summary)
+    made = make_report(call.configs, plans, call.overrides)
+    path = folder.write({"report.html": made.page}, command=call.line)
+    print(made.summary)
     log.info("wrote %s", path / "report.html")
-    return int(not passed)
+    return int(not made.passed)
 
 
 COMMANDS: dict[str, Callable[[Call], int]] = {

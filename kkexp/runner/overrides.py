@@ -1,7 +1,7 @@
 """`key=value` words to checked settings, with Hydra's grammar for numbers, lists and ranges."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,11 @@ class Overrides:
 
     settings: Settings
     options: Settings
+    typed: dict[str, str]
+
+    def words(self, keys: Container[str]) -> list[str]:
+        """Return these keys' overrides as they were typed."""
+        return [f"{key}={text}" for key, text in self.typed.items() if key in keys]
 
     def forbid(self, command: str, *options: str) -> None:
         """Refuse the options that `command` would otherwise ignore."""
@@ -33,7 +38,7 @@ class Overrides:
 
 def parse(words: Sequence[str]) -> Overrides:
     """Read overrides. As in Hydra, the last of two with the same key wins."""
-    known, values = SETTINGS | OPTIONS, {}
+    known, values, typed = SETTINGS | OPTIONS, {}, {}
     for word in words:
         key, equals, text = str(word).partition("=")
         if not equals or key.startswith("~"):
@@ -41,6 +46,7 @@ def parse(words: Sequence[str]) -> Overrides:
         key = key.lstrip("+")
         key = ALIASES.get(key, key)
         kind_of(key, known)
+        typed[key] = text
         if key in VERBATIM:
             values[key] = _unquoted(text)
         else:
@@ -49,6 +55,7 @@ def parse(words: Sequence[str]) -> Overrides:
     return Overrides(
         {key: value for key, value in values.items() if key not in OPTIONS},
         {key: value for key, value in values.items() if key in OPTIONS},
+        typed,
     )
 
 

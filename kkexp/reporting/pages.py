@@ -1,0 +1,55 @@
+"""Self-contained HTML pages: no script, and nothing to fetch."""
+
+from base64 import b64encode
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from kkexp.reporting.figures import save
+from kkexp.reporting.formats import Grid
+from kkexp.reporting.manifest import environment
+from kkexp.reporting.published import Comparison
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure, as an address that holds it."""
+
+    address: str
+    width: int
+    caption: str
+
+    @classmethod
+    def of(cls, figure: Figure, caption: str) -> "Picture":
+        """Draw the figure."""
+        address = "data:image/png;base64," + b64encode(save(figure, "png")).decode()
+        return cls(address, round(105 * figure.get_figwidth()), " ".join(caption.split()))
+
+
+def side_by_side(comparisons: list[Comparison]) -> dict[str, Grid]:
+    """Lay out each published table, with cells like `0.175 = 0.175` or `0.175 ≠ 0.176`."""
+    tables: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    for one in comparisons:
+        number, sign = one.published, "=" if one.matches else "≠"
+        tables[number.table][number.row][number.column] = f"{number.value} {sign} {one.got}"
+    grids = {}
+    for name, rows in tables.items():
+        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+        body = [[label, *(row.get(c, "") for c in columns)] for label, row in rows.items()]
+        grids[name] = Grid(["row", *columns], body)
+    return grids
+
+
+def render(template: str, **values: Any) -> bytes:
+    """Fill a template. Every value is escaped."""
+    templates = Environment(
+        loader=PackageLoader("kkexp.reporting"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template(template).render(values, made_with=environment()).encode()

@@ -1,0 +1,43 @@
+import re
+from pathlib import Path
+
+from kkexp.runner.configs import Configs
+
+
+def verdicts(page):
+    return re.findall(r'class="verdict[^"]*">([^<]*)<', page)
+
+
+def test_the_whole_report(kk):
+    said = kk("report")
+    page = Path("outputs/report/report.html").read_text()
+    assert said.code == 0 and "46 of 46 published numbers match" in page
+    *untimed, slow, fast = verdicts(page)
+    expected = dict.fromkeys((1, 6, 10, 13, 15, 16), "fails") | {12: "not decidable by experiment"}
+    assert untimed == [expected.get(number, "holds") for number in range(1, 17)]
+    assert {slow, fast} <= {"holds", "fails"}
+    assert all(a.startswith(("#", "data:")) for a in re.findall(r'(?:src|href)="([^"]*)', page))
+    sections = page.split("<section")[1:]
+    assert len(sections) == len(Configs().files("experiment"))
+    assert all("<table" in one and "<img" in one and "<pre>kkexp " in one for one in sections)
+
+
+def test_verdicts_follow_the_numbers(kk):
+    kk("report experiment=noisy_circles dataset.factor=0.2 out=o")
+    page = Path("o/report.html").read_text()
+    assert verdicts(page) == ["holds"] and "other settings than the texts" in page
+    assert "kkexp experiment=noisy_circles dataset.factor=0.2 figures=true" in page
+
+
+def test_a_claim_without_its_rows_is_not_tested(kk):
+    kk("report experiment=iterations h=1 seeds=2 out=o")
+    assert verdicts(Path("o/report.html").read_text()) == ["not tested"]
+
+
+def test_a_difference_is_shown_and_text_stays_text(kk, write):
+    write("mine/own.yaml", "description: <script>x</script>\nh: 1\n")
+    write("p.csv", "table,row,column,value\nown,h=1,successes,6\n")
+    said = kk("report --config-dir mine experiment=own published=p.csv out=o")
+    page = Path("o/report.html").read_text()
+    assert said.code == 1 and "6 ≠ 5" in page
+    assert "<script" not in page and "&lt;script&gt;x" in page
