@@ -1,0 +1,86 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import kkexp
+from kkexp.runner import cache
+from kkexp.runner.task import Task
+
+
+@pytest.fixture
+def computed(kk, monkeypatch):
+    """Cache every cell, however cheap, and list the bandwidths that are computed."""
+    seen, run = [], Task._run
+    monkeypatch.setattr(cache, "CHEAP_SECONDS", 0)
+    monkeypatch.setattr(Task, "_run", lambda task: seen.append(task.settings["h"]) or run(task))
+    return seen
+
+
+def entries():
+    return sorted(cache.FOLDER.glob("[!.]*"))
+
+
+def test_one_more_bandwidth_computes_one_cell(kk, computed):
+    kk("h=0.5,1")
+    kk("h=0.5,1,2 out=a")
+    assert computed == [0.5, 1, 2]
+    kk("h=0.5,1,2 out=b cache=false")
+    assert len(computed) == 6 and Path("a/runs.csv").read_text() == Path("b/runs.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    "change", ["dataset.seed=6", "first_seed=1", "init=random_points", "columns=nmi_mean"]
+)
+def test_a_change_misses_the_cache(kk, computed, change):
+    kk("h=1")
+    kk(f"h=1 {change}")
+    assert computed == [1, 1]
+
+
+def test_other_code_or_data_misses_the_cache(kk, computed, monkeypatch):
+    for shift in (0, 0, 1):
+        kkexp.register("own", dataset=lambda X=np.arange(9.0)[:, None] + shift: X)  # noqa: B008
+        kk("dataset=own h=1 k=2")
+    monkeypatch.setattr(cache, "_code", lambda: "edited")
+    kk("dataset=own h=1 k=2")
+    assert computed == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:-9], lambda b: b.replace(b"7", b"1")]
+)
+def test_a_damaged_entry_is_recomputed(kk, computed, damage):
+    first = kk("h=1").out
+    (entry,) = entries()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert kk("h=1").out == first and computed == [1, 1]
+
+
+def test_a_failed_cell_is_reported_and_not_cached(kk, computed):
+    said = kk("h=1,1e-300")
+    assert (said.code, len(said.rows), len(entries())) == (1, 1, 1) and "1e-300 failed" in said.err
+
+
+def test_check_never_reads_the_cache(kk, computed):
+    kk("experiment=init")
+    kk("check experiment=init cache=true")
+    assert len(computed) == 4
+
+
+def test_killed_and_then_run_twice_at_once(kk):
+    line = "dataset.n_samples=1500 h=range(0.5,2.5,0.2) seeds=60"
+    command = [sys.executable, "-m", "kkexp", *line.split()]
+    with subprocess.Popen(command) as killed:
+        while len(entries()) < 2 and killed.poll() is None:
+            time.sleep(0.01)
+        killed.kill()
+    kept = {entry: entry.stat().st_ino for entry in entries()}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    said = [run.communicate() for run in [subprocess.Popen(command, **pipes) for _ in range(2)]]
+    assert said[0][0] == said[1][0] == kk(f"{line} cache=false").out
+    assert "from the cache" in said[0][1]
+    assert len(kept) >= 2 and all(entry.stat().st_ino == inode for entry, inode in kept.items())
