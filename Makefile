@@ -22,7 +22,8 @@ lint: .venv/.lint
 	$(BIN)/mypy
 
 bench: .venv/.base .venv-peers/.base
-	$(BIN)/python -m benchmarks.speed --peers .venv-peers/bin/python $(only)
+	$(BIN)/python -m benchmarks.speed --peers .venv-peers/bin/python \
+		$(if $(suite),--suite "$(suite)") $(if $(only),--only $(only))
 
 .venv/.base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv >&2

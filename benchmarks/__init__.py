@@ -1,0 +1,1 @@
+"""Benchmarks. See docs/performance.md and docs/choosing.md."""

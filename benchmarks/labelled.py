@@ -1,0 +1,19 @@
+"""A folder of labelled CSV files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from kkexp.core.arrays import Floats, Ints
+
+
+def labelled_sets(folder: Path) -> Iterator[tuple[str, Floats, Ints]]:
+    """Yield each file's name, points and classes: the column `label`, or else the last one."""
+    files = sorted(folder.glob("*.csv"))
+    if not files:
+        raise SystemExit(f"{folder} has no CSV files.")
+    for file in files:
+        frame = pd.read_csv(file)
+        labels = frame.pop("label" if "label" in frame else frame.columns[-1])
+        yield file.stem, frame.to_numpy(float), pd.factorize(labels)[0]

@@ -1,0 +1,183 @@
+"""kkexp beside its peers: time, peak memory, objective and ARI. Run by `make bench`."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import DEVNULL
+from tempfile import TemporaryDirectory
+from time import perf_counter, sleep
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import pdist
+from tabulate import tabulate
+
+from benchmarks.labelled import labelled_sets
+from kkexp import KernelKMeans
+from kkexp.core.ari import adjusted_rand_index
+from kkexp.core.method import Method
+from kkexp.core.problem import Problem, is_lower
+from kkexp.data import generators
+from kkexp.data.dataset import Dataset
+
+Target = tuple[str, float, str, float]
+"""What was measured, its value, and ">=" or "<=" some bound."""
+
+
+@dataclass
+class Fit:
+    seconds: float
+    gb: float
+    objective: float
+    ari: float
+
+
+@dataclass
+class Bench:
+    """Each public method is one piece of work, and yields its targets."""
+
+    peers: str
+    folder: Path | None
+
+    def _fit(self, work: str, data: Dataset, h: float, name: str = "kkexp", **options: Any) -> Fit:
+        """Run one contestant, and score its labels by kkexp's objective, the same for all."""
+        k = len(data.classes)
+        with TemporaryDirectory() as scratch:
+            np.save(Path(scratch, "X.npy"), data.X)
+            task = {"name": name, "k": k, "h": h, "options": options}
+            Path(scratch, "task.json").write_text(json.dumps(task))
+            python = self.peers if name in ("KKMeans", "tslearn") else sys.executable
+            script = Path(__file__).with_name("fit.py")
+            subprocess.run([python, "-W", "ignore", script, scratch], check=True, stdout=DEVNULL)
+            result = json.loads(Path(scratch, "result.json").read_text())
+        labels = np.array(result["labels"])
+        yardstick = Method(k=k, h=h, n_landmarks=300 if len(labels) > 60_000 else None)
+        objective = Problem(data.X, yardstick, memory=1).objective(labels)
+        ari = np.nan if data.y is None else adjusted_rand_index(data.y, labels)
+        fit = Fit(result["seconds"], result["gb"], objective, ari)
+        who = " ".join([name, *(f"{key}={value}" for key, value in options.items())])
+        print(
+            f"{work:16} {who:22} {fit.seconds:8.3f} s {fit.gb:6.2f} GB"
+            f"   objective {objective:11.3f}   ARI {ari:.3f}",
+            flush=True,
+        )
+        return fit
+
+    def digits(self) -> Iterator[Target]:
+        work = ("digits", generators.digits(), 24.55)
+        lloyd, refined = self._fit(*work), self._fit(*work, solver="refined")
+        for peer, bound in (("KKMeans", 10), ("tslearn", 30)):
+            yield f"speed over {peer}", self._fit(*work, peer).seconds / lloyd.seconds, ">=", bound
+        yield "time of refined over lloyd", refined.seconds / lloyd.seconds, "<=", 4
+        models = (
+            KernelKMeans(10, h=24.55, solver="refined", random_state=s) for s in range(0, 100, 10)
+        )
+        reached = sum(model.fit(work[1].X).inertia_ <= 1109.92 for model in models)
+        yield "refined fits, of 10, that reach 1109.92", reached, ">=", 9
+
+    def blobs(self) -> Iterator[Target]:
+        work = ("blobs 10,000", generators.blobs(10_000, 0, 1.0, 16, 10), 15.8)
+        ours = self._fit(*work)
+        for peer, bound in (("Nystroem+KMeans", 1), ("KKMeans", 80)):
+            yield f"speed over {peer}", self._fit(*work, peer).seconds / ours.seconds, ">=", bound
+        yield "peak memory over the matrix", ours.gb / 0.8, "<=", 1.25
+
+    def suite(self) -> Iterator[Target]:
+        if self.folder is None:
+            print("suite: skipped. Give a folder of labelled CSV files: make bench suite=DIR")
+            return
+        seconds, as_good = {"refined": 0.0, "lloyd": 0.0}, []
+        for _, X, y in labelled_sets(self.folder):
+            h, found = np.median(pdist(X)) / 2, {}
+            for solver, restarts in (("refined", 10), ("lloyd", 100)):
+                began = perf_counter()
+                model = KernelKMeans(int(y.max()) + 1, h=h, solver=solver, n_init=restarts)
+                found[solver] = model.fit(X).inertia_
+                seconds[solver] += perf_counter() - began
+            as_good.append(not is_lower(found["lloyd"], found["refined"]))
+        print(
+            f"suite: refined x 10 {seconds['refined']:.1f} s, lloyd x 100 {seconds['lloyd']:.1f} s"
+        )
+        wanted = np.ceil(len(as_good) * 25 / 27)
+        yield f"sets, of {len(as_good)}, where refined is as low", sum(as_good), ">=", wanted
+        yield "time of refined over lloyd", seconds["refined"] / seconds["lloyd"], "<=", 1
+
+    def streamed(self) -> Iterator[Target]:
+        ours = self._fit("rings 60,000", generators.circles(60_000, 5, 0, 3), 1, memory=1)
+        yield "ARI", ours.ari, ">=", 1
+        yield "peak GB", ours.gb, "<=", 1.5
+
+    def million(self) -> Iterator[Target]:
+        work = ("rings 1,000,000", generators.circles(1_000_000, 5, 0, 3), 1.0)
+        ours, peer = self._fit(*work, n_landmarks=300), self._fit(*work, "Nystroem+KMeans")
+        yield "ARI", ours.ari, ">=", 1
+        yield "peak GB", ours.gb, "<=", 1.5
+        yield "speed over Nystroem+KMeans", peer.seconds / ours.seconds, ">=", 10
+
+    def growth(self) -> Iterator[Target]:
+        for n in (2500, 5000, 20_000, 40_000):
+            self._fit(f"blobs {n:,}", generators.blobs(n, 0, 1.0, 16, 10), 15.8)
+        for n in (10_000, 100_000):
+            self._fit(f"rings {n:,}", generators.circles(n, 5, 0, 3), 1, n_landmarks=300)
+        yield from ()
+
+    def sweep(self) -> Iterator[Target]:
+        line = "dataset=digits h=range(12,36,1) seeds=150"
+        with TemporaryDirectory() as scratch:
+            one, table = _timed(scratch, f"{line} cache=false", OMP_NUM_THREADS="1")
+            two, same = _timed(scratch, f"{line} cache=false jobs=2")
+            with _start(scratch, f"{line} jobs=2") as killed:
+                sleep(two / 2)
+                killed.kill()
+            kept = {f: f.stat().st_ino for f in Path(scratch, "outputs", ".cache").glob("[!.]*")}
+            rest, resumed = _timed(scratch, f"{line} jobs=2")
+            repeated = sum(file.stat().st_ino != inode for file, inode in kept.items())
+        print(
+            f"sweep: {one:.1f} s on one thread, {two:.1f} s with jobs=2; killed after "
+            f"{len(kept)} of 24 cells, it ends in {rest:.1f} s"
+        )
+        yield "seconds on one thread", one, ">=", 20
+        yield "speed with jobs=2", one / two, ">=", 1.7
+        yield "tables that differ", (same != table) + (resumed != table), "<=", 0
+        yield "finished cells that were repeated", repeated, "<=", 0
+
+
+def _start(folder: str, line: str, **env: str) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", "kkexp", *line.split()]
+    return subprocess.Popen(
+        command, cwd=folder, env=os.environ | env, stdout=subprocess.PIPE, stderr=DEVNULL
+    )
+
+
+def _timed(folder: str, line: str, **env: str) -> tuple[float, bytes]:
+    began, process = perf_counter(), _start(folder, line, **env)
+    printed = process.communicate()[0]
+    if process.returncode:
+        raise SystemExit(f"kkexp {line} failed.")
+    return perf_counter() - began, printed
+
+
+def main() -> None:
+    works = [name for name in vars(Bench) if not name.startswith("_")]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", required=True, help="a Python that has KKMeans and tslearn")
+    parser.add_argument("--suite", type=Path, help="a folder of labelled CSV files")
+    parser.add_argument("--only", nargs="+", choices=works, default=works)
+    arguments = parser.parse_args()
+    bench, rows = Bench(arguments.peers, arguments.suite), []
+    for work in arguments.only:
+        for what, value, side, bound in getattr(bench, work)():
+            met = value >= bound if side == ">=" else value <= bound
+            rows.append([work, what, f"{value:.3g}", f"{side} {bound:g}", "yes" if met else "NO"])
+    print(
+        "\n" + tabulate(rows, ["work", "measure", "value", "target", "met"], disable_numparse=True)
+    )
+
+
+if __name__ == "__main__":
+    main()
