@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kkexp.core.arrays import Floats, blocks, squared_norms
+from kkexp.core.neighbours import Neighbours
 from kkexp.errors import InputError
 
 LEAST_EXPONENT = -300.0
@@ -78,6 +79,30 @@ class Gaussian(Kernel):
 
     def diagonal(self, rows: Floats) -> Floats:
         return np.full(len(rows), self.reach if self.shifted else 1.0)
+
+
+class Local(Kernel):
+    """exp(-|x - y|² / 2h² s(x) s(y)), where s is the distance to a point's 7th neighbour.
+
+    Zelnik-Manor and Perona (2004). h has no unit, and the kernel is wide where points are sparse.
+    """
+
+    def __init__(self, X: Floats, h: float) -> None:
+        self.neighbours = Neighbours(X)
+        self.least = self.neighbours.scales(self.neighbours.points).min()
+        self.narrowest = Gaussian(X, h * self.least)
+
+    def prepare(self, X: Floats) -> Floats:
+        return np.column_stack([self.narrowest.prepare(X), self.least / self.neighbours.scales(X)])
+
+    def block(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
+        values = self.narrowest.exponent(a[:, :-1], b[:, :-1], out)
+        values *= a[:, -1:]
+        values *= np.ascontiguousarray(b[:, -1])
+        return np.exp(np.maximum(values, LEAST_EXPONENT, out=values), out=values)
+
+    def diagonal(self, rows: Floats) -> Floats:
+        return np.ones(len(rows))
 
 
 class Laplacian(Kernel):

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from kkexp.core import kernels
 from kkexp.core.arrays import Floats
 
-KERNELS = ("gaussian", "laplacian", "polynomial", "linear")
+KERNELS = ("gaussian", "laplacian", "local", "polynomial", "linear")
+WITH_BANDWIDTH = KERNELS[:3]
+CUTS = ("none", "normalized")
 SOLVERS = ("lloyd", "refined")
 
 
@@ -16,6 +18,7 @@ class Method:
 
     k: int
     kernel: str | Callable[[Floats, Floats], Floats] = "gaussian"
+    cut: str = "none"
     h: float = 1.0
     gamma: float = 1.0
     degree: int = 3
@@ -30,7 +33,9 @@ class Method:
         if callable(self.kernel):
             return kernels.Custom(X, self.kernel)
         if self.kernel == "gaussian":
-            return kernels.Gaussian(X, self.h, shift=self.n_landmarks is None)
+            return kernels.Gaussian(X, self.h, shift=not self.n_landmarks and self.cut == "none")
+        if self.kernel == "local":
+            return kernels.Local(X, self.h)
         if self.kernel == "laplacian":
             return kernels.Laplacian(self.h)
         if self.kernel == "polynomial":

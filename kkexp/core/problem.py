@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,14 @@ from kkexp.core.arrays import Floats, Ints, blocks, squared_norms
 from kkexp.core.centres import Centres
 from kkexp.core.lloyd import lloyd
 from kkexp.core.method import Method
+from kkexp.core.normalized import Normalized
 from kkexp.core.nystrom import Nystrom
 from kkexp.core.partitions import Partitions
 from kkexp.core.refined import refine
 from kkexp.core.repeats import merge_repeats
 from kkexp.core.seeding import start
 from kkexp.core.spaces import Explicit, Space, Stored, Streamed, membership
+from kkexp.core.spectrum import embedding
 from kkexp.errors import InputError
 
 SAME_OBJECTIVE = 1e-10
@@ -78,8 +81,13 @@ class Problem:
         if method.kernel != "precomputed":
             X, self.weights, self.became = merge_repeats(X, self.row_weights)
         self.k = min(method.k, len(X))
-        self.kernel = method.make_kernel(X)
-        self.rows = self.kernel.prepare(X)
+        self.kernel, self.n = method.make_kernel(X), len(X)
+        if method.cut == "normalized":
+            self.kernel = Normalized(self.kernel, X, self.weights, exact=not method.n_landmarks)
+        with self._cores():
+            self.rows = self.kernel.prepare(X)
+        self.degrees = 1 / self.rows[:, -1] if method.cut == "normalized" else 1.0
+        self.weights = self.weights * self.degrees
         diagonal = self.kernel.diagonal(self.rows)
         if not np.abs(diagonal).max() * self.weights.sum() < 1e150:
             raise InputError(
@@ -90,12 +98,14 @@ class Problem:
         self.residual = float((self.weights * (diagonal - self.space.diagonal)).sum())
 
     def _cores(self) -> AbstractContextManager[None]:
-        return machine.all_cores(len(self.rows) > 600)
+        return machine.all_cores(self.n > 600)
 
     def _make_space(self, restarts: int, memory: float | None) -> Space:
         method, (n, d) = self.method, self.rows.shape
         if method.kernel == "precomputed":
-            return Stored(self.rows)
+            return (
+                Stored(self.rows) if method.cut == "none" else Stored.build(self.kernel, self.rows)
+            )
         if method.kernel == "linear":
             return Explicit(self.rows)
         if method.n_landmarks:
@@ -116,11 +126,27 @@ class Problem:
                 runs = self._solve_batch(seeds[first : first + size])
             yield from runs
 
+    @cached_property
+    def _relaxed(self) -> Space:
+        """Where starts are drawn. A normalised cut gets stuck unless they use its spectrum."""
+        if not isinstance(self.kernel, Normalized):
+            return self.space
+        return Explicit(
+            embedding(self.kernel.links, self.rows[:, :-1], self.weights / self.degrees, self.k)
+        )
+
     def _solve_batch(self, seeds: Sequence[int]) -> list[Run]:
         method, rngs = self.method, [np.random.default_rng(seed) for seed in seeds]
         greedy = method.solver == "refined"
-        labels = start(self.space, self.weights, self.k, method.init, rngs, greedy=greedy)
-        partitions = Partitions.of(self.space, self.weights, labels, self.k)
+        labels = start(self._relaxed, self.weights, self.k, method.init, rngs, greedy=greedy)
+        if self._relaxed is not self.space:
+            relaxed = Partitions.of(self._relaxed, self.weights, labels, self.k)
+            lloyd(relaxed, method.max_iter)
+            labels = relaxed.labels
+        return self._descend(labels, rngs)
+
+    def _descend(self, labels: Ints, rngs: Sequence[np.random.Generator]) -> list[Run]:
+        method, partitions = self.method, Partitions.of(self.space, self.weights, labels, self.k)
         partitions.fill_empty()
 
         def descend(group: slice) -> tuple[Ints, NDArray[np.bool_]]:
@@ -131,9 +157,9 @@ class Problem:
         # With a kernel matrix no restart's arithmetic depends on its companions, so threads can
         # take a group each. Explicit features are read once a round for all restarts together.
         alone = isinstance(self.space, Explicit) or self.space.n > 20_000
-        groups = blocks(len(seeds), -(-len(seeds) // (1 if alone else machine.threads())))
+        groups = blocks(len(rngs), -(-len(rngs) // (1 if alone else machine.threads())))
         rounds, converged = map(np.concatenate, zip(*machine.each(descend, groups), strict=True))
-        states = [partitions[i : i + 1] for i in range(len(seeds))]
+        states = [partitions[i : i + 1] for i in range(len(rngs))]
         return [
             Run(self.of_rows(one.labels[0]), self._objective(one), int(count), bool(done), one)
             for one, count, done in zip(states, rounds, converged, strict=True)
@@ -159,7 +185,13 @@ class Problem:
             objective = float(
                 squared_norms(one.space.features - centres[one.labels[0]]) @ one.weights
             )
-        return objective + self.residual
+        return self._reported(objective, np.count_nonzero(one.counts))
+
+    def _reported(self, objective: float, clusters: int) -> float:
+        """Add what an approximation left out, or take off the normalised cut's constant."""
+        if self.method.cut == "none":
+            return objective + self.residual
+        return max(0.0, round(objective - float(self.weights @ self.space.diagonal) + clusters, 10))
 
     def objective(self, labels: Ints) -> float:
         """Return the objective of any labelling of the rows, with labels from 0."""
@@ -170,11 +202,12 @@ class Problem:
             # Copies of one point may have different labels, so clusters hold shares of points.
             shares = np.zeros((k, self.space.n))
             np.add.at(shares, (labels, self.became), self.row_weights)
+            shares *= self.degrees
             shares = shares[shares.any(axis=1)]
             sums = np.zeros((len(shares), self.space.width))
             self.space.add(sums, shares, np.arange(self.space.n))
         explained = ((self.space.inner(sums) * shares).sum(axis=1) / shares.sum(axis=1)).sum()
-        return float(self.weights @ self.space.diagonal - explained) + self.residual
+        return self._reported(float(self.weights @ self.space.diagonal - explained), len(shares))
 
     def state(self, labels: Ints) -> Partitions:
         """Return the state of the run that gave these labels."""

@@ -1,0 +1,72 @@
+"""The spectral relaxation of the normalised cut (Shi and Malik, 2000), where its starts are drawn."""
+
+import numpy as np
+
+from kkexp.core.arrays import Floats, Ints, blocks
+from kkexp.core.kernels import Kernel
+from kkexp.core.machine import each
+from kkexp.core.neighbours import sample
+
+APART = 1e-8
+"""An eigenvalue this close to 1 belongs to a piece of the graph that has come apart."""
+
+
+def embedding(kernel: Kernel, rows: Floats, weights: Floats, k: int) -> Floats:
+    """Return k coordinates for each prepared row, in which the clusters are compact.
+
+    They are the leading eigenvectors of the sample's graph, at O(m³) for m points, and any point
+    lies at the mean of its links there.
+    """
+    some = sample(len(rows))
+    others = rows[some]
+
+    def links(points: Floats) -> Floats:
+        block = kernel.block(points, others)
+        return block[:, some] if block.shape[1] > len(some) else block  # a precomputed row is whole
+
+    matrix = np.empty((len(some), len(some)))
+    each(lambda band: np.copyto(matrix[band], links(others[band])), blocks(len(some), 64))
+    scale = np.sqrt(weights[some] / (matrix @ weights[some]))
+    matrix *= -scale
+    matrix *= scale[:, None]
+    vectors = _leading(matrix, k)
+    if vectors is None:
+        vectors = np.eye(k)[_single_linkage(links(others), k)] * weights[some, None]
+    else:
+        vectors *= scale[:, None]
+
+    def place(part: slice) -> Floats:
+        block = links(rows[part])
+        return block @ vectors / np.maximum(block @ weights[some], 1e-300)[:, None]
+
+    return np.vstack(each(place, blocks(len(rows), 64)))
+
+
+def _leading(negated: Floats, k: int) -> Floats | None:
+    """Return the k leading eigenvectors of M, given -M, or None if over k pieces are apart.
+
+    A narrow kernel crowds the eigenvalues just under 1, and a wide one just over 0. Iterating
+    with M (1 - M)⁻¹ spreads out both ends, for the price of one Cholesky factor.
+    """
+    from scipy.linalg import cho_factor, cho_solve, eigh, qr
+
+    n, top = len(negated), 1 + APART / 10
+    negated[negated > -1e-30] = 0  # products of these would underflow, which is slow
+    negated.flat[:: n + 1] += top
+    factor = cho_factor(negated.T, overwrite_a=True, check_finite=False)
+    vectors = np.random.default_rng(0).normal(size=(n, min(n, 2 * k + 8)))
+    for _ in range(6):
+        basis = qr(vectors, mode="economic")[0]
+        vectors = top * cho_solve(factor, basis, check_finite=False) - basis
+    values, turn = eigh(basis.T @ vectors)
+    return None if n > k and values[-k - 1] > 1 / APART else basis @ turn[:, -k:]
+
+
+def _single_linkage(links: Floats, k: int) -> Ints:
+    """Join the pieces by their strongest links: the best cut as the bandwidth goes to 0."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    lengths = -np.log(np.maximum(squareform(links, checks=False) / links.max(), 1e-300))
+    labels: Ints = fcluster(linkage(lengths, "single"), k, "maxclust") - 1
+    return labels
