@@ -17,7 +17,8 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kkexp.core.arrays import Floats, Ints, blocks
-from kkexp.core.method import KERNELS, Method, h_of_gamma
+from kkexp.core.choice import with_chosen_h
+from kkexp.core.method import KERNELS, WITH_BANDWIDTH, Method, h_of_gamma
 from kkexp.core.problem import Problem, Run
 from kkexp.errors import InputError
 from kkexp.runner.settings import METHOD, OPTIONS, checked, one_of, whole
@@ -32,10 +33,14 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     Parameters
     ----------
     n_clusters : int
-    kernel : "gaussian", "laplacian", "polynomial", "linear", "precomputed" or a function
+    kernel : "gaussian", "laplacian", "local", "polynomial", "linear", "precomputed" or a function
         The function takes two matrices, as for SVC, or two points, as for KernelPCA.
-    h : float, optional
-        The bandwidth; 1.0 if neither it nor `gamma` is given.
+    cut : "none" or "normalized"
+        "normalized" reads the kernel as a graph's links and minimises its normalised cut, which
+        can follow long, thin clusters. The kernel must not be negative.
+    h : float or "auto", optional
+        The bandwidth; 1.0 if neither it nor `gamma` is given. For "local" it is a multiple of each
+        point's distance to its 7th neighbour. "auto" tries up to 11, and chooses without labels.
     gamma, degree, coef0 : as in scikit-learn's kernels
         `gamma` is 1 / 2h² for the Gaussian and 1 / h for the Laplacian; for the polynomial
         kernel it is 1.0 unless given.
@@ -55,6 +60,8 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     Attributes
     ----------
     labels_ : (n,) array
+    h_ : float or None
+        The bandwidth that was used, if the kernel has one.
     inertia_ : float
         The objective. Those of different kernels or bandwidths cannot be compared.
     central_indices_ : list of arrays
@@ -68,6 +75,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         n_clusters: int = 8,
         *,
         kernel: str | Callable[[Floats, Floats], Any] = "gaussian",
+        cut: str = "none",
         h: float | str | None = None,
         gamma: float | None = None,
         degree: int = 3,
@@ -82,6 +90,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     ) -> None:
         self.n_clusters = n_clusters
         self.kernel = kernel
+        self.cut = cut
         self.h = h
         self.gamma = gamma
         self.degree = degree
@@ -107,7 +116,11 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         kernel = self.kernel
         if not callable(kernel):
             one_of(*KERNELS, "precomputed").check("kernel", kernel)
-        if kernel in ("gaussian", "laplacian") and "gamma" in options:
+        if kernel not in WITH_BANDWIDTH and options.get("h") == "auto":
+            raise InputError(f'h="auto" needs one of the kernels {", ".join(WITH_BANDWIDTH)}.')
+        if kernel in ("linear", "polynomial") and self.cut != "none":
+            raise InputError(f"the {kernel} kernel has no normalised cut. Use the gaussian one.")
+        if kernel in WITH_BANDWIDTH and "gamma" in options:
             options["h"] = h_of_gamma(str(kernel), options["gamma"])
         if kernel == "precomputed" and self.n_landmarks is not None:
             raise InputError("n_landmarks has no effect on a precomputed kernel. Leave it out.")
@@ -135,6 +148,9 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         if method.kernel == "precomputed":
             _check_kernel_matrix(X)
         points = X[kept][:, self._columns]
+        if self.h == "auto":
+            method = with_chosen_h(points, method, seeds[0], weights[kept], memory)
+        self.h_ = method.h if method.kernel in WITH_BANDWIDTH else None
         problem = Problem(points, method, weights=weights[kept], restarts=len(seeds), memory=memory)
         self._keep(problem, problem.best(seeds), np.arange(len(X))[kept], X)
         return self

@@ -1,5 +1,6 @@
 description: Kernel k-means
 kernel: gaussian
+cut: none
 h: 1.0
 degree: 3
 coef0: 1.0

@@ -19,6 +19,10 @@ class Centres:
     shares: Floats  # (k, s)
     norms: Floats  # (k,): squared lengths
 
+    def _prepare(self, X: Floats) -> Floats:
+        with all_cores(len(X) * len(self.support) > 1e6):
+            return self.kernel.prepare(X)
+
     def _scores(self, rows: Floats) -> Floats:
         """Return squared distances less K(x, x), as (k, m)."""
 
@@ -30,14 +34,17 @@ class Centres:
             size = max(32, 2 * CACHE_FLOATS // len(self.support))
             return np.hstack(each(of_block, blocks(len(rows), size)))
 
+    def scores(self, X: Floats) -> Floats:
+        """Return squared distances less K(x, x), as (m, k). They order the centres as well."""
+        return self._scores(self._prepare(X)).T
+
     def nearest(self, X: Floats) -> Ints:
         """Return each point's nearest centre (m,), the earliest on a tie."""
-        scores = self._scores(self.kernel.prepare(X))
-        labels: Ints = first_least(scores[None], tie_widths(self.norms).max())[0]
+        labels: Ints = first_least(self.scores(X).T[None], tie_widths(self.norms).max())[0]
         return labels
 
     def distances(self, X: Floats) -> Floats:
         """Return the distances (m, k) from points to centres."""
-        rows = self.kernel.prepare(X)
+        rows = self._prepare(X)
         squares = self._scores(rows) + self.kernel.diagonal(rows)
         return np.sqrt(np.maximum(squares, 0)).T

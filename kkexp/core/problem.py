@@ -20,7 +20,7 @@ from kkexp.core.partitions import Partitions
 from kkexp.core.refined import refine
 from kkexp.core.repeats import merge_repeats
 from kkexp.core.seeding import start
-from kkexp.core.spaces import Explicit, Space, Stored, Streamed, membership
+from kkexp.core.spaces import ALL, Explicit, Space, Stored, Streamed, membership
 from kkexp.core.spectrum import embedding
 from kkexp.errors import InputError
 
@@ -209,12 +209,19 @@ class Problem:
         explained = ((self.space.inner(sums) * shares).sum(axis=1) / shares.sum(axis=1)).sum()
         return self._reported(float(self.weights @ self.space.diagonal - explained), len(shares))
 
+    def _of_points(self, labels: Ints) -> Ints:
+        first = ALL if self.became is None else np.unique(self.became, return_index=True)[1]
+        return labels[None, first]
+
     def state(self, labels: Ints) -> Partitions:
         """Return the state of the run that gave these labels."""
-        if self.became is not None:
-            labels = labels[np.unique(self.became, return_index=True)[1]]
         with self._cores():
-            return Partitions.of(self.space, self.weights, labels[None], self.k)
+            return Partitions.of(self.space, self.weights, self._of_points(labels), self.k)
+
+    def improve(self, labels: Ints, seed: int) -> Run:
+        """Return a run that starts from these labels."""
+        with self._cores():
+            return self._descend(self._of_points(labels), [np.random.default_rng(seed)])[0]
 
     def centres(self, state: Partitions) -> Centres:
         """Return the centres of a run's clusters, leaving out any that is empty."""

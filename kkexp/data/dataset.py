@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
+from kkexp.data.reading import Reading
 from kkexp.errors import InputError
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Points X (n, d), their columns' names, and classes y (n,) numbered from 0."""
+    """Points X (n, d), their columns' names, and classes y (n,) numbered from 0; -1 is unknown."""
 
     X: Floats
     y: Ints | None
     features: tuple[str, ...]
     classes: tuple[str, ...] = ()
+    reading: Reading | None = None  # of a file
 
     @classmethod
     def of(cls, X: Any, labels: Any = None, features: Any = None) -> "Dataset":

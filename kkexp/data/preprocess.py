@@ -1,4 +1,4 @@
-"""Feature selection, scaling and polynomial features, in that order."""
+"""Feature selection, scaling and polynomial features, in that order; and samples."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from kkexp.core.machine import fits
+from kkexp.core.neighbours import sample
 from kkexp.data.dataset import Dataset
 from kkexp.errors import InputError, unknown
 
@@ -42,3 +43,19 @@ def preprocess(data: Dataset, features: Sequence[str] | None, scale: str, degree
         with np.errstate(over="ignore"):
             X, names = expansion.fit_transform(X), tuple(expansion.get_feature_names_out(names))
     return replace(data, X=np.ascontiguousarray(X), features=names)
+
+
+def sampled(data: Dataset, most: int | None) -> Dataset:
+    """Return a uniform sample of at most so many rows, the same every time."""
+    if most is None or most >= len(data.X):
+        return data
+    rows = sample(len(data.X), most)
+    return replace(data, X=data.X[rows], y=None if data.y is None else data.y[rows])
+
+
+def dominant_feature(data: Dataset) -> str | None:
+    """Name the feature, if any, that dwarfs the rest: it spreads 10 times as far as most do."""
+    spreads = data.X.std(axis=0)
+    rest = np.delete(spreads, spreads.argmax())
+    dwarfs = rest.any() and spreads.max() > 10 * np.median(rest[rest > 0])
+    return data.features[spreads.argmax()] if dwarfs else None

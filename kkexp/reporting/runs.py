@@ -33,11 +33,12 @@ def runs_frame(results: Results) -> pd.DataFrame:
     cells["classes"] = typed_column([done.n_classes or None for done in finished])
     owner = np.repeat(np.arange(len(finished)), counts)
     records = [record for done in finished for record in done.outcome.records]
+    measured = dict.fromkeys(key for done in finished for key in done.outcome.records[0])
     runs = pd.concat(
         [
             pd.DataFrame({"cell": owner}),
             pd.DataFrame(cells).iloc[owner].reset_index(drop=True),
-            pd.DataFrame({key: typed_column([r[key] for r in records]) for key in records[0]}),
+            pd.DataFrame({key: typed_column([r.get(key) for r in records]) for key in measured}),
         ],
         axis=1,
     )

@@ -70,6 +70,8 @@ def _table(name: str, spec: TableSpec, results: Results, rows: list[int], groups
     decimals |= {column: COLUMNS[column].decimals for column in extra if column not in decimals}
 
     columns = {key: typed_column([cell.settings.get(key) for cell in cells]) for key in keys}
+    if any(chosen := [done.outcome.records[0].get("h_chosen") for done in finished]):
+        columns["h_chosen"] = typed_column(chosen)
     columns |= {c: COLUMNS[c].compute(groups).reset_index(drop=True) for c in decimals}
     frame = pd.DataFrame(columns)
     headings = {column: COLUMNS[column].heading for column in decimals}
@@ -96,15 +98,19 @@ def _notes(shown: set[str], finished: list[Finished], best: str) -> Iterable[str
     if "restarts_99" in shown:
         yield "restarts: the runs needed for a 99% chance of at least one success."
     if "block_success_rate" in shown:
-        sizes = " or ".join(map(str, sorted({c["best_of"] for c in settings if "best_of" in c})))
-        yield f"block rate: the share of blocks of {sizes} seeds whose best run succeeds."
+        blocks = " or ".join(map(str, sorted({c["best_of"] for c in settings if "best_of" in c})))
+        yield f"block rate: the share of blocks of {blocks} seeds whose best run succeeds."
     if "verdict" in shown:
         yield from VERDICTS
-    spaces = {(c["algorithm"], c.get("kernel"), c.get("gamma"), c.get("degree")) for c in settings}
-    if any(name.startswith("objective") for name in shown) and len({s[1:] for s in spaces}) > 1:
+    spaces = {tuple(map(cell.get, ("kernel", "cut", "gamma", "degree"))) for cell in settings}
+    if any(name.startswith("objective") for name in shown) and len(spaces) > 1:
         yield "Objectives of different kernels or bandwidths cannot be compared with each other."
     if any(cell.get("n_landmarks") for cell in settings):
         yield "Rows with n_landmarks use the Nyström approximation, not the exact kernel."
+    if sizes := {d.n_points for d in finished if d.n_points == d.cell.settings.get("sample")}:
+        yield f"The runs use a sample of the data: {' or '.join(f'{n:,}' for n in sorted(sizes))} points."
+    if any("h_chosen" in done.outcome.records[0] for done in finished):
+        yield "h_chosen: the bandwidth that h=auto chose, without the true labels."
     large = any(done.n_points > SILHOUETTE_SAMPLE for done in finished)
     if large and any(name.startswith("silhouette") for name in shown):
         yield f"Silhouettes use a sample of {SILHOUETTE_SAMPLE:,} points where there are more."

@@ -10,6 +10,7 @@ import numpy as np
 
 from kkexp.core import machine
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.choice import with_chosen_h
 from kkexp.core.method import Method
 from kkexp.core.minibatch import minibatch
 from kkexp.core.problem import Problem, Run
@@ -72,7 +73,10 @@ class KMeans(Algorithm):
         return ["k", "init", "solver", "max_iter"]
 
     def solver(self, X: Floats, settings: Settings, memory: float | None) -> Problem:
-        return Problem(X, method_of(settings), restarts=settings["seeds"], memory=memory)
+        method = method_of(settings)
+        if settings.get("h") == "auto":
+            method = with_chosen_h(X, method, settings["first_seed"], None, memory)
+        return Problem(X, method, restarts=settings["seeds"], memory=memory)
 
 
 class KernelKMeans(KMeans):
@@ -80,7 +84,7 @@ class KernelKMeans(KMeans):
 
     def uses(self, settings: Settings) -> list[str]:
         by_kernel = {"linear": [], "polynomial": ["gamma", "degree", "coef0", "n_landmarks"]}
-        more = by_kernel.get(settings["kernel"], ["h", "n_landmarks"])
+        more = by_kernel.get(settings["kernel"], ["cut", "h", "n_landmarks"])
         return [*super().uses(settings), "kernel", *more]
 
     def refuse(self, n: int, settings: Settings, memory: float | None) -> None:
@@ -117,6 +121,8 @@ class Spectral(Algorithm):
         return ["k", "affinity", "h" if settings["affinity"] == "rbf" else "n_neighbors"]
 
     def refuse(self, n: int, settings: Settings, memory: float | None) -> None:
+        if settings.get("h") == "auto":
+            raise InputError("h=auto is for kernel k-means. Give spectral clustering a number.")
         if settings["affinity"] == "rbf" and not machine.fits(32 * n * n, memory):
             raise InputError(
                 f"spectral clustering of {n:,} points needs {32 * n * n / machine.GB:,.1f} GB, "

@@ -176,7 +176,7 @@ def _complete_bandwidth(settings: Settings) -> None:
     kernel = settings.get("kernel", "gaussian")
     if "gamma" in settings:
         settings["h"] = h_of_gamma(kernel, settings["gamma"])
-    elif "h" in settings:
+    elif settings.get("h", "auto") != "auto":
         settings["gamma"] = gamma_of_h(kernel, settings["h"])
 
 

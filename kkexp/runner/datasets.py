@@ -1,15 +1,17 @@
 """Load the data of a cell."""
 
 import inspect
+import logging
 from collections.abc import Callable
 from typing import Any
 
 from kkexp.core.machine import GB, fits
 from kkexp.data.dataset import Dataset
-from kkexp.data.preprocess import preprocess
+from kkexp.data.file import file
+from kkexp.data.preprocess import dominant_feature, preprocess, sampled
 from kkexp.errors import InputError
 from kkexp.runner import registry
-from kkexp.runner.settings import DATA, PARAMETERS, Settings
+from kkexp.runner.settings import DATA, PARAMETERS, READING, Settings
 
 KEPT_BYTES = 2e8
 """Loaded datasets are kept for the next cell while together they are smaller than this."""
@@ -17,6 +19,8 @@ KEPT_BYTES = 2e8
 
 def parameters(function: Callable[..., Any]) -> list[str]:
     """Return the settings that a dataset function takes."""
+    if function is file:
+        return ["dataset.path", *READING]
     return [f"dataset.{name}" for name in inspect.signature(function).parameters]
 
 
@@ -28,34 +32,57 @@ def check_parameter(function: str, key: str, value: Any) -> Any:
 
 def data_settings(settings: Settings) -> Settings:
     """Return the part of a cell's settings that decides its data."""
-    return {k: v for k, v in settings.items() if k.partition(".")[0] == "dataset" or k in DATA}
+    return {
+        k: v for k, v in settings.items() if k.partition(".")[0] == "dataset" or k in DATA | READING
+    }
 
 
 class Datasets:
-    """Loads each dataset once, as far as memory allows."""
+    """Loads each dataset once, as far as memory allows, and says what it read from a file."""
 
     def __init__(self) -> None:
         self._kept: dict[str, Dataset] = {}
+        self._said: set[str] = set()
 
     def get(self, function: str, settings: Settings) -> Dataset:
         """Return the prepared data of a cell."""
         settings = data_settings(settings)
         key = repr((function, settings))
         if key not in self._kept:
-            if sum(data.X.nbytes for data in self._kept.values()) > KEPT_BYTES:
-                self._kept.clear()
-            self._kept[key] = preprocess(
-                _generate(function, settings),
-                settings.get("features"),
-                settings.get("scale", "none"),
-                settings.get("poly_features", 1),
+            most = settings.pop("sample", None)
+            data = (
+                sampled(self.get(function, settings), most)
+                if most
+                else self._load(function, settings)
             )
+            if sum(data.X.nbytes for data in self._kept.values()) > KEPT_BYTES and not most:
+                self._kept.clear()
+            self._kept[key] = data
         return self._kept[key]
+
+    def _load(self, function: str, settings: Settings) -> Dataset:
+        data, scale = _generate(function, settings), settings.get("scale", "none")
+        if data.reading:
+            self._say(logging.INFO, data.reading.account())
+            self._say(logging.WARNING, data.reading.doubts)
+            if scale == "none" and (name := dominant_feature(data)):
+                remedy = "To weigh all features alike, give scale=standard."
+                self._say(logging.WARNING, [f"the spread of '{name}' dwarfs the rest. {remedy}"])
+        features = None if data.reading else settings.get("features")  # a file has chosen its own
+        return preprocess(data, features, scale, settings.get("poly_features", 1))
+
+    def _say(self, level: int, lines: list[str]) -> None:
+        if repr(lines) not in self._said:
+            self._said.add(repr(lines))
+            for line in lines:
+                logging.getLogger("kkexp").log(level, "%s", line)
 
 
 def _generate(function: str, settings: Settings) -> Dataset:
     given = {k.removeprefix("dataset."): v for k, v in settings.items() if k.startswith("dataset.")}
-    if function in registry.BUILT_IN["dataset"]:
+    if function == "file":
+        given |= {key: settings[key] for key in (*READING, "features") if key in settings}
+    elif function in registry.BUILT_IN["dataset"]:
         n = given.get("n_samples", 0)
         n_bytes = 32 * max(n, given.get("centers", 0)) * given.get("n_features", 2)
         if not fits(n_bytes, None):

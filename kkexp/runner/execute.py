@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from kkexp.core.machine import GB, free_bytes
+from kkexp.core.method import Method
 from kkexp.core.problem import batch_size
 from kkexp.errors import InputError
+from kkexp.runner.algorithms import method_of
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.settings import Settings
@@ -29,6 +31,12 @@ class Finished:
     n_points: int
     n_classes: int
     data_digest: str
+
+    @property
+    def method(self) -> Method:
+        """The core's options, with the bandwidth that h=auto chose."""
+        chosen = self.outcome.records[0].get("h_chosen")
+        return method_of(self.cell.settings | ({"h": chosen} if chosen else {}))
 
 
 @dataclass

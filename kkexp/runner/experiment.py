@@ -1,5 +1,6 @@
 """An experiment: its YAML file, checked, with the overrides applied and every name resolved."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +13,12 @@ from kkexp.runner import registry
 from kkexp.runner.configs import ROOT, Configs
 from kkexp.runner.settings import (
     DATA,
+    FLAG,
     LISTS,
     METHOD,
     NAMES,
     OPTIONS,
+    READING,
     RUNS,
     SETTINGS,
     Settings,
@@ -38,6 +41,7 @@ SECTIONS = (
     "algorithms",
     "memory",
     "cells",
+    "cluster",
 )
 FIGURE_KINDS = one_of("partitions", "kernel", "success", "objective", "runs", "box", "choose_k")
 
@@ -71,6 +75,7 @@ class Experiment:
     figures: list[FigureSpec]
     definitions: dict[str, dict[str, Settings]]  # "dataset" or "algorithm", then a name
     memory: float | None
+    cluster: bool  # whether one cell is chosen, and labels.csv written
 
     def as_config(self) -> Settings:
         """Return the resolved config, which needs no other file."""
@@ -82,9 +87,24 @@ class Experiment:
             "datasets": self.definitions["dataset"],
             "algorithms": self.definitions["algorithm"],
             "memory": self.memory,
+            "cluster": self.cluster,
         }
         head = {"format": FORMAT, "name": self.name, "description": self.description}
-        return head | self.settings | {key: value for key, value in sections.items() if value}
+        config = head | self.settings | {key: value for key, value in sections.items() if value}
+        return _anchored(config)
+
+
+def _anchored(config: Settings) -> Settings:
+    """Make the paths of data files absolute, so that the config works from any folder."""
+    result = {k: _anchored(v) if isinstance(v, dict) else v for k, v in config.items()}
+    key = "path" if config.get("function") == "file" else "dataset.path"
+    if isinstance(paths := config.get(key), str | list):
+        found = [
+            os.path.abspath(path) if os.path.isfile(str(path)) else path
+            for path in (paths if isinstance(paths, list) else [paths])
+        ]
+        result[key] = found if isinstance(paths, list) else found[0]
+    return result
 
 
 @contextmanager
@@ -140,6 +160,7 @@ def definition(configs: Configs, group: str, name: str, inline: Settings | None 
 def defaults_of(group: str, values: Settings) -> Settings:
     """Return a definition as a layer of settings: `r2` of a dataset becomes `dataset.r2`."""
     shared = (*DATA, *RUNS, "k", "h", "gamma") if group == "dataset" else (*METHOD, *RUNS)
+    shared += tuple(READING) if values["function"] == "file" else ()
     layer = {
         key if key in shared else f"{group}.{key}": value
         for key, value in values.items()
@@ -192,6 +213,7 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
             raise InputError("figures must be a list, such as [partitions].")
         figures = [_figure(value) for value in sections["figures"] or []]
         memory = sections["memory"] and OPTIONS["memory"].check("memory", sections["memory"])
+        cluster = FLAG.check("cluster", sections["cluster"] or False)
     _override(settings, cases, overrides)
 
     definitions: dict[str, dict[str, Settings]] = {"dataset": {}, "algorithm": {}}
@@ -205,4 +227,6 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
                 with _in_file(f"{group} '{one}'"):
                     defaults_of(group, found[one])
     description = str(sections["description"] or "")
-    return Experiment(name, description, settings, cases, tables, figures, definitions, memory)
+    return Experiment(
+        name, description, settings, cases, tables, figures, definitions, memory, cluster
+    )

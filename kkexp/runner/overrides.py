@@ -1,5 +1,6 @@
 """`key=value` words to checked settings, with Hydra's grammar for numbers, lists and ranges."""
 
+import os
 import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,17 @@ from kkexp.errors import InputError
 from kkexp.runner.settings import LISTS, MAX_CELLS, OPTIONS, SETTINGS, Settings, checked, kind_of
 
 ALIASES = {"hydra.run.dir": "out", "hydra.sweep.dir": "out"}
-VERBATIM = ("experiment", "out", "published", "scheduler")
+VERBATIM = (
+    "experiment",
+    "out",
+    "published",
+    "scheduler",
+    "label",
+    "sep",
+    "decimal",
+    "encoding",
+    "sheet",
+)
 """Paths and column names are taken as typed: Hydra's grammar refuses é, 数据, = and (."""
 
 
@@ -49,6 +60,8 @@ def parse(words: Sequence[str]) -> Overrides:
         typed[key] = text
         if key in VERBATIM:
             values[key] = _unquoted(text)
+        elif key == "dataset.path":
+            values[key] = _paths(text)
         else:
             values[key] = _names(text) if key in LISTS else _value(key, text)
     values = checked(values, known)
@@ -73,6 +86,13 @@ def _names(text: str) -> Any:
     text = text[1:-1] if text.startswith("[") and text.endswith("]") else text
     names = re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+)""", text)
     return tuple(_unquoted(name.strip()) for name in names)
+
+
+def _paths(text: str) -> str | list[str]:
+    """Read one path, or a sweep if its commas part the names of files."""
+    parts = list(_names(text) or ())
+    is_list = not os.path.exists(text) and len(parts) > 1 and any(map(os.path.isfile, parts))
+    return parts if is_list else _unquoted(text)
 
 
 def _value(key: str, text: str) -> Any:

@@ -6,6 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from kkexp.data import generators
+from kkexp.data.file import file
 from kkexp.errors import InputError, unknown
 from kkexp.runner import algorithms
 
@@ -20,6 +21,7 @@ BUILT_IN: dict[str, dict[str, Any]] = {
         "blobs": generators.blobs,
         "circles": generators.circles,
         "digits": generators.digits,
+        "file": file,
         "iris": generators.iris,
         "moons": generators.moons,
         "noisy_circles": generators.noisy_circles,

@@ -15,11 +15,12 @@ ON_REQUEST = ("nmi", "silhouette", "calinski_harabasz", "time")
 
 def score(X: Floats, y: Ints | None, labels: Ints, wanted: Collection[str]) -> dict[str, float]:
     """Return ARI and the `wanted` scores. One that is not defined here is NaN."""
-    scores = {"ari": np.nan if y is None else adjusted_rand_index(y, labels)}
+    pair = (y[y >= 0], labels[y >= 0]) if y is not None and y.max() >= 0 else None
+    scores = {"ari": adjusted_rand_index(*pair) if pair else np.nan}
     if "nmi" in wanted:
         from sklearn.metrics import normalized_mutual_info_score
 
-        scores["nmi"] = np.nan if y is None else float(normalized_mutual_info_score(y, labels))
+        scores["nmi"] = float(normalized_mutual_info_score(*pair)) if pair else np.nan
     if "calinski_harabasz" in wanted:
         scores["calinski_harabasz"] = _geometric("calinski_harabasz_score", X, labels)
     if "silhouette" in wanted:

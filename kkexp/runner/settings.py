@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from kkexp.core.method import KERNELS, SOLVERS
+from kkexp.core.method import CUTS, KERNELS, SOLVERS
 from kkexp.core.seeding import STARTS
 from kkexp.data.preprocess import SCALES
+from kkexp.data.sheet import SEPARATORS
 from kkexp.errors import InputError, unknown
 
 Settings = dict[str, Any]
@@ -37,7 +38,7 @@ class Kind:
     def also(self, *words: str | None) -> "Kind":
         """Allow some words, or null, as well."""
         return Kind(
-            " or ".join([self.wanted, *map(show, words)]),
+            ", or ".join([self.wanted, *map(show, words)]),
             lambda value: _among(value, words) or self.accepts(value),
             lambda value: value if _among(value, words) else self.convert(value),
         )
@@ -92,10 +93,31 @@ DATA = {
     "features": NAMES.also(None),
     "scale": one_of(*SCALES),
     "poly_features": whole(1, 100),
+    "sample": whole(2).also(None),
 }
 """How a dataset is prepared."""
 
+READING = {
+    "label": TEXT.also(None),
+    "missing": one_of("error", "drop"),
+    "header": Kind(
+        "true, false or a line number", lambda value: FLAG.accepts(value) or whole(1).accepts(value)
+    ),
+    "sep": Kind(
+        f"one character, or one of {', '.join(SEPARATORS)}",
+        lambda v: (
+            isinstance(v, str) and (v in (*SEPARATORS, r"\t") or (len(v) == 1 and v not in '"\r\n'))
+        ),
+        lambda value: "tab" if value == r"\t" else value,
+    ),
+    "decimal": Kind("point or comma", lambda value: _among(value, ("point", "comma", ".", ","))),
+    "encoding": TEXT,
+    "sheet": TEXT,
+}
+"""How a file is read."""
+
 PARAMETERS = {
+    "dataset.path": TEXT,
     "dataset.n_samples": whole(2, 10**15),
     "dataset.seed": whole(0, 2**32 - 1),
     "dataset.noise": number("a number from 0 up", lambda value: value >= 0),
@@ -108,9 +130,10 @@ PARAMETERS = {
 
 METHOD = {
     "kernel": one_of(*KERNELS),
+    "cut": one_of(*CUTS),
     "affinity": one_of("rbf", "nearest_neighbors"),
     "k": whole(1).also(None),
-    "h": POSITIVE,
+    "h": POSITIVE.also("auto"),
     "gamma": POSITIVE,
     "degree": whole(1, 1000),
     "coef0": number("a number", lambda value: True),
@@ -148,7 +171,7 @@ OPTIONS = {
 }
 """These say what to do with the cells, and change no result."""
 
-SETTINGS = {"dataset": TEXT, "algorithm": TEXT, **DATA, **PARAMETERS, **METHOD, **RUNS}
+SETTINGS = {"dataset": TEXT, "algorithm": TEXT, **DATA, **READING, **PARAMETERS, **METHOD, **RUNS}
 LISTS = ("features", "columns")
 """The settings whose list is one value, not a sweep."""
 

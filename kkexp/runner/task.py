@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.problem import earliest_least, is_lower
+from kkexp.core.problem import Problem, earliest_least, is_lower
 from kkexp.errors import InputError
 from kkexp.runner.algorithms import Algorithm
 from kkexp.runner.scores import score
@@ -72,7 +72,9 @@ class Task:
         began = perf_counter()
         solver = self.algorithm.solver(self.X, self.settings, self.memory)
         set_up = perf_counter() - began
-        truth = np.nan if self.y is None else solver.objective(self.y)
+        truth = np.nan if self.y is None or self.y.min() < 0 else solver.objective(self.y)
+        is_auto = self.settings.get("h") == "auto"
+        chosen = {"h_chosen": solver.method.h} if is_auto and isinstance(solver, Problem) else {}
         runs = (next(solver.solve([s])) for s in self.seeds) if timed else solver.solve(self.seeds)
         outcome, least = Outcome(), np.nan
         for seed in self.seeds:
@@ -81,6 +83,7 @@ class Task:
             seconds = set_up + perf_counter() - began
             outcome.records.append(
                 {
+                    **chosen,
                     "seed": seed,
                     "objective": run.objective,
                     "objective_true": truth,

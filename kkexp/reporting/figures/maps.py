@@ -5,20 +5,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.neighbours import sample
 from kkexp.core.problem import Problem
 from kkexp.data.dataset import Dataset
 from kkexp.reporting.figures.style import look, panels, wrapped
 from kkexp.reporting.figures.view import View, some
 from kkexp.reporting.formats import fixed
-from kkexp.runner.algorithms import KernelKMeans, KMeans, method_of
+from kkexp.runner.algorithms import KernelKMeans, KMeans
 from kkexp.runner.execute import Finished
 
 MOST_POINTS = 5000
 MOST_FOR_BOUNDARY = 20_000
-
-
-def _sample(n: int, most: int) -> Ints:
-    return np.sort(np.random.default_rng(0).permutation(n)[:most])
 
 
 def _plane(data: Dataset) -> tuple[Floats, list[str]]:
@@ -38,7 +35,7 @@ def _plane(data: Dataset) -> tuple[Floats, list[str]]:
 def _scatter(axes: Axes, data: Dataset, labels: Ints, names: dict[int, str]) -> None:
     """Draw the points. `names` are for the legend, in the order of the colours."""
     points, (across, up) = _plane(data)
-    shown = _sample(len(points), MOST_POINTS)
+    shown = sample(len(points), MOST_POINTS)
     points, labels = points[shown], labels[shown]
     size, dots = np.clip(4000 / len(shown), 2, 14), []
     for index, label in enumerate(names):
@@ -66,16 +63,16 @@ def _like_the_truth(labels: Ints, truth: Ints | None) -> list[int]:
     from scipy.optimize import linear_sum_assignment
 
     shared = np.zeros((int(truth.max()) + 1, len(clusters)))
-    np.add.at(shared, (truth, labels), 1)
+    np.add.at(shared, (truth, labels), truth >= 0)
     matched = linear_sum_assignment(-shared)[1].tolist()
     return list(dict.fromkeys([*matched, *clusters]))
 
 
 def _boundary(axes: Axes, data: Dataset, done: Finished) -> None:
-    problem = Problem(data.X, method_of(done.cell.settings))
+    problem = Problem(data.X, done.method)
     centres = problem.centres(problem.state(done.outcome.labels))
     grid = np.meshgrid(np.linspace(*axes.get_xlim(), 160), np.linspace(*axes.get_ylim(), 160))
-    distances = centres.distances(np.column_stack([axis.ravel() for axis in grid]))
+    distances = centres.scores(np.column_stack([axis.ravel() for axis in grid]))
     for cluster in range(distances.shape[1] - 1):
         lead = np.delete(distances, cluster, axis=1).min(axis=1) - distances[:, cluster]
         if lead.min() < 0 < lead.max():
@@ -121,11 +118,11 @@ def kernel_matrices(view: View) -> Figure | None:
     for axes, cell in zip(all_axes, some(cells, 8), strict=True):
         done = view.cells[cell]
         data = view.plan.data(done.cell)
-        shown = _sample(len(data.X), 600)
+        shown = sample(len(data.X), 600)
         across, up = (_plane(data)[0][shown] - _plane(data)[0].mean(axis=0)).T
         groups = done.outcome.labels if data.y is None else data.y
         points = data.X[shown[np.lexsort((np.arctan2(up, across), groups[shown]))]]
-        method = method_of(done.cell.settings)
+        method = done.method
         kernel = method.make_kernel(data.X)
         rows = kernel.prepare(points)
         matrix = kernel.block(rows, rows)

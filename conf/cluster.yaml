@@ -1,0 +1,13 @@
+# The experiment behind `kkexp cluster FILE`. Each h=auto becomes a sweep of bandwidths.
+name: cluster
+description: Choose a kernel, a cut and a bandwidth without labels, and cluster a file.
+cluster: true
+dataset: file
+sample: 3000
+kernel: [gaussian, local]
+cut: [none, normalized]
+h: auto
+solver: refined
+tables:
+  choice:
+    columns: [ari_selected]

@@ -1,0 +1,166 @@
+"""Which rows of a sheet are data, and which one names the columns."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+import pandas as pd
+
+from kkexp.data.numbers import is_missing, is_number, is_numeric
+from kkexp.data.sheet import Sheet
+from kkexp.errors import InputError
+
+SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合计|总计|平均值?)\W*", re.I)
+
+LeftOut = dict[str, list[int]]
+"""The lines that are not data, by the reason."""
+
+
+def _filled(row: list[str]) -> int:
+    return len(row) - row.count("")
+
+
+class Layout:
+    """Reads a sheet by the shape of its body: its usual width, and which columns hold numbers."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, self.rows = sheet, {line: row for line, row in sheet.rows.items() if any(row)}
+        self.left_out: LeftOut = {"blank": [line for line in sheet.rows if line not in self.rows]}
+        rows = list(self.rows.values())
+        body = [row for row in rows[:: 1 + len(rows) // 2000] if any(map(is_number, row))]
+        if not body:
+            raise InputError(
+                f"it has no rows of numbers, read as {sheet.form}. If that is wrong, give "
+                "sep= (comma, semicolon, tab or space) or encoding=."
+            )
+        self.width = Counter(map(len, reversed(body))).most_common(1)[0][0]
+        self.usual = Counter(map(_filled, reversed(body))).most_common(1)[0][0]
+        columns = zip(*(row for row in body if len(row) == self.width), strict=True)
+        self.numeric = [place for place, cells in enumerate(columns) if is_numeric(cells)]
+
+    def _count(self, row: list[str]) -> tuple[int, int]:
+        """Return how many of the numeric columns hold a number in this row, and how many a word."""
+        cells = [row[place] for place in self.numeric if place < len(row)]
+        numbers = sum(map(is_number, cells))
+        return numbers, len(cells) - numbers - sum(map(is_missing, cells))
+
+    def _leave_out(self, line: int, reason: str) -> None:
+        del self.rows[line]
+        self.left_out.setdefault(reason, []).append(line)
+
+    def table(self, header: bool | int | None) -> pd.DataFrame:
+        """Return the data's cells by line, with their columns' names, or "" where there is none."""
+        names = self._take_header(header)
+        self._take_notes()
+        for line, row in list(self.rows.items()):
+            if row == names:
+                self._leave_out(line, "the header again")
+            elif row[0].startswith("#") and _filled(row) < self.usual and not self._count(row)[0]:
+                self._leave_out(line, "a comment")
+        names = self._aligned(names)
+        for line, row in self.rows.items():
+            if any(row[len(names) :]) or (self.sheet.sep == " " and len(row) < len(names)):
+                raise InputError(
+                    f"line {line} has {len(row)} fields and the table has {len(names)}, read as "
+                    f"{self.sheet.form}. Correct the line, or give sep=."
+                )
+        cells = [(row + [""] * len(names))[: len(names)] for row in self.rows.values()]
+        return pd.DataFrame(cells, list(self.rows), names, dtype=object)
+
+    def _take_header(self, header: bool | int | None) -> list[str]:
+        """Remove all that is above the data, and return the header among it."""
+        if header is True:
+            header = next(n for n, row in self.rows.items() if 2 * _filled(row) > self.usual)
+        if header and header not in self.rows:
+            raise InputError(
+                f"header={header} is a blank line, or past the end. Lines count from 1."
+            )
+        top = {}
+        for line, row in self.rows.items():
+            numbers, words = self._count(row)
+            solid = numbers and not words and _filled(row) >= self.usual and row[0][:1] != "#"
+            if line > header if header else solid or len(top) == 100:
+                break
+            top[line] = row
+        if header is None:
+            wordy = [n for n, row in top.items() if 2 * self._count(row)[1] > len(self.numeric)]
+            header = max(reversed(wordy), key=lambda n: self._as_names(top[n]), default=None)
+        for line, row in top.items():
+            numbers, words = self._count(row)
+            if line == header:
+                del self.rows[line]
+            elif header and line > header:
+                if not numbers and 2 * words >= len(self.numeric):
+                    self._leave_out(line, "a second header, or units")
+            elif header or not numbers or (words and 2 * _filled(row) <= self.usual):
+                self._leave_out(line, "above the table")
+        return top[header] if header else [] if header is False else self._header_of_numbers()
+
+    def _as_names(self, row: list[str]) -> tuple[bool, int]:
+        """Rank a row as a header: a title is short, and units repeat or are in brackets."""
+        return len(row) == self.width, len({cell for cell in row if cell and cell[0] not in "(["})
+
+    def _header_of_numbers(self) -> list[str]:
+        """Take a first row of 0, 1, 2, as pandas writes it. Ask about years and the like."""
+        (line, first), *below = self.rows.items()
+        places = [place for place in self.numeric if first[place : place + 1] not in ([], [""])]
+        cells = [first[place] for place in places]
+        if self._count(first)[1]:
+            self._ask(line, "has words where the other lines have numbers")
+        if len(cells) < 2 or len(below) < 4 or not all(cell.isdecimal() for cell in cells):
+            return []
+        steps = {int(b) - int(a) for a, b in pairwise(cells)}
+        columns = [[row[p] for _, row in below[:1000] if len(row) > p] for p in places]
+        whole = [[int(cell) for cell in column if cell.isdecimal()] for column in columns]
+        unlike = all(
+            len(ints) < len(column) / 2 or not min(ints) / 2 <= int(cell) <= 2 * max(ints)
+            for cell, column, ints in zip(cells, columns, whole, strict=True)
+        )
+        if len(steps) > 1 or min(steps) <= 0:
+            return []
+        if (cells[0], steps) == ("0", {1}) and (unlike or len(cells) > 3 or first[0] == ""):
+            return self.rows.pop(line)
+        if unlike or len(cells) > 3:
+            self._ask(line, f"({', '.join(cells[:4])}) may be data, or names that are numbers")
+        return []
+
+    @staticmethod
+    def _ask(line: int, doubt: str) -> None:
+        raise InputError(
+            f"line {line} {doubt}. Give header={line} if it names the columns, or header=false."
+        )
+
+    def _take_notes(self) -> None:
+        """Remove notes and totals from under the data."""
+        for line in reversed(list(self.rows)):
+            row, set_off = self.rows[line], not any(self.sheet.rows.get(line - 1, "x"))
+            text = [cell for cell in row if cell]
+            prose = len(text) < self.usual and (set_off or len(row) < self.width or " " in text[0])
+            if SUMMARY.fullmatch(text[0]) and self._is_only(line, text[0]):
+                self._leave_out(line, "a total")
+            elif prose and not any(map(is_number, text)) and not all(map(is_missing, text)):
+                self._leave_out(line, "a note under the table")
+            else:
+                break
+
+    def _is_only(self, line: int, cell: str) -> bool:
+        return not any(cell in row for other, row in self.rows.items() if other != line)
+
+    def _aligned(self, names: list[str]) -> list[str]:
+        """Give each column a name. R leaves out that of its row names, and NumPy adds a #."""
+        if self.sheet.sep == " " and names[:1] == ["#"] and len(names) > self.width:
+            names = names[1:]
+        rows = self.rows.values()
+        if len(names) == self.width - 1 and any(
+            row[len(names) :] not in ([], [""]) for row in rows
+        ):
+            if len({row[0] for row in rows}) < len(rows) or self.width == 2:
+                raise InputError(
+                    f"the header has {len(names)} names for {self.width} columns, read as "
+                    f"{self.sheet.form}. For decimal commas give sep=semicolon; else header=false."
+                )
+            names = ["", *names]
+        if self.sheet.sep == " " and names and len(names) != self.width:
+            self.left_out[f"a header of {len(names)} words for {self.width} columns"] = []
+            names = []
+        return names + [""] * (self.width - len(names))
