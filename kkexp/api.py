@@ -32,7 +32,7 @@ def run(*overrides: str, config_dir: str | Path | None = None) -> Result:
     (plan,) = job.plan(configs, [options.get("experiment", "bandwidth")], parsed)
     folder = Folder(Path(options["out"]).expanduser(), "") if "out" in options else None
     if folder:
-        folder.check(job.file_names(plan))
+        folder.check(job.file_names(plan), plan.inputs())
     done = job.complete(plan, {"cache": bool(folder)} | options)
     if folder:
         done.write(

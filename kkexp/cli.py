@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from kkexp.errors import InputError
 
 USAGE = """\
 kkexp [OVERRIDE ...]               run one experiment (default: bandwidth), print its table
+       kkexp cluster FILE [OVERRIDE ...]  cluster your own table, choosing the bandwidth
        kkexp check [OVERRIDE ...]         recompute, and compare with the published numbers
        kkexp list                         experiments, datasets and algorithms
        kkexp tables [out=DIR]             rewrite every experiment's tables in results/
@@ -21,6 +23,8 @@ kkexp [OVERRIDE ...]               run one experiment (default: bandwidth), prin
 EXAMPLES = """\
 examples:
   kkexp h=0.5,1.0,3.0
+  kkexp cluster flowers.csv k=3
+  kkexp cluster penguins.csv k=2,3,4 label=species missing=drop scale=standard
   kkexp experiment=objective h=0.5 seeds=100
   kkexp dataset=circles,moons,iris 'h=range(0.2,2,0.2)' jobs=2 out=sweep
   kkexp dataset=iris algorithm=kmeans,minibatch,spectral,kernel_kmeans h=1.0
@@ -29,9 +33,10 @@ examples:
 
 overrides (a comma list or a range() sweeps):
   data     dataset= dataset.n_samples= dataset.seed= dataset.noise= dataset.r2=
-           features= scale= poly_features=
-  method   algorithm= k= kernel= h= gamma= degree= coef0= init= solver= max_iter=
-           n_landmarks= affinity= n_neighbors= batch_size=
+           features= scale= poly_features= sample=
+  files    dataset.path= label= missing= header= sep= decimal= encoding= sheet=
+  method   algorithm= k= kernel= cut= h= gamma= degree= coef0= init= solver=
+           max_iter= n_landmarks= affinity= n_neighbors= batch_size=
   runs     seeds= first_seed= best_of= success_ari=
   output   experiment= out= columns= figures= published=
   machine  jobs= scheduler= memory= cache="""
@@ -62,8 +67,9 @@ def _parser() -> _Parser:
 
 class _Prefix(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
+        printable = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", record.getMessage())
         level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        return f"kkexp: {level}{record.getMessage()}"
+        return f"kkexp: {level}{printable}"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

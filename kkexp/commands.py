@@ -1,6 +1,7 @@
 """What each command does."""
 
 import logging
+import os
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ class Call:
     overrides: Overrides
     line: str
     config_only: bool
+    file: str | None = None  # for `cluster`
 
     @property
     def out(self) -> Path | None:
@@ -58,8 +60,15 @@ def _run_into(call: Call, plans: list[Plan], folders: list[Folder], *, cache: bo
         return _show_config(plans)
     options, code = {"cache": cache} | call.overrides.options, 0
     for plan, folder in zip(plans, folders, strict=True):
-        folder.check(job.file_names(plan))
+        folder.check(job.file_names(plan), plan.inputs())
     for plan, folder in zip(plans, folders, strict=True):
+        if plan.experiment.cluster:
+            from kkexp.cluster import cluster
+
+            text, whole = cluster(plan, options, folder, call.line)
+            print(text, flush=True)
+            code |= not whole
+            continue
         done = job.complete(plan, options)
         path = done.write(folder, call.line, done.figures() if options.get("figures") else None)
         print(f"## {done.name}\n\n{done.text()}\n" if len(plans) > 1 else done.text(), flush=True)
@@ -75,6 +84,16 @@ def run(call: Call) -> int:
     names = [plan.experiment.name for plan in plans]
     folders = [Folder(out / name if out and len(names) > 1 else out, name) for name in names]
     return _run_into(call, plans, folders, cache=True)
+
+
+def cluster_file(call: Call) -> int:
+    """Cluster the user's own table."""
+    from kkexp.cluster import plan_for
+
+    if call.file is None:
+        raise InputError("`cluster` needs a file, as in: kkexp cluster flowers.csv k=3")
+    plan = plan_for(call.configs, call.file, call.overrides)
+    return _run_into(call, [plan], [Folder(call.out, "cluster")], cache=True)
 
 
 def tables(call: Call) -> int:
@@ -123,7 +142,7 @@ def report(call: Call) -> int:
     if call.config_only:
         return _show_config(plans)
     folder = Folder(call.out or OUTPUTS / "report", "")
-    folder.check(["report.html"])
+    folder.check(["report.html"], [file for plan in plans for file in plan.inputs()])
     made = make_report(call.configs, plans, call.overrides)
     path = folder.write({"report.html": made.page}, command=call.line)
     print(made.summary)
@@ -133,6 +152,7 @@ def report(call: Call) -> int:
 
 COMMANDS: dict[str, Callable[[Call], int]] = {
     "check": check,
+    "cluster": cluster_file,
     "list": list_all,
     "report": report,
     "tables": tables,
@@ -151,4 +171,7 @@ def dispatch(arguments: Namespace, line: str) -> int:
         raise InputError(
             "--cfg job shows an experiment. Use it as `kkexp experiment=NAME --cfg job`."
         )
-    return command(Call(Configs(arguments.config_dir), parse(words), line, bool(arguments.cfg)))
+    files = [word for word in words if "=" not in word or os.path.isfile(word)]
+    file = files[0] if files and command is cluster_file else None
+    overrides = parse([word for word in words if word is not file])
+    return command(Call(Configs(arguments.config_dir), overrides, line, bool(arguments.cfg), file))

@@ -1,6 +1,7 @@
-"""Is there a valley between the clusters at all? Compare with one Gaussian blob, cut in two.
+"""Is a border between two clusters a valley, or a cut like any other?
 
-The reference follows SigClust (Liu, Hayes, Nobel and Marron, 2008).
+It is compared with the best cut through one Gaussian blob of their size and shape, as in SigClust
+(Liu, Hayes, Nobel and Marron, 2008), and with the best cuts through the two clusters themselves.
 """
 
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ HALVINGS = (
 
 @dataclass(frozen=True)
 class Contrast:
-    """The two clusters that are least apart, and how many times less they leak than a blob."""
+    """The two clusters that are least apart, and how many times less their border leaks."""
 
     pair: tuple[int, int]
     ratio: float
@@ -44,20 +45,26 @@ def _pair_cuts(links: Floats) -> Floats:
     return cuts
 
 
+def _halving_cut(points: Floats) -> float:
+    evidence, runs = Evidence(points), [Problem(points, way).best(range(2)) for way in HALVINGS]
+    return min(float(_pair_cuts(evidence.links(run.labels)).max()) for run in runs)
+
+
 def contrast(evidence: Evidence, labels: Ints) -> Contrast:
     """Measure a partition by its weakest border."""
-    cuts, gaps = _pair_cuts(evidence.links(labels)), evidence.has_gaps(labels)
+    cuts = _pair_cuts(evidence.links(labels))
     a, b = sorted(map(int, np.unravel_index(cuts.argmax(), cuts.shape)))
     own = labels[evidence.rows]
     both = (own == a) | (own == b)
-    points, halves = evidence.points[both], (own[both] == a).astype(int)
-    if halves.min() == halves.max():
+    points, side = evidence.points[both], own[both] == a
+    if side.all() or not side.any():
         return Contrast((a, b), 0.0, False)
-    found = _pair_cuts(Evidence(points, evidence.weights[both]).links(halves)).max()
+    border = _pair_cuts(Evidence(points, evidence.weights[both]).links(side.astype(int))).max()
     spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
-    rng, least = np.random.default_rng(0), []
-    for _ in range(BLOBS):
-        blob = rng.normal(size=(len(points), len(spreads))) * spreads
-        reference, runs = Evidence(blob), [Problem(blob, way).best(range(2)) for way in HALVINGS]
-        least.append(min(_pair_cuts(reference.links(run.labels)).max() for run in runs))
-    return Contrast((a, b), float(np.exp(np.log(least).mean()) / found), gaps)
+    blobs = np.random.default_rng(0).normal(size=(BLOBS, len(points), len(spreads))) * spreads
+    references = [[_halving_cut(blob) for blob in blobs]]
+    if parts := [part for part in (side, ~side) if part.sum() > 1]:
+        # In the plane, the cut through m points falls as the root of m.
+        references += [[_halving_cut(points[part]) * part.mean() ** 0.5 for part in parts]]
+    reference = min(np.exp(np.log(cuts).mean()) for cuts in references)
+    return Contrast((a, b), float(reference / border), evidence.has_gaps(labels))

@@ -44,8 +44,11 @@ class Normalized(Kernel):
         return np.column_stack([rows, 1 / np.concatenate(each(degrees, parts))])
 
     def block(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
-        values = np.multiply(self.links.block(a[:, :-1], b[:, :-1], out), a[:, -1:], out=out)
-        return np.multiply(values, np.ascontiguousarray(b[:, -1]), out=values)
+        values: Floats = np.multiply(
+            self.links.block(a[:, :-1], b[:, :-1], out), a[:, -1:], out=out
+        )
+        values *= np.ascontiguousarray(b[:, -1])
+        return values
 
     def diagonal(self, rows: Floats) -> Floats:
         return self.links.diagonal(rows[:, :-1]) * rows[:, -1] ** 2

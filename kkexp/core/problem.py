@@ -185,7 +185,7 @@ class Problem:
             objective = float(
                 squared_norms(one.space.features - centres[one.labels[0]]) @ one.weights
             )
-        return self._reported(objective, np.count_nonzero(one.counts))
+        return self._reported(objective, int(np.count_nonzero(one.counts)))
 
     def _reported(self, objective: float, clusters: int) -> float:
         """Add what an approximation left out, or take off the normalised cut's constant."""

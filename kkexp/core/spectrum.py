@@ -1,4 +1,4 @@
-"""The spectral relaxation of the normalised cut (Shi and Malik, 2000), where its starts are drawn."""
+"""The spectral relaxation of the normalised cut (Shi and Malik, 2000): where it starts."""
 
 import numpy as np
 

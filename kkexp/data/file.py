@@ -41,7 +41,7 @@ def file(
         raise InputError("dataset=file needs the file. Give it as dataset.path=FILE.")
     place, mark = Path(path).expanduser(), {"point": ".", "comma": ","}.get(decimal or "", decimal)
     ending = place.suffix.lower()
-    unused = {"sheet": sheet} if ending not in (".xlsx", ".xlsm") else {}
+    unused: dict[str, object] = {"sheet": sheet} if ending not in (".xlsx", ".xlsm") else {}
     unused |= {"sep": sep, "encoding": encoding} if ending in sheets.LIMITS_MB else {}
     unused |= {"header": header, "decimal": decimal} if ending == ".npy" else {}
     try:
@@ -105,7 +105,8 @@ class Columns:
         example = next((cell for cell in self.cells[name] if not is_missing(cell)), None)
         if example and self.sep == "," and re.fullmatch(r"\d+\s+[-+]?\d+", example):
             raise InputError(
-                f"column '{name}' holds '{example}': the commas may be decimal. If so, give sep=space."
+                f"column '{name}' holds '{example}': the commas may be decimal. "
+                "If so, give sep=space."
             )
         return "empty" if example is None else f"text, such as '{example[:40]}'"
 
@@ -147,11 +148,23 @@ class Columns:
                 why[name] = "a row number or an ID"
             elif len(set(values.tolist())) == 1 and len(values) > 1:
                 why[name] = "the same in every row"
-            elif label is None and LABEL_NAME.fullmatch(name):
-                self.reading.doubts.append(
-                    f"'{name}' is a feature. If it holds the true classes, give label={name}."
-                )
-        return {name: values for name, values in found.items() if name not in why}
+        found = {name: values for name, values in found.items() if name not in why}
+        self._doubt_codes(found, label)
+        return found
+
+    def _doubt_codes(self, features: dict[str, Floats], label: str | None) -> None:
+        """Warn of features that look like classes or categories among measurements."""
+        levels = {name: pd.Series(values).nunique() for name, values in features.items()}
+        codes = [f"'{name}'" for name, count in levels.items() if count <= 5]
+        if named := [name for name in features if label is None and LABEL_NAME.fullmatch(name)]:
+            self.reading.doubts.append(
+                f"'{named[0]}' is a feature. If it holds the true classes, give label='{named[0]}'."
+            )
+        elif 0 < len(codes) <= 3 and max(levels.values()) >= 20:
+            self.reading.doubts.append(
+                f"with so few values in {', '.join(codes)}, the gaps between them may be taken "
+                "for clusters. To leave out a code or a year, name the others with features=."
+            )
 
     def _mixed(self, name: str) -> bool:
         """Say whether a column has codes such as 17b among its whole numbers."""

@@ -75,7 +75,7 @@ class Layout:
             raise InputError(
                 f"header={header} is a blank line, or past the end. Lines count from 1."
             )
-        top = {}
+        top: dict[int, list[str]] = {}
         for line, row in self.rows.items():
             numbers, words = self._count(row)
             solid = numbers and not words and _filled(row) >= self.usual and row[0][:1] != "#"

@@ -54,7 +54,7 @@ class Folder:
         ]
         return {MANIFEST, *(path.name for path in same)}
 
-    def check(self, names: Iterable[str]) -> None:
+    def check(self, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
         """Refuse, before any work, a folder that cannot take these files."""
         target = (self.out or OUTPUTS).absolute()
         try:
@@ -63,6 +63,12 @@ class Folder:
                 raise self._refusal(f"{nearest} is not a folder")
             if not os.access(nearest, os.W_OK | os.X_OK):
                 raise self._refusal(f"{nearest} is not writable")
+            for file in inputs:
+                if file.resolve().parent == target.resolve() and file.resolve().name in {
+                    *names,
+                    *self._ours(),
+                }:
+                    raise self._refusal(f"that would replace the input file, {file.name}")
             if self.out is None or self.committed:
                 return
             if self._manifest().get("committed"):

@@ -8,10 +8,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from kkexp.reporting.figures import save
+from kkexp.reporting.figures import chosen, save
+from kkexp.reporting.finding import Finding
 from kkexp.reporting.formats import Grid
 from kkexp.reporting.manifest import environment
 from kkexp.reporting.published import Comparison
+from kkexp.reporting.tables import Table
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,25 @@ def side_by_side(comparisons: list[Comparison]) -> dict[str, Grid]:
         body = [[label, *(row.get(c, "") for c in columns)] for label, row in rows.items()]
         grids[name] = Grid(["row", *columns], body)
     return grids
+
+
+def cluster_page(
+    finding: Finding, tables: dict[str, Table], verdict: list[str], repeat: str, figures: bool
+) -> dict[str, bytes]:
+    """Return the report.html of `kkexp cluster`, and with `figures` their files too."""
+    drawn = list(chosen.draw(finding))
+    page = render(
+        "cluster.html",
+        finding=finding,
+        grids={name: Grid.of(table) for name, table in tables.items()},
+        marked={n: t.frame["chosen"].argmax() for n, t in tables.items() if n in ("choice", "k")},
+        pictures={name: Picture.of(figure, caption) for name, figure, caption in drawn},
+        verdict=verdict,
+        repeat=repeat,
+    )
+    endings = ("png", "pdf") if figures else ()
+    files = {f"{name}.{end}": save(figure, end) for name, figure, _ in drawn for end in endings}
+    return files | {"report.html": page}
 
 
 def render(template: str, **values: Any) -> bytes:

@@ -108,7 +108,7 @@ def _notes(shown: set[str], finished: list[Finished], best: str) -> Iterable[str
     if any(cell.get("n_landmarks") for cell in settings):
         yield "Rows with n_landmarks use the Nyström approximation, not the exact kernel."
     if sizes := {d.n_points for d in finished if d.n_points == d.cell.settings.get("sample")}:
-        yield f"The runs use a sample of the data: {' or '.join(f'{n:,}' for n in sorted(sizes))} points."
+        yield f"The runs use a sample of {' or '.join(f'{n:,}' for n in sorted(sizes))} points."
     if any("h_chosen" in done.outcome.records[0] for done in finished):
         yield "h_chosen: the bandwidth that h=auto chose, without the true labels."
     large = any(done.n_points > SILHOUETTE_SAMPLE for done in finished)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from kkexp.core.method import gamma_of_h, h_of_gamma
@@ -144,6 +145,11 @@ class Plan:
                 keys.append(key)
         return keys
 
+    def inputs(self) -> set[Path]:
+        """Return the files that the cells read."""
+        paths = {cell.settings["dataset.path"] for cell in self.cells if cell.source == "file"}
+        return {Path(path).expanduser() for path in paths}
+
     def data(self, cell: Cell) -> Dataset:
         """Return a cell's prepared data."""
         return self.datasets.get(cell.source, cell.settings)
@@ -157,7 +163,9 @@ class Plan:
             data = self.data(cell)
             if "k" in settings:
                 if settings["k"] is None and data.y is None:
-                    raise InputError("the data has no labels to count. Give the clusters as k=.")
+                    raise InputError(
+                        "how many clusters? Give one number, as k=3, or several: k=2,3,4."
+                    )
                 k = settings["k"] = settings["k"] or len(data.classes)
                 if not has_distinct(data.X, k):
                     raise InputError(

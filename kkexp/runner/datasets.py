@@ -63,11 +63,11 @@ class Datasets:
     def _load(self, function: str, settings: Settings) -> Dataset:
         data, scale = _generate(function, settings), settings.get("scale", "none")
         if data.reading:
-            self._say(logging.INFO, data.reading.account())
-            self._say(logging.WARNING, data.reading.doubts)
             if scale == "none" and (name := dominant_feature(data)):
                 remedy = "To weigh all features alike, give scale=standard."
-                self._say(logging.WARNING, [f"the spread of '{name}' dwarfs the rest. {remedy}"])
+                data.reading.doubts.append(f"the spread of '{name}' dwarfs the rest. {remedy}")
+            self._say(logging.INFO, data.reading.account())
+            self._say(logging.WARNING, data.reading.doubts)
         features = None if data.reading else settings.get("features")  # a file has chosen its own
         return preprocess(data, features, scale, settings.get("poly_features", 1))
 

@@ -49,7 +49,8 @@ class Overrides:
 
 def parse(words: Sequence[str]) -> Overrides:
     """Read overrides. As in Hydra, the last of two with the same key wins."""
-    known, values, typed = SETTINGS | OPTIONS, {}, {}
+    values: Settings = {}
+    known, typed = SETTINGS | OPTIONS, {}
     for word in words:
         key, equals, text = str(word).partition("=")
         if not equals or key.startswith("~"):

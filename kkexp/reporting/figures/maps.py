@@ -32,7 +32,7 @@ def _plane(data: Dataset) -> tuple[Floats, list[str]]:
     return points, [f"PC {i} ({share:.0%} of variance)" for i, share in shares]
 
 
-def _scatter(axes: Axes, data: Dataset, labels: Ints, names: dict[int, str]) -> None:
+def scatter(axes: Axes, data: Dataset, labels: Ints, names: dict[int, str]) -> None:
     """Draw the points. `names` are for the legend, in the order of the colours."""
     points, (across, up) = _plane(data)
     shown = sample(len(points), MOST_POINTS)
@@ -55,7 +55,7 @@ def _scatter(axes: Axes, data: Dataset, labels: Ints, names: dict[int, str]) -> 
         axes.legend(dots, texts, loc="upper center", **style)
 
 
-def _like_the_truth(labels: Ints, truth: Ints | None) -> list[int]:
+def like_the_truth(labels: Ints, truth: Ints | None) -> list[int]:
     """Order the clusters so that each has the colour of the class that it shares most with."""
     clusters = list(range(int(labels.max()) + 1))
     if truth is None:
@@ -95,11 +95,11 @@ def partitions(view: View) -> Figure:
         done, best = view.cells[cell], view.groups.selected.loc[cell]
         data, labels = view.plan.data(done.cell), done.outcome.labels
         if is_truth and data.y is not None:
-            _scatter(axes, data, data.y, dict(enumerate(data.classes)))
+            scatter(axes, data, data.y, dict(enumerate(data.classes)))
             axes.set_title("true classes")
             continue
-        order = _like_the_truth(labels, data.y)
-        _scatter(axes, data, labels, {cluster: str(cluster) for cluster in order})
+        order = like_the_truth(labels, data.y)
+        scatter(axes, data, labels, {cluster: str(cluster) for cluster in order})
         score = f"\nARI {fixed(best['ari'], 3)}" if done.n_classes else ""
         axes.set_title(wrapped(view.label(cell)) + score)
         flat = data.X.shape[1] == 2 and len(labels) <= MOST_FOR_BOUNDARY
