@@ -8,6 +8,7 @@ kernel: [gaussian, local]
 cut: [none, normalized]
 h: auto
 solver: refined
+seeds: 5
 tables:
   choice:
     columns: [ari_selected]

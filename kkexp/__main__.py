@@ -1,6 +1,6 @@
 """`python -m kkexp`."""
 
-from kkexp.cli import main
+from kkexp.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    program()

@@ -1,6 +1,7 @@
 """Arguments in, exit code out: 0 done, 1 a difference or a failed cell, 2 bad input."""
 
 import argparse
+import gc
 import logging
 import os
 import re
@@ -70,6 +71,14 @@ class _Prefix(logging.Formatter):
         printable = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", record.getMessage())
         level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         return f"kkexp: {level}{printable}"
+
+
+def program() -> NoReturn:
+    """The `kkexp` command. Imports make many objects and little garbage, so collect seldom."""
+    gc.set_threshold(200_000)
+    code = main()
+    gc.freeze()
+    raise SystemExit(code)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

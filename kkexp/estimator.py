@@ -40,7 +40,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         can follow long, thin clusters. The kernel must not be negative.
     h : float or "auto", optional
         The bandwidth; 1.0 if neither it nor `gamma` is given. For "local" it is a multiple of each
-        point's distance to its 7th neighbour. "auto" tries up to 11, and chooses without labels.
+        point's distance to its 7th neighbour. "auto" tries up to 10, and chooses without labels.
     gamma, degree, coef0 : as in scikit-learn's kernels
         `gamma` is 1 / 2h² for the Gaussian and 1 / h for the Laplacian; for the polynomial
         kernel it is 1.0 unless given.

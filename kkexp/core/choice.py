@@ -24,11 +24,11 @@ def bandwidths(evidence: Evidence, kernel: str, cut: str) -> list[float]:
     A normalised cut works at the scale of neighbours, and plain kernel k-means at that of clusters.
     """
     if kernel == "local":
-        return [1.0, 2.0, 4.0, 8.0] if cut == "none" else [0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0]
+        return [1.0, 2.0, 4.0] if cut == "none" else [0.25, 0.35, 0.5, 0.7, 1.0, 1.4]
     if cut == "none":
-        ladder = evidence.far * 2 ** (np.arange(-7, 1) / 2)
+        ladder = evidence.far * 2 ** (np.arange(-5, 1) / 2)
     else:
-        ladder = evidence.near * 2 ** (np.arange(-4, 7) / 2)
+        ladder = evidence.near * 2 ** (np.arange(-4, 6) / 2)
         ladder = ladder[ladder <= max(evidence.far, evidence.near) * (1 + 1e-9)]
     stretch = evidence.points.shape[1] ** 0.5 if kernel == "laplacian" else 1  # its distance is L1
     return [float(f"{h * stretch:.6g}") for h in ladder]

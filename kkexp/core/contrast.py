@@ -62,9 +62,11 @@ def contrast(evidence: Evidence, labels: Ints) -> Contrast:
     border = _pair_cuts(Evidence(points, evidence.weights[both]).links(side.astype(int))).max()
     spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
     blobs = np.random.default_rng(0).normal(size=(BLOBS, len(points), len(spreads))) * spreads
-    references = [[_halving_cut(blob) for blob in blobs]]
-    if parts := [part for part in (side, ~side) if part.sum() > 1]:
-        # In the plane, the cut through m points falls as the root of m.
-        references += [[_halving_cut(points[part]) * part.mean() ** 0.5 for part in parts]]
-    reference = min(np.exp(np.log(cuts).mean()) for cuts in references)
-    return Contrast((a, b), float(reference / border), evidence.has_gaps(labels))
+    logs = [np.log(_halving_cut(blobs[0]) / border)]
+    if abs(logs[0] - np.log(WEAK)) < 1:  # near the line, one blob's chance could decide
+        logs += [np.log(_halving_cut(blob) / border) for blob in blobs[1:]]
+    # In the plane, the cut through m points falls as the root of m.
+    parts = [part for part in (side, ~side) if part.sum() > 1]
+    inner = [np.log(_halving_cut(points[part]) * part.mean() ** 0.5 / border) for part in parts]
+    ratio = np.exp(min(np.mean(logs), np.mean(inner or logs)))
+    return Contrast((a, b), float(ratio), evidence.has_gaps(labels))

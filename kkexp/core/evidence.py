@@ -1,10 +1,12 @@
 """How well a partition follows the data's valleys, judged without labels or any cell's kernel."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.machine import all_cores
 from kkexp.core.neighbours import NEIGHBOURS, sample
 
 CHANCE = 0.01
@@ -40,14 +42,20 @@ class Evidence:
         self.near = float(np.median(self.reach))
 
     @cached_property
-    def _graphs(self) -> tuple[Floats, Floats]:
-        nearest = (self.distances <= self.reach[:, None] * (1 + 1e-9)) * 0.5  # ties are all in
-        return nearest + nearest.T, np.exp(-np.minimum(2 * (self.distances / self.near) ** 2, 300))
+    def _graphs(self) -> tuple[Any, Floats]:
+        from scipy.sparse import csr_array
+
+        nearest = csr_array(self.distances <= self.reach[:, None] * (1 + 1e-9))  # ties are all in
+        fixed = np.square(self.distances / self.near)
+        np.minimum(fixed, 150, out=fixed)
+        fixed *= -2
+        return 0.5 * nearest + 0.5 * nearest.T, np.exp(fixed, out=fixed)
 
     def links(self, labels: Ints) -> Floats:
         """Return the weight of the links between clusters, in each graph: (2, k, k)."""
         members = (labels[self.rows, None] == np.arange(labels.max() + 1)) * self.weights[:, None]
-        return np.array([members.T @ (graph @ members) for graph in self._graphs])
+        with all_cores(False):
+            return np.array([members.T @ (graph @ members) for graph in self._graphs])
 
     def leak(self, labels: Ints) -> float:
         """Return the normalised cut: each cluster's share of links that leave it, summed.

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kkexp.core.arrays import Floats, blocks, squared_norms
-from kkexp.core.neighbours import Neighbours
+from kkexp.core.neighbours import reaches, sample
 from kkexp.errors import InputError
 
 LEAST_EXPONENT = -300.0
@@ -85,15 +85,17 @@ class Local(Kernel):
     """exp(-|x - y|² / 2h² s(x) s(y)), where s is the distance to a point's 7th neighbour.
 
     Zelnik-Manor and Perona (2004). h has no unit, and the kernel is wide where points are sparse.
+    Neighbours are the distinct points of the sample, so more rows do not narrow the kernel.
     """
 
     def __init__(self, X: Floats, h: float) -> None:
-        self.neighbours = Neighbours(X)
-        self.least = self.neighbours.scales(self.neighbours.points).min()
-        self.narrowest = Gaussian(X, h * self.least)
+        self.others = np.unique(X[sample(len(X))], axis=0)
+        self.unit = reaches(self.others[::16], self.others).min() or 1.0  # about the least scale
+        self.narrowest = Gaussian(X, h * self.unit)
 
     def prepare(self, X: Floats) -> Floats:
-        return np.column_stack([self.narrowest.prepare(X), self.least / self.neighbours.scales(X)])
+        scales = np.maximum(reaches(X, self.others), 1e-9 * self.unit)
+        return np.column_stack([self.narrowest.prepare(X), self.unit / scales])
 
     def block(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
         values = self.narrowest.exponent(a[:, :-1], b[:, :-1], out)

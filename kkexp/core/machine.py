@@ -69,12 +69,15 @@ _hold = _BlasHold()
 
 @contextmanager
 def all_cores(worthwhile: bool = True) -> Iterator[None]:
-    """Let `each` use as many threads as BLAS would have, so OMP_NUM_THREADS limits both."""
-    if not worthwhile or threads() > 1:
+    """Let `each` use as many threads as BLAS would have, so OMP_NUM_THREADS limits both.
+
+    On small data threads only wait for each other, and are not `worthwhile`.
+    """
+    if threads() > 1:
         yield
         return
     with _hold as count, ThreadPoolExecutor(max(count - 1, 1)) as pool:
-        _local.pool, _local.threads = pool, count
+        _local.pool, _local.threads = pool, count if worthwhile else 1
         try:
             yield
         finally:

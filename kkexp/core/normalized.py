@@ -33,12 +33,13 @@ class Normalized(Kernel):
 
         def degrees(part: slice) -> Floats:
             links = self.links.block(rows[part], self.others)
-            if links.min() < 0 or not (links @ self.weights).all():
+            sums: Floats = links @ self.weights
+            if links.min() < 0 or not sums.all():
                 raise InputError(
                     "cut=normalized needs a kernel that is never negative, and not 0 for all of a "
                     "point's links. Use the gaussian, laplacian or local kernel."
                 )
-            return np.maximum(links @ self.weights, self.floor)
+            return np.maximum(sums, self.floor)
 
         parts = blocks(len(rows), max(32, 2 * CACHE_FLOATS // len(self.others)))
         return np.column_stack([rows, 1 / np.concatenate(each(degrees, parts))])

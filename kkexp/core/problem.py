@@ -98,7 +98,7 @@ class Problem:
         self.residual = float((self.weights * (diagonal - self.space.diagonal)).sum())
 
     def _cores(self) -> AbstractContextManager[None]:
-        return machine.all_cores(self.n > 600)
+        return machine.all_cores(self.n > 1200)
 
     def _make_space(self, restarts: int, memory: float | None) -> Space:
         method, (n, d) = self.method, self.rows.shape
@@ -129,11 +129,10 @@ class Problem:
     @cached_property
     def _relaxed(self) -> Space:
         """Where starts are drawn. A normalised cut gets stuck unless they use its spectrum."""
-        if not isinstance(self.kernel, Normalized):
+        if self.method.cut == "none":
             return self.space
-        return Explicit(
-            embedding(self.kernel.links, self.rows[:, :-1], self.weights / self.degrees, self.k)
-        )
+        exact = Streamed(self.kernel, self.rows) if isinstance(self.space, Nystrom) else self.space
+        return Explicit(embedding(exact, self.weights, self.k))
 
     def _solve_batch(self, seeds: Sequence[int]) -> list[Run]:
         method, rngs = self.method, [np.random.default_rng(seed) for seed in seeds]

@@ -3,43 +3,41 @@
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints, blocks
-from kkexp.core.kernels import Kernel
 from kkexp.core.machine import each
 from kkexp.core.neighbours import sample
+from kkexp.core.spaces import Space
 
 APART = 1e-8
 """An eigenvalue this close to 1 belongs to a piece of the graph that has come apart."""
 
 
-def embedding(kernel: Kernel, rows: Floats, weights: Floats, k: int) -> Floats:
-    """Return k coordinates for each prepared row, in which the clusters are compact.
+def embedding(space: Space, weights: Floats, k: int) -> Floats:
+    """Return k coordinates for each point, in which the clusters are compact.
 
-    They are the leading eigenvectors of the sample's graph, at O(m³) for m points, and any point
-    lies at the mean of its links there.
+    `space` has a kernel matrix, stored or not. The coordinates are the leading eigenvectors of the
+    sample's graph, at O(m³) for m points, and any point lies at the mean of its links there.
     """
-    some = sample(len(rows))
-    others = rows[some]
+    some, parts = sample(space.n), blocks(space.n, 128)
 
-    def links(points: Floats) -> Floats:
-        block = kernel.block(points, others)
-        return block[:, some] if block.shape[1] > len(some) else block  # a precomputed row is whole
+    def among_sample() -> Floats:
+        if len(some) == space.n:
+            return space.vectors(some)
+        inside = np.isin(np.arange(space.n), some)
+        return np.hstack(each(lambda part: space.vectors(some, part)[:, inside[part]], parts))
 
-    matrix = np.empty((len(some), len(some)))
-    each(lambda band: np.copyto(matrix[band], links(others[band])), blocks(len(some), 64))
+    matrix = among_sample()
     scale = np.sqrt(weights[some] / (matrix @ weights[some]))
     matrix *= -scale
     matrix *= scale[:, None]
     vectors = _leading(matrix, k)
     if vectors is None:
-        vectors = np.eye(k)[_single_linkage(links(others), k)] * weights[some, None]
+        vectors = np.eye(k)[_single_linkage(among_sample(), k)] * weights[some, None]
     else:
         vectors *= scale[:, None]
-
-    def place(part: slice) -> Floats:
-        block = links(rows[part])
-        return block @ vectors / np.maximum(block @ weights[some], 1e-300)[:, None]
-
-    return np.vstack(each(place, blocks(len(rows), 64)))
+    columns = np.column_stack([vectors, weights[some]])
+    sums = np.vstack(each(lambda part: space.vectors(some, part).T @ columns, parts))
+    points: Floats = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-300)
+    return points
 
 
 def _leading(negated: Floats, k: int) -> Floats | None:
@@ -55,7 +53,7 @@ def _leading(negated: Floats, k: int) -> Floats | None:
     negated.flat[:: n + 1] += top
     factor = cho_factor(negated.T, overwrite_a=True, check_finite=False)
     vectors = np.random.default_rng(0).normal(size=(n, min(n, 2 * k + 8)))
-    for _ in range(6):
+    for _ in range(5):
         basis = qr(vectors, mode="economic")[0]
         vectors = top * cho_solve(factor, basis, check_finite=False) - basis
     values, turn = eigh(basis.T @ vectors)

@@ -25,9 +25,9 @@ class Picture:
     caption: str
 
     @classmethod
-    def of(cls, figure: Figure, caption: str) -> "Picture":
+    def of(cls, figure: Figure, caption: str, *, trim: bool = True) -> "Picture":
         """Draw the figure."""
-        address = "data:image/png;base64," + b64encode(save(figure, "png")).decode()
+        address = "data:image/png;base64," + b64encode(save(figure, "png", trim=trim)).decode()
         return cls(address, round(105 * figure.get_figwidth()), " ".join(caption.split()))
 
 
@@ -55,7 +55,7 @@ def cluster_page(
         finding=finding,
         grids={name: Grid.of(table) for name, table in tables.items()},
         marked={n: t.frame["chosen"].argmax() for n, t in tables.items() if n in ("choice", "k")},
-        pictures={name: Picture.of(figure, caption) for name, figure, caption in drawn},
+        pictures={name: Picture.of(figure, caption, trim=False) for name, figure, caption in drawn},
         verdict=verdict,
         repeat=repeat,
     )

@@ -24,11 +24,9 @@ def _plane(data: Dataset) -> tuple[Floats, list[str]]:
         return np.column_stack([data.X, np.arange(len(data.X))]), [*data.features, "row"]
     if data.X.shape[1] == 2:
         return data.X, list(data.features)
-    from sklearn.decomposition import PCA
-
-    pca = PCA(2, random_state=0)
-    points = pca.fit_transform(data.X - data.X.mean(axis=0))
-    shares = enumerate(pca.explained_variance_ratio_, 1)
+    centred = data.X - data.X.mean(axis=0)  # PCA by hand saves a second of imports
+    _, spreads, axes = np.linalg.svd(centred[sample(len(centred))], full_matrices=False)
+    points, shares = centred @ axes[:2].T, enumerate(spreads[:2] ** 2 / (spreads**2).sum(), 1)
     return points, [f"PC {i} ({share:.0%} of variance)" for i, share in shares]
 
 
@@ -60,12 +58,13 @@ def like_the_truth(labels: Ints, truth: Ints | None) -> list[int]:
     clusters = list(range(int(labels.max()) + 1))
     if truth is None:
         return clusters
-    from scipy.optimize import linear_sum_assignment
-
     shared = np.zeros((int(truth.max()) + 1, len(clusters)))
     np.add.at(shared, (truth, labels), truth >= 0)
-    matched = linear_sum_assignment(-shared)[1].tolist()
-    return list(dict.fromkeys([*matched, *clusters]))
+    matched = {}
+    for _ in range(min(shared.shape)):
+        row, cluster = divmod(int(shared.argmax()), len(clusters))
+        matched[row], shared[row], shared[:, cluster] = cluster, -1, -1
+    return list(dict.fromkeys([*(matched[row] for row in sorted(matched)), *clusters]))
 
 
 def _boundary(axes: Axes, data: Dataset, done: Finished) -> None:

@@ -66,13 +66,14 @@ def panels(count: int, width: float = 2.5, height: float = 2.6) -> tuple[Figure,
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
-def save(figure: Figure, ending: str) -> bytes:
-    """Return the figure as a "png" or "pdf" file, without a date."""
+def save(figure: Figure, ending: str, *, trim: bool = True) -> bytes:
+    """Return the figure as a "png" or "pdf" file, without a date. To `trim` it draws it twice."""
     file = io.BytesIO()
     with styled(), warnings.catch_warnings(record=True) as caught:
         metadata = {"CreationDate": None} if ending == "pdf" else None
         dpi = 300 if ending == "pdf" else 170
-        figure.savefig(file, format=ending, dpi=dpi, metadata=metadata, bbox_inches="tight")
+        box = "tight" if trim else None
+        figure.savefig(file, format=ending, dpi=dpi, metadata=metadata, bbox_inches=box)
     if any("missing from" in str(warning.message) for warning in caught):
         logging.getLogger("kkexp").warning(
             "a figure shows boxes for characters that no font here has. Install Noto Sans CJK."
