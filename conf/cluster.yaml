@@ -9,6 +9,7 @@ cut: [none, normalized]
 h: auto
 solver: refined
 seeds: 5
+max_iter: 300
 tables:
   choice:
     columns: [ari_selected]

@@ -24,7 +24,8 @@ def reaches(X: Floats, others: Floats) -> Floats:
     rank = min(NEIGHBOURS, len(others) - 1)
 
     def of_block(part: slice) -> Floats:
-        return np.sqrt(np.partition(cdist(X[part], others, "sqeuclidean"), rank)[:, rank])
+        squares: Floats = cdist(X[part], others, "sqeuclidean")
+        return np.sqrt(np.partition(squares, rank)[:, rank])
 
     with all_cores(len(X) > 1200):
         return np.concatenate(each(of_block, blocks(len(X), 64)))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import pandas as pd
 
@@ -30,8 +30,8 @@ class Layout:
         body = [row for row in rows[:: 1 + len(rows) // 2000] if any(map(is_number, row))]
         if not body:
             raise InputError(
-                f"it has no rows of numbers, read as {sheet.form}. If that is wrong, give "
-                "sep= (comma, semicolon, tab or space) or encoding=."
+                f"it has no rows of numbers, read as {sheet.form}. It needs a row of numbers for "
+                "each point" + (", or the right sep= or encoding=." if sheet.sep else ".")
             )
         self.width = Counter(map(len, reversed(body))).most_common(1)[0][0]
         self.usual = Counter(map(_filled, reversed(body))).most_common(1)[0][0]
@@ -57,6 +57,8 @@ class Layout:
                 self._leave_out(line, "the header again")
             elif row[0].startswith("#") and _filled(row) < self.usual and not self._count(row)[0]:
                 self._leave_out(line, "a comment")
+        if header is None and self.sheet.sep == ",":
+            self._doubt_commas()
         names = self._aligned(names)
         for line, row in self.rows.items():
             if any(row[len(names) :]) or (self.sheet.sep == " " and len(row) < len(names)):
@@ -90,7 +92,7 @@ class Layout:
             if line == header:
                 del self.rows[line]
             elif header and line > header:
-                if not numbers and 2 * words >= len(self.numeric):
+                if not numbers and (2 * words >= len(self.numeric) or set(row) <= {"", "-"}):
                     self._leave_out(line, "a second header, or units")
             elif header or not numbers or (words and 2 * _filled(row) <= self.usual):
                 self._leave_out(line, "above the table")
@@ -136,7 +138,7 @@ class Layout:
             row, set_off = self.rows[line], not any(self.sheet.rows.get(line - 1, "x"))
             text = [cell for cell in row if cell]
             prose = len(text) < self.usual and (set_off or len(row) < self.width or " " in text[0])
-            if SUMMARY.fullmatch(text[0]) and self._is_only(line, text[0]):
+            if any(SUMMARY.fullmatch(cell) and self._is_only(line, cell) for cell in text):
                 self._leave_out(line, "a total")
             elif prose and not any(map(is_number, text)) and not all(map(is_missing, text)):
                 self._leave_out(line, "a note under the table")
@@ -146,6 +148,16 @@ class Layout:
     def _is_only(self, line: int, cell: str) -> bool:
         return not any(cell in row for other, row in self.rows.items() if other != line)
 
+    def _doubt_commas(self) -> None:
+        """Whole numbers in more fields than the line above has may be halves of decimals."""
+        line = next(iter(self.rows), 0)
+        above, cells = self.sheet.rows.get(line - 1, []), chain(*self.rows.values())
+        if any(above) and len(above) < self.width and not any("." in cell for cell in cells):
+            raise InputError(
+                f"line {line} has more fields than line {line - 1}: its commas may be decimal. If "
+                "so, save it with semicolons and give sep=semicolon. If not, give header=false."
+            )
+
     def _aligned(self, names: list[str]) -> list[str]:
         """Give each column a name. R leaves out that of its row names, and NumPy adds a #."""
         if self.sheet.sep == " " and names[:1] == ["#"] and len(names) > self.width:
@@ -154,13 +166,13 @@ class Layout:
         if len(names) == self.width - 1 and any(
             row[len(names) :] not in ([], [""]) for row in rows
         ):
-            if len({row[0] for row in rows}) < len(rows) or self.width == 2:
+            if len({row[0] for row in rows}) < len(rows):
                 raise InputError(
                     f"the header has {len(names)} names for {self.width} columns, read as "
-                    f"{self.sheet.form}. For decimal commas give sep=semicolon; else header=false."
+                    f"{self.sheet.form}. Add the name, or give header=false."
                 )
             names = ["", *names]
         if self.sheet.sep == " " and names and len(names) != self.width:
-            self.left_out[f"a header of {len(names)} words for {self.width} columns"] = []
+            self.sheet.form += f", with {len(names)} words above its {self.width} columns"
             names = []
         return names + [""] * (self.width - len(names))

@@ -14,8 +14,9 @@ _GROUPS = " '’\u00a0\u202f\u2009"
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GROUPS}]\d{{3}})+)"
+    decimal = ".．" if decimal == "." else decimal
     number = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+−]?\d+)?"
-    return re.compile(rf"[-+−]?(?:{number}|inf|infinity)", re.IGNORECASE)
+    return re.compile(rf"[-+−－]?(?:{number}|inf|infinity)", re.IGNORECASE)
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
@@ -51,7 +52,9 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def to_numbers(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | None) -> Floats:
     """Return a column's values, NaN where they are missing. Anything else is an error."""
     pattern = _PATTERNS[mark or "."]
-    plain = str.maketrans({"−": "-"} | dict.fromkeys(".," + _GROUPS) | {mark or ".": "."})
+    plain = str.maketrans(
+        {"−": "-", "－": "-", "．": "."} | dict.fromkeys(".," + _GROUPS) | {mark or ".": "."}
+    )
     values = np.full(len(cells), np.nan)
     for row, cell in enumerate(cells):
         if pattern.fullmatch(cell):

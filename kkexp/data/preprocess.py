@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,10 +15,17 @@ from kkexp.errors import InputError, unknown
 SCALES = ("none", "standard", "robust")
 
 
+def _folded(name: str) -> str:
+    return " ".join(normalize("NFKC", name).casefold().lstrip("#").split())
+
+
 def position(wanted: str, names: Sequence[str]) -> int:
     """Return the place of a column given by its name, or else by its position from 0."""
     if wanted in names:
         return list(names).index(wanted)
+    alike = [place for place, name in enumerate(names) if _folded(name) == _folded(wanted)]
+    if len(alike) == 1:
+        return alike[0]
     if wanted.isdecimal() and int(wanted) < len(names):
         return int(wanted)
     raise unknown("column", wanted, names)

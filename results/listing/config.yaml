@@ -56,6 +56,7 @@ algorithms:
     function: kernel_kmeans
     description: Kernel k-means
     kernel: gaussian
+    cut: none
     h: 1.0
     degree: 3
     coef0: 1.0

@@ -16,7 +16,7 @@ def partition(finding: Finding) -> Figure:
     """The chosen clusters, beside the true classes if they are known. Above two dimensions the
     view is by PCA, and clusters that are apart may overlap in it."""
     data, labels = finding.data, finding.labels
-    figure, all_axes = panels(1 if data.y is None else 2, 3.6, 4.2)
+    figure, all_axes = panels(1 if data.y is None else 2, 3.6, 4.6)
     scatter(all_axes[0], data, labels, {c: str(c) for c in like_the_truth(labels, data.y)})
     all_axes[0].set_title("chosen clusters")
     if data.y is not None:

@@ -47,8 +47,9 @@ def scatter(axes: Axes, data: Dataset, labels: Ints, names: dict[int, str]) -> N
             axes.set(**{limit: middle + 0.55 * spans.max() * np.array([-1, 1])})
     axes.locator_params(nbins=4)
     if len(names) <= 6:
-        texts = [wrapped(name, 14) for name in names.values()]
-        style = {"bbox_to_anchor": (0.5, -0.22), "ncols": 3, "markerscale": 4.5 / size**0.5}
+        texts = [wrapped(name, 18) for name in names.values()]
+        columns = 3 if max(map(len, texts)) <= 10 else 2
+        style = {"bbox_to_anchor": (0.5, -0.22), "ncols": columns, "markerscale": 4.5 / size**0.5}
         style |= {"fontsize": 8, "columnspacing": 0.4, "handletextpad": 0}
         axes.legend(dots, texts, loc="upper center", **style)
 

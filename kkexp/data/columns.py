@@ -1,0 +1,193 @@
+"""Which columns of a table are features, and their values."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from kkexp.core.arrays import Floats
+from kkexp.data.classes import classes_of
+from kkexp.data.dataset import Dataset
+from kkexp.data.numbers import decimal_mark, is_missing, is_numeric, to_numbers
+from kkexp.data.preprocess import position
+from kkexp.data.reading import Reading, listed
+from kkexp.errors import InputError
+
+ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|idx|uid)|id[\W_].*|index|row([\W_]?(no|num|number))?|#|n[or]\.?|№"
+    r"|unnamed: \d+)|.*[a-z]I[Dd]|.*(编号|序号|学号)"
+)
+LABEL_NAME = re.compile(r"\W*(labels?|class|target|cluster|species|标签|类别)", re.IGNORECASE)
+WITH_UNIT = re.compile(r"[-(<>~]?[$€£¥]? ?-?\d[\d.,]* ?[^\d\s:/-]{0,3}")
+LARGEST = 1e100
+
+
+class Columns:
+    """A table's columns, as text or as an array's numbers, each under a name of its own."""
+
+    def __init__(
+        self, table: pd.DataFrame, reading: Reading, mark: str | None = None, sep: str | None = None
+    ) -> None:
+        self.reading, self.mark, self.sep, self.lines = reading, mark, sep, table.index.tolist()
+        self.unnamed_first = any(table.columns) and not table.columns[0]
+        self.cells: dict[str, pd.Series] = {}
+        for place, given in enumerate(table.columns):
+            name, cells = " ".join(given.split()) or f"x{place + 1}", table.iloc[:, place]
+            name = f"{name} ({place})" if name in self.cells else name
+            self.cells[name] = cells if cells.dtype.kind in "fiub" else cells.astype(str)
+        self.names = list(self.cells)
+
+    def _is_numeric(self, name: str) -> bool:
+        return self.cells[name].dtype.kind in "fiub" or is_numeric(self.cells[name].tolist())
+
+    def _numbers(self, names: list[str]) -> dict[str, Floats]:
+        """Where a column could have either decimal mark, the file's other columns settle it."""
+        texts = {n: self.cells[n].tolist() for n in names if self.cells[n].dtype.kind not in "fiub"}
+        marks = {name: self.mark or decimal_mark(cells) for name, cells in texts.items()}
+        shown = set(marks.values()) - {None}
+        if not shown and self.sep != ";" and not any("," in "".join(c) for c in texts.values()):
+            shown = {"."}
+        usual = shown.pop() if len(shown) == 1 else None
+        if "," in (usual, *marks.values()):
+            self.reading.form += ", decimal comma"
+        return {
+            name: to_numbers(name, texts[name], self.lines, marks[name] or usual)
+            if name in texts
+            else self.cells[name].to_numpy(float)
+            for name in names
+        }
+
+    def _why_text(self, name: str) -> str:
+        example = next((cell for cell in self.cells[name] if not is_missing(cell)), None)
+        if example and self.sep == "," and re.fullmatch(r"\d+\s+[-+]?\d+", example):
+            raise InputError(
+                f"column '{name}' holds '{example}': the commas may be decimal. "
+                "If so, give sep=space."
+            )
+        if example and WITH_UNIT.fullmatch(example) and not ID_NAME.fullmatch(name):
+            self.reading.doubts.append(
+                f"'{name}' is left out as text. To use it, write plain numbers, not '{example}'."
+            )
+        return "empty" if example is None else f"text, such as '{example[:40]}'"
+
+    def _is_id(self, name: str, values: Floats) -> bool:
+        """Whole numbers that count the rows, or that are named as an ID."""
+        values = values[np.isfinite(values)]
+        if len(values) < 2 or (values % 1).any():
+            return False
+        first, distinct = name == self.names[0], len(np.unique(values)) == len(values)
+        if ID_NAME.fullmatch(name) or (first and distinct and self.unnamed_first):
+            return True
+        if len(values) < 20:
+            return len(values) > 4 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+        if distinct and (np.ptp(values) < len(values) or (first and (np.diff(values) > 0).all())):
+            return True
+        if distinct and first:
+            self.reading.doubts.append(
+                f"'{name}' is a feature, though its whole numbers all differ, as IDs do. If it is "
+                "an ID, name the columns to use with features=."
+            )
+        return False
+
+    def _features(self, label: str | None, wanted: Sequence[str] | None) -> dict[str, Floats]:
+        """Return the features' values, and note why each other column is left out."""
+        others, why = [name for name in self.names if name != label], self.reading.columns_left_out
+        if wanted is not None:
+            chosen = list(dict.fromkeys(self.names[position(n, self.names)] for n in wanted))
+            if label in chosen:
+                raise InputError(f"'{label}' is the label. Take it out of features=.")
+            why |= {name: "not in features=" for name in others if name not in chosen}
+            return self._numbers(chosen)
+        why |= {name: self._why_text(name) for name in others if not self._is_numeric(name)}
+        why |= {
+            n: "an ID" for n in others if n not in why and ID_NAME.fullmatch(n) and self._mixed(n)
+        }
+        found = self._numbers([name for name in others if name not in why])
+        for name, values in found.items():
+            if self._is_id(name, values):
+                why[name] = "a row number or an ID"
+            elif len(set(values.tolist())) == 1 and len(values) > 1:
+                why[name] = "the same in every row"
+        found = {name: values for name, values in found.items() if name not in why}
+        self._doubt_codes(found, label)
+        return found
+
+    def _doubt_codes(self, features: dict[str, Floats], label: str | None) -> None:
+        """Warn of features that look like classes or categories among measurements."""
+        levels = {name: pd.Series(values).nunique() for name, values in features.items()}
+        codes = [f"'{name}'" for name, count in levels.items() if count <= 5]
+        if named := [name for name in features if label is None and LABEL_NAME.fullmatch(name)]:
+            self.reading.doubts.append(
+                f"'{named[0]}' is a feature. If it holds the true classes, give label='{named[0]}'."
+            )
+        elif 0 < len(codes) <= 3 and max(levels.values()) >= 20:
+            self.reading.doubts.append(
+                f"with so few values in {', '.join(codes)}, the gaps between them may be taken "
+                "for clusters. To leave out a code or a year, name the others with features=."
+            )
+
+    def _mixed(self, name: str) -> bool:
+        """Say whether a column has codes such as 17b among its whole numbers."""
+        cells = self.cells[name].astype(str)
+        return bool(cells.str.fullmatch(r"[\w-]*").all() and not cells.str.isdecimal().all())
+
+    def dataset(self, label: str | None, features: Sequence[str] | None, *, drop: bool) -> Dataset:
+        """Return the complete rows as a dataset, which carries the account of the rest."""
+        reading = self.reading
+        if len(self.lines) < 2:
+            raise InputError("it has under two rows of data. Clustering needs at least two.")
+        reading.label = label = None if label is None else self.names[position(label, self.names)]
+        values = pd.DataFrame(self._features(label, features), self.lines)
+        if values.empty:
+            reasons = "; ".join(f"'{n}' is {why}" for n, why in reading.columns_left_out.items())
+            same = "its rows are identical, so " if "the same" in reasons else ""
+            raise InputError(
+                f"{same}no column is left to cluster by: {reasons}. It needs numbers that vary "
+                "(features= overrules, and sep= names the separator)."
+            )
+        values = self._without_sum(values)
+        for row, column in np.argwhere(values.abs().to_numpy() > LARGEST)[:1]:
+            raise InputError(
+                f"line {values.index[row]}, column '{values.columns[column]}': "
+                f"{values.iat[row, column]:g} is infinite or too large. Correct or remove it."
+            )
+        kept = [
+            n for n, why in reading.columns_left_out.items() if "ID" in why or ID_NAME.fullmatch(n)
+        ]
+        kept += [label] if label else []
+        reading.rows = pd.DataFrame({name: self.cells[name] for name in kept}, values.index)
+        reading.values = values = self._complete(values, drop)
+        if (values == values.iloc[0]).all(axis=None):
+            raise InputError("its rows are identical. Clustering needs rows that differ.")
+        X, names = np.ascontiguousarray(values, float), tuple(values.columns)
+        if label is None:
+            return Dataset(X, None, names, reading=reading)
+        y, classes = classes_of(self.cells[label][values.index], reading)
+        return Dataset(X, y, names, classes, reading)
+
+    def _without_sum(self, values: pd.DataFrame) -> pd.DataFrame:
+        """Remove a last row that adds up all the others, whatever it is called."""
+        last, above = values.iloc[-1], values.iloc[:-1]
+        if (
+            len(above) > 4
+            and np.allclose(last, above.sum(), 1e-6, 0)
+            and (last > above.max()).any()
+        ):
+            self.reading.rows_left_out.setdefault("a total", []).append(last.name)
+            return above
+        return values
+
+    def _complete(self, values: pd.DataFrame, drop: bool) -> pd.DataFrame:
+        gaps = values.isna()
+        lines = values.index[gaps.any(axis=1)].tolist()
+        where = ", ".join(f"'{name}'" for name in values.columns[gaps.any()][:6])
+        if lines and not drop:
+            raise InputError(
+                f"values of {where} are missing on {listed(lines)}. Fill them in, or give "
+                "missing=drop to leave those rows out."
+            )
+        if len(values) - len(lines) < 2:
+            raise InputError(f"under two rows have all of {where}. Choose columns with features=.")
+        self.reading.rows_left_out["a value is missing"] = lines
+        return values.drop(index=lines)

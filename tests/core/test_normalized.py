@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from kkexp import InputError, KernelKMeans
+from kkexp.core.ari import adjusted_rand_index
+from kkexp.core.method import Method
+from kkexp.core.problem import Problem
+from kkexp.data import generators
+
+X = np.random.default_rng(0).normal(size=(40, 3))
+CLOSE = generators.circles(400, 5, 0, 1.5)
+
+
+def links(kernel, h):
+    distances = cdist(X, X)
+    scales = np.sort(distances)[:, 7] if kernel == "local" else np.ones(len(X))
+    return np.exp(-(distances**2) / (2 * h * h * np.outer(scales, scales)))
+
+
+def normalised_cut(A, labels):
+    return sum(A[labels == c][:, labels != c].sum() / A[labels == c].sum() for c in set(labels))
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "local"])
+@pytest.mark.parametrize("solver", ["lloyd", "refined"])
+@pytest.mark.parametrize("memory", [None, 1e-9])
+def test_the_objective_is_the_normalised_cut(kernel, solver, memory):
+    method = Method(k=3, kernel=kernel, cut="normalized", h=0.8, solver=solver)
+    problem = Problem(X, method, memory=memory)
+    for run in problem.solve(range(3)):
+        assert run.objective == pytest.approx(normalised_cut(links(kernel, 0.8), run.labels))
+    other = np.arange(40) % 4
+    assert problem.objective(other) == pytest.approx(normalised_cut(links(kernel, 0.8), other))
+
+
+@pytest.mark.parametrize("cut", ["none", "normalized"])
+def test_the_local_kernel_is_its_formula_in_any_unit(cut):
+    given = KernelKMeans(3, kernel="precomputed", cut=cut).fit(links("local", 0.8))
+    for points in (X, X * 1e-7, X * 50 + 1e6):
+        own = KernelKMeans(3, kernel="local", h=0.8, cut=cut).fit(points)
+        assert own.inertia_ == pytest.approx(given.inertia_)
+        assert own.predict(points).tolist() == own.labels_.tolist()
+    assert given.predict(links("local", 0.8)).tolist() == given.labels_.tolist()
+
+
+def test_a_weight_counts_as_copies():
+    counts, labels = np.arange(40) % 4 + 1, np.arange(40) % 3
+    method, copies = Method(k=3, cut="normalized"), np.repeat(np.arange(40), counts)
+    expected = normalised_cut(links("gaussian", 1)[np.ix_(copies, copies)], labels[copies])
+    assert Problem(X, method, weights=counts * 1.0).objective(labels) == pytest.approx(expected)
+    assert Problem(X[copies], method).objective(labels[copies]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("h", [0.025, 0.1])
+def test_one_run_separates_the_close_rings_even_where_the_graph_falls_apart(h):
+    model = KernelKMeans(2, h=h, cut="normalized", n_init=1).fit(CLOSE.X)
+    assert adjusted_rand_index(CLOSE.y, model.labels_) == 1
+    assert model.predict([[0, 1.02], [-1.45, 0]]).tolist() == model.labels_[[0, -1]].tolist()
+
+
+@pytest.mark.parametrize("options", [{}, {"n_landmarks": 200}])
+def test_more_points_than_the_sample(options):
+    rings = generators.circles(3500, 5, 0.05, 3)
+    model = KernelKMeans(2, h=0.4, cut="normalized", n_init=1, **options).fit(rings.X)
+    assert adjusted_rand_index(rings.y, model.labels_) == 1
+
+
+@pytest.mark.parametrize("kernel", ["linear", "polynomial", lambda a, b: a @ b.T])
+def test_a_kernel_that_can_be_negative_is_refused(kernel):
+    with pytest.raises(InputError, match="gaussian"):
+        KernelKMeans(2, kernel=kernel, cut="normalized").fit(X)

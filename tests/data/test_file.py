@@ -1,0 +1,201 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kkexp import InputError
+from kkexp.data import sheet
+from kkexp.data.file import file
+
+X = [[1.5, 20.0], [2.25, -10.0], [0.5, 3000.5], [4.0, 7.0], [3.5, 8.0], [9.5, 2.0]]
+NAMES = "aabbcc"
+
+
+def table(sep=",", decimal=".", header=("length", "mass", "kind"), names=NAMES):
+    rows = [
+        [f"{v:g}".replace(".", decimal) for v in row] + [n] for row, n in zip(X, names, strict=True)
+    ]
+    return "".join(sep.join(row) + "\n" for row in ([header] if header else []) + rows)
+
+
+PLAIN = table()
+HEAD, BODY = PLAIN.split("\n", 1)
+FORMS = {
+    "plain": PLAIN,
+    "tabs": table("\t"),
+    "pipes": table("|"),
+    "spaces": table("   "),
+    "comma and space": table(", "),
+    "decimal commas": table(";", ","),
+    "decimal commas with tabs": table("\t", ","),
+    "quoted decimal commas": '"' + table('","', ",").replace("\n", '"\n"')[:-1],
+    "thousands": table(";").replace("3000.5", "3,000.5"),
+    "thousands points": table(";", ",").replace("3000,5", "3.000,5"),
+    "typographic": table(";").replace("-10", "−10").replace("3000", "3\u202f000"),
+    "full width": PLAIN.replace("2.25", "２．２５"),
+    "crlf": PLAIN.replace("\n", "\r\n"),
+    "cr": PLAIN.replace("\n", "\r"),
+    "bom": PLAIN.encode("utf-8-sig"),
+    "utf-16": table("\t").encode("utf-16"),
+    "title": 'Survey, spring; it\'s "final"\nExported,2024\n\n' + PLAIN,
+    "padded title": "Survey,,\n,,\n" + PLAIN,
+    "sep line": "sep=;\n" + table(";", ","),
+    "units": f"{HEAD}\n(cm),(g),\n{BODY}",
+    "dashes for units": f"{HEAD}\n-,-,\n{BODY}",
+    "two headers": f"size,,\n{PLAIN}",
+    "blank rows": PLAIN.replace("a\n", "a\n\n,,\n  \n"),
+    "comments": "# made by hand\n" + PLAIN.replace("a\n0.5", "a\n# second batch\n0.5"),
+    "numpy header": "# " + table(" "),
+    "header again": PLAIN.replace("a\n0.5", f"a\n{HEAD}\n0.5"),
+    "note": PLAIN + "\nSource: the garden\n",
+    "named total": PLAIN + "3.5,7.5,Mean\n",
+    "unnamed total": PLAIN + "21.25,3027.5,\n",
+    "trailing separator": PLAIN.replace("\n", ",\n"),
+    "names in capitals": PLAIN.replace("kind", " KIND "),
+    "row numbers": pd.read_csv(io.StringIO(PLAIN)).to_csv(),
+    "row names of R": f"{HEAD}\n" + "".join(f'"{i + 1}",{r}\n' for i, r in enumerate(BODY.split())),
+    "ids": f"PlantID,{HEAD}\n"
+    + "".join(f"{i * 37 % 11},{r}\n" for i, r in enumerate(BODY.split())),
+    "text": f"note,{HEAD}\n" + "".join(f'"a;\n""b"", c",{r}\n' for r in BODY.split()),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_same_table(write, form):
+    data = file(str(write("t.csv", FORMS[form])), label="kind")
+    assert data.X.tolist() == X
+    assert (data.features, data.y.tolist()) == (("length", "mass"), [0, 0, 1, 1, 2, 2])
+
+
+@pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ","), ("\t", "."), (" ", ".")])
+@pytest.mark.parametrize("title", ["", "My survey\n"])
+def test_without_a_header_the_first_row_is_data(write, sep, decimal, title):
+    data = file(str(write("t.data", title + table(sep, decimal, None))), label="2")
+    assert (data.X.tolist(), data.classes) == (X, ("a", "b", "c"))
+
+
+def test_the_header_that_pandas_gives_an_array_is_not_a_point(write):
+    assert file(str(write("t.csv", pd.DataFrame(X).to_csv(index=False)))).X.tolist() == X
+
+
+def test_chinese_names_in_a_legacy_encoding(write):
+    text = table(header=("花萼长度", "花瓣宽度", "品种"), names=["山鸢尾"] * 3 + ["变色鸢尾"] * 3)
+    data = file(str(write("花.csv", text.encode("gb18030"))), label="品种", encoding="gb18030")
+    assert (data.features, set(data.classes)) == (("花萼长度", "花瓣宽度"), {"山鸢尾", "变色鸢尾"})
+
+
+def test_a_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
+    frame = pd.DataFrame({"a": [1.125, 2.125, 3.375], "b": ["1,5", "2,5", "0,5"]})
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"About": ["these data"]}).to_excel(book, sheet_name="cover", index=False)
+        frame.to_excel(book, sheet_name="data", index=False, startrow=3, startcol=1)
+    data = file(str(tmp_path / "t.xlsx"))
+    assert data.X.tolist() == [[1.125, 1.5], [2.125, 2.5], [3.375, 0.5]]
+    assert data.reading.values.index.tolist() == [5, 6, 7]
+    with pd.ExcelWriter(tmp_path / "t.xlsx", mode="a") as book:
+        pd.DataFrame(X, columns=["c", "d"]).to_excel(book, sheet_name="more", index=False)
+    with pytest.raises(InputError, match=r"data, more.*sheet="):
+        file(str(tmp_path / "t.xlsx"))
+    assert file(str(tmp_path / "t.xlsx"), sheet="more").X.tolist() == X
+
+
+def test_arrays(tmp_path):
+    path = str(tmp_path / "t.npy")
+    np.save(path, np.column_stack([X, [0, 0, 1, 1, 2, 2]]))
+    data = file(path, label="2")
+    assert (data.X.tolist(), data.classes) == (X, ("0", "1", "2"))
+    for bad in (np.zeros((2, 2, 2)), np.array([{}, {}]), np.array(3.0), np.array([1j, 2j])):
+        np.save(path, bad)
+        with pytest.raises(InputError):
+            file(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        (HEAD, "no rows of numbers"),
+        ("a,b\n1.5,2\n", "two rows"),
+        ("a,b\n" + "1.5,2\n" * 9, "identical"),
+        (PLAIN.replace("3.5", "inf"), "line 6, column 'length': inf"),
+        (PLAIN.replace("3.5", "1e999"), "line 6, column 'length': inf"),
+        (PLAIN.replace("1.5", "oops"), "line 2, column 'length': 'oops'"),
+        (PLAIN.replace("3.5", "oops"), "line 6, column 'length': 'oops'"),
+        (PLAIN.replace("9.5", "oops"), "line 7, column 'length': 'oops'"),
+        (PLAIN.replace("3.5", "3_5"), "line 6, column 'length': '3_5'"),
+        ("x\n1.5\n2.5\n3.5\noops\n", "line 5, column 'x'"),
+        (FORMS["text"].replace("3.5", "oops"), "line 10, column 'length'"),
+        (PLAIN.replace("1.5", "").replace(",8", ",NA"), "lines 2, 6.*missing=drop"),
+        (PLAIN + ",,c\n", "line 8.*missing=drop"),
+        (PLAIN + "7.5\n", "line 8.*missing=drop"),
+        (PLAIN.replace("3.5", "3,5"), "line 6 has 4 fields"),
+        (table(" ").replace("3.5 ", ""), "line 6 has 2 fields"),
+        (table(";").replace("3.5", "3,5"), "line 6, column 'length': '3,5'"),
+        (PLAIN.replace("b\n4", '"b\n4'), "line 4 has a quote"),
+        ("a;b\n1,250;3\n2,500;4\n7,125;9\n", "'1,250'.*decimal=comma"),
+        ("a;b\n1.250;3\n2.500;4\n7.125;9\n", "'1.250'.*decimal=point"),
+        ("2019,2020\n" + "1.5,2.5\n3.5,0.5\n" * 3, "header=1.*header=false"),
+        (BODY.replace("1.5", "oops"), "line 1.*header=1.*header=false"),
+        ("x\n1,5\n2,5\n3,25\n", "sep=semicolon"),
+        ("a,b\n1,5,7,25\n2,5,8,5\n3,25,1,5\n", "commas may be decimal"),
+        ("1,5 2,5\n3,5 4,25\n5,5 1,75\n", "sep=space"),
+        (bytes(range(256)) * 9, "text|numbers"),
+    ],
+)
+def test_a_fault_is_named_with_its_place_or_its_remedy(write, content, message):
+    with pytest.raises(InputError, match=message):
+        file(str(write("t.csv", content)))
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy", "first"),
+    [
+        ("a;b\n1,250;3\n2,500;4\n", {"decimal": "comma"}, [1.25, 3]),
+        ("a;b\n1,250;3\n2,500;4\n", {"decimal": "point"}, [1250, 3]),
+        ("a;b\n1,250;3,5\n2,500;4\n", {}, [1.25, 3.5]),
+        ("a,b\n1.250,3\n2.500,4\n", {}, [1.25, 3]),
+        ("2019,2020\n" + "1.5,2.5\n3.5,0.5\n" * 3, {"header": 1}, [1.5, 2.5]),
+        ("2019,2020\n" + "1.5,2.5\n3.5,0.5\n" * 3, {"header": True}, [1.5, 2.5]),
+        ("2019,2020\n" + "1.5,2.5\n3.5,0.5\n" * 3, {"header": False}, [2019, 2020]),
+        ("x\n1,5\n2,5\n3,25\n", {"sep": "semicolon"}, [1.5]),
+        ("1,5 2,5\n3,5 4,25\n5,5 1,75\n", {"sep": "space"}, [1.5, 2.5]),
+        (PLAIN.replace("3.5", "oops"), {"features": ["mass"]}, [20]),
+        ("id,x\n1,5.5\n2,6.5\n", {"features": ["0", "x"]}, [1, 5.5]),
+        ("0\n1\n10\n11\n", {}, [0]),
+    ],
+)
+def test_the_remedy_settles_it(write, content, remedy, first):
+    assert file(str(write("t.csv", content)), **remedy).X[0].tolist() == first
+
+
+def test_the_account_names_all_that_is_left_out(write):
+    rows = [f"{i + 1},{i * i % 7}.5,{i % 4}5%,x,7" for i in range(6)]
+    text = "Title\nn,value,share,kind,batch\n" + "\n".join([*rows, "", "7,,5%,x,7"])
+    reading = file(str(write("t.csv", text)), missing="drop").reading
+    assert reading.account()[1:] == [
+        "Features: value.",
+        "Left out column 'share': text, such as '05%'.",
+        "Left out column 'kind': text, such as 'x'.",
+        "Left out column 'n': a row number or an ID.",
+        "Left out column 'batch': the same in every row.",
+        "Left out line 9: blank.",
+        "Left out line 1: above the table.",
+        "Left out line 10: a value is missing.",
+    ]
+    assert "'share'" in reading.doubts[0]
+
+
+def test_labels_that_are_absent_or_nearly_alike_are_pointed_out(write):
+    data = file(
+        str(write("t.csv", table(names=["é", "e\u0301", "", "b", "B.", "b"]))), label="kind"
+    )
+    assert (data.X.tolist(), data.y.tolist()) == (X, [2, 2, -1, 1, 0, 1])
+    assert "line 4" in data.reading.doubts[0]
+    assert "'B.' and 'b'" in data.reading.doubts[1]
+
+
+def test_a_file_past_the_limit_is_refused_unread(write, monkeypatch):
+    monkeypatch.setattr(sheet, "TEXT_LIMIT_MB", 1)
+    with pytest.raises(InputError, match=r"2 MB.*limit.*1 MB"):
+        file(str(write("t.csv", b"\0" * 2_000_000)))

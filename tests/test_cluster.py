@@ -1,0 +1,164 @@
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs
+
+from kkexp.core import extension
+from kkexp.core.ari import adjusted_rand_index
+from kkexp.data import generators
+
+RINGS = generators.circles(400, 5, 0, 3)
+BLOBS = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+
+
+def save(X, name="points.csv", **more):
+    pd.DataFrame(X).add_prefix("f").assign(**more).to_csv(name, index=False)
+
+
+def clusters(folder="out"):
+    return pd.read_csv(f"{folder}/labels.csv")["cluster"]
+
+
+@pytest.mark.parametrize(
+    ("data", "factor", "least"),
+    [
+        (RINGS, 1, 1),
+        (RINGS, 1000, 1),
+        (generators.circles(400, 5, 0, 1.5), 1, 1),
+        (generators.moons(1000, 0, 0.1), 1, 0.95),
+    ],
+    ids=["rings", "large rings", "close rings", "moons"],
+)
+def test_shapes_are_found_without_a_bandwidth(kk, data, factor, least):
+    save(data.X * factor)
+    said = kk("cluster points.csv k=2 out=out")
+    assert adjusted_rand_index(data.y, clusters().to_numpy()) >= least
+    assert sum("chosen" in row for row in said.out.split("\n\n")[1].splitlines()[2:]) == 1
+    assert "weak" not in said.out
+
+
+def test_one_blob_is_weak_evidence(kk):
+    save(np.random.default_rng(0).normal(size=(300, 2)))
+    for k in (2, 3):
+        assert "The evidence is weak" in kk(f"cluster points.csv k={k} out=out").out
+    assert "The evidence is weak" in Path("out/report.html").read_text()
+
+
+def test_labels_score_the_choice_and_do_not_change_it(kk):
+    X, y = make_blobs(120, centers=3, cluster_std=2.5, random_state=1)
+    save(X)
+    save(X, "labelled.csv", kind=["", *y[1:]])
+    save(X, "shuffled.csv", kind=np.random.default_rng(0).permutation(y))
+    plain = kk("cluster points.csv k=3 out=out")
+    for name in ("labelled", "shuffled"):
+        said = kk(f"cluster {name}.csv k=3 label=kind out={name}")
+        assert clusters(name).equals(clusters())
+        assert re.search("Chosen: .*", plain.out)[0] in said.out
+    assert "Verdict: the objective is at fault" in said.out
+    assert list(pd.read_csv("shuffled/init.csv")["init"]) == ["random_labels", "k-means++"]
+    assert (
+        len(pd.read_csv("shuffled/bandwidth.csv")) == len(pd.read_csv("shuffled/objective.csv")) > 2
+    )
+
+
+def test_the_printed_command_and_the_config_repeat_the_run(kk, monkeypatch, tmp_path):
+    save(make_blobs(120, centers=3, cluster_std=2.5, random_state=1)[0], "my points.csv")
+    said = kk("cluster", "my points.csv", "k=3", "scale=standard", "out=out")
+    again = kk("", *shlex.split(said.out.partition("Repeat it with: kkexp")[2]), "out=again")
+    assert (again.code, len(pd.read_csv("again/choice.csv"))) == (0, 1)
+    assert clusters("again").equals(clusters())
+    monkeypatch.chdir("again")
+    assert kk("experiment=../out/config.yaml out=../config").code == 0
+    for name in ("labels.csv", "choice.csv", "config.yaml"):
+        assert (tmp_path / "config" / name).read_text() == (tmp_path / "out" / name).read_text()
+
+
+def test_it_chooses_among_given_bandwidths_and_among_k(kk):
+    save(BLOBS[0])
+    assert "Chosen: k=3 kernel=gaussian" in kk("cluster points.csv k=2,3,4 h=1,4 out=out").out
+    assert set(pd.read_csv("out/choice.csv")["h"]) == {1, 4}
+    assert list(pd.read_csv("out/k.csv")["k"]) == [2, 3, 4]
+
+
+def test_sizes_and_medians_are_in_the_files_units_and_dropped_rows_keep_their_place(kk, write):
+    write("t.csv", "id,x\n7,100\n3,1\n9,\n4,2\n\n8,104\n5,6\n")
+    said = kk("cluster t.csv k=2 missing=drop scale=standard out=out")
+    assert Path("out/clusters.csv").read_text() == "cluster,size,x\n0,3,2\n1,2,102\n"
+    lines = ["line,id,cluster", "2,7,1", "3,3,0", "4,9,", "5,4,0", "7,8,1", "8,5,0"]
+    assert Path("out/labels.csv").read_text().split() == lines
+    assert "Left out line 4: a value is missing" in said.err
+
+
+@pytest.mark.parametrize(("most", "words"), [(2000, "exact kernel"), (1000, "Nyström extension")])
+def test_a_large_file_is_chosen_on_a_sample(kk, monkeypatch, most, words):
+    monkeypatch.setattr(extension, "MOST_EXACT", most)
+    data = generators.circles(1500, 5, 0.05, 2)
+    save(data.X)
+    said = kk("cluster points.csv k=2 sample=300 out=out")
+    assert re.search(f"sample of 300 rows.*1,500 rows.*{words}", said.out)
+    assert adjusted_rand_index(data.y, clusters().to_numpy()) == 1
+
+
+def test_names_and_labels_stay_text(kk):
+    X, y = BLOBS
+    names = np.array(["=1+1", "<script>alert(1)</script>", r"$\oops{$ _"])[y]
+    columns = {"=cmd|x": X[:, 0], "<b>50%_$": X[:, 1], "cluster": names}
+    pd.DataFrame(columns).to_csv("数据,1=a.csv", index=False)
+    assert kk("cluster 数据,1=a.csv label=cluster h=3 figures=true out=out").code == 0
+    assert not re.search("<script|<b>50", Path("out/report.html").read_text())
+    assert "'=1+1" in set(pd.read_csv("out/labels.csv")["cluster (file)"])
+    assert Path("out/clusters.csv").read_text().startswith("cluster,size,'=cmd|x,")
+    assert r"=cmd\|x" in Path("out/clusters.md").read_text()
+    assert r"\textless{}b\textgreater{}50\%\_\$" in Path("out/clusters.tex").read_text()
+    assert adjusted_rand_index(y, clusters().to_numpy()) == 1
+
+
+def test_a_file_is_a_dataset_for_any_experiment(kk):
+    save(RINGS.X, "环.csv", 类别=RINGS.y)
+    own = kk("dataset=file dataset.path=环.csv label=类别 success_ari=0.999 h=0.5,1.0")
+    assert own.rows == [row[:-1] for row in kk("h=0.5,1.0").rows]
+    assert own.err.count("Read 400 rows") == 1
+
+
+def test_a_dominant_column_is_pointed_out(kk):
+    save(BLOBS[0] * [1, 100])
+    assert re.search("'f1' dwarfs.*scale=standard", kk("cluster points.csv k=3 h=99").err)
+    assert "dwarfs" not in kk("cluster points.csv k=3 h=1 scale=standard").err
+
+
+def test_the_input_is_never_overwritten(kk):
+    save(BLOBS[0])
+    kk("cluster points.csv k=3 h=3 out=out")
+    before = Path("out/clusters.csv").read_bytes()
+    for line in ("cluster out/clusters.csv", "dataset=file dataset.path=out/clusters.csv"):
+        said = kk(f"{line} k=2 out=out")
+        assert (said.code, "input file" in said.err) == (2, True)
+    assert Path("out/clusters.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("cluster k=2", "needs a file"),
+        ("cluster nowhere.csv k=2", "no such file"),
+        ("cluster points.csv", "k=3"),
+        ("cluster points.csv k=1", "k=2"),
+        ("cluster points.csv k=91", "distinct"),
+        ("cluster points.csv k=2 label=f9", "f0, f1"),
+        ("cluster points.csv k=2 scale=none,standard", "one scale="),
+        ("cluster points.csv k=2 algorithm=spectral h=1", "algorithm=spectral"),
+        ("cluster points.csv k=2 sheet=a", "no effect"),
+        ("cluster points.csv k=2 encoding=klingon", "klingon"),
+        ("dataset=file", "dataset.path="),
+        ("label=f0", "no effect"),
+    ],
+)
+def test_bad_input_exits_2_and_writes_nothing(kk, tmp_path, line, words):
+    save(BLOBS[0])
+    said = kk(line)
+    assert (said.code, words in said.err) == (2, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["points.csv"]
