@@ -5,7 +5,7 @@ BIN := .venv/bin
 typed = $(filter-out PYTHON,$(foreach _,$(.VARIABLES),$(if $(filter command,$(origin $_)),$_)))
 OVERRIDES = $(foreach _,$(sort $(typed)),'$_=$(subst ','\'',$(value $_))')
 
-.PHONY: tables check report test lint bench
+.PHONY: tables check report test lint bench accuracy
 
 tables: .venv/.base
 	@$(BIN)/kkexp $(or $(OVERRIDES),tables)
@@ -25,12 +25,15 @@ bench: .venv/.base .venv-peers/.base
 	$(BIN)/python -m benchmarks.speed --peers .venv-peers/bin/python \
 		$(if $(suite),--suite "$(suite)") $(if $(only),--only $(only))
 
+accuracy: .venv/.bench
+	$(BIN)/python -m benchmarks.accuracy "$(suite)"
+
 .venv/.base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv >&2
 	$(BIN)/pip install -q -c constraints.txt -e . >&2
 	@touch $@
 
-.venv/.test .venv/.lint: .venv/.%: .venv/.base
+.venv/.test .venv/.lint .venv/.bench: .venv/.%: .venv/.base
 	$(BIN)/pip install -q -c constraints.txt -e '.[$*]' >&2
 	@touch $@
 

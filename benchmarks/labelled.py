@@ -12,7 +12,7 @@ def labelled_sets(folder: Path) -> Iterator[tuple[str, Floats, Ints]]:
     """Yield each file's name, points and classes: the column `label`, or else the last one."""
     files = sorted(folder.glob("*.csv"))
     if not files:
-        raise SystemExit(f"{folder} has no CSV files.")
+        raise SystemExit(f"{folder} has no CSV files. Name a folder that has: suite=DIR")
     for file in files:
         frame = pd.read_csv(file)
         labels = frame.pop("label" if "label" in frame else frame.columns[-1])

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL
@@ -14,6 +15,8 @@ from time import perf_counter, sleep
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import psutil
 from scipy.spatial.distance import pdist
 from tabulate import tabulate
 
@@ -126,16 +129,34 @@ class Bench:
             self._fit(f"rings {n:,}", generators.circles(n, 5, 0, 3), 1, n_landmarks=300)
         yield from ()
 
+    def cluster(self) -> Iterator[Target]:
+        works = {
+            "moons 1,000": (generators.moons(1000, 0, 0.1), 5),
+            "blobs 1,000": (generators.blobs(1000, 0, 2.0, 10, 5), 5),
+            "blobs 100,000": (generators.blobs(100_000, 0, 2.0, 10, 5), 60),
+        }
+        for work, (data, bound) in works.items():
+            with TemporaryDirectory() as scratch:
+                np.savetxt(Path(scratch, "points.csv"), data.X, "%.6f", ",")
+                line = f"cluster points.csv k={len(data.classes)} cache=false out=out"
+                runs = [_timed(scratch, line) for _ in range(3)]
+                labels = pd.read_csv(Path(scratch, "out", "labels.csv"))["cluster"].to_numpy()
+            seconds, gb = np.median([run[0] for run in runs]), max(run[2] for run in runs)
+            ari = np.nan if data.y is None else adjusted_rand_index(data.y, labels)
+            print(f"{work:16} {'kkexp cluster':22} {seconds:8.3f} s {gb:6.2f} GB   ARI {ari:.3f}")
+            yield f"{work}: seconds", float(seconds), "<=", bound
+            yield f"{work}: peak GB", gb, "<=", 2
+
     def sweep(self) -> Iterator[Target]:
         line = "dataset=digits h=range(12,36,1) seeds=150"
         with TemporaryDirectory() as scratch:
-            one, table = _timed(scratch, f"{line} cache=false", OMP_NUM_THREADS="1")
-            two, same = _timed(scratch, f"{line} cache=false jobs=2")
+            one, table, _ = _timed(scratch, f"{line} cache=false", OMP_NUM_THREADS="1")
+            two, same, _ = _timed(scratch, f"{line} cache=false jobs=2")
             with _start(scratch, f"{line} jobs=2") as killed:
                 sleep(two / 2)
                 killed.kill()
             kept = {f: f.stat().st_ino for f in Path(scratch, "outputs", ".cache").glob("[!.]*")}
-            rest, resumed = _timed(scratch, f"{line} jobs=2")
+            rest, resumed, _ = _timed(scratch, f"{line} jobs=2")
             repeated = sum(file.stat().st_ino != inode for file, inode in kept.items())
         print(
             f"sweep: {one:.1f} s on one thread, {two:.1f} s with jobs=2; killed after "
@@ -154,12 +175,19 @@ def _start(folder: str, line: str, **env: str) -> subprocess.Popen[bytes]:
     )
 
 
-def _timed(folder: str, line: str, **env: str) -> tuple[float, bytes]:
-    began, process = perf_counter(), _start(folder, line, **env)
-    printed = process.communicate()[0]
+def _timed(folder: str, line: str, **env: str) -> tuple[float, bytes, float]:
+    """Return a command's seconds, what it printed, and its peak GB, looked at every 20 ms."""
+    began, process, peak = perf_counter(), _start(folder, line, **env), 0
+    watched = psutil.Process(process.pid)
+    while True:
+        with suppress(psutil.Error):
+            peak = max(peak, watched.memory_info().rss)
+        with suppress(subprocess.TimeoutExpired):
+            printed = process.communicate(timeout=0.02)[0]
+            break
     if process.returncode:
         raise SystemExit(f"kkexp {line} failed.")
-    return perf_counter() - began, printed
+    return perf_counter() - began, printed, peak / 1e9
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from kkexp.data.reading import Reading, listed
 from kkexp.errors import InputError
 
 ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|idx|uid)|id[\W_].*|index|row([\W_]?(no|num|number))?|#|n[or]\.?|№"
+    r"(?i:(.*[\W_])?(id|idx|uid)|id[\W_].*|index|row([\W_]?(no|num|number))?|n[or]\.?|№"
     r"|unnamed: \d+)|.*[a-z]I[Dd]|.*(编号|序号|学号)"
 )
 LABEL_NAME = re.compile(r"\W*(labels?|class|target|cluster|species|标签|类别)", re.IGNORECASE)

@@ -47,7 +47,8 @@ def file(
             layout = Layout(found)
             table = layout.table(header)
             form = found.form + ("" if any(table.columns) else ", no header")
-            columns = Columns(table, Reading(place, form, layout.left_out), mark, found.sep)
+            reading = Reading(place, form, layout.left_out, doubts=layout.doubts)
+            columns = Columns(table, reading, mark, found.sep)
         return columns.dataset(label, features, drop=missing == "drop")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the file.") from error

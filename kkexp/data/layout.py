@@ -26,7 +26,8 @@ class Layout:
     def __init__(self, sheet: Sheet) -> None:
         self.sheet, self.rows = sheet, {line: row for line, row in sheet.rows.items() if any(row)}
         self.left_out: LeftOut = {"blank": [line for line in sheet.rows if line not in self.rows]}
-        rows = list(self.rows.values())
+        self.header, rows = 0, list(self.rows.values())
+        self.doubts: list[str] = []
         body = [row for row in rows[:: 1 + len(rows) // 2000] if any(map(is_number, row))]
         if not body:
             raise InputError(
@@ -58,7 +59,7 @@ class Layout:
             elif row[0].startswith("#") and _filled(row) < self.usual and not self._count(row)[0]:
                 self._leave_out(line, "a comment")
         if header is None and self.sheet.sep == ",":
-            self._doubt_commas()
+            self._doubt_commas(bool(names))
         names = self._aligned(names)
         for line, row in self.rows.items():
             if any(row[len(names) :]) or (self.sheet.sep == " " and len(row) < len(names)):
@@ -89,12 +90,14 @@ class Layout:
             header = max(reversed(wordy), key=lambda n: self._as_names(top[n]), default=None)
         for line, row in top.items():
             numbers, words = self._count(row)
+            set_off = not any(self.sheet.rows.get(line + 1, "x")) and words >= numbers
             if line == header:
+                self.header = line
                 del self.rows[line]
             elif header and line > header:
                 if not numbers and (2 * words >= len(self.numeric) or set(row) <= {"", "-"}):
                     self._leave_out(line, "a second header, or units")
-            elif header or not numbers or (words and 2 * _filled(row) <= self.usual):
+            elif header or not numbers or set_off or (words and 2 * _filled(row) <= self.usual):
                 self._leave_out(line, "above the table")
         return top[header] if header else [] if header is False else self._header_of_numbers()
 
@@ -122,7 +125,7 @@ class Layout:
             return []
         if (cells[0], steps) == ("0", {1}) and (unlike or len(cells) > 3 or first[0] == ""):
             return self.rows.pop(line)
-        if unlike or len(cells) > 3:
+        if (unlike and (len(cells) > 2 or steps == {1})) or len(cells) > 3:
             self._ask(line, f"({', '.join(cells[:4])}) may be data, or names that are numbers")
         return []
 
@@ -148,31 +151,37 @@ class Layout:
     def _is_only(self, line: int, cell: str) -> bool:
         return not any(cell in row for other, row in self.rows.items() if other != line)
 
-    def _doubt_commas(self) -> None:
+    def _doubt_commas(self, named: bool) -> None:
         """Whole numbers in more fields than the line above has may be halves of decimals."""
+        if any("." in cell for cell in chain(*self.rows.values())):
+            return
         line = next(iter(self.rows), 0)
-        above, cells = self.sheet.rows.get(line - 1, []), chain(*self.rows.values())
-        if any(above) and len(above) < self.width and not any("." in cell for cell in cells):
+        above = self.sheet.rows.get(line - 1, [])
+        if any(above) and len(above) < self.width:
             raise InputError(
                 f"line {line} has more fields than line {line - 1}: its commas may be decimal. If "
                 "so, save it with semicolons and give sep=semicolon. If not, give header=false."
             )
+        if not named and self.width == len(self.numeric) == 2:
+            self.doubts.append(
+                "this is read as two columns. For one with decimal commas, give sep=semicolon."
+            )
 
     def _aligned(self, names: list[str]) -> list[str]:
         """Give each column a name. R leaves out that of its row names, and NumPy adds a #."""
-        if self.sheet.sep == " " and names[:1] == ["#"] and len(names) > self.width:
-            names = names[1:]
-        rows = self.rows.values()
-        if len(names) == self.width - 1 and any(
-            row[len(names) :] not in ([], [""]) for row in rows
+        spaced, rows = self.sheet.sep == " ", self.rows.values()
+        if spaced and len(names) > self.width:
+            names = names[1:] if names[0] == "#" else names
+            names = [" ".join(names)] if self.width == 1 else names
+        if not names or (
+            not any(any(row[len(names) : self.width]) for row in rows)
+            and not (spaced and len(names) > self.width)
         ):
-            if len({row[0] for row in rows}) < len(rows):
-                raise InputError(
-                    f"the header has {len(names)} names for {self.width} columns, read as "
-                    f"{self.sheet.form}. Add the name, or give header=false."
-                )
-            names = ["", *names]
-        if self.sheet.sep == " " and names and len(names) != self.width:
-            self.sheet.form += f", with {len(names)} words above its {self.width} columns"
-            names = []
-        return names + [""] * (self.width - len(names))
+            return names + [""] * (self.width - len(names))
+        first = [row[0] for row in rows]
+        counts = all(map(str.isdecimal, first)) and all(int(a) < int(b) for a, b in pairwise(first))
+        row_names = counts or (0 not in self.numeric and len(set(first)) == len(first))
+        if len(names) == self.width - 1 and row_names:
+            return ["", *names]
+        self.left_out[f"{len(names)} names for {self.width} columns"] = [self.header]
+        return [""] * self.width

@@ -15,6 +15,12 @@ from kkexp.errors import InputError, unknown
 
 LIMITS_MB = {".npy": 1000, ".xlsx": 30, ".xlsm": 30}
 TEXT_LIMIT_MB = 200
+ENCODINGS = [
+    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("cp1252", "cp1251", "gb18030", "big5", "cp932"),
+]
+"""A table has few letters to guess from, so a longer list only adds wrong guesses."""
+
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 """In the order of preference: where commas and semicolons both fit, the commas are decimal."""
 
@@ -71,11 +77,14 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[str, str]:
             raise InputError(
                 f"encoding={encoding} does not read it ({error}). Try utf-8, cp1252 or gb18030."
             ) from error
-    if (match := from_bytes(content).best()) is None:
+    if (match := from_bytes(content, threshold=0.5, cp_isolation=ENCODINGS).best()) is None:
         raise InputError(
             "it does not look like text. Save it as CSV, xlsx or .npy, or name its encoding=."
         )
-    return str(match), match.encoding
+    sure = match.encoding.startswith(("ascii", "utf"))
+    return str(
+        match
+    ), match.encoding if sure else f"{match.encoding}, a guess that encoding= overrules"
 
 
 def _sniffed(lines: list[str]) -> str:

@@ -81,8 +81,14 @@ def test_the_header_that_pandas_gives_an_array_is_not_a_point(write):
 
 def test_chinese_names_in_a_legacy_encoding(write):
     text = table(header=("花萼长度", "花瓣宽度", "品种"), names=["山鸢尾"] * 3 + ["变色鸢尾"] * 3)
-    data = file(str(write("花.csv", text.encode("gb18030"))), label="品种", encoding="gb18030")
+    data = file(str(write("花.csv", text.encode("gb18030"))), label="品种")
     assert (data.features, set(data.classes)) == (("花萼长度", "花瓣宽度"), {"山鸢尾", "变色鸢尾"})
+
+
+def test_encoding_overrules_the_guess(write):
+    path = str(write("t.csv", table(header=("délka", "šířka", "druh")).encode("cp1250")))
+    assert "encoding=" in file(path).reading.form
+    assert file(path, encoding="cp1250").features == ("délka", "šířka")
 
 
 def test_a_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
@@ -163,6 +169,9 @@ def test_a_fault_is_named_with_its_place_or_its_remedy(write, content, message):
         (PLAIN.replace("3.5", "oops"), {"features": ["mass"]}, [20]),
         ("id,x\n1,5.5\n2,6.5\n", {"features": ["0", "x"]}, [1, 5.5]),
         ("0\n1\n10\n11\n", {}, [0]),
+        ("-1.4\n0\n0.7\n-0.3\n".encode("utf-8-sig"), {}, [-1.4]),
+        ("My data\n26 -3 -17\n-8 35 6\n13 34 -40\n", {}, [26, -3, -17]),
+        ("# comment\n16 3\n-38 -42\n-61 -24\n", {}, [16, 3]),
     ],
 )
 def test_the_remedy_settles_it(write, content, remedy, first):
