@@ -114,7 +114,7 @@ def _add_chapter_tables(done: job.Done, chosen: Cell, options: Settings) -> None
     view = replace(results, plan=_variant(plan, plan.cells, "bandwidth", "objective"))
     inits = dict.fromkeys(["random_labels", "k-means++", chosen.settings["init"]])
     starts = [replace(chosen, settings=chosen.settings | {"init": init}) for init in inits]
-    more = job.complete(_variant(plan, starts, "init"), options)
+    more = job.complete(_variant(plan, starts, "init"), options | {"cache": False})
     done.tables |= build_tables(view, done.runs) | more.tables
     more.runs["cell"] += len(results.finished)
     done.runs = pd.concat([done.runs, more.runs], ignore_index=True)

@@ -56,7 +56,7 @@ def contrast(evidence: Evidence, labels: Ints) -> Contrast:
     a, b = sorted(map(int, np.unravel_index(cuts.argmax(), cuts.shape)))
     own = labels[evidence.rows]
     both = (own == a) | (own == b)
-    points, side = evidence.points[both], own[both] == a
+    points, side = evidence.points[both] / evidence.far, own[both] == a
     if side.all() or not side.any():
         return Contrast((a, b), 0.0, False)
     border = _pair_cuts(Evidence(points, evidence.weights[both]).links(side.astype(int))).max()

@@ -30,7 +30,7 @@ class Evidence:
         self.points, first, became = np.unique(
             X[some], axis=0, return_index=True, return_inverse=True
         )
-        self.rows = some[first]
+        self.rows, self.copies = some[first], np.bincount(became.ravel())
         counts = np.bincount(became.ravel(), None if weights is None else weights[some])
         self.weights = counts / counts.mean()
         pairs = pdist(self.points) if len(first) > 1 else np.ones(1)
@@ -84,7 +84,8 @@ class Evidence:
         """Say whether every cluster is an island: the gap around it beats any step within it.
 
         The chance that m - 1 steps all stay under w, where they could reach g, is (w / g)^(m - 1).
-        An island's points are consecutive in Prim's order.
+        One point is an island only if it has more copies than a point has neighbours. An island's
+        points are consecutive in Prim's order.
         """
         order, steps = self._walk
         starts = np.flatnonzero(np.diff(labels[self.rows[order]], prepend=-1))
@@ -93,6 +94,8 @@ class Evidence:
         islands = np.split(steps, starts[1:])
         shores = np.minimum(steps[starts], np.append(steps[starts[1:]], np.inf))
         return all(
-            len(island) > 1 and (len(island) - 1) * np.log(island[1:].max() / gap) < np.log(CHANCE)
-            for island, gap in zip(islands, shores, strict=True)
+            (len(island) - 1) * np.log(island[1:].max() / gap) < np.log(CHANCE)
+            if len(island) > 1
+            else copies > NEIGHBOURS
+            for island, gap, copies in zip(islands, shores, self.copies[order[starts]], strict=True)
         )

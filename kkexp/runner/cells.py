@@ -170,7 +170,12 @@ class Plan:
                 if not has_distinct(data.X, k):
                     raise InputError(
                         f"k={k} is more than the number of distinct points among the "
-                        f"{len(data.X)} of dataset '{settings['dataset']}'. Use a smaller k."
+                        f"{len(data.X)} of dataset '{settings['dataset']}'. Use a smaller k"
+                        + (
+                            ", or a larger sample=."
+                            if len(data.X) == settings.get("sample")
+                            else "."
+                        )
                     )
             if settings.get("best_of", 0) > settings["seeds"]:
                 raise InputError(

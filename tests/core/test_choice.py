@@ -20,6 +20,12 @@ def test_islands_have_gaps_and_a_lone_point_is_no_island():
     assert not Evidence(np.array([[0], [1], [3], [4.0]])).has_gaps(np.array([0, 0, 1, 1]))
 
 
+def test_many_copies_of_one_point_are_an_island():
+    for copies, expected in ((2, False), (8, True)):
+        X = np.concatenate([LINE[:5], LINE[[10] * copies]])
+        assert Evidence(X).has_gaps((X[:, 0] > 9).astype(int)) == expected
+
+
 def test_cutting_off_an_outlier_leaks_more_than_a_valley():
     X = np.concatenate([np.linspace(0, 1, 30), np.linspace(1.1, 2, 30), [50]])[:, None]
     rows = np.arange(61)
