@@ -41,6 +41,7 @@ def preprocess(data: Dataset, features: Sequence[str] | None, scale: str, degree
         from sklearn.preprocessing import RobustScaler, StandardScaler
 
         X = (StandardScaler() if scale == "standard" else RobustScaler()).fit_transform(X)
+        names = tuple(f"{name} (scaled)" for name in names)
     if degree > 1:
         from sklearn.preprocessing import PolynomialFeatures
 

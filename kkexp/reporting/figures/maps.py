@@ -46,9 +46,9 @@ def scatter(axes: Axes, data: Dataset, labels: Ints, names: dict[int, str]) -> N
         for limit, middle in zip(("xlim", "ylim"), points.min(axis=0) + spans / 2, strict=True):
             axes.set(**{limit: middle + 0.55 * spans.max() * np.array([-1, 1])})
     axes.locator_params(nbins=4)
-    if len(names) <= 6:
+    if len(names) <= (10 if all(map(str.isdecimal, names.values())) else 6):
         texts = [wrapped(name, 18) for name in names.values()]
-        columns = 3 if max(map(len, texts)) <= 10 else 2
+        columns = 5 if (longest := max(map(len, texts))) <= 2 else 3 if longest <= 10 else 2
         style = {"bbox_to_anchor": (0.5, -0.22), "ncols": columns, "markerscale": 4.5 / size**0.5}
         style |= {"fontsize": 8, "columnspacing": 0.4, "handletextpad": 0}
         axes.legend(dots, texts, loc="upper center", **style)
