@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from kkexp.core import machine
 from kkexp.core.arrays import Floats, Ints, blocks, squared_norms
 from kkexp.core.centres import Centres
+from kkexp.core.frontier import frontier_lloyd
 from kkexp.core.lloyd import lloyd
 from kkexp.core.method import Method
 from kkexp.core.normalized import Normalized
@@ -148,16 +149,20 @@ class Problem:
         method, partitions = self.method, Partitions.of(self.space, self.weights, labels, self.k)
         partitions.fill_empty()
 
+        lazy = isinstance(self.space, Streamed) and method.kernel in ("gaussian", "laplacian")
+
         def descend(group: slice) -> tuple[Ints, NDArray[np.bool_]]:
             if method.solver == "refined":
                 return refine(partitions[group], method.max_iter, rngs[group])
-            return lloyd(partitions[group], method.max_iter)
+            return (frontier_lloyd if lazy else lloyd)(partitions[group], method.max_iter)
 
         # With a kernel matrix no restart's arithmetic depends on its companions, so threads can
         # take a group each. Explicit features are read once a round for all restarts together.
         alone = isinstance(self.space, Explicit) or self.space.n > 20_000
-        groups = blocks(len(rngs), -(-len(rngs) // (1 if alone else machine.threads())))
-        rounds, converged = map(np.concatenate, zip(*machine.each(descend, groups), strict=True))
+        size = -(-len(rngs) // (1 if alone else machine.threads()))
+        groups = blocks(len(rngs), 1 if lazy and method.solver == "lloyd" else size)
+        ends = list(map(descend, groups)) if alone else machine.each(descend, groups)
+        rounds, converged = map(np.concatenate, zip(*ends, strict=True))
         states = [partitions[i : i + 1] for i in range(len(rngs))]
         return [
             Run(self.of_rows(one.labels[0]), self._objective(one), int(count), bool(done), one)

@@ -5,6 +5,8 @@ kernel matrix such a sum is held as its n inner products; with explicit features
 """
 
 from abc import ABC, abstractmethod
+from copy import copy
+from functools import reduce
 from typing import cast
 
 import numpy as np
@@ -28,6 +30,19 @@ def _touched(shares: Floats) -> tuple[Ints, Floats]:
     """Return the rows of `shares` that are not all zero, and their values."""
     rows = np.flatnonzero(shares.any(axis=1))
     return rows, shares[rows]
+
+
+def _factored(labels: Ints, weights: Floats, k: int) -> tuple[Ints, list[Floats]]:
+    """Return the touched rows of `membership`, and factors to multiply by in turn in its place.
+
+    Consecutive points that all restarts label alike are summed once, if that makes fewer rows.
+    """
+    rows, shares = _touched(membership(labels, weights, k))
+    starts = np.diff(labels, prepend=-1).any(axis=0)
+    if (count := int(starts.sum())) >= len(rows):
+        return rows, [shares]
+    groups = membership(starts.cumsum()[None] - 1, weights, count)
+    return rows, [groups, (shares[:, starts] > 0) * 1.0]
 
 
 class Space(ABC):
@@ -119,25 +134,33 @@ class Streamed(Space):
 
     def __init__(self, kernel: Kernel, rows: Floats) -> None:
         self.kernel, self.rows = kernel, np.asfortranarray(rows)  # BLAS's faster layout
-        self.diagonal, self.width = kernel.diagonal(rows), len(rows)
+        self.diagonal, self.width, self.columns = kernel.diagonal(rows), len(rows), self.rows
+
+    def towards(self, columns: Ints) -> "Streamed":
+        """Return the matrix with only some of its columns, for `add`."""
+        part = copy(self)
+        part.columns, part.width = self.rows.T.take(columns, axis=1).T, len(columns)
+        return part
 
     def vectors(self, points: Ints, columns: slice = ALL) -> Floats:
-        return self.kernel.block(self.rows[points], self.rows[columns])
+        return self.kernel.block(self.rows[points], self.columns[columns])
 
     def cluster_sums(self, labels: Ints, weights: Floats, k: int) -> Floats:
         """Compute only half of the matrix: a tile serves both its rows and its columns."""
         order = np.lexsort(labels[:16])
         parts = [order[part] for part in blocks(self.n, 320)]
         rows = [np.asfortranarray(self.rows[part]) for part in parts]
-        shares = [_touched(membership(labels[:, part], weights[part], k)) for part in parts]
+        shares = [_factored(labels[:, part], weights[part], k) for part in parts]
         totals = [np.zeros((len(labels) * k, len(part))) for part in parts]
 
         def add_tile(pair: tuple[int, int]) -> None:
             i, j = pair
             tile = self.kernel.block(rows[i], rows[j])
-            totals[j][shares[i][0]] += shares[i][1] @ tile
+            totals[j][shares[i][0]] += reduce(lambda sums, by: by @ sums, shares[i][1], tile)
             if i != j:
-                totals[i][shares[j][0]] += shares[j][1] @ tile.T
+                totals[i][shares[j][0]] += reduce(
+                    lambda sums, by: sums @ by.T, shares[j][1], tile
+                ).T
 
         count = len(parts)
         for turn in range(count):  # the tiles of a turn share no part, so threads never collide

@@ -26,6 +26,7 @@ def embedding(space: Space, weights: Floats, k: int) -> Floats:
         return np.hstack(each(lambda part: space.vectors(some, part)[:, inside[part]], parts))
 
     matrix = among_sample()
+    matrix += matrix.T  # rounding may have left it lopsided, and its scale does not matter
     scale = np.sqrt(weights[some] / (matrix @ weights[some]))
     matrix *= -scale
     matrix *= scale[:, None]

@@ -44,6 +44,15 @@ def test_the_local_kernel_is_its_formula_in_any_unit(cut):
     assert given.predict(links("local", 0.8)).tolist() == given.labels_.tolist()
 
 
+@pytest.mark.parametrize("solver", ["lloyd", "refined"])
+def test_a_graph_without_loops_is_cut_at_its_bridge(solver):
+    graph = np.kron(np.eye(2), 1 - np.eye(4))
+    graph[3, 4] = graph[4, 3] = 1
+    model = KernelKMeans(2, kernel="precomputed", cut="normalized", solver=solver).fit(graph)
+    assert adjusted_rand_index(np.arange(8) // 4, model.labels_) == 1
+    assert model.inertia_ == pytest.approx(2 / 13)
+
+
 def test_a_weight_counts_as_copies():
     counts, labels = np.arange(40) % 4 + 1, np.arange(40) % 3
     method, copies = Method(k=3, cut="normalized"), np.repeat(np.arange(40), counts)
