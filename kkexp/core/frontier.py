@@ -37,7 +37,7 @@ class _Frontier:
     def _present_sums(self, columns: Ints, among: NDArray[np.bool_] | bool = True) -> Floats:
         """Return the sums of some far points, after all the moves so far, or those `among` some."""
         moved = np.flatnonzero((self.labels != self.first) & among)
-        sums = self.one.sums[0].take(columns, axis=1)
+        sums: Floats = self.one.sums[0].take(columns, axis=1)
         if len(moved) and len(columns):
             self.space.towards(columns).add(sums, self._shares(moved, self.first[moved]), moved)
         return sums

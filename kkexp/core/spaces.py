@@ -42,7 +42,7 @@ def _factored(labels: Ints, weights: Floats, k: int) -> tuple[Ints, list[Floats]
     if (count := int(starts.sum())) >= len(rows):
         return rows, [shares]
     groups = membership(starts.cumsum()[None] - 1, weights, count)
-    return rows, [groups, (shares[:, starts] > 0) * 1.0]
+    return rows, [groups, np.sign(shares[:, starts])]
 
 
 class Space(ABC):

@@ -3,20 +3,31 @@
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from kkexp.core.choice import CLOSE
 from kkexp.reporting.figures.maps import like_the_truth, scatter
-from kkexp.reporting.figures.style import look, panels, styled
+from kkexp.reporting.figures.style import look, styled
 from kkexp.reporting.finding import Finding
+
+
+def _panels(count: int, height: float, below: float) -> tuple[Figure, list[Axes]]:
+    """Lay out a row of axes by hand, in inches: automatic layout would double the time."""
+    width, whole = 3.7 * count, height + below + 0.35
+    figure = Figure((width, whole))
+    boxes = [
+        ((0.7 + 3.7 * i) / width, below / whole, 2.9 / width, height / whole) for i in range(count)
+    ]
+    return figure, [figure.add_axes(box) for box in boxes]
 
 
 def partition(finding: Finding) -> Figure:
     """The chosen clusters, beside the true classes if they are known. Above two dimensions the
     view is by PCA, and clusters that are apart may overlap in it."""
     data, labels = finding.data, finding.labels
-    figure, all_axes = panels(1 if data.y is None else 2, 3.6, 4.6)
+    figure, all_axes = _panels(1 if data.y is None else 2, 2.9, 1.4)
     scatter(all_axes[0], data, labels, {c: str(c) for c in like_the_truth(labels, data.y)})
     all_axes[0].set_title("chosen clusters")
     if data.y is not None:
@@ -32,7 +43,7 @@ def evidence(finding: Finding) -> Figure:
     places = [place for place, done in enumerate(finding.cells) if done.method.k == chosen.k]
     methods = {place: finding.cells[place].method for place in places}
     kernels = list(dict.fromkeys(method.kernel for method in methods.values()))
-    figure, all_axes = panels(len(kernels), 3.6, 3.1)
+    figure, all_axes = _panels(len(kernels), 2, 0.85)
     for axes, kernel in zip(all_axes, kernels, strict=True):
         for index, cut in enumerate(("none", "normalized")):
             own = [
@@ -55,7 +66,7 @@ def evidence(finding: Finding) -> Figure:
             axis.set_major_formatter("{x:g}")
         axes.minorticks_off()
     all_axes[0].set_ylabel("leak")
-    figure.legend(lines.values(), lines, loc="outside lower center", ncols=3)
+    figure.legend(lines.values(), lines, loc="lower center", ncols=3)
     return figure
 
 
