@@ -124,6 +124,15 @@ def test_a_file_is_a_dataset_for_any_experiment(kk):
     assert own.err.count("Read 400 rows") == 1
 
 
+def test_a_users_config_names_a_file_once_for_all_experiments(kk, write, monkeypatch):
+    save(BLOBS[0], kind=BLOBS[1])
+    write("mine/dataset/survey.yaml", "function: file\npath: points.csv\nlabel: kind\n")
+    said = kk("--config-dir mine dataset=survey experiment=objective h=4 out=out")
+    assert said.rows[0][-1] == "solved"
+    monkeypatch.chdir("mine")
+    assert kk("experiment=../out/config.yaml").out == said.out
+
+
 def test_a_dominant_column_is_pointed_out(kk):
     save(BLOBS[0] * [1, 100])
     assert re.search("'f1' dwarfs.*scale=standard", kk("cluster points.csv k=3 h=99").err)

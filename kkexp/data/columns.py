@@ -71,13 +71,13 @@ class Columns:
             )
         return "empty" if example is None else f"text, such as '{example[:40]}'"
 
-    def _is_id(self, name: str, values: Floats) -> bool:
+    def _is_id(self, name: str, values: Floats, *, first: bool) -> bool:
         """Whole numbers that count the rows, or that are named as an ID."""
         values = values[np.isfinite(values)]
         if len(values) < 2 or (values % 1).any():
             return False
-        first, distinct = name == self.names[0], len(np.unique(values)) == len(values)
-        if ID_NAME.fullmatch(name) or (first and distinct and self.unnamed_first):
+        distinct = len(np.unique(values)) == len(values)
+        if ID_NAME.fullmatch(name) or (name == self.names[0] and distinct and self.unnamed_first):
             return True
         if len(values) < 20:
             return len(values) > 4 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
@@ -105,7 +105,7 @@ class Columns:
         }
         found = self._numbers([name for name in others if name not in why])
         for name, values in found.items():
-            if self._is_id(name, values):
+            if self._is_id(name, values, first=name == others[0]):
                 why[name] = "a row number or an ID"
             elif len(set(values.tolist())) == 1 and len(values) > 1:
                 why[name] = "the same in every row"

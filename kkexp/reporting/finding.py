@@ -196,7 +196,9 @@ class Finding:
         if len(clusters.headings) > max(8, len(clusters.rows) + 1):
             head, *rows = map(list, zip(clusters.headings, *clusters.rows, strict=True))
             clusters = Grid(head, rows, clusters.notes)
-        said = [f"Chosen: {self.name()}", self.strength(), self.approximation(), *verdict]
+        read = f"Clustered {len(self.found):,} rows by {', '.join(self.reading.values.columns)}."
+        read += " See the warnings at the top." if self.reading.doubts else ""
+        said = [read, f"Chosen: {self.name()}", self.strength(), self.approximation(), *verdict]
         parts = [
             f"## {name}\n\n{grid.text()}" for name, grid in (grids | {"clusters": clusters}).items()
         ]

@@ -204,6 +204,11 @@ def test_labels_that_are_absent_or_nearly_alike_are_pointed_out(write):
     assert "'B.' and 'b'" in data.reading.doubts[1]
 
 
+def test_a_label_in_front_does_not_change_which_column_is_an_id(write):
+    rows = "".join(f"{i % 2},{i * i},{i % 7}.5\n" for i in range(30))
+    assert file(str(write("t.csv", "kind,ticket,x\n" + rows)), label="kind").features == ("x",)
+
+
 def test_a_file_past_the_limit_is_refused_unread(write, monkeypatch):
     monkeypatch.setattr(sheet, "TEXT_LIMIT_MB", 1)
     with pytest.raises(InputError, match=r"2 MB.*limit.*1 MB"):
