@@ -9,7 +9,7 @@ import pandas as pd
 from kkexp.core.arrays import Floats
 from kkexp.data.classes import classes_of
 from kkexp.data.dataset import Dataset
-from kkexp.data.numbers import decimal_mark, is_missing, is_numeric, to_numbers
+from kkexp.data.numbers import decimal_mark, is_missing, is_numeric, signed, to_numbers
 from kkexp.data.preprocess import position
 from kkexp.data.reading import Reading, listed
 from kkexp.errors import InputError
@@ -41,9 +41,21 @@ class Columns:
     def _is_numeric(self, name: str) -> bool:
         return self.cells[name].dtype.kind in "fiub" or is_numeric(self.cells[name].tolist())
 
+    def _signed(self, name: str) -> list[str]:
+        """Brackets may also mark a footnote or a standard error, so the reading is announced."""
+        given = self.cells[name].tolist()
+        cells = list(map(signed, given))
+        if cells != given:
+            row = next(row for row, cell in enumerate(cells) if cell != given[row])
+            self.reading.doubts.append(
+                f"line {self.lines[row]}, column '{name}': '{given[row]}' is read as {cells[row]}, "
+                "and its like as negative too. If they are not, write them as plain numbers."
+            )
+        return cells
+
     def _numbers(self, names: list[str]) -> dict[str, Floats]:
         """Where a column could have either decimal mark, the file's other columns settle it."""
-        texts = {n: self.cells[n].tolist() for n in names if self.cells[n].dtype.kind not in "fiub"}
+        texts = {n: self._signed(n) for n in names if self.cells[n].dtype.kind not in "fiub"}
         marks = {name: self.mark or decimal_mark(cells) for name, cells in texts.items()}
         shown = set(marks.values()) - {None}
         if not shown and self.sep != ";" and not any("," in "".join(c) for c in texts.values()):

@@ -42,7 +42,8 @@ class Layout:
     def _count(self, row: list[str]) -> tuple[int, int]:
         """Return how many of the numeric columns hold a number in this row, and how many a word."""
         cells = [row[place] for place in self.numeric if place < len(row)]
-        numbers = sum(map(is_number, cells))
+        numbering = len(row) > 1 and row == [f"({place + 1})" for place in range(len(row))]
+        numbers = 0 if numbering else sum(map(is_number, cells))
         return numbers, len(cells) - numbers - sum(map(is_missing, cells))
 
     def _leave_out(self, line: int, reason: str) -> None:

@@ -27,9 +27,21 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
 
+def _is_plain(cell: str) -> bool:
+    return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
+
+
+def signed(cell: str) -> str:
+    """Return an accountant's (3.5) or 3.5- as -3.5, and any other cell as it is."""
+    if not cell.endswith((")", "-")):
+        return cell
+    negative = "-" + (cell[1:-1] if cell[0] + cell[-1] == "()" else cell.removesuffix("-"))
+    return negative if _is_plain(negative) else cell
+
+
 def is_number(cell: str) -> bool:
     """Say whether a cell is a number, with either decimal mark."""
-    return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
+    return _is_plain(signed(cell))
 
 
 def is_numeric(cells: Sequence[str]) -> bool:

@@ -23,6 +23,7 @@ PLAIN = table()
 HEAD, BODY = PLAIN.split("\n", 1)
 FORMS = {
     "plain": PLAIN,
+    "numbered columns": f"{HEAD}\n(1),(2),(3)\n{BODY}",
     "tabs": table("\t"),
     "pipes": table("|"),
     "spaces": table("   "),
@@ -73,6 +74,18 @@ def test_each_form_gives_the_same_table(write, form):
 def test_without_a_header_the_first_row_is_data(write, sep, decimal, title):
     data = file(str(write("t.data", title + table(sep, decimal, None))), label="2")
     assert (data.X.tolist(), data.classes) == (X, ("a", "b", "c"))
+
+
+@pytest.mark.parametrize("form", ["({})", "{}-"])
+@pytest.mark.parametrize("negative", [[0], [3], [0, 1, 2, 3, 4, 5]])
+@pytest.mark.parametrize("columns", [[0], [0, 1]])
+def test_accountants_negatives_are_negative(write, form, negative, columns):
+    expected = np.abs(X)
+    expected[np.ix_(negative, columns)] *= -1
+    rows = [[form.format(-v) if v < 0 else str(v) for v in row] for row in expected]
+    data = file(str(write("t.csv", "a,b\n" + "".join(",".join(row) + "\n" for row in rows))))
+    assert data.X.tolist() == expected.tolist()
+    assert f"line {negative[0] + 2}, column 'a'" in data.reading.doubts[0]
 
 
 def test_the_header_that_pandas_gives_an_array_is_not_a_point(write):
