@@ -43,7 +43,7 @@ class Done:
         cells = []
         if numbers:
             chapter = Plan(load(Configs(), self.name, {}))
-            chapter.check_data(None)
+            chapter.check_data()
             cells = chapter.cells
         grids = [
             Grid.of(t, published=published.marks(t, numbers, cells)) for t in self.tables.values()
@@ -99,7 +99,7 @@ def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[P
         wanted_scores(plans[-1])
     refuse_unused(plans, overrides.settings)
     for one in plans:
-        one.check_data(one.experiment.memory)
+        one.check_data()
     return plans
 
 

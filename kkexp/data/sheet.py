@@ -82,9 +82,8 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[str, str]:
             "it does not look like text. Save it as CSV, xlsx or .npy, or name its encoding=."
         )
     sure = match.encoding.startswith(("ascii", "utf"))
-    return str(
-        match
-    ), match.encoding if sure else f"{match.encoding}, a guess that encoding= overrules"
+    doubt = "" if sure else ", a guess that encoding= overrules"
+    return str(match), match.encoding + doubt
 
 
 def _sniffed(lines: list[str]) -> str:

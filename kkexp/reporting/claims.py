@@ -65,6 +65,7 @@ class _Reader:
     def cells(self, column: str, experiment: str | None = None, **where: Any) -> list[Any]:
         """Return a column's values where the settings are as given, in the order given."""
         tables = [table for table in self._tables(experiment).values() if column in table.frame]
+        listed = any(isinstance(value, list) for value in where.values())
         values = []
         for combination in product(*(v if isinstance(v, list) else [v] for v in where.values())):
             wanted = dict(zip(where, combination, strict=True))
@@ -74,7 +75,6 @@ class _Reader:
                 for value, cell in zip(table.frame[column].tolist(), table.cells, strict=True)
                 if cell.matches(wanted)
             ]
-            listed = any(isinstance(value, list) for value in where.values())
             if not found or any(map(pd.isna, found)) or (listed and len(found) > 1):
                 raise _MissingError(" ".join([column, *(f"{k}={v}" for k, v in wanted.items())]))
             values += found

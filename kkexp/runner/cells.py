@@ -154,8 +154,9 @@ class Plan:
         """Return a cell's prepared data."""
         return self.datasets.get(cell.source, cell.settings)
 
-    def check_data(self, memory: float | None) -> None:
+    def check_data(self) -> None:
         """Load the data, settle each k, and refuse any cell that cannot run."""
+        memory = self.experiment.memory
         for cell in self.cells:
             settings = cell.settings
             if cell.source in registry.BUILT_IN["dataset"] and "dataset.n_samples" in settings:

@@ -114,12 +114,13 @@ def kernel_matrices(view: View) -> Figure | None:
     cells = [i for i, done in view.cells.items() if isinstance(done.cell.algorithm, KernelKMeans)]
     if not cells:
         return None
-    figure, all_axes = panels(len(some(cells, 8)), 3.0, 2.6)
-    for axes, cell in zip(all_axes, some(cells, 8), strict=True):
+    cells = some(cells, 8)
+    figure, all_axes = panels(len(cells), 3.0, 2.6)
+    for axes, cell in zip(all_axes, cells, strict=True):
         done = view.cells[cell]
         data = view.plan.data(done.cell)
-        shown = sample(len(data.X), 600)
-        across, up = (_plane(data)[0][shown] - _plane(data)[0].mean(axis=0)).T
+        shown, plane = sample(len(data.X), 600), _plane(data)[0]
+        across, up = (plane[shown] - plane.mean(axis=0)).T
         groups = done.outcome.labels if data.y is None else data.y
         points = data.X[shown[np.lexsort((np.arctan2(up, across), groups[shown]))]]
         method = done.method
