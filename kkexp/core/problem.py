@@ -149,7 +149,8 @@ class Problem:
         method, partitions = self.method, Partitions.of(self.space, self.weights, labels, self.k)
         partitions.fill_empty()
 
-        lazy = isinstance(self.space, Streamed) and method.kernel in ("gaussian", "laplacian")
+        definite = method.kernel in ("gaussian", "laplacian")
+        lazy = definite and method.solver == "lloyd" and isinstance(self.space, Streamed)
 
         def descend(group: slice) -> tuple[Ints, NDArray[np.bool_]]:
             if method.solver == "refined":
@@ -160,7 +161,7 @@ class Problem:
         # take a group each. Explicit features are read once a round for all restarts together.
         alone = isinstance(self.space, Explicit) or self.space.n > 20_000
         size = -(-len(rngs) // (1 if alone else machine.threads()))
-        groups = blocks(len(rngs), 1 if lazy and method.solver == "lloyd" else size)
+        groups = blocks(len(rngs), 1 if lazy else size)
         ends = list(map(descend, groups)) if alone else machine.each(descend, groups)
         rounds, converged = map(np.concatenate, zip(*ends, strict=True))
         states = [partitions[i : i + 1] for i in range(len(rngs))]
