@@ -7,9 +7,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from kkexp import job
-from kkexp.reporting.folder import Folder
 from kkexp.runner.configs import Configs
 from kkexp.runner.overrides import parse
+from kkexp.store.folder import Folder
 
 
 class Result(NamedTuple):

@@ -8,25 +8,24 @@ from dataclasses import replace
 import pandas as pd
 
 from kkexp import job
-from kkexp.core.choice import bandwidths
-from kkexp.core.decision import decide
-from kkexp.core.evidence import Evidence
-from kkexp.core.extension import extend
-from kkexp.core.method import gamma_of_h
 from kkexp.errors import InputError
 from kkexp.reporting.columns import DEFAULT
 from kkexp.reporting.finding import Finding
-from kkexp.reporting.folder import Folder
 from kkexp.reporting.formats import to_csv
 from kkexp.reporting.pages import cluster_page
 from kkexp.reporting.tables import build_tables
-from kkexp.runner.algorithms import KMeans
+from kkexp.runner.algorithms import KMeans, method_of, with_bandwidth
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.configs import ROOT, Configs
 from kkexp.runner.datasets import data_settings
 from kkexp.runner.experiment import TableSpec, load
 from kkexp.runner.overrides import Overrides
 from kkexp.runner.settings import Settings, show
+from kkexp.selection.choice import bandwidths
+from kkexp.selection.decision import decide
+from kkexp.selection.evidence import Evidence
+from kkexp.selection.extension import extend
+from kkexp.store.folder import Folder
 
 log = logging.getLogger("kkexp")
 RECIPE = str(ROOT / "conf" / "cluster.yaml")
@@ -71,10 +70,9 @@ def _spread(cell: Cell, evidence: Evidence) -> list[Cell]:
     """Turn h=auto into a cell for each bandwidth that is worth trying."""
     if cell.settings.get("h") != "auto":
         return [cell]
-    kernel = cell.settings["kernel"]
     return [
-        replace(cell, settings=cell.settings | {"h": h, "gamma": gamma_of_h(kernel, h)})
-        for h in bandwidths(evidence, kernel, cell.settings["cut"])
+        replace(cell, settings=with_bandwidth(cell.settings | {"h": h}))
+        for h in bandwidths(evidence, method_of(cell.settings))
     ]
 
 

@@ -11,13 +11,13 @@ from tabulate import tabulate
 
 from kkexp import job
 from kkexp.errors import InputError, unknown
-from kkexp.reporting.folder import OUTPUTS, Folder
 from kkexp.reporting.published import differences
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
 from kkexp.runner.configs import Configs, to_yaml
 from kkexp.runner.experiment import definition
 from kkexp.runner.overrides import Overrides, parse
+from kkexp.store.folder import OUTPUTS, Folder
 
 log = logging.getLogger("kkexp")
 

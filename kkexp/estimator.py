@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -17,11 +18,12 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kkexp.core.arrays import Floats, Ints, blocks
-from kkexp.core.choice import with_chosen_h
-from kkexp.core.method import KERNELS, WITH_BANDWIDTH, Method, h_of_gamma
+from kkexp.core.kernels import KERNELS, Radial
+from kkexp.core.method import Method
 from kkexp.core.problem import Problem, Run
 from kkexp.errors import InputError
 from kkexp.runner.settings import METHOD, OPTIONS, checked, one_of, whole
+from kkexp.selection.choice import with_chosen_h
 
 
 class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -113,18 +115,22 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         given = {key: value for key, value in self.get_params(deep=False).items() if key in METHOD}
         given = {key: METHOD[key].check(key, v) for key, v in given.items() if _needs_check(key, v)}
         options = checked(given)
-        kernel = self.kernel
-        if not callable(kernel):
-            one_of(*KERNELS, "precomputed").check("kernel", kernel)
-        if kernel not in WITH_BANDWIDTH and options.get("h") == "auto":
-            raise InputError(f'h="auto" needs one of the kernels {", ".join(WITH_BANDWIDTH)}.')
-        if kernel in ("linear", "polynomial") and self.cut != "none":
-            raise InputError(f"the {kernel} kernel has no normalised cut. Use the gaussian one.")
-        if kernel in WITH_BANDWIDTH and "gamma" in options:
-            options["h"] = h_of_gamma(str(kernel), options["gamma"])
-        if kernel == "precomputed" and self.n_landmarks is not None:
+        if not callable(self.kernel):
+            one_of(*KERNELS, "precomputed").check("kernel", self.kernel)
+        k = whole(1).check("n_clusters", self.n_clusters)
+        method = Method(k=k, kernel=self.kernel, **options)
+        family = method.family
+        if not issubclass(family, Radial) and self.h == "auto":
+            raise InputError('h="auto" needs a kernel with a bandwidth, such as the gaussian one.')
+        if family in KERNELS.values() and not family.non_negative and self.cut != "none":
+            raise InputError(
+                f"the {self.kernel} kernel has no normalised cut. Use the gaussian one."
+            )
+        if family.given and self.n_landmarks is not None:
             raise InputError("n_landmarks has no effect on a precomputed kernel. Leave it out.")
-        return Method(k=whole(1).check("n_clusters", self.n_clusters), kernel=kernel, **options)
+        if issubclass(family, Radial) and "gamma" in options:
+            return replace(method, h=family.h_of(options["gamma"]))
+        return method
 
     def _seeds(self) -> range:
         state = self.random_state
@@ -144,13 +150,13 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             raise InputError(f"n_samples={len(X)} is under n_clusters={method.k}. Ask for fewer.")
         weights = _weights(sample_weight, len(X))
         kept = slice(None) if weights.all() else np.flatnonzero(weights)
-        self._columns = kept if method.kernel == "precomputed" else slice(None)
-        if method.kernel == "precomputed":
+        self._columns = kept if method.family.given else slice(None)
+        if method.family.given:
             _check_kernel_matrix(X)
         points = X[kept][:, self._columns]
         if self.h == "auto":
             method = with_chosen_h(points, method, seeds[0], weights[kept], memory)
-        self.h_ = method.h if method.kernel in WITH_BANDWIDTH else None
+        self.h_ = method.h if issubclass(method.family, Radial) else None
         problem = Problem(points, method, weights=weights[kept], restarts=len(seeds), memory=memory)
         self._keep(problem, problem.best(seeds), np.arange(len(X))[kept], X)
         return self

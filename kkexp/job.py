@@ -10,7 +10,6 @@ import pandas as pd
 from kkexp.errors import unknown
 from kkexp.reporting import published
 from kkexp.reporting.columns import DEFAULT
-from kkexp.reporting.folder import Folder
 from kkexp.reporting.formats import Grid, table_files, to_csv
 from kkexp.reporting.runs import runs_frame
 from kkexp.reporting.tables import Table, build_tables, wanted_scores
@@ -20,6 +19,7 @@ from kkexp.runner.execute import Results, execute
 from kkexp.runner.experiment import load
 from kkexp.runner.overrides import Overrides
 from kkexp.runner.settings import Settings
+from kkexp.store.folder import Folder
 
 log = logging.getLogger("kkexp")
 

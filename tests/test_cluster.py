@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 
-from kkexp.core import extension
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.data import generators
+from kkexp.selection import extension
 
 RINGS = generators.circles(400, 5, 0, 3)
 BLOBS = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)

@@ -1,7 +1,7 @@
-"""Kernel functions, evaluated a block at a time.
+"""Kernel functions, evaluated a block at a time. Each declares its parameters and properties.
 
-A kernel is made from the training points X (n, d). `prepare` turns any points into the rows that
-`block` takes, so that centring, scaling and norms are worked out once.
+A kernel is made from the training points X (n, d) and its parameters. `prepare` turns any points
+into the rows that `block` takes, so that centring, scaling and norms are worked out once.
 """
 
 from abc import ABC, abstractmethod
@@ -19,6 +19,16 @@ LEAST_EXPONENT = -300.0
 
 class Kernel(ABC):
     """K(x, y) for blocks of points."""
+
+    parameters: tuple[str, ...] = ()
+    definite = False  # whether every matrix of it is positive semidefinite
+    non_negative = False  # whether its values are always links, so that it has a normalised cut
+    explicit = False  # whether the prepared rows are themselves the feature vectors
+    given = False  # whether the rows are themselves the kernel matrix
+    cost = 1.0  # of one value, for each column of the data, against a matrix product
+
+    def less_a_constant(self) -> None:  # noqa: B027
+        """Allow K less a constant from now on, for a user that needs only its distances."""
 
     def prepare(self, X: Floats) -> Floats:
         """Return one prepared row for each point."""
@@ -38,21 +48,47 @@ class Kernel(ABC):
         return np.array(rows)
 
 
-class Gaussian(Kernel):
+class Radial(Kernel):
+    """A kernel that falls from 1 to 0 with distance, over a bandwidth h."""
+
+    parameters = ("h",)
+    non_negative = True
+    in_data_units = True  # whether h is a distance between points
+    norm = 2  # of that distance
+
+    @classmethod
+    def gamma_of(cls, h: float) -> float:
+        """Return scikit-learn's gamma for a bandwidth."""
+        return 1 / h if cls.norm == 1 else 0.5 / h / h
+
+    @classmethod
+    def h_of(cls, gamma: float) -> float:
+        """Return the bandwidth that scikit-learn's gamma stands for."""
+        return 1 / gamma if cls.norm == 1 else float((2 * gamma) ** -0.5)
+
+    def diagonal(self, rows: Floats) -> Floats:
+        return np.ones(len(rows))
+
+
+class Gaussian(Radial):
     """exp(-|x - y|² / 2h²): one matrix product gives the exponent, and exp runs in place.
 
     The product loses about 1e-16 (|x| / h)² of the exponent, so points are centred first, and
     where that is not enough the differences are taken one by one. When h dwarfs the data every
-    value would round to 1; `shift` then allows K less a constant, which has the same distances.
+    value would round to 1, and K less a constant keeps the digits.
     """
 
-    def __init__(self, X: Floats, h: float, *, shift: bool = False) -> None:
-        self.centre, self.h = X.mean(axis=0), h
+    definite = True
+
+    def __init__(self, X: Floats, h: float) -> None:
+        self.centre, self.h, self.shifted = X.mean(axis=0), h, False
         with np.errstate(over="ignore"):
             self.reach = float(squared_norms((X - self.centre) / h).max())
         if not np.isfinite(self.reach):
             raise InputError(f"h={h:g} is too small for data of this size. Use a larger h.")
-        self.shifted = shift and self.reach < 1e-3
+
+    def less_a_constant(self) -> None:
+        self.shifted = self.reach < 1e-3
 
     def prepare(self, X: Floats) -> Floats:
         scaled = (X - self.centre) / self.h
@@ -81,12 +117,14 @@ class Gaussian(Kernel):
         return np.full(len(rows), self.reach if self.shifted else 1.0)
 
 
-class Local(Kernel):
+class Local(Radial):
     """exp(-|x - y|² / 2h² s(x) s(y)), where s is the distance to a point's 7th neighbour.
 
     Zelnik-Manor and Perona (2004). h has no unit, and the kernel is wide where points are sparse.
     Neighbours are the distinct points of the sample, so more rows do not narrow the kernel.
     """
+
+    in_data_units = False
 
     def __init__(self, X: Floats, h: float) -> None:
         self.others = np.unique(X[sample(len(X))], axis=0)
@@ -103,14 +141,14 @@ class Local(Kernel):
         values *= np.ascontiguousarray(b[:, -1])
         return np.exp(np.maximum(values, LEAST_EXPONENT, out=values), out=values)
 
-    def diagonal(self, rows: Floats) -> Floats:
-        return np.ones(len(rows))
 
-
-class Laplacian(Kernel):
+class Laplacian(Radial):
     """exp(-|x - y|₁ / h)."""
 
-    def __init__(self, h: float) -> None:
+    definite, norm = True, 1
+    cost = 8.0
+
+    def __init__(self, X: Floats, h: float) -> None:
         self.h = h
 
     def block(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
@@ -119,15 +157,14 @@ class Laplacian(Kernel):
         values: Floats = np.divide(cdist(a, b, "cityblock"), -self.h, out=out)
         return np.exp(np.maximum(values, LEAST_EXPONENT, out=values), out=values)
 
-    def diagonal(self, rows: Floats) -> Floats:
-        return np.ones(len(rows))
-
 
 class Polynomial(Kernel):
     """(gamma x·y + coef0)^degree. A shift would change it, so the data is never centred."""
 
-    def __init__(self, gamma: float, degree: int, coef0: float) -> None:
-        self.gamma, self.degree, self.coef0 = gamma, degree, coef0
+    parameters = ("gamma", "degree", "coef0")
+
+    def __init__(self, X: Floats, gamma: float, degree: int, coef0: float) -> None:
+        self.gamma, self.degree, self.coef0, self.definite = gamma, degree, coef0, coef0 >= 0
 
     def block(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
         values: Floats = np.matmul(a * self.gamma, b.T, out=out)
@@ -139,6 +176,8 @@ class Polynomial(Kernel):
 
 class Linear(Kernel):
     """x·y, of centred points: that keeps the digits which a far origin would cost."""
+
+    definite = explicit = True
 
     def __init__(self, X: Floats) -> None:
         self.centre = X.mean(axis=0)
@@ -156,6 +195,8 @@ class Linear(Kernel):
 
 class Precomputed(Kernel):
     """A matrix from the user: a point is its row of kernel values with the training points."""
+
+    given = True
 
     def __init__(self, matrix: Floats) -> None:
         self.own = matrix.diagonal().copy()
@@ -180,6 +221,8 @@ class Precomputed(Kernel):
 class Custom(Kernel):
     """The user's function of two matrices, as in SVC, or of two points, as in KernelPCA."""
 
+    cost = np.inf
+
     def __init__(self, X: Floats, function: Callable[[Floats, Floats], Floats]) -> None:
         self.function = function
         try:
@@ -199,3 +242,13 @@ class Custom(Kernel):
             )
         copied: Floats = np.positive(values, out=out)
         return copied
+
+
+KERNELS: dict[str, type[Kernel]] = {
+    "gaussian": Gaussian,
+    "laplacian": Laplacian,
+    "local": Local,
+    "polynomial": Polynomial,
+    "linear": Linear,
+}
+"""The kernels that have a formula, by the name that users give them."""

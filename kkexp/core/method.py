@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from kkexp.core import kernels
 from kkexp.core.arrays import Floats
+from kkexp.core.kernels import KERNELS, Custom, Kernel, Precomputed
 
-KERNELS = ("gaussian", "laplacian", "local", "polynomial", "linear")
-WITH_BANDWIDTH = KERNELS[:3]
 CUTS = ("none", "normalized")
 SOLVERS = ("lloyd", "refined")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """Checked options. `gamma`, `degree` and `coef0` are the polynomial kernel's."""
+    """Checked options. The kernel reads those of h, gamma, degree and coef0 that it declares."""
 
     k: int
     kernel: str | Callable[[Floats, Floats], Floats] = "gaussian"
@@ -28,28 +27,15 @@ class Method:
     max_iter: int = 60
     n_landmarks: int | None = None
 
-    def make_kernel(self, X: Floats) -> kernels.Kernel:
+    @property
+    def family(self) -> type[Kernel]:
+        """The kernel's class, which declares its parameters and properties."""
+        return Custom if callable(self.kernel) else KERNELS.get(self.kernel, Precomputed)
+
+    def make_kernel(self, X: Floats) -> Kernel:
         """Return the kernel function for the training points X."""
         if callable(self.kernel):
-            return kernels.Custom(X, self.kernel)
-        if self.kernel == "gaussian":
-            return kernels.Gaussian(X, self.h, shift=not self.n_landmarks and self.cut == "none")
-        if self.kernel == "local":
-            return kernels.Local(X, self.h)
-        if self.kernel == "laplacian":
-            return kernels.Laplacian(self.h)
-        if self.kernel == "polynomial":
-            return kernels.Polynomial(self.gamma, self.degree, self.coef0)
-        if self.kernel == "precomputed":
-            return kernels.Precomputed(X)
-        return kernels.Linear(X)
-
-
-def h_of_gamma(kernel: str, gamma: float) -> float:
-    """Return the bandwidth that scikit-learn's `gamma` stands for."""
-    return 1 / gamma if kernel == "laplacian" else float((2 * gamma) ** -0.5)
-
-
-def gamma_of_h(kernel: str, h: float) -> float:
-    """Return scikit-learn's gamma for the bandwidth `h`."""
-    return 1 / h if kernel == "laplacian" else 0.5 / h / h
+            return Custom(X, self.kernel)
+        make: Any = self.family
+        kernel: Kernel = make(X, *(getattr(self, name) for name in self.family.parameters))
+        return kernel

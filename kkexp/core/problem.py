@@ -79,12 +79,14 @@ class Problem:
     ) -> None:
         self.method, self.row_weights = method, np.ones(len(X)) if weights is None else weights
         self.weights, self.became = self.row_weights, None
-        if method.kernel != "precomputed":
+        if not method.family.given:
             X, self.weights, self.became = merge_repeats(X, self.row_weights)
         self.k = min(method.k, len(X))
         self.kernel, self.n = method.make_kernel(X), len(X)
         if method.cut == "normalized":
             self.kernel = Normalized(self.kernel, X, self.weights, exact=not method.n_landmarks)
+        elif not method.n_landmarks:
+            self.kernel.less_a_constant()
         with self._cores():
             self.rows = self.kernel.prepare(X)
         self.degrees = 1 / self.rows[:, -1] if method.cut == "normalized" else 1.0
@@ -103,18 +105,18 @@ class Problem:
 
     def _make_space(self, restarts: int, memory: float | None) -> Space:
         method, (n, d) = self.method, self.rows.shape
-        if method.kernel == "precomputed":
+        if method.family.given:
             return (
                 Stored(self.rows) if method.cut == "none" else Stored.build(self.kernel, self.rows)
             )
-        if method.kernel == "linear":
+        if method.family.explicit:
             return Explicit(self.rows)
         if method.n_landmarks:
             return Nystrom(self.kernel, self.rows, method.n_landmarks, memory)
         # A few seeded runs of Lloyd read each row about once. Cheap rows are then faster to
         # compute in cache than to write to fresh memory and read back.
         few_reads = method.solver == "lloyd" and method.init != "random_labels" and restarts <= 10
-        cheap_rows = method.kernel == "gaussian" and d <= 32
+        cheap_rows = method.family.cost * d <= 32
         if (few_reads and cheap_rows and n > 4000) or not machine.fits(8 * n * n, memory):
             return Streamed(self.kernel, self.rows)
         return Stored.build(self.kernel, self.rows)
@@ -149,7 +151,7 @@ class Problem:
         method, partitions = self.method, Partitions.of(self.space, self.weights, labels, self.k)
         partitions.fill_empty()
 
-        definite = method.kernel in ("gaussian", "laplacian")
+        definite = method.family.definite
         lazy = definite and method.solver == "lloyd" and isinstance(self.space, Streamed)
 
         def descend(group: slice) -> tuple[Ints, NDArray[np.bool_]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
-from kkexp.data.reading import Reading
+from kkexp.data.read.reading import Reading
 from kkexp.errors import InputError
 
 

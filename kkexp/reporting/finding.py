@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Ints
-from kkexp.core.choice import CLOSE
-from kkexp.core.contrast import WEAK
-from kkexp.core.decision import Decision
 from kkexp.data.dataset import Dataset
-from kkexp.data.reading import Reading
+from kkexp.data.read.reading import Reading
 from kkexp.reporting.formats import Grid, fixed, one_line
 from kkexp.reporting.tables import Table
 from kkexp.runner.execute import Finished
 from kkexp.runner.scores import score
+from kkexp.selection.choice import CLOSE
+from kkexp.selection.contrast import WEAK
+from kkexp.selection.decision import Decision
 
 LEGEND = [
     "smallest: the rows in the smallest cluster.",

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from kkexp.reporting.figures import chosen, save
 from kkexp.reporting.finding import Finding
 from kkexp.reporting.formats import Grid
-from kkexp.reporting.manifest import environment
 from kkexp.reporting.published import Comparison
 from kkexp.reporting.tables import Table
+from kkexp.store.manifest import environment
 
 
 @dataclass(frozen=True)

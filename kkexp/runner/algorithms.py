@@ -10,12 +10,13 @@ import numpy as np
 
 from kkexp.core import machine
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.choice import with_chosen_h
+from kkexp.core.kernels import KERNELS, Radial
 from kkexp.core.method import Method
 from kkexp.core.minibatch import minibatch
 from kkexp.core.problem import Problem, Run
 from kkexp.errors import InputError
 from kkexp.runner.settings import METHOD, Settings
+from kkexp.selection.choice import with_chosen_h
 
 MAX_STREAMED = 100_000
 """Past this many points an exact kernel that does not fit in memory must be asked for."""
@@ -66,6 +67,16 @@ def method_of(settings: Settings) -> Method:
     return Method(**{"kernel": "linear", **given})
 
 
+def with_bandwidth(settings: Settings) -> Settings:
+    """Return a cell's settings with both h and gamma, where one stands for the other."""
+    family = KERNELS[settings.get("kernel", "gaussian")]
+    if not issubclass(family, Radial) or settings.get("h") == "auto":
+        return settings
+    if "h" in settings:
+        return settings | {"gamma": family.gamma_of(settings["h"])}
+    return settings | ({"h": family.h_of(settings["gamma"])} if "gamma" in settings else {})
+
+
 class KMeans(Algorithm):
     """Plain k-means: the shared core on the points themselves."""
 
@@ -83,12 +94,12 @@ class KernelKMeans(KMeans):
     """Kernel k-means."""
 
     def uses(self, settings: Settings) -> list[str]:
-        by_kernel = {"linear": [], "polynomial": ["gamma", "degree", "coef0", "n_landmarks"]}
-        more = by_kernel.get(settings["kernel"], ["cut", "h", "n_landmarks"])
-        return [*super().uses(settings), "kernel", *more]
+        family = KERNELS[settings["kernel"]]
+        more = ["cut"] * family.non_negative + ["n_landmarks"] * (not family.explicit)
+        return [*super().uses(settings), "kernel", *family.parameters, *more]
 
     def refuse(self, n: int, settings: Settings, memory: float | None) -> None:
-        exact = settings["kernel"] != "linear" and not settings.get("n_landmarks")
+        exact = not KERNELS[settings["kernel"]].explicit and not settings.get("n_landmarks")
         if exact and n > MAX_STREAMED and memory is None and not machine.fits(8 * n * n, None):
             raise InputError(
                 f"the kernel matrix of {n:,} points would take {8 * n * n / machine.GB:,.0f} GB of "

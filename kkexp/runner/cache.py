@@ -28,7 +28,9 @@ log = logging.getLogger("kkexp")
 def _code() -> str:
     """Hash the code that computes a cell, and the libraries under it."""
     package = Path(__file__).parents[1]
-    sources = sorted([*package.glob("core/*.py"), *package.glob("runner/*.py")])
+    sources = sorted(
+        f for part in ("core", "selection", "runner") for f in package.glob(f"{part}/*.py")
+    )
     versions = " ".join(map(version, ("numpy", "scipy", "scikit-learn")))
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + versions.encode()).hexdigest()
 

@@ -7,12 +7,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from kkexp.core.method import gamma_of_h, h_of_gamma
 from kkexp.core.repeats import has_distinct
 from kkexp.data.dataset import Dataset
 from kkexp.errors import InputError
 from kkexp.runner import registry
-from kkexp.runner.algorithms import Algorithm, Clusterer
+from kkexp.runner.algorithms import Algorithm, Clusterer, with_bandwidth
 from kkexp.runner.datasets import Datasets, check_parameter, parameters
 from kkexp.runner.experiment import Experiment, defaults_of
 from kkexp.runner.settings import (
@@ -83,8 +82,8 @@ class Plan:
         for name, source, algorithm, axes in branches:
             for values in product(*axes.values()):
                 settings = dict(zip(axes, values, strict=True))
-                if not isinstance(algorithm, Clusterer) and settings.get("kernel") != "polynomial":
-                    _complete_bandwidth(settings)
+                if not isinstance(algorithm, Clusterer):
+                    settings = with_bandwidth(settings)
                 identity = repr(sorted(settings.items()))
                 cells.setdefault(identity, Cell(settings, source, algorithm)).cases.add(name)
         self.cells = list(cells.values())
@@ -184,14 +183,6 @@ class Plan:
                     f"{settings['seeds']}. Raise seeds, or lower best_of."
                 )
             cell.algorithm.refuse(len(data.X), settings, memory)
-
-
-def _complete_bandwidth(settings: Settings) -> None:
-    kernel = settings.get("kernel", "gaussian")
-    if "gamma" in settings:
-        settings["h"] = h_of_gamma(kernel, settings["gamma"])
-    elif settings.get("h", "auto") != "auto":
-        settings["gamma"] = gamma_of_h(kernel, settings["h"])
 
 
 def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:

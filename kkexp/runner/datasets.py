@@ -7,8 +7,8 @@ from typing import Any
 
 from kkexp.core.machine import GB, fits
 from kkexp.data.dataset import Dataset
-from kkexp.data.file import file
 from kkexp.data.preprocess import dominant_feature, preprocess, sampled
+from kkexp.data.read.file import file
 from kkexp.errors import InputError
 from kkexp.runner import registry
 from kkexp.runner.settings import DATA, PARAMETERS, READING, Settings

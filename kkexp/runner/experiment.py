@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kkexp.core.kernels import KERNELS
 from kkexp.errors import InputError, unknown
 from kkexp.runner import registry
 from kkexp.runner.configs import ROOT, Configs
@@ -178,7 +179,8 @@ def _override(settings: Settings, cases: dict[str, Settings], overrides: Setting
             if rival != key:
                 settings.pop(rival, None)
             for case in cases.values():
-                if rival == key or case.get("kernel") != "polynomial":  # its gamma is no bandwidth
+                family = KERNELS.get(str(case.get("kernel")))
+                if rival == key or not (family and "gamma" in family.parameters):
                     case.pop(rival, None)
         keep_column = was_swept and not is_sweep(key, value) and key not in LISTS
         settings[key] = [value] if keep_column else value

@@ -6,7 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from kkexp.data import generators
-from kkexp.data.file import file
+from kkexp.data.read.file import file
 from kkexp.errors import InputError, unknown
 from kkexp.runner import algorithms
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from kkexp.core.method import CUTS, KERNELS, SOLVERS
+from kkexp.core.kernels import KERNELS
+from kkexp.core.method import CUTS, SOLVERS
 from kkexp.core.seeding import STARTS
 from kkexp.data.preprocess import SCALES
-from kkexp.data.sheet import SEPARATORS
+from kkexp.data.read.sheet import SEPARATORS
 from kkexp.errors import InputError, unknown
 
 Settings = dict[str, Any]

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from kkexp import InputError
-from kkexp.data import sheet
-from kkexp.data.file import file
+from kkexp.data.read import sheet
+from kkexp.data.read.file import file
 
 X = [[1.5, 20.0], [2.25, -10.0], [0.5, 3000.5], [4.0, 7.0], [3.5, 8.0], [9.5, 2.0]]
 NAMES = "aabbcc"

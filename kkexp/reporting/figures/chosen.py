@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from kkexp.core.choice import CLOSE
 from kkexp.reporting.figures.maps import like_the_truth, scatter
 from kkexp.reporting.figures.style import look, styled
 from kkexp.reporting.finding import Finding
+from kkexp.selection.choice import CLOSE
 
 
 def _panels(count: int, height: float, below: float) -> tuple[Figure, list[Axes]]:

@@ -127,10 +127,10 @@ def kernel_matrices(view: View) -> Figure | None:
         kernel = method.make_kernel(data.X)
         rows = kernel.prepare(points)
         matrix = kernel.block(rows, rows)
-        if method.kernel in ("linear", "polynomial"):
+        if not kernel.non_negative:
             image = axes.imshow(matrix, "cividis")
-        else:  # a very wide kernel is held less a constant
-            image = axes.imshow(matrix + 1 - matrix[0, 0], "cividis", vmin=0, vmax=1)
+        else:
+            image = axes.imshow(matrix, "cividis", vmin=0, vmax=1)
         figure.colorbar(image, label="K(x, y)", shrink=0.8)
         axes.set(title=wrapped(view.label(cell)), xlabel="point y", ylabel="point x")
     return figure

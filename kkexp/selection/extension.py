@@ -20,7 +20,7 @@ def extend(X: Floats, labels: Ints, method: Method, memory: float | None) -> tup
     some = sample(len(X), len(labels))
     problem = Problem(X[some], method, memory=memory)
     placed = np.unique(labels)[problem.centres(problem.state(labels)).nearest(X)]
-    if len(X) > MOST_EXACT and method.kernel != "linear" and not method.n_landmarks:
+    if len(X) > MOST_EXACT and not method.family.explicit and not method.n_landmarks:
         return placed, False
     # One run reads few rows twice, so a stored matrix would only cost memory.
     budget = memory if method.n_landmarks else min(memory or 0.5, 0.5)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.evidence import STRAY_LINK, Evidence
 from kkexp.core.method import Method
 from kkexp.core.problem import Problem
+from kkexp.selection.evidence import STRAY_LINK, Evidence
 
 WEAK = 2.0
 """Samples of a single Gaussian seldom reach this ratio."""

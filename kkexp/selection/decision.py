@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.choice import choose
-from kkexp.core.contrast import WEAK, Contrast, contrast
-from kkexp.core.evidence import Evidence
+from kkexp.selection.choice import choose
+from kkexp.selection.contrast import WEAK, Contrast, contrast
+from kkexp.selection.evidence import Evidence
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import pytest
 import kkexp
 from kkexp import KernelKMeans
 from kkexp.core.ari import adjusted_rand_index
-from kkexp.core.choice import choose
-from kkexp.core.evidence import Evidence
 from kkexp.data import generators
+from kkexp.selection.choice import choose
+from kkexp.selection.evidence import Evidence
 
 LINE = np.array([0, 1, 2, 3, 4, 30, 31, 32, 33, 34, 200.0])[:, None]
 RINGS = generators.circles(400, 5, 0, 3)

@@ -11,7 +11,7 @@ from typing import Any
 
 from kkexp.errors import InputError
 from kkexp.files import ignored_folder, write_whole
-from kkexp.reporting.manifest import environment
+from kkexp.store.manifest import environment
 
 OUTPUTS = Path("outputs")
 MANIFEST = "manifest.json"

@@ -6,8 +6,8 @@ from itertools import chain, pairwise
 
 import pandas as pd
 
-from kkexp.data.numbers import is_missing, is_number, is_numeric
-from kkexp.data.sheet import Sheet
+from kkexp.data.read.numbers import is_missing, is_number, is_numeric
+from kkexp.data.read.sheet import Sheet
 from kkexp.errors import InputError
 
 SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合计|总计|平均值?)\W*", re.I)

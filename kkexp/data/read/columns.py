@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Floats
-from kkexp.data.classes import classes_of
 from kkexp.data.dataset import Dataset
-from kkexp.data.numbers import decimal_mark, is_missing, is_numeric, signed, to_numbers
 from kkexp.data.preprocess import position
-from kkexp.data.reading import Reading, listed
+from kkexp.data.read.classes import classes_of
+from kkexp.data.read.numbers import decimal_mark, is_missing, is_numeric, signed, to_numbers
+from kkexp.data.read.reading import Reading, listed
 from kkexp.errors import InputError
 
 ID_NAME = re.compile(

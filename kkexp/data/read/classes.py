@@ -3,7 +3,7 @@
 import pandas as pd
 
 from kkexp.core.arrays import Ints
-from kkexp.data.reading import Reading, listed
+from kkexp.data.read.reading import Reading, listed
 from kkexp.errors import InputError
 
 UNKNOWN = ["", "na", "n/a", "nan", "?"]

@@ -7,10 +7,11 @@ import numpy as np
 
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.evidence import Evidence
+from kkexp.core.kernels import Radial
 from kkexp.core.method import Method
 from kkexp.core.neighbours import sample
 from kkexp.core.problem import Problem
+from kkexp.selection.evidence import Evidence
 
 CLOSE = 1.5
 """A leak within this factor of the least may differ from it by chance."""
@@ -18,19 +19,21 @@ CLOSE = 1.5
 RESTARTS = 10
 
 
-def bandwidths(evidence: Evidence, kernel: str, cut: str) -> list[float]:
+def bandwidths(evidence: Evidence, method: Method) -> list[float]:
     """Return the bandwidths worth trying, narrowest first.
 
     A normalised cut works at the scale of neighbours, and plain kernel k-means at that of clusters.
     """
-    if kernel == "local":
+    family, cut = method.family, method.cut
+    assert issubclass(family, Radial)
+    if not family.in_data_units:
         return [1.0, 2.0, 4.0] if cut == "none" else [0.25, 0.35, 0.5, 0.7, 1.0, 1.4]
     if cut == "none":
         ladder = evidence.far * 2 ** (np.arange(-5, 1) / 2)
     else:
         ladder = evidence.near * 2 ** (np.arange(-4, 6) / 2)
         ladder = ladder[ladder <= max(evidence.far, evidence.near) * (1 + 1e-9)]
-    stretch = evidence.points.shape[1] ** 0.5 if kernel == "laplacian" else 1  # its distance is L1
+    stretch = evidence.points.shape[1] ** (1 / family.norm - 1 / 2)  # from Euclidean distances
     return [float(f"{h * stretch:.6g}") for h in ladder]
 
 
@@ -76,7 +79,7 @@ def with_chosen_h(
     some = sample(len(X))
     X, weights = X[some], None if weights is None else weights[some]
     evidence, seeds = Evidence(X, weights), range(first_seed, first_seed + RESTARTS)
-    methods = [replace(method, h=h) for h in bandwidths(evidence, str(method.kernel), method.cut)]
+    methods = [replace(method, h=h) for h in bandwidths(evidence, method)]
     partitions = [
         Problem(X, one, weights=weights, restarts=RESTARTS, memory=memory).best(seeds).labels
         for one in methods

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from kkexp.data import sheet as sheets
-from kkexp.data.columns import Columns
 from kkexp.data.dataset import Dataset
-from kkexp.data.layout import Layout
-from kkexp.data.reading import Reading
+from kkexp.data.read import sheet as sheets
+from kkexp.data.read.columns import Columns
+from kkexp.data.read.layout import Layout
+from kkexp.data.read.reading import Reading
 from kkexp.errors import InputError
 
 

@@ -1,0 +1,1 @@
+"""Bytes to a table: the sheet, its layout, its numbers and its columns."""

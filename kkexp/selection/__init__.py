@@ -1,0 +1,1 @@
+"""Choosing without labels: candidates, evidence and the choice. Arrays in, facts out."""

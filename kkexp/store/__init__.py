@@ -1,0 +1,1 @@
+"""The form of an output folder: writing one, and reading one back."""
