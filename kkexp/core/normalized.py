@@ -26,6 +26,7 @@ class Normalized(Kernel):
         some = slice(None) if exact else sample(len(X))
         self.links, self.others = links, links.support(links.prepare(X[some]))
         self.weights = weights[some] * (weights.sum() / weights[some].sum())
+        self.definite = links.definite
         self.floor = 0.0 if exact else weights.min()  # a point's link to itself
 
     def prepare(self, X: Floats) -> Floats:

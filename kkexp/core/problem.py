@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from kkexp.core import machine
 from kkexp.core.arrays import Floats, Ints, blocks, squared_norms
 from kkexp.core.centres import Centres
-from kkexp.core.frontier import frontier_lloyd
 from kkexp.core.lloyd import lloyd
 from kkexp.core.method import Method
 from kkexp.core.normalized import Normalized
@@ -21,7 +20,7 @@ from kkexp.core.partitions import Partitions
 from kkexp.core.refined import refine
 from kkexp.core.repeats import merge_repeats
 from kkexp.core.seeding import start
-from kkexp.core.spaces import ALL, Explicit, Space, Stored, Streamed, membership
+from kkexp.core.spaces import ALL, LONG, Explicit, Space, Stored, Streamed, membership
 from kkexp.core.spectrum import embedding
 from kkexp.errors import InputError
 
@@ -48,6 +47,18 @@ def batch_size(n: int, k: int) -> int:
     if n * k <= 25_000_000:
         return 10 * int(np.clip(10_000 // (n * k), 1, 10))
     return max(1, 100_000_000 // (n * k))
+
+
+def streaming_pays(method: Method, n: int, d: int, restarts: int) -> bool:
+    """Say whether computing rows as they are needed costs less than storing the matrix.
+
+    Costs are in reads of a stored value. Writing one to fresh memory takes about 6. Streaming
+    computes half of the matrix for the start, and then a row for each point that moves.
+    """
+    value = 4 + method.family.cost * d / 10
+    moves = 5 if method.solver == "refined" else 1 if method.init == "random_labels" else 0.1
+    rows, calls = restarts * moves, 5e6 * (restarts + 5)
+    return (0.5 + rows) * value * n * n + calls < (value + 6 + rows) * n * n
 
 
 @dataclass(frozen=True)
@@ -113,11 +124,7 @@ class Problem:
             return Explicit(self.rows)
         if method.n_landmarks:
             return Nystrom(self.kernel, self.rows, method.n_landmarks, memory)
-        # A few seeded runs of Lloyd read each row about once. Cheap rows are then faster to
-        # compute in cache than to write to fresh memory and read back.
-        few_reads = method.solver == "lloyd" and method.init != "random_labels" and restarts <= 10
-        cheap_rows = method.family.cost * d <= 32
-        if (few_reads and cheap_rows and n > 4000) or not machine.fits(8 * n * n, memory):
+        if streaming_pays(method, n, d, restarts) or not machine.fits(8 * n * n, memory):
             return Streamed(self.kernel, self.rows)
         return Stored.build(self.kernel, self.rows)
 
@@ -151,19 +158,16 @@ class Problem:
         method, partitions = self.method, Partitions.of(self.space, self.weights, labels, self.k)
         partitions.fill_empty()
 
-        definite = method.family.definite
-        lazy = definite and method.solver == "lloyd" and isinstance(self.space, Streamed)
-
         def descend(group: slice) -> tuple[Ints, NDArray[np.bool_]]:
             if method.solver == "refined":
                 return refine(partitions[group], method.max_iter, rngs[group])
-            return (frontier_lloyd if lazy else lloyd)(partitions[group], method.max_iter)
+            return lloyd(partitions[group], method.max_iter)
 
-        # With a kernel matrix no restart's arithmetic depends on its companions, so threads can
+        # With a stored matrix no restart's arithmetic depends on its companions, so threads can
         # take a group each. Explicit features are read once a round for all restarts together.
-        alone = isinstance(self.space, Explicit) or self.space.n > 20_000
+        alone = not isinstance(self.space, Stored) or self.space.n > LONG
         size = -(-len(rngs) // (1 if alone else machine.threads()))
-        groups = blocks(len(rngs), 1 if lazy else size)
+        groups = blocks(len(rngs), size)
         ends = list(map(descend, groups)) if alone else machine.each(descend, groups)
         rounds, converged = map(np.concatenate, zip(*ends, strict=True))
         states = [partitions[i : i + 1] for i in range(len(rngs))]

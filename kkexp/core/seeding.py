@@ -8,7 +8,7 @@ from numpy.random import Generator
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.machine import each
 from kkexp.core.partitions import label_type
-from kkexp.core.spaces import Space
+from kkexp.core.spaces import LONG, Space
 
 STARTS = ("k-means++", "random_labels", "random_points")
 
@@ -60,4 +60,4 @@ def start(
             return labels.astype(label_type(k))
         return plus_plus(space, weights, k, rng, trials=trials)[1]
 
-    return np.array(each(one, rngs) if space.n > 20_000 else [one(rng) for rng in rngs])
+    return np.array(each(one, rngs) if space.n > LONG else [one(rng) for rng in rngs])

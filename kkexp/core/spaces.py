@@ -19,6 +19,9 @@ ALL = slice(None)
 WIDE = 2500
 """Rows longer than this are cut into tiles."""
 
+LONG = 20_000
+"""One pass over more points than this outweighs the calls that share it out or skip some."""
+
 
 def membership(labels: Ints, weights: Floats, k: int) -> Floats:
     """Return each point's weight in each cluster (r k, n), for labels (r, n)."""
@@ -50,6 +53,7 @@ class Space(ABC):
 
     diagonal: Floats
     width: int
+    calm = 0.0  # skipping settled points pays once a round moves under this share of them
 
     @property
     def n(self) -> int:
@@ -135,6 +139,7 @@ class Streamed(Space):
     def __init__(self, kernel: Kernel, rows: Floats) -> None:
         self.kernel, self.rows = kernel, np.asfortranarray(rows)  # BLAS's faster layout
         self.diagonal, self.width, self.columns = kernel.diagonal(rows), len(rows), self.rows
+        self.calm = float(kernel.definite)  # a moved point costs n kernel values
 
     def towards(self, columns: Ints) -> "Streamed":
         """Return the matrix with only some of its columns, for `add`."""
@@ -175,6 +180,7 @@ class Explicit(Space):
     def __init__(self, features: Floats) -> None:
         self.features = np.ascontiguousarray(features)
         self.diagonal, self.width = squared_norms(features), features.shape[1]
+        self.calm = 0.02 * (self.n > LONG)
 
     def vectors(self, points: Ints, columns: slice = ALL) -> Floats:
         return self.features.take(points, axis=0)[:, columns]
