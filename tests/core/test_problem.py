@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_iris, make_blobs
 from threadpoolctl import threadpool_limits
 
+from kkexp.core import machine
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.method import Method
-from kkexp.core.problem import Problem, earliest_least
+from kkexp.core.problem import Problem, earliest_least, streaming_pays
 from kkexp.core.seeding import STARTS
 from kkexp.core.spaces import Stored, Streamed
 from kkexp.data.generators import circles
@@ -121,11 +122,11 @@ def test_a_kernel_that_overflows_is_refused():
 def test_the_memory_budget_and_the_threads_change_no_answer(kernel, solver):
     X = make_blobs(2700, 4, centers=6, cluster_std=2.5, random_state=1)[0]
     method = Method(k=6, kernel=kernel, h=5.0, degree=2, solver=solver)
-    stored, streamed = Problem(X, method), Problem(X, method, memory=0.001)
+    stored, streamed = Problem(X, method, restarts=99), Problem(X, method, memory=0.001)
     assert (type(stored.space), type(streamed.space)) == (Stored, Streamed)
     runs = list(stored.solve(range(3)))
     with threadpool_limits(1):
-        alone = list(Problem(X, method).solve(range(3)))
+        alone = list(Problem(X, method, restarts=99).solve(range(3)))
     for run, tiled, single in zip(runs, streamed.solve(range(3)), alone, strict=True):
         assert (run.labels == tiled.labels).all() and (run.labels == single.labels).all()
         assert tiled.objective == pytest.approx(run.objective, rel=1e-10)
@@ -155,3 +156,29 @@ def test_skipping_settled_points_changes_no_label():
         centres = np.array([X[labels == c].mean(axis=0) for c in range(5)])
         labels = ((X[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
     assert run.rounds > 10 and (run.labels == labels).all()
+
+
+def test_of_runs_that_tie_the_earliest_is_kept():
+    problem = Problem(LINE, Method(k=2, kernel="linear"))
+    first, *later = problem.solve(range(6))
+    last = max(seed for seed, run in enumerate(later, 1) if run.labels[0] != first.labels[0])
+    assert problem.best(range(last + 1)).labels.tolist() == first.labels.tolist()
+
+
+def test_the_default_budget_is_half_of_what_is_free(monkeypatch):
+    monkeypatch.setattr(machine, "free_bytes", lambda: 2e9)
+    assert machine.fits(0.99e9, None) and not machine.fits(1.01e9, None)
+
+
+@pytest.mark.parametrize(
+    ("options", "n", "d", "restarts", "streams"),
+    [
+        ({}, 400, 2, 10, False),
+        ({}, 8000, 16, 10, True),
+        ({}, 8000, 16, 100, False),
+        ({}, 8000, 500, 10, False),
+        ({"solver": "refined"}, 8000, 16, 10, False),
+    ],
+)
+def test_a_matrix_is_stored_where_its_rows_are_dear_or_often_read(options, n, d, restarts, streams):
+    assert streaming_pays(Method(k=2, **options), n, d, restarts) == streams

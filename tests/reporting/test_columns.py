@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+import sklearn.metrics
 from scipy.stats import binomtest
 
 import kkexp
@@ -41,3 +42,16 @@ def test_blocks_are_scored_by_their_selected_run():
     runs, tables = kkexp.run("h=0.8", "seeds=21", "best_of=2")
     blocks = runs[:20].groupby(runs["seed"] // 2)["objective"].idxmin()
     assert 0 < tables["bandwidth"]["block_success_rate"][0] == runs["success"][blocks].mean() < 1
+
+
+def test_the_earliest_run_wins_a_tie():
+    runs = kkexp.run("h=1.4").runs
+    assert runs["success"].sum() > 1
+    assert runs["selected"].tolist() == (runs.index == runs["success"].idxmax()).tolist()
+
+
+def test_the_silhouette_of_many_points_uses_5000_and_says_so(kk, monkeypatch):
+    monkeypatch.setattr(sklearn.metrics, "silhouette_score", lambda X, labels: len(X))
+    line = "algorithm=kmeans seeds=1 dataset.n_samples=4999,5001 columns=silhouette_mean:0"
+    said = kk(line)
+    assert [row[-1] for row in said.rows] == ["4999", "5000"] and "sample of 5,000" in said.out

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import time
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.cluster import DBSCAN
 
 import kkexp
 from kkexp.runner import cache
@@ -84,3 +86,32 @@ def test_killed_and_then_run_twice_at_once(kk):
     assert said[0][0] == said[1][0] == kk(f"{line} cache=false").out
     assert "from the cache" in said[0][1]
     assert len(kept) >= 2 and all(entry.stat().st_ino == inode for entry, inode in kept.items())
+
+
+def test_a_registered_methods_own_settings_are_in_the_key(kk, monkeypatch):
+    monkeypatch.setattr(cache, "CHEAP_SECONDS", 0)
+    kkexp.register("dbscan", algorithm=DBSCAN)
+    line = "algorithm=dbscan seeds=1 cache=true algorithm.eps="
+    assert [kk(line + eps).rows[0][1] for eps in ("1", "5")] == ["1.000", "0.000"]
+    assert "from the cache" in kk(line + "1").err
+
+
+@pytest.mark.parametrize("file", ["core/lloyd.py", "selection/choice.py", "runner/scores.py"])
+def test_a_change_to_kkexps_own_code_misses_the_cache(kk, tmp_path, file):
+    for folder in ("kkexp", "conf", "experiments"):
+        shutil.copytree(Path(kkexp.__file__).parents[1] / folder, tmp_path / folder)
+
+    def is_cached():
+        command = [sys.executable, "-m", "kkexp", "dataset.n_samples=2000", "h=1", "seeds=20"]
+        return "from the cache" in subprocess.run(command, capture_output=True, text=True).stderr
+
+    assert (is_cached(), is_cached()) == (False, True)
+    with (tmp_path / "kkexp" / file).open("a") as source:
+        source.write("EDITED = True\n")
+    assert not is_cached()
+
+
+def test_tables_reads_the_cache_only_when_told_to(kk, computed):
+    for line in ("", "tables", "tables cache=true"):
+        kk(f"{line} experiment=init")
+    assert len(computed) == 4
