@@ -10,6 +10,7 @@ import pandas as pd
 from kkexp.core.arrays import Ints
 from kkexp.data.dataset import Dataset
 from kkexp.data.read.reading import Reading
+from kkexp.reporting.account import account, doubts
 from kkexp.reporting.formats import Grid, fixed, one_line
 from kkexp.reporting.tables import Table
 from kkexp.runner.execute import Finished
@@ -71,6 +72,14 @@ class Finding:
     def labels(self) -> Ints:
         """Each clustered row's cluster."""
         return self._numbers[self.found]
+
+    def account(self) -> list[str]:
+        """Say what was read."""
+        return account(self.reading)
+
+    def doubts(self) -> list[str]:
+        """Say what may have been misread."""
+        return doubts(self.reading)
 
     def labels_frame(self) -> pd.DataFrame:
         """Return a row for each data row of the file. One that was dropped has no cluster."""

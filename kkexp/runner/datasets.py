@@ -10,6 +10,7 @@ from kkexp.data.dataset import Dataset
 from kkexp.data.preprocess import dominant_feature, preprocess, sampled
 from kkexp.data.read.file import file
 from kkexp.errors import InputError
+from kkexp.reporting.account import account, doubts
 from kkexp.runner import registry
 from kkexp.runner.settings import DATA, PARAMETERS, READING, Settings
 
@@ -64,10 +65,9 @@ class Datasets:
         data, scale = _generate(function, settings), settings.get("scale", "none")
         if data.reading:
             if scale == "none" and (name := dominant_feature(data)):
-                remedy = "To weigh all features alike, give scale=standard."
-                data.reading.doubts.append(f"the spread of '{name}' dwarfs the rest. {remedy}")
-            self._say(logging.INFO, data.reading.account())
-            self._say(logging.WARNING, data.reading.doubts)
+                data.reading.doubts.append({"code": "spread", "column": name})
+            self._say(logging.INFO, account(data.reading))
+            self._say(logging.WARNING, doubts(data.reading))
         features = None if data.reading else settings.get("features")  # a file has chosen its own
         return preprocess(data, features, scale, settings.get("poly_features", 1))
 

@@ -7,6 +7,7 @@ import pytest
 from kkexp import InputError
 from kkexp.data.read import sheet
 from kkexp.data.read.file import file
+from kkexp.reporting.account import account, doubts
 
 X = [[1.5, 20.0], [2.25, -10.0], [0.5, 3000.5], [4.0, 7.0], [3.5, 8.0], [9.5, 2.0]]
 NAMES = "aabbcc"
@@ -85,7 +86,7 @@ def test_accountants_negatives_are_negative(write, form, negative, columns):
     rows = [[form.format(-v) if v < 0 else str(v) for v in row] for row in expected]
     data = file(str(write("t.csv", "a,b\n" + "".join(",".join(row) + "\n" for row in rows))))
     assert data.X.tolist() == expected.tolist()
-    assert f"line {negative[0] + 2}, column 'a'" in data.reading.doubts[0]
+    assert f"line {negative[0] + 2}, column 'a'" in doubts(data.reading)[0]
 
 
 def test_the_header_that_pandas_gives_an_array_is_not_a_point(write):
@@ -100,7 +101,7 @@ def test_chinese_names_in_a_legacy_encoding(write):
 
 def test_encoding_overrules_the_guess(write):
     path = str(write("t.csv", table(header=("délka", "šířka", "druh")).encode("cp1250")))
-    assert "encoding=" in file(path).reading.form
+    assert "encoding=" in account(file(path).reading)[0]
     assert file(path, encoding="cp1250").features == ("délka", "šířka")
 
 
@@ -195,7 +196,7 @@ def test_the_account_names_all_that_is_left_out(write):
     rows = [f"{i + 1},{i * i % 7}.5,{i % 4}5%,x,7" for i in range(6)]
     text = "Title\nn,value,share,kind,batch\n" + "\n".join([*rows, "", "7,,5%,x,7"])
     reading = file(str(write("t.csv", text)), missing="drop").reading
-    assert reading.account()[1:] == [
+    assert account(reading)[1:] == [
         "Features: value.",
         "Left out column 'share': text, such as '05%'.",
         "Left out column 'kind': text, such as 'x'.",
@@ -205,7 +206,7 @@ def test_the_account_names_all_that_is_left_out(write):
         "Left out line 1: above the table.",
         "Left out line 10: a value is missing.",
     ]
-    assert "'share'" in reading.doubts[0]
+    assert "'share'" in doubts(reading)[0]
 
 
 def test_labels_that_are_absent_or_nearly_alike_are_pointed_out(write):
@@ -213,8 +214,8 @@ def test_labels_that_are_absent_or_nearly_alike_are_pointed_out(write):
         str(write("t.csv", table(names=["é", "e\u0301", "", "b", "B.", "b"]))), label="kind"
     )
     assert (data.X.tolist(), data.y.tolist()) == (X, [2, 2, -1, 1, 0, 1])
-    assert "line 4" in data.reading.doubts[0]
-    assert "'B.' and 'b'" in data.reading.doubts[1]
+    assert "line 4" in doubts(data.reading)[0]
+    assert "'B.' and 'b'" in doubts(data.reading)[1]
 
 
 def test_a_label_in_front_does_not_change_which_column_is_an_id(write):

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from kkexp.core.arrays import Ints
-from kkexp.data.read.reading import Reading, listed
+from kkexp.data.read.reading import Reading
 from kkexp.errors import InputError
 
 UNKNOWN = ["", "na", "n/a", "nan", "?"]
@@ -22,15 +22,11 @@ def classes_of(cells: pd.Series, reading: Reading) -> tuple[Ints, tuple[str, ...
     if unknown.all():
         raise InputError(f"the label column '{reading.label}' is empty. Name another with label=.")
     if unknown.any():
-        lines = listed(labels.index[unknown].tolist())
-        reading.doubts.append(f"no label on {lines}: clustered, but not scored.")
+        reading.doubts.append({"code": "unlabelled", "lines": labels.index[unknown].tolist()})
     y, classes = pd.factorize(labels.mask(unknown), sort=True)
     spellings: dict[str, list[str]] = {}
     for name in classes:
-        spellings.setdefault(name.casefold().rstrip(". "), []).append(f"'{name}'")
+        spellings.setdefault(name.casefold().rstrip(". "), []).append(name)
     for alike in [names for names in spellings.values() if len(names) > 1][:3]:
-        reading.doubts.append(
-            f"the labels {' and '.join(alike)} count as different classes. If they are one, "
-            "spell them alike."
-        )
+        reading.doubts.append({"code": "spellings", "labels": alike})
     return y, tuple(classes)

@@ -11,7 +11,7 @@ from kkexp.data.dataset import Dataset
 from kkexp.data.preprocess import position
 from kkexp.data.read.classes import classes_of
 from kkexp.data.read.numbers import decimal_mark, is_missing, is_numeric, signed, to_numbers
-from kkexp.data.read.reading import Reading, listed
+from kkexp.data.read.reading import Fact, Reading, listed
 from kkexp.errors import InputError
 
 ID_NAME = re.compile(
@@ -21,6 +21,13 @@ ID_NAME = re.compile(
 LABEL_NAME = re.compile(r"\W*(labels?|class|target|cluster|species|标签|类别)", re.IGNORECASE)
 WITH_UNIT = re.compile(r"[-(<>~]?[$€£¥]? ?-?\d[\d.,]* ?[^\d\s:/-]{0,3}")
 LARGEST = 1e100
+UNUSABLE = {
+    "empty": "empty",
+    "text": "text, such as '{example}'",
+    "id": "an ID",
+    "counter": "a row number or an ID",
+    "constant": "the same in every row",
+}
 
 
 class Columns:
@@ -47,10 +54,8 @@ class Columns:
         cells = list(map(signed, given))
         if cells != given:
             row = next(row for row, cell in enumerate(cells) if cell != given[row])
-            self.reading.doubts.append(
-                f"line {self.lines[row]}, column '{name}': '{given[row]}' is read as {cells[row]}, "
-                "and its like as negative too. If they are not, write them as plain numbers."
-            )
+            cell = {"line": self.lines[row], "column": name, "cell": given[row]}
+            self.reading.doubts.append({"code": "negative", **cell, "number": cells[row]})
         return cells
 
     def _numbers(self, names: list[str]) -> dict[str, Floats]:
@@ -62,7 +67,7 @@ class Columns:
             shown = {"."}
         usual = shown.pop() if len(shown) == 1 else None
         if "," in (usual, *marks.values()):
-            self.reading.form += ", decimal comma"
+            self.reading.form["decimal_comma"] = True
         return {
             name: to_numbers(name, texts[name], self.lines, marks[name] or usual)
             if name in texts
@@ -70,7 +75,7 @@ class Columns:
             for name in names
         }
 
-    def _why_text(self, name: str) -> str:
+    def _why_text(self, name: str) -> Fact:
         example = next((cell for cell in self.cells[name] if not is_missing(cell)), None)
         if example and self.sep == "," and re.fullmatch(r"\d+\s+[-+]?\d+", example):
             raise InputError(
@@ -78,10 +83,8 @@ class Columns:
                 "If so, give sep=space."
             )
         if example and WITH_UNIT.fullmatch(example) and not ID_NAME.fullmatch(name):
-            self.reading.doubts.append(
-                f"'{name}' is left out as text. To use it, write plain numbers, not '{example}'."
-            )
-        return "empty" if example is None else f"text, such as '{example[:40]}'"
+            self.reading.doubts.append({"code": "unit", "column": name, "example": example})
+        return {"code": "empty"} if example is None else {"code": "text", "example": example[:40]}
 
     def _is_id(self, name: str, values: Floats, *, first: bool) -> bool:
         """Whole numbers that count the rows, or that are named as an ID."""
@@ -96,10 +99,7 @@ class Columns:
         if distinct and (np.ptp(values) < len(values) or (first and (np.diff(values) > 0).all())):
             return True
         if distinct and first:
-            self.reading.doubts.append(
-                f"'{name}' is a feature, though its whole numbers all differ, as IDs do. If it is "
-                "an ID, name the columns to use with features=."
-            )
+            self.reading.doubts.append({"code": "maybe_id", "column": name})
         return False
 
     def _features(self, label: str | None, wanted: Sequence[str] | None) -> dict[str, Floats]:
@@ -109,18 +109,17 @@ class Columns:
             chosen = list(dict.fromkeys(self.names[position(n, self.names)] for n in wanted))
             if label in chosen:
                 raise InputError(f"'{label}' is the label. Take it out of features=.")
-            why |= {name: "not in features=" for name in others if name not in chosen}
+            why |= {name: {"code": "not_named"} for name in others if name not in chosen}
             return self._numbers(chosen)
         why |= {name: self._why_text(name) for name in others if not self._is_numeric(name)}
-        why |= {
-            n: "an ID" for n in others if n not in why and ID_NAME.fullmatch(n) and self._mixed(n)
-        }
+        named = [name for name in others if name not in why and ID_NAME.fullmatch(name)]
+        why |= {name: {"code": "id"} for name in named if self._mixed(name)}
         found = self._numbers([name for name in others if name not in why])
         for name, values in found.items():
             if self._is_id(name, values, first=name == others[0]):
-                why[name] = "a row number or an ID"
+                why[name] = {"code": "counter"}
             elif len(set(values.tolist())) == 1 and len(values) > 1:
-                why[name] = "the same in every row"
+                why[name] = {"code": "constant"}
         found = {name: values for name, values in found.items() if name not in why}
         self._doubt_codes(found, label)
         return found
@@ -128,16 +127,11 @@ class Columns:
     def _doubt_codes(self, features: dict[str, Floats], label: str | None) -> None:
         """Warn of features that look like classes or categories among measurements."""
         levels = {name: pd.Series(values).nunique() for name, values in features.items()}
-        codes = [f"'{name}'" for name, count in levels.items() if count <= 5]
+        codes = [name for name, count in levels.items() if count <= 5]
         if named := [name for name in features if label is None and LABEL_NAME.fullmatch(name)]:
-            self.reading.doubts.append(
-                f"'{named[0]}' is a feature. If it holds the true classes, give label='{named[0]}'."
-            )
+            self.reading.doubts.append({"code": "maybe_label", "column": named[0]})
         elif 0 < len(codes) <= 3 and max(levels.values()) >= 20:
-            self.reading.doubts.append(
-                f"with so few values in {', '.join(codes)}, the gaps between them may be taken "
-                "for clusters. To leave out a code or a year, name the others with features=."
-            )
+            self.reading.doubts.append({"code": "few_values", "columns": codes})
 
     def _mixed(self, name: str) -> bool:
         """Say whether a column has codes such as 17b among its whole numbers."""
@@ -151,9 +145,13 @@ class Columns:
             raise InputError("it has under two rows of data. Clustering needs at least two.")
         reading.label = label = None if label is None else self.names[position(label, self.names)]
         values = pd.DataFrame(self._features(label, features), self.lines)
+        left_out = reading.columns_left_out
+        codes = {name: why["code"] for name, why in left_out.items()}
         if values.empty:
-            reasons = "; ".join(f"'{n}' is {why}" for n, why in reading.columns_left_out.items())
-            same = "its rows are identical, so " if "the same" in reasons else ""
+            reasons = "; ".join(
+                f"'{n}' is {UNUSABLE[codes[n]].format(**left_out[n])}" for n in codes
+            )
+            same = "its rows are identical, so " if "constant" in codes.values() else ""
             raise InputError(
                 f"{same}no column is left to cluster by: {reasons}. It needs numbers that vary "
                 "(features= overrules, and sep= names the separator)."
@@ -164,9 +162,7 @@ class Columns:
                 f"line {values.index[row]}, column '{values.columns[column]}': "
                 f"{values.iat[row, column]:g} is infinite or too large. Correct or remove it."
             )
-        kept = [
-            n for n, why in reading.columns_left_out.items() if "ID" in why or ID_NAME.fullmatch(n)
-        ]
+        kept = [n for n in codes if codes[n] in ("id", "counter") or ID_NAME.fullmatch(n)]
         kept += [label] if label else []
         reading.rows = pd.DataFrame({name: self.cells[name] for name in kept}, values.index)
         reading.values = values = self._complete(values, drop)
@@ -186,7 +182,7 @@ class Columns:
             and np.allclose(last, above.sum(), 1e-6, 0)
             and (last > above.max()).any()
         ):
-            self.reading.rows_left_out.setdefault("a total", []).append(last.name)
+            self.reading.rows_left_out.setdefault("total", []).append(last.name)
             return above
         return values
 
@@ -201,5 +197,5 @@ class Columns:
             )
         if len(values) - len(lines) < 2:
             raise InputError(f"under two rows have all of {where}. Choose columns with features=.")
-        self.reading.rows_left_out["a value is missing"] = lines
+        self.reading.rows_left_out["missing"] = lines
         return values.drop(index=lines)

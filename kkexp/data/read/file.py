@@ -38,7 +38,7 @@ def file(
         if ending in (".xls", ".ods", ".numbers", ".parquet", ".npz", ".json", ".gz", ".zip"):
             raise InputError(f"{ending} files are not read. Save it as CSV, xlsx or .npy.")
         if ending == ".npy":
-            columns = Columns(sheets.array_table(place), Reading(place, "NumPy array"))
+            columns = Columns(sheets.array_table(place), Reading(place, {"kind": "npy"}))
         else:
             if ending in sheets.LIMITS_MB:
                 found = sheets.excel_sheet(place, sheet, mark)
@@ -46,7 +46,7 @@ def file(
                 found = sheets.text_sheet(place, encoding, sep)
             layout = Layout(found)
             table = layout.table(header)
-            form = found.form + ("" if any(table.columns) else ", no header")
+            form = found.form | {"no_header": not any(table.columns)}
             reading = Reading(place, form, layout.left_out, doubts=layout.doubts)
             columns = Columns(table, reading, mark, found.sep)
         return columns.dataset(label, features, drop=missing == "drop")

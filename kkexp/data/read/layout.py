@@ -7,13 +7,14 @@ from itertools import chain, pairwise
 import pandas as pd
 
 from kkexp.data.read.numbers import is_missing, is_number, is_numeric
+from kkexp.data.read.reading import Fact
 from kkexp.data.read.sheet import Sheet
 from kkexp.errors import InputError
 
 SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合计|总计|平均值?)\W*", re.I)
 
 LeftOut = dict[str, list[int]]
-"""The lines that are not data, by the reason."""
+"""The lines that are not data, by the reason's code."""
 
 
 def _filled(row: list[str]) -> int:
@@ -27,11 +28,11 @@ class Layout:
         self.sheet, self.rows = sheet, {line: row for line, row in sheet.rows.items() if any(row)}
         self.left_out: LeftOut = {"blank": [line for line in sheet.rows if line not in self.rows]}
         self.header, rows = 0, list(self.rows.values())
-        self.doubts: list[str] = []
+        self.doubts: list[Fact] = []
         body = [row for row in rows[:: 1 + len(rows) // 2000] if any(map(is_number, row))]
         if not body:
             raise InputError(
-                f"it has no rows of numbers, read as {sheet.form}. It needs a row of numbers for "
+                f"it has no rows of numbers, read as {sheet}. It needs a row of numbers for "
                 "each point" + (", or the right sep= or encoding=." if sheet.sep else ".")
             )
         self.width = Counter(map(len, reversed(body))).most_common(1)[0][0]
@@ -56,9 +57,9 @@ class Layout:
         self._take_notes()
         for line, row in list(self.rows.items()):
             if row == names:
-                self._leave_out(line, "the header again")
+                self._leave_out(line, "header")
             elif row[0].startswith("#") and _filled(row) < self.usual and not self._count(row)[0]:
-                self._leave_out(line, "a comment")
+                self._leave_out(line, "comment")
         if header is None and self.sheet.sep == ",":
             self._doubt_commas(bool(names))
         names = self._aligned(names)
@@ -66,7 +67,7 @@ class Layout:
             if any(row[len(names) :]) or (self.sheet.sep == " " and len(row) < len(names)):
                 raise InputError(
                     f"line {line} has {len(row)} fields and the table has {len(names)}, read as "
-                    f"{self.sheet.form}. Correct the line, or give sep=."
+                    f"{self.sheet}. Correct the line, or give sep=."
                 )
         cells = [(row + [""] * len(names))[: len(names)] for row in self.rows.values()]
         return pd.DataFrame(cells, list(self.rows), names, dtype=object)
@@ -97,9 +98,9 @@ class Layout:
                 del self.rows[line]
             elif header and line > header:
                 if not numbers and (2 * words >= len(self.numeric) or set(row) <= {"", "-"}):
-                    self._leave_out(line, "a second header, or units")
+                    self._leave_out(line, "units")
             elif header or not numbers or set_off or (words and 2 * _filled(row) <= self.usual):
-                self._leave_out(line, "above the table")
+                self._leave_out(line, "above")
         return top[header] if header else [] if header is False else self._header_of_numbers()
 
     def _as_names(self, row: list[str]) -> tuple[bool, int]:
@@ -143,9 +144,9 @@ class Layout:
             text = [cell for cell in row if cell]
             prose = len(text) < self.usual and (set_off or len(row) < self.width or " " in text[0])
             if any(SUMMARY.fullmatch(cell) and self._is_only(line, cell) for cell in text):
-                self._leave_out(line, "a total")
+                self._leave_out(line, "total")
             elif prose and not any(map(is_number, text)) and not all(map(is_missing, text)):
-                self._leave_out(line, "a note under the table")
+                self._leave_out(line, "note")
             else:
                 break
 
@@ -164,9 +165,7 @@ class Layout:
                 "so, save it with semicolons and give sep=semicolon. If not, give header=false."
             )
         if not named and self.width == len(self.numeric) == 2:
-            self.doubts.append(
-                "this is read as two columns. For one with decimal commas, give sep=semicolon."
-            )
+            self.doubts.append({"code": "two_columns"})
 
     def _aligned(self, names: list[str]) -> list[str]:
         """Give each column a name. R leaves out that of its row names, and NumPy adds a #."""
@@ -184,5 +183,6 @@ class Layout:
         row_names = counts or (0 not in self.numeric and len(set(first)) == len(first))
         if len(names) == self.width - 1 and row_names:
             return ["", *names]
-        self.left_out[f"{len(names)} names for {self.width} columns"] = [self.header]
+        self.left_out["misfit"] = [self.header]
+        self.sheet.form |= {"names": len(names), "width": self.width}
         return [""] * self.width

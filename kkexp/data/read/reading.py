@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+
+Fact = dict[str, Any]
+"""A code and the values that go with it, fit for JSON. reporting/account.py has the words."""
 
 
 def listed(lines: Sequence[int]) -> str:
@@ -18,20 +22,10 @@ class Reading:
     """The account of one file. `rows` has a row for each data row, dropped ones too."""
 
     path: Path
-    form: str
-    rows_left_out: dict[str, list[int]] = field(default_factory=dict)
-    columns_left_out: dict[str, str] = field(default_factory=dict)
+    form: Fact
+    rows_left_out: dict[str, list[int]] = field(default_factory=dict)  # lines, by code
+    columns_left_out: dict[str, Fact] = field(default_factory=dict)
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)  # by line: its IDs and its label
     values: pd.DataFrame = field(default_factory=pd.DataFrame)  # by line: the features, if kept
     label: str | None = None
-    doubts: list[str] = field(default_factory=list)
-
-    def account(self) -> list[str]:
-        """Return it as lines of text."""
-        return [
-            f"Read {len(self.values):,} rows from {self.path.name} ({self.form}).",
-            f"Features: {', '.join(self.values.columns)}.",
-            *([f"True labels, for scoring only: {self.label}."] if self.label else []),
-            *(f"Left out column '{name}': {why}." for name, why in self.columns_left_out.items()),
-            *(f"Left out {listed(at)}: {why}." for why, at in self.rows_left_out.items() if at),
-        ]
+    doubts: list[Fact] = field(default_factory=list)

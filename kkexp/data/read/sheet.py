@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kkexp.data.read.numbers import is_number
+from kkexp.data.read.reading import Fact
 from kkexp.errors import InputError, unknown
 
 LIMITS_MB = {".npy": 1000, ".xlsx": 30, ".xlsm": 30}
@@ -30,8 +32,13 @@ class Sheet:
     """Rows of stripped cells, of any lengths, by line number. `form` says how they were read."""
 
     rows: dict[int, list[str]]
-    form: str
+    form: Fact
     sep: str | None = None
+
+    def __str__(self) -> str:
+        words = "{sep}-separated, {encoding}" if self.sep else "sheet '{sheet}'"
+        guess = ", a guess that encoding= overrules" if self.form.get("guessed") else ""
+        return words.format(**self.form) + guess
 
 
 def check_size(path: Path) -> None:
@@ -50,7 +57,7 @@ def check_size(path: Path) -> None:
 
 def text_sheet(path: Path, encoding: str | None, sep: str | None) -> Sheet:
     """Read separated text."""
-    text, encoding = _decoded(path.read_bytes(), encoding)
+    text, form = _decoded(path.read_bytes(), encoding)
     lines = io.StringIO(text.removeprefix("\ufeff").rstrip("\x1a"), newline=None).readlines()
     sep = SEPARATORS.get(sep, sep) if sep else _sniffed(lines)
     if sep == " ":
@@ -64,15 +71,15 @@ def text_sheet(path: Path, encoding: str | None, sep: str | None) -> Sheet:
     except csv.Error as error:
         raise InputError(f"line {line} has a quote that is not closed. Correct it.") from error
     name = next((name for name, mark in SEPARATORS.items() if mark == sep), f"'{sep}'")
-    return Sheet(rows, f"{name}-separated, {encoding}", sep)
+    return Sheet(rows, {"kind": "text", "sep": name, **form}, sep)
 
 
-def _decoded(content: bytes, encoding: str | None) -> tuple[str, str]:
+def _decoded(content: bytes, encoding: str | None) -> tuple[str, Fact]:
     from charset_normalizer import from_bytes
 
     if encoding:
         try:
-            return content.decode(encoding), encoding
+            return content.decode(encoding), {"encoding": encoding}
         except (LookupError, UnicodeError) as error:
             raise InputError(
                 f"encoding={encoding} does not read it ({error}). Try utf-8, cp1252 or gb18030."
@@ -82,8 +89,7 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[str, str]:
             "it does not look like text. Save it as CSV, xlsx or .npy, or name its encoding=."
         )
     sure = match.encoding.startswith(("ascii", "utf"))
-    doubt = "" if sure else ", a guess that encoding= overrules"
-    return str(match), match.encoding + doubt
+    return str(match), {"encoding": match.encoding, "guessed": not sure}
 
 
 def _sniffed(lines: list[str]) -> str:
@@ -113,17 +119,13 @@ def excel_sheet(path: Path, name: str | None, decimal: str | None) -> Sheet:
         for title, frame in book.items()
     }
     if name is None:
-        tables = [title for title, rows in sheets.items() if sum(map(_has_number, rows)) > 2]
+        tables = [t for t, rows in sheets.items() if sum(any(map(is_number, r)) for r in rows) > 2]
         if len(tables) > 1:
             raise InputError(f"it has tables on {', '.join(tables)}. Choose one with sheet=NAME.")
         name = (tables or list(sheets))[0]
     if name not in sheets:
         raise unknown("sheet", name, sheets)
-    return Sheet(dict(enumerate(sheets[name], 1)), f"sheet '{name}'")
-
-
-def _has_number(row: list[str]) -> bool:
-    return any(re.fullmatch(r"[-+\d.,e]+", cell) for cell in row)
+    return Sheet(dict(enumerate(sheets[name], 1)), {"kind": "workbook", "sheet": name})
 
 
 def _excel_text(cell: Any, decimal: str | None) -> str:

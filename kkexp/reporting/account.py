@@ -1,0 +1,74 @@
+"""The reader's findings as sentences."""
+
+from collections.abc import Callable
+from typing import Any
+
+from kkexp.data.read.reading import Reading, listed
+
+FORMS = {"text": "{sep}-separated, {encoding}", "workbook": "sheet '{sheet}'", "npy": "NumPy array"}
+TRAITS = {
+    "guessed": "a guess that encoding= overrules",
+    "no_header": "no header",
+    "decimal_comma": "decimal comma",
+}
+COLUMNS = {
+    "empty": "Left out column '{column}': empty.",
+    "text": "Left out column '{column}': text, such as '{example}'.",
+    "id": "Left out column '{column}': an ID.",
+    "counter": "Left out column '{column}': a row number or an ID.",
+    "constant": "Left out column '{column}': the same in every row.",
+    "not_named": "Left out column '{column}': not in features=.",
+}
+ROWS = {
+    "blank": "Left out {lines}: blank.",
+    "above": "Left out {lines}: above the table.",
+    "units": "Left out {lines}: a second header, or units.",
+    "misfit": "Left out {lines}: {names} names for {width} columns.",
+    "header": "Left out {lines}: the header again.",
+    "comment": "Left out {lines}: a comment.",
+    "note": "Left out {lines}: a note under the table.",
+    "total": "Left out {lines}: a total.",
+    "missing": "Left out {lines}: a value is missing.",
+}
+DOUBTS = {
+    "two_columns": "this is read as two columns. For one with decimal commas, give sep=semicolon.",
+    "negative": "line {line}, column '{column}': '{cell}' is read as {number}, and its like as "
+    "negative too. If they are not, write them as plain numbers.",
+    "unit": "'{column}' is left out as text. To use it, write plain numbers, not '{example}'.",
+    "maybe_id": "'{column}' is a feature, though its whole numbers all differ, as IDs do. If it is "
+    "an ID, name the columns to use with features=.",
+    "maybe_label": "'{column}' is a feature. If it holds the true classes, give label='{column}'.",
+    "few_values": "with so few values in {columns}, the gaps between them may be taken for "
+    "clusters. To leave out a code or a year, name the others with features=.",
+    "unlabelled": "no label on {lines}: clustered, but not scored.",
+    "spellings": "the labels {labels} count as different classes. If they are one, spell them "
+    "alike.",
+    "spread": "the spread of '{column}' dwarfs the rest. To weigh all features alike, give "
+    "scale=standard.",
+}
+LISTS: dict[str, Callable[[Any], str]] = {
+    "lines": listed,
+    "columns": lambda names: ", ".join(f"'{name}'" for name in names),
+    "labels": lambda names: " and ".join(f"'{name}'" for name in names),
+}
+
+
+def account(reading: Reading) -> list[str]:
+    """Say what was read, and what was left out."""
+    form, columns, rows = reading.form, reading.columns_left_out, reading.rows_left_out
+    how = [FORMS[form["kind"]].format(**form), *(TRAITS[key] for key in TRAITS if form.get(key))]
+    return [
+        f"Read {len(reading.values):,} rows from {reading.path.name} ({', '.join(how)}).",
+        f"Features: {', '.join(reading.values.columns)}.",
+        *([f"True labels, for scoring only: {reading.label}."] if reading.label else []),
+        *(COLUMNS[why["code"]].format(column=name, **why) for name, why in columns.items()),
+        *(ROWS[code].format(lines=listed(at), **form) for code, at in rows.items() if at),
+    ]
+
+
+def doubts(reading: Reading) -> list[str]:
+    """Say what may have been misread, each with its remedy."""
+    return [
+        DOUBTS[doubt["code"]].format(**{k: LISTS.get(k, str)(v) for k, v in doubt.items()})
+        for doubt in reading.doubts
+    ]
