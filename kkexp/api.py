@@ -9,17 +9,16 @@ import pandas as pd
 from kkexp import job
 from kkexp.runner.configs import Configs
 from kkexp.runner.overrides import parse
-from kkexp.store.folder import Folder
 
 
-class Result(NamedTuple):
+class Frames(NamedTuple):
     """A row for each run, and each table by name, at full precision."""
 
     runs: pd.DataFrame
     tables: dict[str, pd.DataFrame]
 
 
-def run(*overrides: str, config_dir: str | Path | None = None) -> Result:
+def run(*overrides: str, config_dir: str | Path | None = None) -> Frames:
     """Run one experiment, as `kkexp OVERRIDE ...` does. Writes nothing unless given `out=`.
 
     Bad input raises `InputError`. A cell that fails is left out of the result and logged, with
@@ -30,17 +29,10 @@ def run(*overrides: str, config_dir: str | Path | None = None) -> Result:
     parsed.forbid("kkexp.run", "published", *([] if "out" in options else ["figures"]))
     configs = Configs([config_dir] if config_dir else [])
     (plan,) = job.plan(configs, [options.get("experiment", "bandwidth")], parsed)
-    folder = Folder(Path(options["out"]).expanduser(), "") if "out" in options else None
-    if folder:
-        folder.check(job.file_names(plan), plan.inputs())
-    done = job.complete(plan, {"cache": bool(folder)} | options)
-    if folder:
-        done.write(
-            folder,
-            shlex.join(["kkexp", *overrides]),
-            done.figures() if options.get("figures") else None,
-        )
-    return Result(done.runs, {name: table.frame for name, table in done.tables.items()})
+    folder = job.folders([plan], parsed.path("out"))[0] if "out" in options else None
+    command = shlex.join(["kkexp", *overrides])
+    result, tables, _ = job.run(plan, {"cache": bool(folder)} | options, folder, command)
+    return Frames(result.runs, {name: table.frame for name, table in tables.items()})
 
 
 def check(*overrides: str, config_dir: str | Path | None = None) -> pd.DataFrame:

@@ -4,14 +4,13 @@ import argparse
 import gc
 import logging
 import os
-import re
 import shlex
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from kkexp import __version__
-from kkexp.errors import InputError
+from kkexp.errors import InputError, one_line
 
 USAGE = """\
 kkexp [OVERRIDE ...]               run one experiment (default: bandwidth), print its table
@@ -68,9 +67,8 @@ def _parser() -> _Parser:
 
 class _Prefix(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        printable = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", record.getMessage())
         level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        return f"kkexp: {level}{printable}"
+        return f"kkexp: {level}{one_line(record.getMessage())}"
 
 
 def program() -> NoReturn:

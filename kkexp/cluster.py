@@ -1,52 +1,38 @@
 """`kkexp cluster`: sweep the bandwidths, choose one cell without labels, and label every row."""
 
-import logging
 import shlex
-from copy import copy
 from dataclasses import replace
 
-import pandas as pd
-
-from kkexp import job
 from kkexp.errors import InputError
+from kkexp.reporting.account import account, doubts
+from kkexp.reporting.clusters import Selection
 from kkexp.reporting.columns import DEFAULT
-from kkexp.reporting.finding import Finding
-from kkexp.reporting.formats import to_csv
-from kkexp.reporting.pages import cluster_page
-from kkexp.reporting.tables import build_tables
+from kkexp.reporting.figures import chosen as figures
+from kkexp.reporting.formats import Grid, to_csv
+from kkexp.reporting.pages import render
+from kkexp.reporting.tables import Table, build_tables
 from kkexp.runner.algorithms import KMeans, method_of, with_bandwidth
 from kkexp.runner.cells import Cell, Plan
-from kkexp.runner.configs import ROOT, Configs
+from kkexp.runner.configs import RECIPE, Configs
 from kkexp.runner.datasets import data_settings
+from kkexp.runner.execute import execute
 from kkexp.runner.experiment import TableSpec, load
-from kkexp.runner.overrides import Overrides
+from kkexp.runner.results import ExperimentResult
+from kkexp.runner.scenes import Scene
+from kkexp.runner.scores import score
 from kkexp.runner.settings import Settings, show
 from kkexp.selection.choice import bandwidths
 from kkexp.selection.decision import decide
 from kkexp.selection.evidence import Evidence
 from kkexp.selection.extension import extend
-from kkexp.store.folder import Folder
 
-log = logging.getLogger("kkexp")
-RECIPE = str(ROOT / "conf" / "cluster.yaml")
 CHAPTER = {
     "bandwidth": TableSpec(list(DEFAULT), ["h"], "like"),
     "objective": TableSpec(
         ["objective_found", "objective_true", "ari_selected", "verdict"], ["h"], "like"
     ),
-    "init": TableSpec(["ari_min", "ari_median", "ari_max"], ["init"]),
+    "init": TableSpec(["ari_min", "ari_median", "ari_max"], ["init"], "init"),
 }
-
-
-def plan_for(configs: Configs, path: str, overrides: Overrides) -> Plan:
-    """Plan the search of a file."""
-    overrides.forbid("cluster", "experiment", "published")
-    for key in overrides.settings.keys() & {"dataset", "dataset.path"}:
-        raise InputError(f"`cluster` reads {path}. Leave out {key}=.")
-    settings = overrides.settings | {"dataset.path": path}
-    if "gamma" in settings or settings.get("h", "auto") != "auto":
-        settings = {"kernel": "gaussian"} | settings  # the local kernel's h is not in data units
-    return job.plan(configs, [RECIPE], replace(overrides, settings=settings))[0]
 
 
 def _check(plan: Plan) -> None:
@@ -57,7 +43,7 @@ def _check(plan: Plan) -> None:
                 raise InputError(
                     f"`cluster` compares partitions of the same data. Give one {key}=."
                 )
-        if not isinstance(cell.algorithm, KMeans):
+        if not isinstance(plan.algorithm(cell), KMeans):
             raise InputError(
                 f"`cluster` cannot use algorithm={cell.settings['algorithm']}. Compare algorithms "
                 "with `kkexp dataset=file dataset.path=FILE`."
@@ -76,49 +62,19 @@ def _spread(cell: Cell, evidence: Evidence) -> list[Cell]:
     ]
 
 
-def search(plan: Plan, options: Settings) -> tuple[job.Done, Finding]:
-    """Run the sweep, choose a cell, and give each row its cluster."""
-    first = plan.cells[0]
-    data = plan.datasets.get(first.source, first.settings | {"sample": None})
-    if data.reading is None:
-        raise InputError("`cluster: true` needs dataset=file.")
-    _check(plan)
-    evidence = Evidence(plan.data(first).X)
-    plan.cells = [one for cell in plan.cells for one in _spread(cell, evidence)]
-    done = job.complete(plan, options)
-    if not (cells := done.results.finished):
-        raise InputError(done.results.failures[0])
-    decision = decide(evidence, [c.outcome.labels for c in cells], [c.method.k for c in cells])
-    chosen = cells[decision.chosen]
-    labels, refitted = chosen.outcome.labels, True
-    if len(labels) < len(data.X):
-        labels, refitted = extend(data.X, labels, chosen.method, plan.experiment.memory)
-    return done, Finding(cells, decision, data, data.reading, labels, refitted)
-
-
-def _variant(plan: Plan, cells: list[Cell], *tables: str) -> Plan:
-    variant = copy(plan)
-    variant.experiment = replace(plan.experiment, tables={name: CHAPTER[name] for name in tables})
-    variant.cells = cells
-    return variant
-
-
-def _add_chapter_tables(done: job.Done, chosen: Cell, options: Settings) -> None:
-    """Add the chapter's tables, for the chosen kernel and cut. Comparing starts takes more runs."""
-    plan, results = done.results.plan, done.results
+def _with_starts(plan: Plan, sweep: ExperimentResult, chosen: Cell) -> ExperimentResult:
+    """Return the sweep with the cells of the chapter's tables. Comparing starts takes more runs."""
     alike = {key: value for key, value in chosen.settings.items() if key not in ("h", "gamma")}
-    for cell in plan.cells:
-        cell.cases = {"like"} if cell.matches(alike) else set()
-    view = replace(results, plan=_variant(plan, plan.cells, "bandwidth", "objective"))
     inits = dict.fromkeys(["random_labels", "k-means++", chosen.settings["init"]])
-    starts = [replace(chosen, settings=chosen.settings | {"init": init}) for init in inits]
-    more = job.complete(_variant(plan, starts, "init"), options | {"cache": False})
-    done.tables |= build_tables(view, done.runs) | more.tables
-    more.runs["cell"] += len(results.finished)
-    done.runs = pd.concat([done.runs, more.runs], ignore_index=True)
+    starts = [Cell(chosen.settings | {"init": init}, {"init"}) for init in inits]
+    cells = [
+        replace(one, cell=Cell(one.cell.settings, {"like"})) if one.cell.matches(alike) else one
+        for one in sweep.cells
+    ]
+    return ExperimentResult(plan.experiment, cells + execute(plan, starts, {}).cells)
 
 
-def _repeat(plan: Plan, finding: Finding) -> str:
+def _repeat(plan: Plan, finding: Selection) -> str:
     """Return the command that fits the chosen cell alone."""
     settings, given = finding.chosen.cell.settings, plan.experiment.settings
     usual = load(Configs(), RECIPE, {}).settings | {"dataset.path": settings["dataset.path"]}
@@ -128,19 +84,49 @@ def _repeat(plan: Plan, finding: Finding) -> str:
     return shlex.join(["kkexp", "cluster", settings["dataset.path"], *words])
 
 
-def cluster(plan: Plan, options: Settings, folder: Folder, command: str) -> tuple[str, bool]:
-    """Search, and write the folder. Returns the text to print, and whether every cell ran."""
-    folder.check([*job.file_names(plan), "labels.csv", "report.html"])
-    done, finding = search(plan, options)
-    sweep = next(iter(done.tables.values()))
-    done.tables = {"choice": replace(finding.choice_table(sweep), name="choice")}
-    done.tables |= {"k": finding.k_table()} if len(finding.decision.winners) > 1 else {}
-    done.tables["clusters"], verdict = finding.clusters_table(), []
-    if finding.chosen.n_classes:
-        _add_chapter_tables(done, finding.chosen.cell, options)
-        verdict = finding.verdict(sweep, done.tables["objective"])
-    repeat = _repeat(plan, finding)
-    files = {"labels.csv": to_csv(finding.labels_frame()).encode()}
-    files |= cluster_page(finding, done.tables, verdict, repeat, options.get("figures", False))
-    log.info("wrote labels.csv and report.html in %s", done.write(folder, command, files))
-    return finding.text(done.tables, verdict, repeat), not done.results.failures
+def cluster(
+    plan: Plan, options: Settings
+) -> tuple[ExperimentResult, dict[str, Table], dict[str, bytes], str]:
+    """Search a file. Returns the runs, the tables, the other files and the text to print."""
+    first = plan.cells[0]
+    data = plan.data(Cell(first.settings | {"sample": None}))
+    if data.reading is None:
+        raise InputError("`cluster: true` needs dataset=file.")
+    _check(plan)
+    evidence = Evidence(plan.data(first).X)
+    result = execute(plan, [one for c in plan.cells for one in _spread(c, evidence)], options)
+    if not (cells := result.finished):
+        raise InputError(result.failures[0])
+    methods = [method_of(one.cell.settings) for one in cells]
+    decision = decide(evidence, [one.labels for one in cells], [method.k for method in methods])
+    labels, refitted = cells[decision.chosen].labels, True
+    if len(labels) < len(data.X):
+        labels, refitted = extend(data.X, labels, methods[decision.chosen], plan.experiment.memory)
+    found = Selection(cells, methods, decision, data.reading, labels, refitted)
+
+    sweep = next(iter(build_tables(result, plan.experiment.tables).values()))
+    tables, verdict, repeat = {"choice": found.choice_table(sweep)}, [], _repeat(plan, found)
+    tables |= {"k": found.k_table()} if len(decision.winners) > 1 else {}
+    tables["clusters"] = found.clusters_table()
+    if data.y is not None:
+        result = _with_starts(plan, result, found.chosen.cell)
+        tables |= build_tables(result, CHAPTER)
+        verdict = found.verdict(
+            score(data.X, data.y, labels, ())["ari"], sweep, tables["objective"]
+        )
+    drawings = figures.draw(found, Scene.of(data, found.labels))
+    files = {"labels.csv": to_csv(found.labels_frame()).encode()}
+    files["report.html"] = render(
+        "cluster.html",
+        finding=found,
+        account=account(data.reading),
+        doubts=doubts(data.reading),
+        grids={name: Grid.of(table) for name, table in tables.items()},
+        marked={n: t.frame["chosen"].argmax() for n, t in tables.items() if n in ("choice", "k")},
+        pictures={one.name: one for one in drawings},
+        verdict=verdict,
+        repeat=repeat,
+    )
+    for drawing in drawings if options.get("figures") else ():
+        files |= drawing.files()
+    return result, tables, files, found.text(tables, verdict, repeat)

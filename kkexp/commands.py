@@ -4,7 +4,7 @@ import logging
 import os
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tabulate import tabulate
@@ -14,7 +14,7 @@ from kkexp.errors import InputError, unknown
 from kkexp.reporting.published import differences
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
-from kkexp.runner.configs import Configs, to_yaml
+from kkexp.runner.configs import RECIPE, Configs, to_yaml
 from kkexp.runner.experiment import definition
 from kkexp.runner.overrides import Overrides, parse
 from kkexp.store.folder import OUTPUTS, Folder
@@ -32,12 +32,6 @@ class Call:
     config_only: bool
     file: str | None = None  # for `cluster`
 
-    @property
-    def out(self) -> Path | None:
-        """The folder that out= names."""
-        out = self.overrides.options.get("out")
-        return Path(out).expanduser() if out else None
-
     def plans(self, default: list[str]) -> list[Plan]:
         """Plan the experiments that experiment= names, or else the default ones."""
         named = self.overrides.options.get("experiment")
@@ -48,52 +42,42 @@ class Call:
 def _show_config(plans: list[Plan]) -> int:
     configs = []
     for plan in plans:
-        keys = plan.keys(plan.cells) or ["algorithm"]
+        keys = plan.experiment.keys([cell.settings for cell in plan.cells]) or ["algorithm"]
         cells = [{k: cell.settings[k] for k in keys if k in cell.settings} for cell in plan.cells]
         configs.append(to_yaml(plan.experiment.as_config() | {"cells": cells}))
     print("---\n".join(configs), end="")
     return 0
 
 
-def _run_into(call: Call, plans: list[Plan], folders: list[Folder], *, cache: bool) -> int:
+def _run_into(call: Call, plans: list[Plan], out: Path | None, *, committed: bool = False) -> int:
     if call.config_only:
         return _show_config(plans)
-    options, code = {"cache": cache} | call.overrides.options, 0
-    for plan, folder in zip(plans, folders, strict=True):
-        folder.check(job.file_names(plan), plan.inputs())
-    for plan, folder in zip(plans, folders, strict=True):
-        if plan.experiment.cluster:
-            from kkexp.cluster import cluster
-
-            text, whole = cluster(plan, options, folder, call.line)
-            print(text, flush=True)
-            code |= not whole
-            continue
-        done = job.complete(plan, options)
-        path = done.write(folder, call.line, done.figures() if options.get("figures") else None)
-        print(f"## {done.name}\n\n{done.text()}\n" if len(plans) > 1 else done.text(), flush=True)
-        log.info("wrote %s", path)
-        code |= bool(done.results.failures)
+    code, options = 0, {"cache": not committed} | call.overrides.options
+    for plan, folder in zip(plans, job.folders(plans, out, committed=committed), strict=True):
+        result, _, text = job.run(plan, options, folder, call.line)
+        print(f"## {plan.experiment.name}\n\n{text}\n" if len(plans) > 1 else text, flush=True)
+        code |= bool(result.failures)
     return code
 
 
 def run(call: Call) -> int:
     """Run an experiment, or several into a folder each."""
     call.overrides.forbid("kkexp", "published")
-    plans, out = call.plans(["bandwidth"]), call.out
-    names = [plan.experiment.name for plan in plans]
-    folders = [Folder(out / name if out and len(names) > 1 else out, name) for name in names]
-    return _run_into(call, plans, folders, cache=True)
+    return _run_into(call, call.plans(["bandwidth"]), call.overrides.path("out"))
 
 
 def cluster_file(call: Call) -> int:
     """Cluster the user's own table."""
-    from kkexp.cluster import plan_for
-
     if call.file is None:
         raise InputError("`cluster` needs a file, as in: kkexp cluster flowers.csv k=3")
-    plan = plan_for(call.configs, call.file, call.overrides)
-    return _run_into(call, [plan], [Folder(call.out, "cluster")], cache=True)
+    call.overrides.forbid("cluster", "experiment", "published")
+    for key in call.overrides.settings.keys() & {"dataset", "dataset.path"}:
+        raise InputError(f"`cluster` reads {call.file}. Leave out {key}=.")
+    settings = call.overrides.settings | {"dataset.path": call.file}
+    if "gamma" in settings or settings.get("h", "auto") != "auto":
+        settings = {"kernel": "gaussian"} | settings  # the local kernel's h is not in data units
+    plans = job.plan(call.configs, [RECIPE], replace(call.overrides, settings=settings))
+    return _run_into(call, plans, call.overrides.path("out"))
 
 
 def tables(call: Call) -> int:
@@ -103,9 +87,8 @@ def tables(call: Call) -> int:
         raise InputError(
             f"`tables` writes the experiments unchanged. For {key}=, leave out `tables`."
         )
-    plans, out = call.plans(list(call.configs.files("experiment"))), call.out or Path("results")
-    folders = [Folder(out / plan.experiment.name, "", committed=True) for plan in plans]
-    return _run_into(call, plans, folders, cache=False)
+    plans = call.plans(list(call.configs.files("experiment")))
+    return _run_into(call, plans, call.overrides.path("out") or Path("results"), committed=True)
 
 
 def check(call: Call) -> int:
@@ -124,11 +107,11 @@ def list_all(call: Call) -> int:
         [f"experiment={name}", configs.read(path, "experiment").get("description", "")]
         for name, path in configs.files("experiment").items()
     ]
-    for group in ("dataset", "algorithm"):
-        for name in sorted({*configs.files(group), *registry.names(group)}):
-            rows.append(
-                [f"{group}={name}", definition(configs, group, name).get("description", "")]
-            )
+    rows += [
+        [f"{group}={name}", definition(configs, group, name).get("description", "")]
+        for group in ("dataset", "algorithm")
+        for name in sorted({*configs.files(group), *registry.names(group)})
+    ]
     print(tabulate(rows, tablefmt="plain", disable_numparse=True))
     return 0
 
@@ -141,13 +124,13 @@ def report(call: Call) -> int:
     plans = call.plans(list(call.configs.files("experiment")))
     if call.config_only:
         return _show_config(plans)
-    folder = Folder(call.out or OUTPUTS / "report", "")
+    folder = Folder(call.overrides.path("out") or OUTPUTS / "report", "")
     folder.check(["report.html"], [file for plan in plans for file in plan.inputs()])
-    made = make_report(call.configs, plans, call.overrides)
-    path = folder.write({"report.html": made.page}, command=call.line)
-    print(made.summary)
+    page, summary, passed = make_report(call.configs, plans, call.overrides)
+    path = folder.write({"report.html": page}, command=call.line)
+    print(summary)
     log.info("wrote %s", path / "report.html")
-    return int(not made.passed)
+    return int(not passed)
 
 
 COMMANDS: dict[str, Callable[[Call], int]] = {

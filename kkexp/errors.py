@@ -1,11 +1,17 @@
 """The one error that means "the command or the input is wrong"."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """A setting or a file cannot be used. The message names the value and the remedy."""
+
+
+def one_line(text: str) -> str:
+    """Replace line breaks and control characters, which would break a row or drive a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

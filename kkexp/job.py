@@ -1,88 +1,30 @@
-"""The one flow: overrides, config, cells, runs, tables, files."""
+"""The one orchestrator, behind both doors: overrides, config, cells, runs, tables, files."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from kkexp.errors import unknown
 from kkexp.reporting import published
+from kkexp.reporting.account import account, doubts
 from kkexp.reporting.columns import DEFAULT
 from kkexp.reporting.formats import Grid, table_files, to_csv
-from kkexp.reporting.runs import runs_frame
 from kkexp.reporting.tables import Table, build_tables, wanted_scores
 from kkexp.runner.cells import Plan, refuse_unused
 from kkexp.runner.configs import PUBLISHED, Configs, to_yaml
-from kkexp.runner.execute import Results, execute
+from kkexp.runner.execute import execute
 from kkexp.runner.experiment import load
 from kkexp.runner.overrides import Overrides
+from kkexp.runner.results import ExperimentResult
+from kkexp.runner.scenes import SCENES
 from kkexp.runner.settings import Settings
 from kkexp.store.folder import Folder
 
+if TYPE_CHECKING:
+    from kkexp.reporting.figures.style import Drawing
+
 log = logging.getLogger("kkexp")
-
-
-@dataclass
-class Done:
-    """An experiment that has run."""
-
-    results: Results
-    runs: pd.DataFrame
-    tables: dict[str, Table]
-
-    @property
-    def name(self) -> str:
-        """The experiment's name."""
-        return self.results.plan.experiment.name
-
-    def text(self) -> str:
-        """Return the tables for a terminal, marking the rows that the chapter publishes."""
-        numbers = [n for n in published.read_published(PUBLISHED) if n.table == self.name]
-        cells = []
-        if numbers:
-            chapter = Plan(load(Configs(), self.name, {}))
-            chapter.check_data()
-            cells = chapter.cells
-        grids = [
-            Grid.of(t, published=published.marks(t, numbers, cells)) for t in self.tables.values()
-        ]
-        titles = [f"{name}\n" if len(grids) > 1 else "" for name in self.tables]
-        return "\n\n".join(title + grid.text() for title, grid in zip(titles, grids, strict=True))
-
-    def figures(self) -> dict[str, bytes]:
-        """Return the experiment's figures as PNG and PDF files."""
-        from kkexp.reporting.figures import draw_all, save
-
-        drawn = draw_all(self.results, self.runs)
-        return {
-            f"{name}.{end}": save(figure, end) for name, figure in drawn for end in ("png", "pdf")
-        }
-
-    def write(self, folder: Folder, command: str, more: dict[str, bytes] | None = None) -> Path:
-        """Write the output folder, and return where it is."""
-        files = {
-            "config.yaml": to_yaml(self.results.plan.experiment.as_config()).encode(),
-            "runs.csv": to_csv(self.runs).encode(),
-        }
-        for table in self.tables.values():
-            files |= table_files(table.without_times() if folder.committed else table)
-        digests = {
-            done.data_digest: done.cell.settings["dataset"] for done in self.results.finished
-        }
-        return folder.write(
-            files | (more or {}),
-            command=command,
-            data_hashes=[{"dataset": name, "sha256": digest} for digest, name in digests.items()],
-            failures=self.results.failures,
-        )
-
-
-def file_names(plan: Plan) -> list[str]:
-    """Return the files that `Done.write` always writes."""
-    tables = [f"{name}.{end}" for name in plan.experiment.tables for end in ("csv", "md", "tex")]
-    return ["config.yaml", "runs.csv", *tables]
 
 
 def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[Plan]:
@@ -92,29 +34,85 @@ def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[P
         experiment = load(configs, name, overrides.settings)
         experiment.memory = options.get("memory", experiment.memory)
         for spec in experiment.tables.values():
-            spec.columns = list(
-                dict.fromkeys([*(spec.columns or DEFAULT), *options.get("columns", ())])
-            )
+            columns = [*(spec.columns or DEFAULT), *options.get("columns", ())]
+            spec.columns = list(dict.fromkeys(columns))
         plans.append(Plan(experiment))
-        wanted_scores(plans[-1])
+        plans[-1].scores = wanted_scores(experiment)
     refuse_unused(plans, overrides.settings)
     for one in plans:
         one.check_data()
+        for level, words in ((logging.INFO, account), (logging.WARNING, doubts)):
+            for lines in dict.fromkeys(tuple(words(r)) for r in one.datasets.readings.values()):
+                for line in lines:
+                    log.log(level, "%s", line)
     return plans
 
 
-def complete(plan: Plan, options: Settings) -> Done:
-    """Run a plan and make its tables."""
-    results = execute(plan, wanted_scores(plan), options)
-    runs = runs_frame(results)
-    return Done(results, runs, build_tables(results, runs))
+def folders(plans: Sequence[Plan], out: Path | None, *, committed: bool = False) -> list[Folder]:
+    """Return each plan's folder, and refuse before any work one that cannot take its files."""
+    found = []
+    for plan in plans:
+        name, tables = plan.experiment.name, plan.experiment.tables
+        found.append(
+            Folder(out / name if out and (committed or plans[1:]) else out, name, committed)
+        )
+        files = [f"{table}.{end}" for table in tables for end in ("csv", "md", "tex")]
+        files += ["labels.csv", "report.html"] if plan.experiment.cluster else []
+        found[-1].check(["config.yaml", "runs.csv", *files], plan.inputs())
+    return found
+
+
+def drawings(plan: Plan, result: ExperimentResult) -> Iterator["Drawing"]:
+    """Draw the experiment's figures, handing each the scenes that it needs."""
+    from kkexp.reporting import figures
+
+    for view in figures.views(result):
+        if scene := SCENES.get(view.kind):
+            view.scenes = {cell: scene(plan, one) for cell, one in view.cells.items()}
+        if drawing := figures.draw(view):
+            yield drawing
+
+
+def _text(name: str, tables: dict[str, Table]) -> str:
+    """Return the tables for a terminal, marking the rows that the chapter publishes."""
+    numbers = [n for n in published.read_published(PUBLISHED) if n.table == name]
+    cells = plan(Configs(), [name], Overrides({}, {}, {}))[0].cells if numbers else []
+    grids = {n: Grid.of(t, published=published.marks(t, numbers, cells)) for n, t in tables.items()}
+    return "\n\n".join(f"{n}\n" * (len(grids) > 1) + grid.text() for n, grid in grids.items())
+
+
+def run(
+    plan: Plan, options: Settings, folder: Folder | None = None, command: str = ""
+) -> tuple[ExperimentResult, dict[str, Table], str]:
+    """Run a plan and write its folder, if any. Returns its result, its tables and their text."""
+    experiment = plan.experiment
+    if experiment.cluster:
+        from kkexp.cluster import cluster
+
+        result, tables, files, text = cluster(plan, options)
+    else:
+        result = execute(plan, plan.cells, options)
+        tables, files = build_tables(result, experiment.tables), {}
+        text = _text(experiment.name, tables) if folder else ""
+        for drawing in drawings(plan, result) if options.get("figures") else ():
+            files |= drawing.files()
+    if folder:
+        files["config.yaml"] = to_yaml(experiment.as_config()).encode()
+        files["runs.csv"] = to_csv(result.runs).encode()
+        for table in tables.values():
+            files |= table_files(table.without_times() if folder.committed else table)
+        names = {one.data_digest: one.cell.settings["dataset"] for one in result.finished}
+        hashes = [{"dataset": name, "sha256": digest} for digest, name in names.items()]
+        path = folder.write(files, command=command, data_hashes=hashes, failures=result.failures)
+        log.info("wrote %s%s", "labels.csv and report.html in " * experiment.cluster, path)
+    return result, tables, text
 
 
 def check(configs: Configs, overrides: Overrides) -> tuple[list[published.Comparison], list[str]]:
     """Recompute, without the cache, what a published file names. Also returns failed cells."""
     overrides.forbid("check", "out", "figures")
     options = overrides.options
-    numbers = published.read_published(Path(options.get("published", PUBLISHED)).expanduser())
+    numbers = published.read_published(overrides.path("published") or PUBLISHED)
     if only := options.get("experiment"):
         tables = {number.table for number in numbers}
         for name in set(only.split(",")) - tables:
@@ -126,6 +124,6 @@ def check(configs: Configs, overrides: Overrides) -> tuple[list[published.Compar
     for name in {number.table for number in numbers} - set(names):
         log.warning("%s Add its folder with --config-dir.", unknown("experiment", name, known))
     plans = plan(configs, names, overrides) if names else []
-    done = [complete(one, options | {"cache": False}) for one in plans]
-    comparisons = published.compare(numbers, {one.name: one.tables.values() for one in done})
-    return comparisons, [failure for one in done for failure in one.results.failures]
+    done = {one.experiment.name: run(one, options | {"cache": False}) for one in plans}
+    comparisons = published.compare(numbers, {n: found[1] for n, found in done.items()})
+    return comparisons, [failure for result, _, _ in done.values() for failure in result.failures]

@@ -2,27 +2,15 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 from kkexp import job
 from kkexp.reporting import published
 from kkexp.reporting.claims import judge_all
-from kkexp.reporting.figures import CAPTIONS, draw_all
 from kkexp.reporting.formats import Grid
-from kkexp.reporting.pages import Picture, render, side_by_side
+from kkexp.reporting.pages import render, side_by_side
 from kkexp.runner.cells import Plan
 from kkexp.runner.configs import PUBLISHED, Configs
 from kkexp.runner.overrides import Overrides
-
-
-@dataclass
-class Report:
-    """The page, its verdicts as text, and whether all went as it should."""
-
-    page: bytes
-    summary: str
-    passed: bool
 
 
 def _command(configs: Configs, plan: Plan, overrides: Overrides) -> str:
@@ -34,30 +22,32 @@ def _command(configs: Configs, plan: Plan, overrides: Overrides) -> str:
     return shlex.join(["kkexp", *folders, f"experiment={name}", *used, "figures=true"])
 
 
-def make_report(configs: Configs, plans: Sequence[Plan], overrides: Overrides) -> Report:
-    """Run the plans, by default without the cache, and judge what they show."""
+def make_report(
+    configs: Configs, plans: Sequence[Plan], overrides: Overrides
+) -> tuple[bytes, str, bool]:
+    """Run the plans, by default without the cache, and judge what they show.
+
+    Returns the page, its verdicts as text, and whether all went as it should.
+    """
     options = overrides.options
-    numbers = published.read_published(Path(options.get("published", PUBLISHED)).expanduser())
+    numbers = published.read_published(overrides.path("published") or PUBLISHED)
     order = list(dict.fromkeys([*(n.table for n in numbers), *(p.experiment.name for p in plans)]))
     plans = sorted(plans, key=lambda plan: order.index(plan.experiment.name))
-    done = [job.complete(plan, options) for plan in plans]
-    tables = {one.name: one.tables for one in done}
+    done = [job.run(plan, options) for plan in plans]
+    tables = {result.experiment.name: own for result, own, _ in done}
     if "experiment" in options:
         numbers = [number for number in numbers if number.table in tables]
-    comparisons = published.compare(numbers, {name: t.values() for name, t in tables.items()})
+    comparisons = published.compare(numbers, tables)
     claims = judge_all(tables)
     sections = [
         {
-            "experiment": one.results.plan.experiment,
-            "command": _command(configs, one.results.plan, overrides),
-            "tables": {name: Grid.of(table) for name, table in one.tables.items()},
-            "failures": one.results.failures,
-            "pictures": [
-                Picture.of(figure, CAPTIONS[name.partition("-")[0]])
-                for name, figure in draw_all(one.results, one.runs)
-            ],
+            "experiment": plan.experiment,
+            "command": _command(configs, plan, overrides),
+            "tables": {name: Grid.of(table) for name, table in own.items()},
+            "failures": result.failures,
+            "pictures": job.drawings(plan, result),
         }
-        for one in done
+        for plan, (result, own, _) in zip(plans, done, strict=True)
     ]
     page = render(
         "chapter.html",
@@ -71,5 +61,5 @@ def make_report(configs: Configs, plans: Sequence[Plan], overrides: Overrides) -
     summary = [Grid(["#", "verdict", "claim"], rows).text()] if rows else []
     summary += [published.differences(comparisons)] if comparisons else []
     as_published = bool(overrides.settings) or all(one.matches for one in comparisons)
-    failed = any(one.results.failures for one in done)
-    return Report(page, "\n\n".join(summary), as_published and not failed)
+    failed = any(result.failures for result, _, _ in done)
+    return page, "\n\n".join(summary), as_published and not failed

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 
+import kkexp
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.data import generators
 from kkexp.selection import extension
@@ -171,3 +172,10 @@ def test_bad_input_exits_2_and_writes_nothing(kk, tmp_path, line, words):
     said = kk(line)
     assert (said.code, words in said.err) == (2, True)
     assert [path.name for path in tmp_path.iterdir()] == ["points.csv"]
+
+
+def test_python_repeats_a_cluster_folder_as_the_command_does(kk):
+    save(BLOBS[0])
+    kk("cluster points.csv k=3 out=out")
+    assert "choice" in kkexp.run("experiment=out/config.yaml", "out=again").tables
+    assert clusters("again").equals(clusters())

@@ -68,12 +68,8 @@ def hartigan(
         if done.any():
             partitions[active[done]] = live[done]
             rounds[active[done]], converged[active[done]] = round_, settled[done]
-            live, active, objective, caps = (
-                live[~done],
-                active[~done],
-                objective[~done],
-                caps[~done],
-            )
+            live, active = live[~done], active[~done]
+            objective, caps = objective[~done], caps[~done]
             labels, gains, movers = labels[~done], gains[~done], movers[~done]
             if not len(active):
                 break

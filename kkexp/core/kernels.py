@@ -25,6 +25,7 @@ class Kernel(ABC):
     non_negative = False  # whether its values are always links, so that it has a normalised cut
     explicit = False  # whether the prepared rows are themselves the feature vectors
     given = False  # whether the rows are themselves the kernel matrix
+    in_data_units = True  # whether its bandwidth, if any, is a distance between points
     cost = 1.0  # of one value, for each column of the data, against a matrix product
 
     def less_a_constant(self) -> None:  # noqa: B027
@@ -53,7 +54,6 @@ class Radial(Kernel):
 
     parameters = ("h",)
     non_negative = True
-    in_data_units = True  # whether h is a distance between points
     norm = 2  # of that distance
 
     @classmethod

@@ -17,6 +17,11 @@ def sample(n: int, most: int = SAMPLE) -> Ints:
     return np.sort(np.random.default_rng(0).permutation(n)[:most])
 
 
+def drawn(n: int, most: int) -> Ints:
+    """Return another such draw, unsorted: that of landmarks and silhouettes in stored results."""
+    return np.random.default_rng(0).choice(n, min(most, n), replace=False)
+
+
 def reaches(X: Floats, others: Floats) -> Floats:
     """Return how far each point must reach for NEIGHBOURS of the `others`, besides the nearest."""
     from scipy.spatial.distance import cdist

@@ -5,6 +5,7 @@ import numpy as np
 from kkexp.core.arrays import CACHE_FLOATS, Floats, blocks
 from kkexp.core.kernels import Kernel
 from kkexp.core.machine import GB, each, fits
+from kkexp.core.neighbours import drawn
 from kkexp.core.spaces import Explicit
 from kkexp.errors import InputError
 
@@ -20,7 +21,7 @@ class Nystrom(Explicit):
 
     def __init__(self, kernel: Kernel, rows: Floats, count: int, memory: float | None) -> None:
         n = len(rows)
-        self.landmarks = rows[np.random.default_rng(0).choice(n, min(count, n), replace=False)]
+        self.landmarks = rows[drawn(n, count)]
         self._check(4 * len(self.landmarks) ** 2, count, memory)
         values, vectors = np.linalg.eigh(kernel.block(self.landmarks, self.landmarks))
         kept = values > max(NEGLIGIBLE * values[-2:][0], 1e-13 * values[-1], 0)

@@ -7,7 +7,6 @@ from unicodedata import normalize
 
 import numpy as np
 
-from kkexp.core.arrays import Floats
 from kkexp.core.machine import fits
 from kkexp.core.neighbours import sample
 from kkexp.data.dataset import Dataset
@@ -32,17 +31,6 @@ def position(wanted: str, names: Sequence[str]) -> int:
     raise unknown("column", wanted, names)
 
 
-def _scaled(X: Floats, scale: str) -> Floats:
-    """Scale as scikit-learn does, without its second of imports. No spread means no division."""
-    if scale == "standard":
-        centre, spread = X.mean(axis=0), X.std(axis=0)
-    else:
-        low, centre, high = np.percentile(X, [25, 50, 75], axis=0)
-        spread = high - low
-    scaled: Floats = (X - centre) / np.where(spread > 1e-14 * np.abs(centre), spread, 1)
-    return scaled
-
-
 def preprocess(data: Dataset, features: Sequence[str] | None, scale: str, degree: int) -> Dataset:
     """Return the data that is clustered."""
     X, names = data.X, data.features
@@ -50,7 +38,9 @@ def preprocess(data: Dataset, features: Sequence[str] | None, scale: str, degree
         chosen = list(dict.fromkeys(position(name, names) for name in features))
         X, names = X[:, chosen], tuple(names[i] for i in chosen)
     if scale != "none":
-        X = _scaled(X, scale)
+        from sklearn.preprocessing import RobustScaler, StandardScaler
+
+        X = (StandardScaler() if scale == "standard" else RobustScaler()).fit_transform(X)
         names = tuple(f"{name} (scaled)" for name in names)
     if degree > 1:
         from sklearn.preprocessing import PolynomialFeatures

@@ -10,15 +10,13 @@ from jinja2 import StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from kkexp.reporting import published
+from kkexp.reporting.published import Tables
 from kkexp.reporting.tables import Table
 from kkexp.runner.configs import PUBLISHED, ROOT, Configs
 
 CLAIMS = ROOT / "experiments" / "claims" / "claims.yaml"
 UNDECIDED = "not decidable by experiment"
 UNTESTED = "not tested"
-
-Tables = Mapping[str, Mapping[str, Table]]
-"""By experiment, and then by name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +84,7 @@ class _Reader:
 
     def as_published(self) -> list[bool]:
         """Say whether each published number matches in the table of the same name."""
-        tables = {name: [table] for name, table in self._tables(None).items()}
+        tables = {name: {name: table} for name, table in self._tables(None).items()}
         numbers = [one for one in published.read_published(PUBLISHED) if one.table in tables]
         return [one.matches for one in published.compare(numbers, tables)]
 

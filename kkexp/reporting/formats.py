@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
+from kkexp.errors import one_line
 from kkexp.reporting.columns import COLUMNS
 from kkexp.reporting.tables import Table
 
@@ -39,11 +40,6 @@ def fixed(value: Any, decimals: int | None, *, keep_small: bool = False) -> str:
     return f"{value:z.{decimals}f}"
 
 
-def one_line(text: str) -> str:
-    """Replace line breaks and control characters, which would break a row or drive a terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
-
-
 def spreadsheet_text(value: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
@@ -63,15 +59,11 @@ def as_strings(table: Table) -> pd.DataFrame:
     def column(name: str) -> list[str]:
         values = table.frame[name].astype(object)
         if name not in table.decimals:
-            return [fixed(_short(value), None) for value in values]
+            return [fixed(float(f"{v:.12g}") if isinstance(v, float) else v, None) for v in values]
         small = COLUMNS[name].score in ("objective", "time")
         return [fixed(value, table.decimals[name], keep_small=small) for value in values]
 
     return pd.DataFrame({name: column(name) for name in table.frame})
-
-
-def _short(value: Any) -> Any:
-    return float(f"{value:.12g}") if isinstance(value, float) else value
 
 
 @dataclass

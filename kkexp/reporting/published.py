@@ -16,6 +16,8 @@ from kkexp.runner.cells import Cell
 from kkexp.runner.settings import show
 
 FIELDS = ["table", "row", "column", "value"]
+Tables = Mapping[str, Mapping[str, Table]]
+"""By experiment, and then by name."""
 
 
 def _decimal(text: str) -> Decimal | None:
@@ -38,12 +40,9 @@ class Published:
     def is_about(self, cell: Cell) -> bool:
         """Say whether the cell has each of the row's settings."""
         for key, _, text in (part.partition("=") for part in self.row.split(";") if part.strip()):
-            value, wanted = cell.settings.get(key.strip()), _decimal(text)
-            if (
-                isinstance(value, int | float)
-                and not isinstance(value, bool)
-                and wanted is not None
-            ):
+            value: Any = cell.settings.get(key.strip())
+            wanted = _decimal(text)
+            if type(value) in (int, float) and wanted is not None:
                 if abs(value - float(wanted)) > 1e-11 * abs(value):
                     return False
             elif show(value) != text.strip():
@@ -95,6 +94,12 @@ def read_published(path: Path) -> list[Published]:
     return numbers
 
 
+def _compared(number: Published, value: Any) -> Comparison:
+    got, wanted = number.as_printed(value), _decimal(number.value)
+    same = got == number.value if wanted is None else _decimal(got) == wanted
+    return Comparison(number, got or "blank", same)
+
+
 def _compare(number: Published, tables: Iterable[Table]) -> Comparison:
     found = {
         id(cell): table.frame[number.column].iloc[row]
@@ -103,20 +108,15 @@ def _compare(number: Published, tables: Iterable[Table]) -> Comparison:
         for row, cell in enumerate(table.cells)
         if number.is_about(cell)
     }
-    if len(found) != 1:
-        reason = f"{len(found)} rows fit; name more settings" if found else "no computed cell"
-        return Comparison(number, reason, False)
-    got, wanted = number.as_printed(*found.values()), _decimal(number.value)
-    return Comparison(
-        number, got or "blank", got == number.value if wanted is None else _decimal(got) == wanted
-    )
+    if len(found) == 1:
+        return _compared(number, *found.values())
+    reason = f"{len(found)} rows fit; name more settings" if found else "no computed cell"
+    return Comparison(number, reason, False)
 
 
-def compare(
-    numbers: Iterable[Published], tables: Mapping[str, Iterable[Table]]
-) -> list[Comparison]:
+def compare(numbers: Iterable[Published], tables: Tables) -> list[Comparison]:
     """Compare each number, at its printed precision, with the tables of its experiment."""
-    return [_compare(number, tables.get(number.table, ())) for number in numbers]
+    return [_compare(number, tables.get(number.table, {}).values()) for number in numbers]
 
 
 def differences(comparisons: list[Comparison]) -> str:
@@ -130,11 +130,8 @@ def marks(table: Table, numbers: list[Published], published_cells: list[Cell]) -
     """Mark each row that has all the settings of a published one."""
     result = []
     for row, cell in enumerate(table.cells):
-        same = any(cell.settings == known.settings for known in published_cells)
-        about = [n for n in numbers if same and n.column in table.frame and n.is_about(cell)]
-        right = [
-            _decimal(n.as_printed(table.frame[n.column].iloc[row])) == _decimal(n.value)
-            for n in about
-        ]
+        about = [n for n in numbers if n.column in table.frame and n.is_about(cell)]
+        about = about if cell in published_cells else []
+        right = [_compared(n, table.frame[n.column].iloc[row]).matches for n in about]
         result.append("" if not about else "matches" if all(right) else "DIFFERS")
     return result

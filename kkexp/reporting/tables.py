@@ -1,18 +1,18 @@
 """An experiment's tables: a row for each cell, with a legend."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from kkexp.reporting.columns import COLUMNS, DEFAULT, Groups, parse_column
-from kkexp.reporting.runs import typed_column
-from kkexp.runner.cells import Cell, Plan
-from kkexp.runner.execute import Finished, Results
-from kkexp.runner.experiment import TableSpec
+from kkexp.runner.cells import Cell
+from kkexp.runner.experiment import Experiment, TableSpec
+from kkexp.runner.results import CellResult, ExperimentResult, typed_column
 from kkexp.runner.scores import ON_REQUEST, SILHOUETTE_SAMPLE
 from kkexp.runner.settings import SETTINGS, kind_of
 
+INCOMPARABLE = "Objectives of different kernels or bandwidths cannot be compared with each other."
 VERDICTS = (
     "solved: the best run succeeded.",
     "objective: a wrong partition scores as low as the truth or lower, so no search can help.",
@@ -26,10 +26,10 @@ class Table:
 
     name: str
     frame: pd.DataFrame
-    cells: list[Cell]  # one for each row
-    decimals: dict[str, int | None]  # of the columns that are not settings
-    headings: dict[str, str]
     notes: list[str]
+    cells: list[Cell] = field(default_factory=list)  # one for each row
+    decimals: dict[str, int | None] = field(default_factory=dict)  # of the runs' statistics
+    headings: dict[str, str] = field(default_factory=dict)
 
     def without_times(self) -> "Table":
         """Leave out what differs from one run to the next."""
@@ -37,30 +37,31 @@ class Table:
         return replace(self, frame=self.frame.drop(columns=times))
 
 
-def wanted_scores(plan: Plan) -> tuple[str, ...]:
+def wanted_scores(experiment: Experiment) -> tuple[str, ...]:
     """Check the tables' columns, and return the costly scores that they ask for."""
-    specs = plan.experiment.tables.values()
+    specs = experiment.tables.values()
     for key in (key for spec in specs for key in spec.by):
         kind_of(key, SETTINGS)
     asked = {COLUMNS[parse_column(text)[0]].score for spec in specs for text in spec.columns}
     return tuple(score for score in ON_REQUEST if score in asked)
 
 
-def build_tables(results: Results, runs: pd.DataFrame) -> dict[str, Table]:
-    """Return each table that has a finished cell."""
+def build_tables(result: ExperimentResult, specs: dict[str, TableSpec]) -> dict[str, Table]:
+    """Return each of the tables that has a finished cell."""
     tables = {}
-    for name, spec in results.plan.experiment.tables.items():
-        rows = [i for i, d in enumerate(results.finished) if spec.case in (None, *d.cell.cases)]
+    for name, spec in specs.items():
+        rows = [i for i, one in enumerate(result.finished) if spec.case in (None, *one.cell.cases)]
         if rows:
-            tables[name] = _table(name, spec, results, rows, Groups(runs[runs["cell"].isin(rows)]))
+            tables[name] = _table(name, spec, result, rows)
     return tables
 
 
-def _table(name: str, spec: TableSpec, results: Results, rows: list[int], groups: Groups) -> Table:
-    finished = [results.finished[row] for row in rows]
+def _table(name: str, spec: TableSpec, result: ExperimentResult, rows: list[int]) -> Table:
+    finished = [result.finished[row] for row in rows]
     cells = [done.cell for done in finished]
-    planned = [cell for cell in results.plan.cells if spec.case in (None, *cell.cases)]
-    keys = [*results.plan.keys(planned), *spec.by] or ["algorithm"]
+    groups = Groups(result.runs[result.runs["cell"].isin(rows)])
+    planned = [one.cell.settings for one in result.cells if spec.case in (None, *one.cell.cases)]
+    keys = [*result.experiment.keys(planned), *spec.by] or ["algorithm"]
     keys += ["n_landmarks"] if any(cell.settings.get("n_landmarks") for cell in cells) else []
     decimals = dict(map(parse_column, spec.columns or DEFAULT))
     extra = (
@@ -70,7 +71,7 @@ def _table(name: str, spec: TableSpec, results: Results, rows: list[int], groups
     decimals |= {column: COLUMNS[column].decimals for column in extra if column not in decimals}
 
     columns = {key: typed_column([cell.settings.get(key) for cell in cells]) for key in keys}
-    if any(chosen := [done.outcome.records[0].get("h_chosen") for done in finished]):
+    if any(chosen := [done.runs[0].get("h_chosen") for done in finished]):
         columns["h_chosen"] = typed_column(chosen)
     columns |= {c: COLUMNS[c].compute(groups).reset_index(drop=True) for c in decimals}
     frame = pd.DataFrame(columns)
@@ -83,10 +84,10 @@ def _table(name: str, spec: TableSpec, results: Results, rows: list[int], groups
         notes.append(
             f"{len(planned) - len(cells)} of {len(planned)} cells failed and are left out."
         )
-    return Table(name, frame, cells, decimals, headings, notes)
+    return Table(name, frame, notes, cells, decimals, headings)
 
 
-def _notes(shown: set[str], finished: list[Finished], best: str) -> Iterable[str]:
+def _notes(shown: set[str], finished: list[CellResult], best: str) -> Iterable[str]:
     settings = [done.cell.settings for done in finished]
     if "ari_selected" in shown:
         yield f"{best}: the ARI of the run with the least objective."
@@ -104,12 +105,12 @@ def _notes(shown: set[str], finished: list[Finished], best: str) -> Iterable[str
         yield from VERDICTS
     spaces = {tuple(map(cell.get, ("kernel", "cut", "gamma", "degree"))) for cell in settings}
     if any(name.startswith("objective") for name in shown) and len(spaces) > 1:
-        yield "Objectives of different kernels or bandwidths cannot be compared with each other."
+        yield INCOMPARABLE
     if any(cell.get("n_landmarks") for cell in settings):
         yield "Rows with n_landmarks use the Nyström approximation, not the exact kernel."
     if sizes := {d.n_points for d in finished if d.n_points == d.cell.settings.get("sample")}:
         yield f"The runs use a sample of {' or '.join(f'{n:,}' for n in sorted(sizes))} points."
-    if any("h_chosen" in done.outcome.records[0] for done in finished):
+    if any("h_chosen" in done.runs[0] for done in finished):
         yield "h_chosen: the bandwidth that h=auto chose, without the true labels."
     large = any(done.n_points > SILHOUETTE_SAMPLE for done in finished)
     if large and any(name.startswith("silhouette") for name in shown):

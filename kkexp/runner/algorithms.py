@@ -3,8 +3,9 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Protocol
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -22,28 +23,13 @@ MAX_STREAMED = 100_000
 """Past this many points an exact kernel that does not fit in memory must be asked for."""
 
 
-class Solver(Protocol):
-    """What the seeds of a cell share."""
-
-    def solve(self, seeds: Sequence[int]) -> Iterator[Run]:
-        """Yield a run for each seed."""
-
-    def objective(self, labels: Ints) -> float:
-        """Return the objective of any partition, or NaN if the algorithm cannot tell."""
-
-
 @dataclass
-class SeedBySeed:
-    """A solver made of two functions."""
+class Solver:
+    """What the seeds of a cell share: the runs, any partition's objective, and a chosen h."""
 
-    run: Callable[[int], Run]
-    score: Callable[[Ints], float] = lambda labels: np.nan
-
-    def solve(self, seeds: Sequence[int]) -> Iterator[Run]:
-        return map(self.run, seeds)
-
-    def objective(self, labels: Ints) -> float:
-        return self.score(labels)
+    solve: Callable[[Sequence[int]], Iterator[Run]]
+    objective: Callable[[Ints], float] = lambda labels: np.nan
+    chosen: Settings = field(default_factory=dict)
 
 
 class Algorithm(ABC):
@@ -62,7 +48,8 @@ class Algorithm(ABC):
 
 
 def method_of(settings: Settings) -> Method:
-    """Return the core's options for a cell. Without a kernel, that is plain k-means."""
+    """Return the core's options for a cell, or for a run. Without a kernel, that is k-means."""
+    settings = settings | {"h": settings.get("h_chosen") or settings.get("h")}
     given = {f.name: settings[f.name] for f in fields(Method) if settings.get(f.name) is not None}
     return Method(**{"kernel": "linear", **given})
 
@@ -83,11 +70,13 @@ class KMeans(Algorithm):
     def uses(self, settings: Settings) -> list[str]:
         return ["k", "init", "solver", "max_iter"]
 
-    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Problem:
-        method = method_of(settings)
+    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Solver:
+        method, chosen = method_of(settings), {}
         if settings.get("h") == "auto":
             method = with_chosen_h(X, method, settings["first_seed"], None, memory)
-        return Problem(X, method, restarts=settings["seeds"], memory=memory)
+            chosen = {"h_chosen": method.h}
+        problem = Problem(X, method, restarts=settings["seeds"], memory=memory)
+        return Solver(problem.solve, problem.objective, chosen)
 
 
 class KernelKMeans(KMeans):
@@ -122,7 +111,7 @@ class MiniBatch(Algorithm):
             labels = minibatch(X, k, seed, steps=steps, batch_size=size)
             return Run(labels, objective(labels), steps)
 
-        return SeedBySeed(run, objective)
+        return Solver(partial(map, run), objective)
 
 
 class Spectral(Algorithm):
@@ -164,7 +153,7 @@ class Spectral(Algorithm):
             labels = spectral_clustering(graph, n_clusters=settings["k"], random_state=seed)
             return Run(labels, cut(labels))
 
-        return SeedBySeed(run, cut)
+        return Solver(partial(map, run), cut)
 
 
 class Clusterer(Algorithm):
@@ -199,17 +188,13 @@ class Clusterer(Algorithm):
 
         def run(seed: int) -> Run:
             values = given | ({"random_state": seed} if "random_state" in self.parameters else {})
-            model = (
-                clone(self.template, safe=False) if self.is_instance else self.template(**values)
-            )
-            if self.is_instance and values:
-                model.set_params(**values)
-            points = X.copy()
-            found = (
-                model.fit_predict(points)
-                if hasattr(model, "fit_predict")
-                else model.fit(points).labels_
-            )
+            if self.is_instance:
+                model = clone(self.template, safe=False)
+                model = model.set_params(**values) or model if values else model
+            else:
+                model = self.template(**values)
+            fit_predict = getattr(model, "fit_predict", lambda points: model.fit(points).labels_)
+            found = fit_predict(X.copy())
             if np.shape(found) != (len(X),):
                 raise ValueError(f"it gave labels of shape {np.shape(found)} for {len(X)} points")
             rounds = getattr(model, "n_iter_", None)
@@ -219,4 +204,4 @@ class Clusterer(Algorithm):
                 int(rounds) if isinstance(rounds, int | np.integer) else None,
             )
 
-        return SeedBySeed(run)
+        return Solver(partial(map, run))

@@ -5,6 +5,8 @@ import inspect
 import json
 import logging
 import sys
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -13,9 +15,9 @@ import numpy as np
 
 from kkexp.files import ignored_folder, write_whole
 from kkexp.runner.algorithms import Clusterer
-from kkexp.runner.cells import Cell
+from kkexp.runner.cells import Plan
+from kkexp.runner.results import CellResult
 from kkexp.runner.settings import METHOD
-from kkexp.runner.task import Outcome
 
 FOLDER = Path("outputs", ".cache")
 CHEAP_SECONDS = 0.02
@@ -52,39 +54,37 @@ def _foreign_code(algorithm: Clusterer) -> str | None:
 class Cache:
     """One file for each cell, which starts with a checksum of the rest."""
 
-    def __init__(self) -> None:
-        self.writable = True
-        self._foreign: dict[int, str | None] = {}
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.writable = plan, True
+        self._foreign = cache(_foreign_code)
 
-    def path(self, cell: Cell, data_digest: str, scores: tuple[str, ...]) -> Path | None:
-        """Return where the cell's entry is or would be."""
-        code: str | None = type(cell.algorithm).__name__
-        if isinstance(cell.algorithm, Clusterer):
-            if id(cell.algorithm.template) not in self._foreign:
-                self._foreign[id(cell.algorithm.template)] = _foreign_code(cell.algorithm)
-            code = self._foreign[id(cell.algorithm.template)]
-        settings = {k: v for k, v in cell.settings.items() if k in METHOD or "algorithm." in k}
-        identity = repr((sorted(settings.items()), cell.seeds, data_digest, scores, code, _code()))
+    def _path(self, result: CellResult) -> Path | None:
+        cell, algorithm = result.cell, self.plan.algorithm(result.cell)
+        is_foreign = isinstance(algorithm, Clusterer)
+        code = self._foreign(algorithm) if is_foreign else type(algorithm).__name__
+        settings = sorted(
+            (k, v) for k, v in cell.settings.items() if k in METHOD or "algorithm." in k
+        )
+        identity = repr((settings, cell.seeds, result.data_digest, self.plan.scores, code, _code()))
         return FOLDER / hashlib.sha256(identity.encode()).hexdigest()[:40] if code else None
 
-    def read(self, path: Path) -> Outcome | None:
-        """Return the entry, or None if it is missing or damaged."""
-        try:
-            checksum, _, body = path.read_bytes().partition(b"\n")
-        except OSError:
-            return None
-        if checksum != _checksum(path, body):
-            return None
-        head, _, labels = body.partition(b"\n")
-        entry = json.loads(head)
-        return Outcome(entry["records"], np.frombuffer(labels, "<i4"), entry["warnings"])
+    def filled(self, blank: CellResult) -> CellResult:
+        """Return the result with its runs, or as it is if its entry is missing or damaged."""
+        with suppress(OSError):
+            if path := self._path(blank):
+                checksum, _, body = path.read_bytes().partition(b"\n")
+                if checksum == _checksum(path, body):
+                    head, _, labels = body.partition(b"\n")
+                    return replace(blank, **json.loads(head), labels=np.frombuffer(labels, "<i4"))
+        return blank
 
-    def write(self, path: Path, outcome: Outcome) -> None:
+    def keep(self, result: CellResult) -> None:
         """Keep a finished cell, unless it failed or was cheap."""
-        if outcome.error or outcome.seconds < CHEAP_SECONDS or not self.writable:
+        path = self._path(result)
+        if result.error or result.seconds < CHEAP_SECONDS or not (path and self.writable):
             return
-        head = json.dumps({"records": outcome.records, "warnings": outcome.warnings})
-        body = head.encode() + b"\n" + outcome.labels.astype("<i4").tobytes()
+        head = json.dumps({"runs": result.runs, "warnings": result.warnings})
+        body = head.encode() + b"\n" + result.labels.astype("<i4").tobytes()
         try:
             ignored_folder(FOLDER)
             write_whole({path: _checksum(path, body) + b"\n" + body})

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from kkexp.errors import InputError
 from kkexp.runner import registry
 from kkexp.runner.algorithms import Algorithm, Clusterer, with_bandwidth
 from kkexp.runner.datasets import Datasets, check_parameter, parameters
-from kkexp.runner.experiment import Experiment, defaults_of
+from kkexp.runner.experiment import Experiment
 from kkexp.runner.settings import (
+    BRANCHES,
     DATA,
     MAX_CELLS,
     MAX_RUNS,
@@ -22,15 +24,10 @@ from kkexp.runner.settings import (
     RUNS,
     SETTINGS,
     Settings,
-    is_sweep,
     misspelt,
     show,
+    values_of,
 )
-
-BRANCHES = ("dataset", "algorithm", "kernel", "affinity")
-"""These decide which other settings matter, so they are swept first."""
-
-IMPLIED = {"scale": "none", "poly_features": 1, "success_ari": 0.95}
 
 
 @dataclass
@@ -38,9 +35,7 @@ class Cell:
     """One dataset with one algorithm setting. `settings` holds only what the cell uses."""
 
     settings: Settings
-    source: str  # the name of the dataset's function
-    algorithm: Algorithm
-    cases: set[str] = field(default_factory=set)
+    cases: set[str] = field(default_factory=set, compare=False)
 
     @property
     def seeds(self) -> range:
@@ -50,16 +45,12 @@ class Cell:
 
     def matches(self, where: Settings) -> bool:
         """Say whether each setting in `where` has that value, or one of that list."""
-        return all(self.settings.get(key) in _values(key, value) for key, value in where.items())
+        return all(self.settings.get(key) in values_of(key, value) for key, value in where.items())
 
     def label(self, keys: Iterable[str], separator: str = " ") -> str:
         """Name the cell by some of its settings."""
         given = [key for key in keys if self.settings.get(key) is not None]
         return separator.join(f"{key}={show(self.settings[key])}" for key in given)
-
-
-def _values(key: str, value: Any) -> list[Any]:
-    return list(value) if is_sweep(key, value) else [value]
 
 
 class Plan:
@@ -68,10 +59,12 @@ class Plan:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment, self.datasets = experiment, Datasets()
         self.used: set[str] = set()
+        self.scores: tuple[str, ...] = ()  # the costly ones, which the runs record on request
+        self._found = cache(registry.find)
         branches, count = [], 0
         for name, case in experiment.cases.items():
-            for source, algorithm, axes in self._branches(case):
-                branches.append((name, source, algorithm, axes))
+            for algorithm, axes in self._branches(case):
+                branches.append((name, algorithm, axes))
                 count += math.prod(map(len, axes.values()))
                 if count > MAX_CELLS:
                     raise InputError(
@@ -79,87 +72,76 @@ class Plan:
                         "Sweep fewer values, or split it into several runs."
                     )
         cells: dict[str, Cell] = {}
-        for name, source, algorithm, axes in branches:
+        for name, algorithm, axes in branches:
             for values in product(*axes.values()):
                 settings = dict(zip(axes, values, strict=True))
                 if not isinstance(algorithm, Clusterer):
                     settings = with_bandwidth(settings)
                 identity = repr(sorted(settings.items()))
-                cells.setdefault(identity, Cell(settings, source, algorithm)).cases.add(name)
+                cells.setdefault(identity, Cell(settings)).cases.add(name)
         self.cells = list(cells.values())
         if (runs := sum(len(cell.seeds) for cell in self.cells)) > MAX_RUNS:
             raise InputError(f"{runs:,} runs are over the limit of {MAX_RUNS:,}. Use fewer seeds.")
 
-    def _branches(self, case: Settings) -> Iterator[tuple[str, Algorithm, dict[str, list[Any]]]]:
-        """Yield a dataset function, an algorithm, and the values of the settings that they use."""
+    def _branches(self, case: Settings) -> Iterator[tuple[Algorithm, dict[str, list[Any]]]]:
+        """Yield an algorithm, and the values of the settings that it and its dataset use."""
         own, definitions = self.experiment.settings, self.experiment.definitions
-        for dataset, name in product(*(_values(key, (own | case)[key]) for key in BRANCHES[:2])):
+        for dataset, name in product(*(values_of(key, (own | case)[key]) for key in BRANCHES[:2])):
             data, method = definitions["dataset"][dataset], definitions["algorithm"][name]
-            source, algorithm = data["function"], registry.find("algorithm", method["function"])
+            source, algorithm = data["function"], self._found("algorithm", method["function"])
             takes = parameters(registry.find("dataset", source))
-            defaults = [defaults_of("algorithm", method), defaults_of("dataset", data)]
-            layers = [IMPLIED, *defaults, own, case]
+            layers = self.experiment.layers(dataset, name, case)
             merged = {key: value for layer in layers for key, value in layer.items()}
-            merged = {
-                key: merged[key] for key in (*BRANCHES, *own, *case, *merged) if key in merged
-            }
-            for kernel, affinity in product(*(_values(k, merged.get(k)) for k in BRANCHES[2:])):
+            merged = dict.fromkeys([*(k for k in BRANCHES if k in merged), *own, *case]) | merged
+            for kernel, affinity in product(*(values_of(k, merged.get(k)) for k in BRANCHES[2:])):
                 chosen = dict(zip(BRANCHES, (dataset, name, kernel, affinity), strict=True))
                 uses = {"dataset", "algorithm", *takes, *DATA, *RUNS, *algorithm.uses(chosen)}
-                for key in (key for layer in defaults for key in layer if "." in key):
+                for key in (key for layer in layers[:-2] for key in layer if "." in key):
                     if key not in uses:
                         raise misspelt(key, uses)
                 if "h" in uses and not isinstance(algorithm, Clusterer):
                     given = [key for layer in layers for key in ("h", "gamma") if key in layer]
                     uses = uses - {"h"} | {given[-1]}
                 self.used |= uses
-                axes = {
-                    key: [
-                        check_parameter(source, key, v)
-                        for v in _values(key, chosen.get(key, value))
-                    ]
-                    for key, value in merged.items()
-                    if key in uses
-                }
+                axes = {k: values_of(k, chosen.get(k, v)) for k, v in merged.items() if k in uses}
+                axes = {k: [check_parameter(source, k, v) for v in axes[k]] for k in axes}
                 if "k" in uses:
                     axes.setdefault("k", [None])
                 yield (
-                    source,
                     algorithm,
                     {k: v for k, v in axes.items() if v != [None] or k == "k" or "." in k},
                 )
 
-    def keys(self, cells: Sequence[Cell]) -> list[str]:
-        """Return the settings that were swept, or that tell these cells' cases apart."""
-        layers = [self.experiment.settings, *self.experiment.cases.values()]
-        for group, definitions in self.experiment.definitions.items():
-            swept = (defaults_of(group, values).items() for values in definitions.values())
-            layers += [{k: v for k, v in items if is_sweep(k, v)} for items in swept]
-        keys = []
-        for key in dict.fromkeys([*BRANCHES, *(key for layer in layers for key in layer)]):
-            values = {show(cell.settings[key]) for cell in cells if key in cell.settings}
-            listed = any(is_sweep(key, layer.get(key)) for layer in layers)
-            in_case = any(key in case for case in self.experiment.cases.values())
-            if values and (listed or (in_case and len(values) > 1)):
-                keys.append(key)
-        return keys
+    def source(self, cell: Cell) -> str:
+        """Return the name of a cell's dataset function."""
+        return str(self.experiment.definitions["dataset"][cell.settings["dataset"]]["function"])
+
+    def algorithm(self, cell: Cell) -> Any:
+        """Return a cell's `Algorithm`."""
+        name = self.experiment.definitions["algorithm"][cell.settings["algorithm"]]["function"]
+        return self._found("algorithm", name)
 
     def inputs(self) -> set[Path]:
         """Return the files that the cells read."""
-        paths = {cell.settings["dataset.path"] for cell in self.cells if cell.source == "file"}
+        paths = {
+            cell.settings["dataset.path"] for cell in self.cells if self.source(cell) == "file"
+        }
         return {Path(path).expanduser() for path in paths}
 
     def data(self, cell: Cell) -> Dataset:
         """Return a cell's prepared data."""
-        return self.datasets.get(cell.source, cell.settings)
+        return self.datasets.get(self.source(cell), cell.settings)
 
     def check_data(self) -> None:
         """Load the data, settle each k, and refuse any cell that cannot run."""
         memory = self.experiment.memory
         for cell in self.cells:
             settings = cell.settings
-            if cell.source in registry.BUILT_IN["dataset"] and "dataset.n_samples" in settings:
-                cell.algorithm.refuse(settings["dataset.n_samples"], settings, memory)
+            if (
+                self.source(cell) in registry.BUILT_IN["dataset"]
+                and "dataset.n_samples" in settings
+            ):
+                self.algorithm(cell).refuse(settings["dataset.n_samples"], settings, memory)
             data = self.data(cell)
             if "k" in settings:
                 if settings["k"] is None and data.y is None:
@@ -168,21 +150,17 @@ class Plan:
                     )
                 k = settings["k"] = settings["k"] or len(data.classes)
                 if not has_distinct(data.X, k):
+                    or_else = ", or a larger sample=" * (len(data.X) == settings.get("sample"))
                     raise InputError(
-                        f"k={k} is more than the number of distinct points among the "
-                        f"{len(data.X)} of dataset '{settings['dataset']}'. Use a smaller k"
-                        + (
-                            ", or a larger sample=."
-                            if len(data.X) == settings.get("sample")
-                            else "."
-                        )
+                        f"k={k} is more than the number of distinct points among the {len(data.X)} "
+                        f"of dataset '{settings['dataset']}'. Use a smaller k{or_else}."
                     )
             if settings.get("best_of", 0) > settings["seeds"]:
                 raise InputError(
                     f"best_of={settings['best_of']} needs at least that many seeds, and seeds="
                     f"{settings['seeds']}. Raise seeds, or lower best_of."
                 )
-            cell.algorithm.refuse(len(data.X), settings, memory)
+            self.algorithm(cell).refuse(len(data.X), settings, memory)
 
 
 def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:
@@ -199,6 +177,6 @@ def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:
         if key not in used:
             chosen = {cell.label(BRANCHES) for plan in plans for cell in plan.cells}
             raise InputError(
-                f"{key}={show(tuple(_values(key, value)))} has no effect on "
+                f"{key}={show(tuple(values_of(key, value)))} has no effect on "
                 f"{' or '.join(sorted(chosen)[:3])}. Leave it out."
             )

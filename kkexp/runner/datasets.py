@@ -1,7 +1,6 @@
 """Load the data of a cell."""
 
 import inspect
-import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -9,8 +8,8 @@ from kkexp.core.machine import GB, fits
 from kkexp.data.dataset import Dataset
 from kkexp.data.preprocess import dominant_feature, preprocess, sampled
 from kkexp.data.read.file import file
+from kkexp.data.read.reading import Reading
 from kkexp.errors import InputError
-from kkexp.reporting.account import account, doubts
 from kkexp.runner import registry
 from kkexp.runner.settings import DATA, PARAMETERS, READING, Settings
 
@@ -39,11 +38,11 @@ def data_settings(settings: Settings) -> Settings:
 
 
 class Datasets:
-    """Loads each dataset once, as far as memory allows, and says what it read from a file."""
+    """Loads each dataset once, as far as memory allows, and keeps the account of each file."""
 
     def __init__(self) -> None:
         self._kept: dict[str, Dataset] = {}
-        self._said: set[str] = set()
+        self.readings: dict[str, Reading] = {}
 
     def get(self, function: str, settings: Settings) -> Dataset:
         """Return the prepared data of a cell."""
@@ -51,14 +50,10 @@ class Datasets:
         key = repr((function, settings))
         if key not in self._kept:
             most = settings.pop("sample", None)
-            data = (
-                sampled(self.get(function, settings), most)
-                if most
-                else self._load(function, settings)
-            )
+            data = self.get(function, settings) if most else self._load(function, settings)
             if sum(data.X.nbytes for data in self._kept.values()) > KEPT_BYTES and not most:
                 self._kept.clear()
-            self._kept[key] = data
+            self._kept[key] = sampled(data, most)
         return self._kept[key]
 
     def _load(self, function: str, settings: Settings) -> Dataset:
@@ -66,16 +61,9 @@ class Datasets:
         if data.reading:
             if scale == "none" and (name := dominant_feature(data)):
                 data.reading.doubts.append({"code": "spread", "column": name})
-            self._say(logging.INFO, account(data.reading))
-            self._say(logging.WARNING, doubts(data.reading))
+            self.readings[repr(settings)] = data.reading
         features = None if data.reading else settings.get("features")  # a file has chosen its own
         return preprocess(data, features, scale, settings.get("poly_features", 1))
-
-    def _say(self, level: int, lines: list[str]) -> None:
-        if repr(lines) not in self._said:
-            self._said.add(repr(lines))
-            for line in lines:
-                logging.getLogger("kkexp").log(level, "%s", line)
 
 
 def _generate(function: str, settings: Settings) -> Dataset:

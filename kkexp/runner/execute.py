@@ -3,49 +3,21 @@
 import logging
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 from kkexp.core.machine import GB, free_bytes
-from kkexp.core.method import Method
 from kkexp.core.problem import batch_size
 from kkexp.errors import InputError
-from kkexp.runner.algorithms import method_of
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Cell, Plan
+from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.settings import Settings
-from kkexp.runner.task import Outcome, Task
+from kkexp.runner.task import Task, joined
 from kkexp.runner.workers import Key, workers
 
-T = TypeVar("T")
 log = logging.getLogger("kkexp")
-
-
-@dataclass
-class Finished:
-    """A cell that has run."""
-
-    cell: Cell
-    outcome: Outcome
-    n_points: int
-    n_classes: int
-    data_digest: str
-
-    @property
-    def method(self) -> Method:
-        """The core's options, with the bandwidth that h=auto chose."""
-        chosen = self.outcome.records[0].get("h_chosen")
-        return method_of(self.cell.settings | ({"h": chosen} if chosen else {}))
-
-
-@dataclass
-class Results:
-    """A plan's finished cells, in its order, and a message for each that failed."""
-
-    plan: Plan
-    finished: list[Finished]
-    failures: list[str]
 
 
 def _seed_blocks(cell: Cell, n: int, parts: int) -> list[range]:
@@ -57,37 +29,31 @@ def _seed_blocks(cell: Cell, n: int, parts: int) -> list[range]:
     return [seeds[first : first + size] for first in range(0, len(seeds), size)]
 
 
-def _progress(items: Iterable[T], total: int, name: str) -> Iterator[T]:
+def _progress(items: Iterable[Any], total: int, name: str) -> Any:
     if not sys.stderr.isatty():
-        return iter(items)
+        return items
     from tqdm import tqdm
 
-    return iter(tqdm(items, name, total, leave=False, unit="cell", delay=0.5))
+    return tqdm(items, name, total, leave=False, unit="cell", delay=0.5)
 
 
-def execute(plan: Plan, scores: tuple[str, ...], options: Settings) -> Results:
-    """Run every cell that the cache does not have. `plan.check_data` must have passed."""
-    cells, cache = plan.cells, Cache() if options.get("cache") else None
-    facts, paths, outcomes = [], {}, {}
-    for index, cell in enumerate(cells):
+def execute(plan: Plan, cells: list[Cell], options: Settings) -> ExperimentResult:
+    """Run each of the cells that the cache does not have. `plan.check_data` must have passed."""
+    cache, results = Cache(plan) if options.get("cache") else None, []
+    for cell in cells:
         data = plan.data(cell)
-        facts.append((len(data.X), len(data.classes), data.digest))
-        if cache and (path := cache.path(cell, data.digest, scores)):
-            paths[index] = path
-            if found := cache.read(path):
-                outcomes[index] = found
-    todo = [index for index in range(len(cells)) if index not in outcomes]
-    if outcomes:
-        log.info(
-            "%d of %d cells from the cache, %d to compute", len(outcomes), len(cells), len(todo)
-        )
+        blank = CellResult(cell, len(data.X), len(data.classes), data.digest)
+        results.append(cache.filled(blank) if cache else blank)
+    todo = [index for index, one in enumerate(results) if not one.runs]
+    if cached := len(cells) - len(todo):
+        log.info("%d of %d cells from the cache, %d to compute", cached, len(cells), len(todo))
 
     with workers(options.get("jobs", 1), options.get("scheduler")) as pool:
         parts = 1 if len(todo) >= 4 * pool.count else pool.count
         blocks = {
             (index, block[0]): block
             for index in todo
-            for block in _seed_blocks(cells[index], facts[index][0], parts)
+            for block in _seed_blocks(cells[index], results[index].n_points, parts)
         }
         memory = plan.experiment.memory
         if memory is None and pool.count > 1 and "scheduler" not in options:
@@ -95,43 +61,38 @@ def execute(plan: Plan, scores: tuple[str, ...], options: Settings) -> Results:
         share = memory and memory / max(1, min(pool.sharing, len(blocks)))
 
         def task(key: Key) -> Task:
-            cell, data = cells[key[0]], plan.data(cells[key[0]])
-            return Task(
-                key, cell.algorithm, cell.settings, data.X, data.y, blocks[key], scores, share
-            )
+            blank, data = results[key[0]], plan.data(cells[key[0]])
+            algorithm = plan.algorithm(blank.cell)
+            return Task(blank, algorithm, data.X, data.y, blocks[key], plan.scores, share)
 
         expected = Counter(index for index, _ in blocks)
-        arrived: dict[int, dict[int, Outcome]] = {index: {} for index in todo}
+        arrived: dict[int, dict[int, CellResult]] = {index: {} for index in todo}
         stream = pool.run(list(blocks), task)
         for (index, first), part in _progress(stream, len(blocks), plan.experiment.name):
-            arrived[index][first] = part
+            lost = isinstance(part, str)
+            arrived[index][first] = replace(results[index], error=part) if lost else part
             if len(arrived[index]) == expected[index]:
-                outcomes[index] = Outcome.joined([p for _, p in sorted(arrived.pop(index).items())])
-                if cache and index in paths:
-                    cache.write(paths[index], outcomes[index])
+                results[index] = joined([one for _, one in sorted(arrived.pop(index).items())])
+                if cache:
+                    cache.keep(results[index])
 
-    if all(outcome.bad_input for outcome in outcomes.values()):
-        raise InputError(str(outcomes[0].error))
-    keys = plan.keys(cells) or ["algorithm"]
-    results = Results(
-        plan,
-        [Finished(c, outcomes[i], *facts[i]) for i, c in enumerate(cells) if not outcomes[i].error],
-        [f"{c.label(keys)} failed: {e}" for i, c in enumerate(cells) if (e := outcomes[i].error)],
-    )
-    _warn(results)
-    return results
+    if all(one.bad_input for one in results):
+        raise InputError(str(results[0].error))
+    result = ExperimentResult(plan.experiment, results)
+    _warn(result)
+    return result
 
 
-def _warn(results: Results) -> None:
-    runs = [(done.cell.settings, run) for done in results.finished for run in done.outcome.records]
+def _warn(result: ExperimentResult) -> None:
+    runs = [(one.cell.settings, run) for one in result.finished for run in one.runs]
     stopped = sum(run["converged"] is False and cell["max_iter"] > 0 for cell, run in runs)
     short = sum(run["clusters"] < cell.get("k", 0) for cell, run in runs)
-    messages = [text for done in results.finished for text in done.outcome.warnings]
+    messages = [text for one in result.finished for text in one.warnings]
     if stopped:
         messages.append(f"{stopped} of {len(runs)} runs reached max_iter and have not converged")
     if short:
         messages.append(f"{short} of {len(runs)} runs found fewer than k clusters")
     for message in dict.fromkeys(messages):
-        log.warning("%s: %s", results.plan.experiment.name, message)
-    for failure in results.failures:
-        log.error("%s: %s", results.plan.experiment.name, failure)
+        log.warning("%s: %s", result.experiment.name, message)
+    for failure in result.failures:
+        log.error("%s: %s", result.experiment.name, failure)

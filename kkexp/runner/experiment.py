@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from kkexp.errors import InputError, unknown
 from kkexp.runner import registry
 from kkexp.runner.configs import ROOT, Configs
 from kkexp.runner.settings import (
+    BRANCHES,
     DATA,
     FLAG,
     LISTS,
@@ -26,24 +27,14 @@ from kkexp.runner.settings import (
     checked,
     is_sweep,
     one_of,
+    show,
+    values_of,
 )
 
 FORMAT = 1
 """The version of config files and output folders."""
 
-SECTIONS = (
-    "format",
-    "name",
-    "description",
-    "cases",
-    "tables",
-    "figures",
-    "datasets",
-    "algorithms",
-    "memory",
-    "cells",
-    "cluster",
-)
+IMPLIED = {"scale": "none", "poly_features": 1, "success_ari": 0.95}
 FIGURE_KINDS = one_of("partitions", "kernel", "success", "objective", "runs", "box", "choose_k")
 
 
@@ -78,6 +69,27 @@ class Experiment:
     memory: float | None
     cluster: bool  # whether one cell is chosen, and labels.csv written
 
+    def layers(self, dataset: str, algorithm: str, case: Settings) -> list[Settings]:
+        """Return the settings that bear on a cell, the weakest first."""
+        names = {"algorithm": algorithm, "dataset": dataset}
+        defaults = [defaults_of(group, self.definitions[group][n]) for group, n in names.items()]
+        return [IMPLIED, *defaults, self.settings, case]
+
+    def keys(self, cells: Sequence[Settings]) -> list[str]:
+        """Return the settings that were swept, or that tell these cells' cases apart."""
+        layers = [self.settings, *self.cases.values()]
+        for group, definitions in self.definitions.items():
+            swept = (defaults_of(group, values).items() for values in definitions.values())
+            layers += [{k: v for k, v in items if is_sweep(k, v)} for items in swept]
+        keys = []
+        for key in dict.fromkeys([*BRANCHES, *(key for layer in layers for key in layer)]):
+            values = {show(cell[key]) for cell in cells if key in cell}
+            listed = any(is_sweep(key, layer.get(key)) for layer in layers)
+            in_case = any(key in case for case in self.cases.values())
+            if values and (listed or (in_case and len(values) > 1)):
+                keys.append(key)
+        return keys
+
     def as_config(self) -> Settings:
         """Return the resolved config, which needs no other file."""
         tables = {n: {k: v for k, v in asdict(t).items() if v} for n, t in self.tables.items()}
@@ -93,6 +105,13 @@ class Experiment:
         head = {"format": FORMAT, "name": self.name, "description": self.description}
         config = head | self.settings | {key: value for key, value in sections.items() if value}
         return _anchored(config)
+
+
+SECTIONS = (
+    *(one.name for one in fields(Experiment) if one.name not in ("settings", "definitions")),
+    *("format", "datasets", "algorithms", "cells"),
+)
+"""The keys of a file that are not settings."""
 
 
 def _anchored(config: Settings) -> Settings:
@@ -134,15 +153,10 @@ def _table(name: str, value: Any) -> TableSpec:
 
 
 def _figure(value: Any) -> FigureSpec:
-    spec = (
-        {"kind": value}
-        if isinstance(value, str)
-        else _mapping("a figure", value, ("kind", "where"))
-    )
-    return FigureSpec(
-        FIGURE_KINDS.check("figure", spec.get("kind")),
-        checked(_mapping("where", spec.get("where"))),
-    )
+    value = {"kind": value} if isinstance(value, str) else value
+    spec = _mapping("a figure", value, ("kind", "where"))
+    where = checked(_mapping("where", spec.get("where")))
+    return FigureSpec(FIGURE_KINDS.check("figure", spec.get("kind")), where)
 
 
 def definition(configs: Configs, group: str, name: str, inline: Settings | None = None) -> Settings:
@@ -222,8 +236,7 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
     for group, found in definitions.items():
         inline = _mapping(f"{group}s", sections[f"{group}s"])
         for case in cases.values():
-            chosen = (settings | case)[group]
-            for one in chosen if isinstance(chosen, list) else [chosen]:
+            for one in values_of(group, (settings | case)[group]):
                 own = _mapping(f"{group} '{one}'", inline[one]) if one in inline else None
                 found[one] = definition(configs, group, one, own)
                 with _in_file(f"{group} '{one}'"):

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -14,18 +15,6 @@ from kkexp.errors import InputError
 from kkexp.runner.settings import LISTS, MAX_CELLS, OPTIONS, SETTINGS, Settings, checked, kind_of
 
 ALIASES = {"hydra.run.dir": "out", "hydra.sweep.dir": "out"}
-VERBATIM = (
-    "experiment",
-    "out",
-    "published",
-    "scheduler",
-    "label",
-    "sep",
-    "decimal",
-    "encoding",
-    "sheet",
-)
-"""Paths and column names are taken as typed: Hydra's grammar refuses é, 数据, = and (."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +28,10 @@ class Overrides:
     def words(self, keys: Container[str]) -> list[str]:
         """Return these keys' overrides as they were typed."""
         return [f"{key}={text}" for key, text in self.typed.items() if key in keys]
+
+    def path(self, option: str) -> Path | None:
+        """Return the file or folder that an option names."""
+        return Path(self.options[option]).expanduser() if option in self.options else None
 
     def forbid(self, command: str, *options: str) -> None:
         """Refuse the options that `command` would otherwise ignore."""
@@ -57,9 +50,9 @@ def parse(words: Sequence[str]) -> Overrides:
             raise InputError(f"'{word}' is not an override. Write key=value, as in h=0.5,1.0.")
         key = key.lstrip("+")
         key = ALIASES.get(key, key)
-        kind_of(key, known)
+        kind = kind_of(key, known)
         typed[key] = text
-        if key in VERBATIM:
+        if kind.verbatim:
             values[key] = _unquoted(text)
         elif key == "dataset.path":
             values[key] = _paths(text)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.neighbours import drawn
 
 SILHOUETTE_SAMPLE = 5000
 """The silhouette costs n², so on more points than this it uses a fixed sample of this size."""
@@ -24,10 +25,8 @@ def score(X: Floats, y: Ints | None, labels: Ints, wanted: Collection[str]) -> d
     if "calinski_harabasz" in wanted:
         scores["calinski_harabasz"] = _geometric("calinski_harabasz_score", X, labels)
     if "silhouette" in wanted:
-        if len(X) > SILHOUETTE_SAMPLE:
-            sample = np.random.default_rng(0).choice(len(X), SILHOUETTE_SAMPLE, replace=False)
-            X, labels = X[sample], labels[sample]
-        scores["silhouette"] = _geometric("silhouette_score", X, labels)
+        some = drawn(len(X), SILHOUETTE_SAMPLE) if len(X) > SILHOUETTE_SAMPLE else slice(None)
+        scores["silhouette"] = _geometric("silhouette_score", X[some], labels[some])
     return scores
 
 

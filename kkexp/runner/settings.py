@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,6 +27,7 @@ class Kind:
     accepts: Callable[[Any], bool]
     convert: Callable[[Any], Any] = lambda value: value
     names: tuple[str, ...] = ()
+    verbatim: bool = False  # taken as typed: Hydra's grammar refuses é, 数据, = and (
 
     def check(self, key: str, value: Any) -> Any:
         """Return the value in its one form, so that h=1 and h=1.0 are the same cell."""
@@ -88,6 +89,7 @@ NAMES = Kind(
     lambda value: isinstance(value, list | tuple) and bool(value) and all(map(TEXT.accepts, value)),
     lambda value: tuple(map(str, value)),
 )
+AS_TYPED = replace(TEXT, verbatim=True)
 ANY = Kind("any value", lambda value: True)
 
 DATA = {
@@ -99,7 +101,7 @@ DATA = {
 """How a dataset is prepared."""
 
 READING = {
-    "label": TEXT.also(None),
+    "label": replace(TEXT.also(None), verbatim=True),
     "missing": one_of("error", "drop"),
     "header": Kind(
         "true, false or a line number", lambda value: FLAG.accepts(value) or whole(1).accepts(value)
@@ -110,10 +112,11 @@ READING = {
             isinstance(v, str) and (v in (*SEPARATORS, r"\t") or (len(v) == 1 and v not in '"\r\n'))
         ),
         lambda value: "tab" if value == r"\t" else value,
+        verbatim=True,
     ),
-    "decimal": Kind("point or comma", lambda value: _among(value, ("point", "comma", ".", ","))),
-    "encoding": TEXT,
-    "sheet": TEXT,
+    "decimal": Kind("point or comma", lambda v: v in ("point", "comma", ".", ","), verbatim=True),
+    "encoding": AS_TYPED,
+    "sheet": AS_TYPED,
 }
 """How a file is read."""
 
@@ -156,9 +159,9 @@ RUNS = {
 """How a cell is run and scored."""
 
 OPTIONS = {
-    "experiment": TEXT,
-    "out": TEXT,
-    "published": TEXT,
+    "experiment": AS_TYPED,
+    "out": AS_TYPED,
+    "published": AS_TYPED,
     "columns": NAMES,
     "figures": FLAG,
     "jobs": Kind(
@@ -166,13 +169,16 @@ OPTIONS = {
         lambda value: whole(-1, 10_000).accepts(value) and value != 0,
         int,
     ),
-    "scheduler": TEXT,
+    "scheduler": AS_TYPED,
     "memory": number("a number of GB above 0, such as 2", lambda value: value > 0),
     "cache": FLAG,
 }
 """These say what to do with the cells, and change no result."""
 
 SETTINGS = {"dataset": TEXT, "algorithm": TEXT, **DATA, **READING, **PARAMETERS, **METHOD, **RUNS}
+BRANCHES = ("dataset", "algorithm", "kernel", "affinity")
+"""These decide which other settings matter, so they are swept first."""
+
 LISTS = ("features", "columns")
 """The settings whose list is one value, not a sweep."""
 
@@ -199,6 +205,11 @@ def is_sweep(key: str, value: Any) -> bool:
     return isinstance(value, list) and (
         key not in LISTS or all(isinstance(v, list | tuple) for v in value)
     )
+
+
+def values_of(key: str, value: Any) -> list[Any]:
+    """Return the values to try, be they one or several."""
+    return list(value) if is_sweep(key, value) else [value]
 
 
 def checked(values: Settings, known: dict[str, Kind] = SETTINGS) -> Settings:

@@ -1,89 +1,62 @@
 """A task: some seeds of one cell. It carries its data, so a worker needs no shared disk."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.problem import Problem, earliest_least, is_lower
+from kkexp.core.problem import is_lower
 from kkexp.errors import InputError
 from kkexp.runner.algorithms import Algorithm
+from kkexp.runner.results import CellResult
 from kkexp.runner.scores import score
-from kkexp.runner.settings import Settings
-
-
-@dataclass
-class Outcome:
-    """A record for each seed and the selected run's labels, or else an error."""
-
-    records: list[Settings] = field(default_factory=list)
-    labels: Ints = field(default_factory=lambda: np.zeros(0, int))
-    warnings: list[str] = field(default_factory=list)
-    seconds: float = 0.0
-    error: str | None = None
-    bad_input: bool = False
-
-    @classmethod
-    def joined(cls, parts: list["Outcome"]) -> "Outcome":
-        """Join the outcomes of a cell's tasks, given in the order of their seeds."""
-        if failed := [part for part in parts if part.error]:
-            return failed[0]
-        records = [record for part in parts for record in part.records]
-        best = earliest_least([record["objective"] for record in records])
-        owners = [part for part in parts for _ in part.records]
-        said = list(dict.fromkeys(text for part in parts for text in part.warnings))
-        return cls(records, owners[best].labels, said, sum(part.seconds for part in parts))
 
 
 @dataclass
 class Task:
-    """The seeds to run, and the scores that some table wants."""
+    """The result to fill in, the seeds to run, and the scores that some table wants."""
 
-    key: tuple[int, int]  # the cell, and the first seed
+    blank: CellResult
     algorithm: Algorithm
-    settings: Settings
     X: Floats
     y: Ints | None
     seeds: range
     scores: tuple[str, ...]
     memory: float | None
 
-    def __call__(self) -> tuple[tuple[int, int], Outcome]:
-        """Run. An error becomes an outcome, so that it cannot take the other cells with it."""
+    def __call__(self) -> CellResult:
+        """Run. An error becomes a result, so that it cannot take the other cells with it."""
         began = perf_counter()
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", UserWarning)
-                outcome = self._run()
+                result = self._run()
         except InputError as error:
-            return self.key, Outcome(error=str(error), bad_input=True)
+            return replace(self.blank, error=str(error), bad_input=True)
         except Exception as error:
-            return self.key, Outcome(error=f"{type(error).__name__}: {error}")
-        outcome.warnings = list(dict.fromkeys(str(warning.message) for warning in caught))
-        outcome.seconds = perf_counter() - began
-        return self.key, outcome
+            return replace(self.blank, error=f"{type(error).__name__}: {error}")
+        said = [str(warning.message) for warning in caught]
+        return replace(result, warnings=list(dict.fromkeys(said)), seconds=perf_counter() - began)
 
-    def _run(self) -> Outcome:
-        timed = "time" in self.scores
+    def _run(self) -> CellResult:
+        settings, timed = self.blank.cell.settings, "time" in self.scores
         if timed:  # once untimed, so that imports and first-call costs are not counted
-            next(self.algorithm.solver(self.X, self.settings, self.memory).solve(self.seeds[:1]))
+            next(self.algorithm.solver(self.X, settings, self.memory).solve(self.seeds[:1]))
         began = perf_counter()
-        solver = self.algorithm.solver(self.X, self.settings, self.memory)
+        solver = self.algorithm.solver(self.X, settings, self.memory)
         set_up = perf_counter() - began
         truth = np.nan if self.y is None or self.y.min() < 0 else solver.objective(self.y)
-        is_auto = self.settings.get("h") == "auto"
-        chosen = {"h_chosen": solver.method.h} if is_auto and isinstance(solver, Problem) else {}
         runs = (next(solver.solve([s])) for s in self.seeds) if timed else solver.solve(self.seeds)
-        outcome, least = Outcome(), np.nan
+        result, least = replace(self.blank, runs=[]), np.nan
         for seed in self.seeds:
             began = perf_counter()
             run = next(runs)
             seconds = set_up + perf_counter() - began
-            outcome.records.append(
+            result.runs.append(
                 {
-                    **chosen,
+                    **solver.chosen,
                     "seed": seed,
                     "objective": run.objective,
                     "objective_true": truth,
@@ -95,5 +68,16 @@ class Task:
                 }
             )
             if seed == self.seeds[0] or is_lower(run.objective, least):
-                outcome.labels, least = run.labels, run.objective
-        return outcome
+                result.labels, least = run.labels, run.objective
+        return result
+
+
+def joined(parts: list[CellResult]) -> CellResult:
+    """Join the results of a cell's tasks, given in the order of their seeds."""
+    if failed := [part for part in parts if part.error]:
+        return failed[0]
+    whole = replace(parts[0], runs=[run for part in parts for run in part.runs])
+    whole.labels = [part for part in parts for _ in part.runs][whole.best].labels
+    whole.warnings = list(dict.fromkeys(text for part in parts for text in part.warnings))
+    whole.seconds = sum(part.seconds for part in parts)
+    return whole

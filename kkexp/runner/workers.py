@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from kkexp.errors import InputError
-from kkexp.runner.task import Outcome, Task
 
 Key = tuple[int, int]
 
@@ -32,12 +31,10 @@ class Workers:
         self.count, self.sharing, self.backend = count, sharing, backend
         self.crashes: tuple[type[BaseException], ...] = (BrokenExecutor, CancelledError)
 
-    def run(
-        self, keys: Sequence[Key], task: Callable[[Key], Task]
-    ) -> Iterator[tuple[Key, Outcome]]:
-        """Yield each task's outcome as soon as it is there."""
+    def run(self, keys: Sequence[Key], task: Callable[[Key], Any]) -> Iterator[tuple[Key, Any]]:
+        """Yield each task's value as soon as it is there, or why there is none."""
         if not self.backend:
-            yield from (task(key)() for key in keys)
+            yield from ((key, task(key)()) for key in keys)
             return
         left = dict.fromkeys(keys)
         batch = list(left)
@@ -51,17 +48,15 @@ class Workers:
                 # A crash stops every running task. The oldest is tried alone, to find the culprit.
                 if len(batch) == 1:
                     del left[batch[0]]
-                    yield batch[0], Outcome(error=f"its worker died ({type(error).__name__})")
+                    yield batch[0], f"its worker died ({type(error).__name__})"
                 batch = list(left) if len(batch) == 1 else list(left)[:1]
 
-    def _parallel(
-        self, keys: list[Key], task: Callable[[Key], Task]
-    ) -> Iterator[tuple[Key, Outcome]]:
+    def _parallel(self, keys: list[Key], task: Callable[[Key], Any]) -> Iterator[tuple[Key, Any]]:
         from joblib import Parallel, delayed, parallel_config
 
         with parallel_config(**self.backend):
             parallel = Parallel(max(self.count, 2), batch_size=1, return_as="generator_unordered")
-            yield from parallel(delayed(Task.__call__)(task(key)) for key in keys)
+            yield from parallel(delayed(lambda k, run: (k, run()))(key, task(key)) for key in keys)
 
 
 @contextmanager

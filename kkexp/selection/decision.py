@@ -5,20 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kkexp.core.arrays import Floats, Ints
-from kkexp.selection.choice import choose
+from kkexp.core.arrays import Ints
+from kkexp.selection.choice import Choice, choose
 from kkexp.selection.contrast import WEAK, Contrast, contrast
 from kkexp.selection.evidence import Evidence
 
 
 @dataclass(frozen=True)
-class Decision:
-    """What was measured of each partition, and the places of the winners."""
+class Decision(Choice):
+    """A choice among all the partitions, and the place of each k's winner."""
 
-    chosen: int
-    leaks: Floats
-    gaps: list[bool]
-    agreements: Floats
     winners: dict[int, int]  # for each k
     contrasts: dict[int, Contrast]  # of each k's winner
     apart: int | None  # where the chosen one is weak: a cluster that stands out all the same
@@ -34,12 +30,8 @@ def decide(evidence: Evidence, partitions: Sequence[Ints], ks: Sequence[int]) ->
     for k in sorted(set(ks)):
         places = [place for place, own in enumerate(ks) if own == k]
         choice = choose(evidence, [partitions[place] for place in places])
-        leaks[places], gaps[places], agreements[places] = (
-            choice.leaks,
-            choice.gaps,
-            choice.agreements,
-        )
-        winners[k] = places[choice.chosen]
+        leaks[places], gaps[places] = choice.leaks, choice.gaps
+        agreements[places], winners[k] = choice.agreements, places[choice.chosen]
     contrasts = {k: contrast(evidence, partitions[place]) for k, place in winners.items()}
     sharp = [k for k, found in contrasts.items() if found.ratio >= WEAK]
     clear = [k for k, found in contrasts.items() if found.gaps]

@@ -5,6 +5,8 @@ import json
 import os
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -21,14 +23,13 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+@dataclass
 class Folder:
-    """The folder `out`, or a new one under outputs/. Nothing is made until `write`.
+    """The folder `out`, or a new one under outputs/. Nothing is made until `write`."""
 
-    A `committed` folder is one of `kkexp tables`, which alone may rewrite it.
-    """
-
-    def __init__(self, out: Path | None, stem: str, *, committed: bool = False) -> None:
-        self.out, self.stem, self.committed = out, stem, committed
+    out: Path | None
+    stem: str = ""
+    committed: bool = False  # whether it is one of `kkexp tables`, which alone may rewrite it
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(
@@ -46,13 +47,9 @@ class Folder:
         """Return the files that are still as an earlier run wrote them."""
         if self.out is None or not (manifest := self._manifest()):
             return set()
-        listed = [path for path in self.out.iterdir() if path.name in manifest["files"]]
-        same = [
-            p
-            for p in listed
-            if p.is_file() and _digest(p.read_bytes()) == manifest["files"][p.name]
-        ]
-        return {MANIFEST, *(path.name for path in same)}
+        listed = [p for p in self.out.iterdir() if p.name in manifest["files"] and p.is_file()]
+        same = [p.name for p in listed if _digest(p.read_bytes()) == manifest["files"][p.name]]
+        return {MANIFEST, *same}
 
     def check(self, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
         """Refuse, before any work, a folder that cannot take these files."""
@@ -63,17 +60,14 @@ class Folder:
                 raise self._refusal(f"{nearest} is not a folder")
             if not os.access(nearest, os.W_OK | os.X_OK):
                 raise self._refusal(f"{nearest} is not writable")
-            for file in inputs:
-                if file.resolve().parent == target.resolve() and file.resolve().name in {
-                    *names,
-                    *self._ours(),
-                }:
+            ours = self._ours()
+            for file in map(Path.resolve, inputs):
+                if file.parent == target.resolve() and file.name in {*names, *ours}:
                     raise self._refusal(f"that would replace the input file, {file.name}")
             if self.out is None or self.committed:
                 return
             if self._manifest().get("committed"):
                 raise self._refusal("it holds committed tables, which only `kkexp tables` rewrites")
-            ours = self._ours()
             for name in (*names, MANIFEST):
                 if name not in ours and os.path.lexists(self.out / name):
                     raise self._refusal(
@@ -91,12 +85,9 @@ class Folder:
         ignored_folder(OUTPUTS)
         stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{self.stem}"
         for attempt in count(1):
-            path = OUTPUTS / (stem if attempt == 1 else f"{stem}_{attempt}")
-            try:
-                path.mkdir()
-            except FileExistsError:
-                continue
-            break
+            with suppress(FileExistsError):
+                (path := OUTPUTS / (stem if attempt == 1 else f"{stem}_{attempt}")).mkdir()
+                break
         return path
 
     def write(self, files: Mapping[str, bytes], **facts: Any) -> Path:

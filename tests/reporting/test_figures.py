@@ -5,14 +5,15 @@ import pytest
 
 import kkexp
 from kkexp import job
-from kkexp.reporting.figures import KINDS, draw_all, save
+from kkexp.reporting.figures import KINDS
+from kkexp.reporting.figures.style import Drawing
 from kkexp.runner.configs import Configs
 from kkexp.runner.overrides import parse
 
 
 def draw(experiment, *words):
-    done = job.complete(*job.plan(Configs(), [str(experiment)], parse(words)), {})
-    return dict(draw_all(done.results, done.runs))
+    (plan,) = job.plan(Configs(), [str(experiment)], parse(words))
+    return {one.name: one.figure for one in job.drawings(plan, job.run(plan, {})[0])}
 
 
 def test_figures_true_writes_png_and_pdf(kk):
@@ -46,5 +47,5 @@ def test_names_are_not_read_as_mathematics(kk):
     labels = ["$\\nonsense$", "_hidden"] * 5
     kkexp.register("odd", dataset=lambda: (np.arange(10.0)[:, None], labels))
     figure = draw("baseline", "dataset=odd")["partitions"]
-    assert save(figure, "png")
+    assert Drawing("", figure, "").save("png")
     assert [text.get_text() for text in figure.axes[0].get_legend().texts] == labels[:2]

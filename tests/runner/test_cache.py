@@ -18,7 +18,9 @@ def computed(kk, monkeypatch):
     """Cache every cell, however cheap, and list the bandwidths that are computed."""
     seen, run = [], Task._run
     monkeypatch.setattr(cache, "CHEAP_SECONDS", 0)
-    monkeypatch.setattr(Task, "_run", lambda task: seen.append(task.settings["h"]) or run(task))
+    monkeypatch.setattr(
+        Task, "_run", lambda task: seen.append(task.blank.cell.settings["h"]) or run(task)
+    )
     return seen
 
 

@@ -1,4 +1,4 @@
-"""Charts of the runs' scores. A docstring here is a caption."""
+"""Charts of the runs' scores."""
 
 from collections.abc import Iterator
 from numbers import Real
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kkexp.reporting.figures.style import COLOURS, look, panels, wrapped
-from kkexp.reporting.figures.view import View, some
+from kkexp.reporting.figures.view import View
 from kkexp.runner.settings import show
 
 AXIS_NAMES = {"h": "bandwidth h", "k": "clusters k"}
@@ -50,7 +50,7 @@ def _legend(figure: Figure, axes: Axes) -> None:
 
 
 def success(view: View) -> Figure | None:
-    """The share of single runs that succeed, with Wilson's 95% interval."""
+    """Draw the success rate against the swept setting."""
     if view.runs["ari"].isna().all():
         return None
     figure, (axes,) = panels(1, 5, 3.3)
@@ -64,8 +64,7 @@ def success(view: View) -> Figure | None:
 
 
 def objective(view: View) -> Figure | None:
-    """The best run's objective against that of the true labels. Below zero the objective prefers
-    a wrong partition; above zero the search has missed a better one."""
+    """Draw the best run's objective and the true labels', and their difference."""
     found, true = (view.groups.selected[name] for name in ("objective", "objective_true"))
     if true.isna().all():
         return None
@@ -85,12 +84,11 @@ def objective(view: View) -> Figure | None:
 
 
 def runs(view: View) -> Figure | None:
-    """A dot for each run. The star is the run with the least objective, and the dashed line is
-    the objective of the true labels."""
+    """Draw ARI against the objective, a panel for each cell."""
     scored = view.runs.dropna(subset=["ari", "objective"])
     if scored.empty:
         return None
-    cells = some(scored["cell"].unique(), 8)
+    cells = scored["cell"].unique()
     figure, all_axes = panels(len(cells), 2.8, 2.8)
     for axes, cell in zip(all_axes, cells, strict=True):
         own, best = scored[scored["cell"] == cell], view.groups.selected.loc[cell]
@@ -105,11 +103,11 @@ def runs(view: View) -> Figure | None:
 
 
 def box(view: View) -> Figure | None:
-    """The ARI of each run, as dots, with the quartiles and the range."""
+    """Draw a box plot of ARI for each cell."""
     scores = {cell: own["ari"] for cell, own in view.groups.by_cell if own["ari"].notna().all()}
     if not scores:
         return None
-    cells, rng = some(scores, 24), np.random.default_rng(0)
+    cells, rng = list(scores), np.random.default_rng(0)
     figure, (axes,) = panels(1, 6, 1 + 0.5 * len(cells))
     values = [scores[cell] for cell in cells]
     line = {"color": COLOURS[5], "linewidth": 2, "zorder": 4}
@@ -124,7 +122,7 @@ def box(view: View) -> Figure | None:
 
 
 def choose_k(view: View) -> Figure | None:
-    """The best run for each k. Look for an elbow in the objective and a peak in the silhouette."""
+    """Draw the objective against k, and the silhouette if it was recorded."""
     if view.runs["k"].isna().all():
         return None
     scores = [name for name in ("objective", "silhouette") if name in view.runs]

@@ -2,9 +2,12 @@
 
 import io
 import logging
+import re
 import textwrap
 import warnings
+from base64 import b64encode
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -13,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
-from kkexp.reporting.formats import one_line
+from kkexp.errors import one_line
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#333333")
 """Okabe and Ito's, which colour-blind readers can tell apart. Markers differ too."""
@@ -66,16 +69,30 @@ def panels(count: int, width: float = 2.5, height: float = 2.6) -> tuple[Figure,
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
-def save(figure: Figure, ending: str, *, trim: bool = True) -> bytes:
-    """Return the figure as a "png" or "pdf" file, without a date. To `trim` it draws it twice."""
-    file = io.BytesIO()
-    with styled(), warnings.catch_warnings(record=True) as caught:
-        metadata = {"CreationDate": None} if ending == "pdf" else None
-        dpi = 300 if ending == "pdf" else 170
-        box = "tight" if trim else None
-        figure.savefig(file, format=ending, dpi=dpi, metadata=metadata, bbox_inches=box)
-    if any("missing from" in str(warning.message) for warning in caught):
-        logging.getLogger("kkexp").warning(
-            "a figure shows boxes for characters that no font here has. Install Noto Sans CJK."
-        )
-    return file.getvalue()
+@dataclass(frozen=True)
+class Drawing:
+    """A figure, with the name of its files and its caption."""
+
+    name: str
+    figure: Figure
+    caption: str
+
+    def save(self, ending: str) -> bytes:
+        """Return it as a "png" or "pdf" file, without a date."""
+        file, is_pdf = io.BytesIO(), ending == "pdf"
+        options: Any = {"dpi": 300, "metadata": {"CreationDate": None}} if is_pdf else {"dpi": 170}
+        with styled(), warnings.catch_warnings(record=True) as caught:
+            self.figure.savefig(file, format=ending, bbox_inches="tight", **options)
+        if any(re.match(r"Glyph \d+", str(warning.message)) for warning in caught):
+            logging.getLogger("kkexp").warning(
+                "a figure shows boxes for characters that no font here has. Install Noto Sans CJK."
+            )
+        return file.getvalue()
+
+    def files(self) -> dict[str, bytes]:
+        """Return NAME.png and NAME.pdf."""
+        return {f"{self.name}.{ending}": self.save(ending) for ending in ("png", "pdf")}
+
+    def address(self) -> str:
+        """Return an address that holds the picture, for a page."""
+        return "data:image/png;base64," + b64encode(self.save("png")).decode()

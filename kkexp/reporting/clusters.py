@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Ints
-from kkexp.data.dataset import Dataset
+from kkexp.core.method import Method
 from kkexp.data.read.reading import Reading
-from kkexp.reporting.account import account, doubts
-from kkexp.reporting.formats import Grid, fixed, one_line
-from kkexp.reporting.tables import Table
-from kkexp.runner.execute import Finished
-from kkexp.runner.scores import score
+from kkexp.errors import one_line
+from kkexp.reporting.formats import Grid, fixed
+from kkexp.reporting.tables import INCOMPARABLE, Table
+from kkexp.runner.results import CellResult
 from kkexp.selection.choice import CLOSE
 from kkexp.selection.contrast import WEAK
 from kkexp.selection.decision import Decision
@@ -27,6 +25,7 @@ LEGEND = [
     "agreement: a finalist's mean ARI with all finalists. The highest is chosen.",
     "For kernel=local, h is a multiple of each point's distance to its 7th neighbour.",
 ]
+MEDIANS = "Each feature's median, in the file's units."
 VERDICTS = {
     "solved": "solved. The chosen clusters match the true labels.",
     "objective": "the objective is at fault. With this kernel a wrong partition scores as low as "
@@ -36,35 +35,36 @@ VERDICTS = {
 }
 
 
-def _plain_table(name: str, columns: dict[str, Any], notes: list[str]) -> Table:
-    return Table(name, pd.DataFrame(columns), [], {}, {}, notes)
-
-
 def _apart_from(taken: tuple[str, ...], frame: pd.DataFrame) -> pd.DataFrame:
     """Rename the file's columns that would clash with ours."""
     return frame.rename(columns={name: f"{name} (file)" for name in taken})
 
 
 @dataclass
-class Finding:
+class Selection:
     """The sweep's cells, the decision among them, and a cluster for each row of the data."""
 
-    cells: list[Finished]
+    cells: list[CellResult]
+    methods: list[Method]
     decision: Decision
-    data: Dataset
     reading: Reading
     found: Ints  # of all rows, as the solver numbers them
     refitted: bool  # whether the solver has seen all rows
 
     @property
-    def chosen(self) -> Finished:
+    def method(self) -> Method:
+        """The chosen method."""
+        return self.methods[self.decision.chosen]
+
+    @property
+    def chosen(self) -> CellResult:
         """The chosen cell."""
         return self.cells[self.decision.chosen]
 
     @cached_property
     def _numbers(self) -> Ints:
         """Each cluster's number for the user: 0 is the largest, and the earlier wins a tie."""
-        every = np.append(self.found, np.arange(self.chosen.method.k))
+        every = np.append(self.found, np.arange(self.method.k))
         _, first, sizes = np.unique(every, return_index=True, return_counts=True)
         return np.argsort(np.lexsort((first, -sizes)))
 
@@ -72,14 +72,6 @@ class Finding:
     def labels(self) -> Ints:
         """Each clustered row's cluster."""
         return self._numbers[self.found]
-
-    def account(self) -> list[str]:
-        """Say what was read."""
-        return account(self.reading)
-
-    def doubts(self) -> list[str]:
-        """Say what may have been misread."""
-        return doubts(self.reading)
 
     def labels_frame(self) -> pd.DataFrame:
         """Return a row for each data row of the file. One that was dropped has no cluster."""
@@ -94,7 +86,7 @@ class Finding:
         if "h" not in frame:
             frame["h"] = [done.cell.settings.get("h") for done in self.cells]
         frame = frame.assign(
-            smallest=[np.unique(d.outcome.labels, return_counts=True)[1].min() for d in self.cells],
+            smallest=[np.unique(d.labels, return_counts=True)[1].min() for d in self.cells],
             leak=[fixed(leak, 5) for leak in decision.leaks],
             gaps=["yes" if gaps else "" for gaps in decision.gaps],
             agreement=[fixed(agreement, 3) for agreement in decision.agreements],
@@ -102,12 +94,9 @@ class Finding:
         )
         scores = {name: n for name, n in sweep.decimals.items() if name != "objective_found"}
         frame = pd.concat([frame, sweep.frame[list(scores)]], axis=1)
-        local = any(done.cell.settings.get("kernel") == "local" for done in self.cells)
-        notes = [
-            *LEGEND[: None if local else -1],
-            *(n for n in sweep.notes if "Objectives" not in n),
-        ]
-        return replace(sweep, frame=frame, decimals=scores, notes=notes)
+        plain = all(method.family.in_data_units for method in self.methods)
+        notes = [*LEGEND[: -1 if plain else None], *(n for n in sweep.notes if n != INCOMPARABLE)]
+        return replace(sweep, name="choice", frame=frame, decimals=scores, notes=notes)
 
     def k_table(self) -> Table:
         """Compare each k's winner."""
@@ -126,14 +115,14 @@ class Finding:
             "contrast: how many times less the worst border leaks than a cut through one blob.",
             f"The largest k with a contrast of {WEAK:g} or more is chosen, if there is one.",
         ]
-        return _plain_table("k", columns, notes)
+        return Table("k", pd.DataFrame(columns), notes)
 
     def clusters_table(self) -> Table:
         """Return each cluster's size and medians."""
         groups = _apart_from(("cluster", "size"), self.reading.values).groupby(self.labels)
         medians = {name: [f"{v:z.8g}" for v in values] for name, values in groups.median().items()}
         columns = {"cluster": list(groups.groups), "size": groups.size().tolist(), **medians}
-        return _plain_table("clusters", columns, ["Each feature's median, in the file's units."])
+        return Table("clusters", pd.DataFrame(columns), [MEDIANS])
 
     def name(self) -> str:
         """Name the chosen cell."""
@@ -142,11 +131,11 @@ class Finding:
     @property
     def weak(self) -> bool:
         """Whether some border may be no valley at all."""
-        return self.decision.contrasts[self.chosen.method.k].weak
+        return self.decision.contrasts[self.method.k].weak
 
     def strength(self) -> str:
         """Say how strong the evidence is."""
-        found = self.decision.contrasts[self.chosen.method.k]
+        found = self.decision.contrasts[self.method.k]
         pair = "clusters {} and {}".format(*sorted(self._numbers[list(found.pair)]))
         ratio = f"a contrast of {found.ratio:.1f}, where a cut through one blob has about 1"
         if found.gaps:
@@ -161,7 +150,7 @@ class Finding:
 
     def approximation(self) -> str | None:
         """Say what was not computed on all rows with the exact kernel."""
-        used, n, landmarks = self.chosen.n_points, len(self.found), self.chosen.method.n_landmarks
+        used, n, landmarks = self.chosen.n_points, len(self.found), self.method.n_landmarks
         how = (
             f"Nyström's approximation, with {landmarks} landmarks"
             if landmarks
@@ -177,18 +166,17 @@ class Finding:
             "that sample: each row joins the nearest of its cluster centres in feature space."
         )
 
-    def verdict(self, sweep: Table, objective: Table) -> list[str]:
+    def verdict(self, ari: float, sweep: Table, objective: Table) -> list[str]:
         """Say how the choice fares against the true labels, and what is at fault."""
-        ari = score(self.data.X, self.data.y, self.labels, ())["ari"]
         said = [
             f"Against the true labels, which played no part in the choice: ARI {fixed(ari, 3)}."
         ]
         row = objective.frame.iloc[objective.cells.index(self.chosen.cell)]
         if row["verdict"] in VERDICTS:
             said.append(f"Verdict: {VERDICTS[row['verdict']]}")
-        elif self.chosen.method.k != len(self.data.classes):
+        elif self.method.k != self.chosen.n_classes:
             said.append(
-                f"No verdict: k is not the number of true classes, {len(self.data.classes)}."
+                f"No verdict: k is not the number of true classes, {self.chosen.n_classes}."
             )
         else:
             said.append("No verdict: some rows have no label, so the labels have no objective.")

@@ -1,0 +1,41 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+import kkexp
+
+PACKAGE = Path(kkexp.__file__).parent
+MAY_IMPORT = {
+    "core": set(),
+    "data": {"core"},
+    "proof": {"core"},
+    "selection": {"core", "data"},
+    "runner": {"core", "data", "proof", "selection"},
+    "store": {"core", "runner"},
+    "reporting": {"core", "data", "selection", "runner", "store"},
+}
+LEAVES = {"errors", "files", "__version__"}
+
+
+def imported(file):
+    """Yield each dotted name that a file imports from kkexp, inside functions too."""
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), f"{file} has a relative import"
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = (prefix + alias.name for alias in node.names)
+            yield from (name[6:] for name in names if name.startswith("kkexp."))
+
+
+@pytest.mark.parametrize("folder", sorted(f.parent.name for f in PACKAGE.glob("*/__init__.py")))
+def test_imports_go_one_way(folder):
+    for file in (PACKAGE / folder).rglob("*.py"):
+        packages = {name.partition(".")[0] for name in imported(file)}
+        assert packages <= {folder, *MAY_IMPORT[folder], *LEAVES}, file
+
+
+def test_reporting_loads_no_data_and_fits_nothing():
+    doers = ("Problem", "Plan", "execute", "Datasets", "file", "read_table", "select", "prove")
+    for file in (PACKAGE / "reporting").rglob("*.py"):
+        assert not {name.rpartition(".")[2] for name in imported(file)} & set(doers), file
