@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from kkexp import job
+from kkexp.reporting.clusters import tables_of
 from kkexp.runner.configs import Configs
 from kkexp.runner.overrides import parse
 
@@ -31,8 +32,8 @@ def run(*overrides: str, config_dir: str | Path | None = None) -> Frames:
     (plan,) = job.plan(configs, [options.get("experiment", "bandwidth")], parsed)
     folder = job.folders([plan], parsed.path("out"))[0] if "out" in options else None
     command = shlex.join(["kkexp", *overrides])
-    result, tables, _ = job.run(plan, {"cache": bool(folder)} | options, folder, command)
-    return Frames(result.runs, {name: table.frame for name, table in tables.items()})
+    result, _ = job.run(plan, {"cache": bool(folder)} | options, folder, command)
+    return Frames(result.runs, {name: table.frame for name, table in tables_of(result).items()})
 
 
 def check(*overrides: str, config_dir: str | Path | None = None) -> pd.DataFrame:

@@ -16,6 +16,9 @@ USAGE = """\
 kkexp [OVERRIDE ...]               run one experiment (default: bandwidth), print its table
        kkexp cluster FILE [OVERRIDE ...]  cluster your own table, choosing the bandwidth
        kkexp check [OVERRIDE ...]         recompute, and compare with the published numbers
+       kkexp check DIR                    recompute a stored folder, and say whether it holds
+       kkexp compare DIR DIR              how two stored folders differ
+       kkexp show DIR [OVERRIDE ...]      a stored folder's tables again, or other ones
        kkexp list                         experiments, datasets and algorithms
        kkexp tables [out=DIR]             rewrite every experiment's tables in results/
        kkexp report [OVERRIDE ...]        every experiment and claim as one report.html"""
@@ -59,6 +62,14 @@ def _parser() -> _Parser:
     add = parser.add_argument
     add("words", nargs="*", help=argparse.SUPPRESS)
     add("--config-dir", "-cd", action="append", default=[], metavar="DIR", help="your own configs")
+    add(
+        "--import",
+        action="append",
+        default=[],
+        dest="imports",
+        metavar="FILE.py",
+        help="run a file that calls kkexp.register",
+    )
     add("--cfg", "-c", choices=["job"], help="print the resolved config and the cells; run nothing")
     add("--multirun", "-m", action="store_true", help="accepted and not needed: lists always sweep")
     add("--version", action="version", version=f"kkexp {__version__}")

@@ -6,9 +6,8 @@ from dataclasses import replace
 from kkexp.errors import InputError
 from kkexp.reporting.account import account, doubts
 from kkexp.reporting.clusters import Selection
-from kkexp.reporting.columns import DEFAULT
 from kkexp.reporting.figures import chosen as figures
-from kkexp.reporting.formats import Grid, to_csv
+from kkexp.reporting.formats import Grid
 from kkexp.reporting.pages import render
 from kkexp.reporting.tables import Table, build_tables
 from kkexp.runner.algorithms import KMeans, method_of, with_bandwidth
@@ -16,7 +15,7 @@ from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.configs import RECIPE, Configs
 from kkexp.runner.datasets import data_settings
 from kkexp.runner.execute import execute
-from kkexp.runner.experiment import TableSpec, load
+from kkexp.runner.experiment import load
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.scenes import Scene
 from kkexp.runner.scores import score
@@ -25,14 +24,6 @@ from kkexp.selection.choice import bandwidths
 from kkexp.selection.decision import decide
 from kkexp.selection.evidence import Evidence
 from kkexp.selection.extension import extend
-
-CHAPTER = {
-    "bandwidth": TableSpec(list(DEFAULT), ["h"], "like"),
-    "objective": TableSpec(
-        ["objective_found", "objective_true", "ari_selected", "verdict"], ["h"], "like"
-    ),
-    "init": TableSpec(["ari_min", "ari_median", "ari_max"], ["init"], "init"),
-}
 
 
 def _check(plan: Plan) -> None:
@@ -68,7 +59,9 @@ def _with_starts(plan: Plan, sweep: ExperimentResult, chosen: Cell) -> Experimen
     inits = dict.fromkeys(["random_labels", "k-means++", chosen.settings["init"]])
     starts = [Cell(chosen.settings | {"init": init}, {"init"}) for init in inits]
     cells = [
-        replace(one, cell=Cell(one.cell.settings, {"like"})) if one.cell.matches(alike) else one
+        replace(one, cell=Cell(one.cell.settings, {"choice", "like"}))
+        if one.cell.matches(alike)
+        else one
         for one in sweep.cells
     ]
     return ExperimentResult(plan.experiment, cells + execute(plan, starts, {}).cells)
@@ -84,17 +77,19 @@ def _repeat(plan: Plan, finding: Selection) -> str:
     return shlex.join(["kkexp", "cluster", settings["dataset.path"], *words])
 
 
-def cluster(
-    plan: Plan, options: Settings
-) -> tuple[ExperimentResult, dict[str, Table], dict[str, bytes], str]:
-    """Search a file. Returns the runs, the tables, the other files and the text to print."""
+def search(plan: Plan, options: Settings) -> ExperimentResult:
+    """Sweep a file's bandwidths, choose a cell, and give each row its cluster."""
     first = plan.cells[0]
     data = plan.data(Cell(first.settings | {"sample": None}))
     if data.reading is None:
         raise InputError("`cluster: true` needs dataset=file.")
     _check(plan)
     evidence = Evidence(plan.data(first).X)
-    result = execute(plan, [one for c in plan.cells for one in _spread(c, evidence)], options)
+    result = execute(
+        plan,
+        [Cell(one.settings, {"choice"}) for c in plan.cells for one in _spread(c, evidence)],
+        options,
+    )
     if not (cells := result.finished):
         raise InputError(result.failures[0])
     methods = [method_of(one.cell.settings) for one in cells]
@@ -105,17 +100,23 @@ def cluster(
     found = Selection(cells, methods, decision, data.reading, labels, refitted)
 
     sweep = next(iter(build_tables(result, plan.experiment.tables).values()))
-    tables, verdict, repeat = {"choice": found.choice_table(sweep)}, [], _repeat(plan, found)
-    tables |= {"k": found.k_table()} if len(decision.winners) > 1 else {}
-    tables["clusters"] = found.clusters_table()
+    records = {"choice": found.choice_records(sweep), "clusters": found.clusters_records()}
+    records |= {"k": found.k_records()} if len(decision.winners) > 1 else {}
+    records["labels"] = found.labels_frame()
     if data.y is not None:
         result = _with_starts(plan, result, found.chosen.cell)
-        tables |= build_tables(result, CHAPTER)
-        verdict = found.verdict(
-            score(data.X, data.y, labels, ())["ari"], sweep, tables["objective"]
-        )
+    return replace(result, records=records, findings=(found, data, _repeat(plan, found)))
+
+
+def pages(
+    result: ExperimentResult, tables: dict[str, Table], options: Settings
+) -> tuple[dict[str, bytes], str]:
+    """Return the page and the figures' files, and the text to print."""
+    (found, data, repeat), files, verdict = result.findings, {}, []
+    if data.y is not None:
+        ari = score(data.X, data.y, found.labels, ())["ari"]
+        verdict = found.verdict(ari, tables["choice"], tables["objective"])
     drawings = figures.draw(found, Scene.of(data, found.labels))
-    files = {"labels.csv": to_csv(found.labels_frame()).encode()}
     files["report.html"] = render(
         "cluster.html",
         finding=found,
@@ -129,4 +130,4 @@ def cluster(
     )
     for drawing in drawings if options.get("figures") else ():
         files |= drawing.files()
-    return result, tables, files, found.text(tables, verdict, repeat)
+    return files, found.text(tables, verdict, repeat)

@@ -9,15 +9,18 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from kkexp import job
+from kkexp import job, reopen
 from kkexp.errors import InputError, unknown
+from kkexp.files import user_path
 from kkexp.reporting.published import differences
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
 from kkexp.runner.configs import RECIPE, Configs, to_yaml
 from kkexp.runner.experiment import definition
+from kkexp.runner.imports import import_file
 from kkexp.runner.overrides import Overrides, parse
 from kkexp.store.folder import OUTPUTS, Folder
+from kkexp.store.provenance import environment
 
 log = logging.getLogger("kkexp")
 
@@ -30,7 +33,16 @@ class Call:
     overrides: Overrides
     line: str
     config_only: bool
-    file: str | None = None  # for `cluster`
+    paths: list[str]  # the files and folders that the command is about
+
+    def needs(self, count: int, what: str, example: str) -> list[str]:
+        """Return the paths, which must be so many."""
+        if len(self.paths) != count:
+            command = example.split()[0]
+            raise InputError(
+                f"`{command}` needs {what}, as in: kkexp {example}. An override is key=value."
+            )
+        return self.paths
 
     def plans(self, default: list[str]) -> list[Plan]:
         """Plan the experiments that experiment= names, or else the default ones."""
@@ -54,7 +66,7 @@ def _run_into(call: Call, plans: list[Plan], out: Path | None, *, committed: boo
         return _show_config(plans)
     code, options = 0, {"cache": not committed} | call.overrides.options
     for plan, folder in zip(plans, job.folders(plans, out, committed=committed), strict=True):
-        result, _, text = job.run(plan, options, folder, call.line)
+        result, text = job.run(plan, options, folder, call.line)
         print(f"## {plan.experiment.name}\n\n{text}\n" if len(plans) > 1 else text, flush=True)
         code |= bool(result.failures)
     return code
@@ -68,12 +80,11 @@ def run(call: Call) -> int:
 
 def cluster_file(call: Call) -> int:
     """Cluster the user's own table."""
-    if call.file is None:
-        raise InputError("`cluster` needs a file, as in: kkexp cluster flowers.csv k=3")
+    (file,) = call.needs(1, "a file", "cluster flowers.csv")
     call.overrides.forbid("cluster", "experiment", "published")
     for key in call.overrides.settings.keys() & {"dataset", "dataset.path"}:
-        raise InputError(f"`cluster` reads {call.file}. Leave out {key}=.")
-    settings = call.overrides.settings | {"dataset.path": call.file}
+        raise InputError(f"`cluster` reads {file}. Leave out {key}=.")
+    settings = call.overrides.settings | {"dataset.path": file}
     if "gamma" in settings or settings.get("h", "auto") != "auto":
         settings = {"kernel": "gaussian"} | settings  # the local kernel's h is not in data units
     plans = job.plan(call.configs, [RECIPE], replace(call.overrides, settings=settings))
@@ -92,16 +103,35 @@ def tables(call: Call) -> int:
 
 
 def check(call: Call) -> int:
-    """Compare with the published numbers."""
+    """Compare with the published numbers, or with a stored folder."""
+    if call.paths:
+        path = user_path(*call.needs(1, "one folder or none", "check sweep"))
+        found, causes = reopen.check(path, call.overrides)
+        print(reopen.check_text(path, found, causes))
+        return int(bool(found))
     comparisons, failures = job.check(call.configs, call.overrides)
     print(differences(comparisons))
     return int(bool(failures) or not all(one.matches for one in comparisons))
 
 
+def compare(call: Call) -> int:
+    """Say how two stored folders differ."""
+    call.overrides.allow("compare")
+    equal, text = reopen.compare(*map(user_path, call.needs(2, "two folders", "compare old new")))
+    print(text)
+    return int(not equal)
+
+
+def show(call: Call) -> int:
+    """Make a stored folder's tables again."""
+    path = user_path(*call.needs(1, "a folder", "show sweep"))
+    print(reopen.show(path, call.overrides, call.line))
+    return 0
+
+
 def list_all(call: Call) -> int:
     """Print what there is to choose from."""
-    for key in call.overrides.settings | call.overrides.options:
-        raise InputError(f"{key}= has no effect on `list`. Leave it out.")
+    call.overrides.allow("list")
     configs = call.configs
     rows = [
         [f"experiment={name}", configs.read(path, "experiment").get("description", "")]
@@ -127,7 +157,7 @@ def report(call: Call) -> int:
     folder = Folder(call.overrides.path("out") or OUTPUTS / "report", "")
     folder.check(["report.html"], [file for plan in plans for file in plan.inputs()])
     page, summary, passed = make_report(call.configs, plans, call.overrides)
-    path = folder.write({"report.html": page}, command=call.line)
+    path = folder.write({"report.html": page}, environment() | {"command": call.line})
     print(summary)
     log.info("wrote %s", path / "report.html")
     return int(not passed)
@@ -136,7 +166,9 @@ def report(call: Call) -> int:
 COMMANDS: dict[str, Callable[[Call], int]] = {
     "check": check,
     "cluster": cluster_file,
+    "compare": compare,
     "list": list_all,
+    "show": show,
     "report": report,
     "tables": tables,
 }
@@ -150,11 +182,13 @@ def dispatch(arguments: Namespace, line: str) -> int:
         if words[0] not in COMMANDS:
             raise InputError(f"{unknown('command', words[0], COMMANDS)} An override is key=value.")
         command = COMMANDS[words.pop(0)]
-    if arguments.cfg and command in (check, list_all):
+    if arguments.cfg and command in (check, compare, list_all, show):
         raise InputError(
             "--cfg job shows an experiment. Use it as `kkexp experiment=NAME --cfg job`."
         )
-    files = [word for word in words if "=" not in word or os.path.isfile(word)]
-    file = files[0] if files and command is cluster_file else None
-    overrides = parse([word for word in words if word is not file])
-    return command(Call(Configs(arguments.config_dir), overrides, line, bool(arguments.cfg), file))
+    takes_paths = command in (check, cluster_file, compare, show)
+    paths = [word for word in words if takes_paths and ("=" not in word or os.path.exists(word))]
+    overrides = parse([word for word in words if word not in paths])
+    for file in arguments.imports:
+        import_file(file)
+    return command(Call(Configs(arguments.config_dir), overrides, line, bool(arguments.cfg), paths))

@@ -1,7 +1,9 @@
-"""Write files so that each appears whole or not at all."""
+"""Paths, hashes, and files that appear whole or not at all."""
 
+import hashlib
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -23,3 +25,33 @@ def ignored_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / ".gitignore").exists():
         write_whole({folder / ".gitignore": b"*\n"})
+
+
+def user_path(text: str | Path) -> Path:
+    """Return the path that a user typed, with ~ for a home folder."""
+    return Path(text).expanduser()
+
+
+def relative(file: str | Path, folder: Path) -> str:
+    """Return the way from a folder to a file, starting with a dot, as `resolved` reads it."""
+    with suppress(ValueError):  # Windows has no way from one drive to another
+        way = os.path.relpath(file, folder)
+        if os.path.realpath(folder / way) != os.path.realpath(file):  # a link is in the way
+            way = os.path.relpath(os.path.realpath(file), os.path.realpath(folder))
+        return "./" * (not way.startswith(f"..{os.sep}")) + Path(way).as_posix()
+    return os.path.abspath(file)
+
+
+def resolved(way: str, folder: Path) -> str:
+    """Return the path, from the working directory, that `relative` gave for this folder."""
+    if not way.startswith(("./", "../")):
+        return way
+    path = os.path.normpath(folder.resolve() / way)
+    return os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else path
+
+
+def sha256(content: bytes | Path) -> str:
+    """Return the hash of some bytes, or of a file."""
+    return hashlib.sha256(
+        content if isinstance(content, bytes) else content.read_bytes()
+    ).hexdigest()

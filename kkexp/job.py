@@ -1,30 +1,46 @@
 """The one orchestrator, behind both doors: overrides, config, cells, runs, tables, files."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kkexp.errors import unknown
+from kkexp.errors import InputError, unknown
+from kkexp.files import user_path
 from kkexp.reporting import published
 from kkexp.reporting.account import account, doubts
-from kkexp.reporting.columns import DEFAULT
-from kkexp.reporting.formats import Grid, table_files, to_csv
-from kkexp.reporting.tables import Table, build_tables, wanted_scores
+from kkexp.reporting.clusters import tables_of
+from kkexp.reporting.columns import DEFAULT, parse_column
+from kkexp.reporting.formats import Grid, table_files
+from kkexp.reporting.tables import Table, wanted_scores
 from kkexp.runner.cells import Plan, refuse_unused
-from kkexp.runner.configs import PUBLISHED, Configs, to_yaml
+from kkexp.runner.configs import PUBLISHED, Configs
 from kkexp.runner.execute import execute
-from kkexp.runner.experiment import load
+from kkexp.runner.experiment import Experiment, load
 from kkexp.runner.overrides import Overrides
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.scenes import SCENES
 from kkexp.runner.settings import Settings
+from kkexp.store import stored as store
 from kkexp.store.folder import Folder
+from kkexp.store.format1 import chosen_settings
+from kkexp.store.provenance import provenance
 
 if TYPE_CHECKING:
     from kkexp.reporting.figures.style import Drawing
 
 log = logging.getLogger("kkexp")
+MACHINE = ("jobs", "scheduler", "memory", "cache")
+PRESENTATION = ("columns", "figures")
+"""The options that say how cells are run, and those that say what is made of the runs."""
+
+
+def add_columns(experiment: Experiment, options: Settings) -> None:
+    """Give each table its default columns if it names none, and those of columns=."""
+    for spec in experiment.tables.values():
+        columns = [*(spec.columns or DEFAULT), *options.get("columns", ())]
+        spec.columns = list(dict.fromkeys(columns))
 
 
 def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[Plan]:
@@ -32,12 +48,21 @@ def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[P
     options, plans = overrides.options, []
     for name in names:
         experiment = load(configs, name, overrides.settings)
+        if pinned := chosen_settings(user_path(name), experiment):
+            log.info("%s is of format 1, so the cell that it chose is run, and no other", name)
+            if {"h", "gamma"} & overrides.settings.keys():
+                pinned = {k: v for k, v in pinned.items() if k not in ("h", "gamma")}
+            experiment = load(configs, name, pinned | overrides.settings)
         experiment.memory = options.get("memory", experiment.memory)
-        for spec in experiment.tables.values():
-            columns = [*(spec.columns or DEFAULT), *options.get("columns", ())]
-            spec.columns = list(dict.fromkeys(columns))
+        add_columns(experiment, options)
         plans.append(Plan(experiment))
         plans[-1].scores = wanted_scores(experiment)
+        for file in plans[-1].inputs() if "dataset.path" not in overrides.settings else ():
+            if not file.exists():
+                raise InputError(
+                    f"{name} reads {file}, and there is no such file. Say where it is now, with "
+                    "dataset.path=FILE."
+                )
     refuse_unused(plans, overrides.settings)
     for one in plans:
         one.check_data()
@@ -62,12 +87,13 @@ def folders(plans: Sequence[Plan], out: Path | None, *, committed: bool = False)
     return found
 
 
-def drawings(plan: Plan, result: ExperimentResult) -> Iterator["Drawing"]:
+def drawings(plan: Plan | Callable[[], Plan], result: ExperimentResult) -> Iterator["Drawing"]:
     """Draw the experiment's figures, handing each the scenes that it needs."""
     from kkexp.reporting import figures
 
     for view in figures.views(result):
         if scene := SCENES.get(view.kind):
+            plan = plan if isinstance(plan, Plan) else plan()
             view.scenes = {cell: scene(plan, one) for cell, one in view.cells.items()}
         if drawing := figures.draw(view):
             yield drawing
@@ -81,31 +107,50 @@ def _text(name: str, tables: dict[str, Table]) -> str:
     return "\n\n".join(f"{n}\n" * (len(grids) > 1) + grid.text() for n, grid in grids.items())
 
 
-def run(
-    plan: Plan, options: Settings, folder: Folder | None = None, command: str = ""
-) -> tuple[ExperimentResult, dict[str, Table], str]:
-    """Run a plan and write its folder, if any. Returns its result, its tables and their text."""
-    experiment = plan.experiment
-    if experiment.cluster:
-        from kkexp.cluster import cluster
+def compute(plan: Plan, options: Settings, command: str = "") -> ExperimentResult:
+    """Run a plan, and note what made its result."""
+    made_by = provenance(command, plan.inputs(), registered=bool(plan.experiment.registered))
+    if plan.experiment.cluster:
+        from kkexp.cluster import search
 
-        result, tables, files, text = cluster(plan, options)
+        return replace(search(plan, options), provenance=made_by)
+    return replace(execute(plan, plan.cells, options), provenance=made_by)
+
+
+def present(
+    result: ExperimentResult,
+    options: Settings,
+    folder: Folder | None,
+    plan: Plan | Callable[[], Plan],
+) -> str:
+    """Write a result's folder, if it has one, and return its text. Only scenes need the plan."""
+    experiment, tables = result.experiment, tables_of(result)
+    files: dict[str, bytes] = {}
+    for name in (parse_column(text)[0] for text in options.get("columns", ())):
+        if all(table.frame[name].isna().all() for table in tables.values() if name in table.frame):
+            log.warning("%s is blank: no cell has what it needs, such as true labels", name)
+    if result.findings:
+        from kkexp.cluster import pages
+
+        files, text = pages(result, tables, options)
     else:
-        result = execute(plan, plan.cells, options)
-        tables, files = build_tables(result, experiment.tables), {}
-        text = _text(experiment.name, tables) if folder else ""
+        text = _text(experiment.name, tables)
         for drawing in drawings(plan, result) if options.get("figures") else ():
             files |= drawing.files()
     if folder:
-        files["config.yaml"] = to_yaml(experiment.as_config()).encode()
-        files["runs.csv"] = to_csv(result.runs).encode()
         for table in tables.values():
             files |= table_files(table.without_times() if folder.committed else table)
-        names = {one.data_digest: one.cell.settings["dataset"] for one in result.finished}
-        hashes = [{"dataset": name, "sha256": digest} for digest, name in names.items()]
-        path = folder.write(files, command=command, data_hashes=hashes, failures=result.failures)
-        log.info("wrote %s%s", "labels.csv and report.html in " * experiment.cluster, path)
-    return result, tables, text
+        path = store.write(result, folder, files)
+        log.info("wrote %s%s", "labels.csv and report.html in " * ("report.html" in files), path)
+    return text
+
+
+def run(
+    plan: Plan, options: Settings, folder: Folder | None, command: str
+) -> tuple[ExperimentResult, str]:
+    """Run a plan and write its folder, if it has one. Returns the result, and the text to print."""
+    result = compute(plan, options, command)
+    return result, present(result, options, folder, plan) if folder else ""
 
 
 def check(configs: Configs, overrides: Overrides) -> tuple[list[published.Comparison], list[str]]:
@@ -124,6 +169,6 @@ def check(configs: Configs, overrides: Overrides) -> tuple[list[published.Compar
     for name in {number.table for number in numbers} - set(names):
         log.warning("%s Add its folder with --config-dir.", unknown("experiment", name, known))
     plans = plan(configs, names, overrides) if names else []
-    done = {one.experiment.name: run(one, options | {"cache": False}) for one in plans}
-    comparisons = published.compare(numbers, {n: found[1] for n, found in done.items()})
-    return comparisons, [failure for result, _, _ in done.values() for failure in result.failures]
+    results = [compute(one, options | {"cache": False}) for one in plans]
+    comparisons = published.compare(numbers, {r.experiment.name: tables_of(r) for r in results})
+    return comparisons, [failure for result in results for failure in result.failures]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from kkexp import job
 from kkexp.reporting import published
 from kkexp.reporting.claims import judge_all
+from kkexp.reporting.clusters import tables_of
 from kkexp.reporting.formats import Grid
 from kkexp.reporting.pages import render, side_by_side
 from kkexp.runner.cells import Plan
@@ -19,7 +20,16 @@ def _command(configs: Configs, plan: Plan, overrides: Overrides) -> str:
     name = plan.experiment.name
     name = name if name in configs.files("experiment") else overrides.options["experiment"]
     used = overrides.words(plan.used | {"columns", "memory"})
-    return shlex.join(["kkexp", *folders, f"experiment={name}", *used, "figures=true"])
+    return shlex.join(
+        [
+            "kkexp",
+            *folders,
+            *plan.experiment.import_flags,
+            f"experiment={name}",
+            *used,
+            "figures=true",
+        ]
+    )
 
 
 def make_report(
@@ -33,8 +43,8 @@ def make_report(
     numbers = published.read_published(overrides.path("published") or PUBLISHED)
     order = list(dict.fromkeys([*(n.table for n in numbers), *(p.experiment.name for p in plans)]))
     plans = sorted(plans, key=lambda plan: order.index(plan.experiment.name))
-    done = [job.run(plan, options) for plan in plans]
-    tables = {result.experiment.name: own for result, own, _ in done}
+    results = [job.compute(plan, options) for plan in plans]
+    tables = {result.experiment.name: tables_of(result) for result in results}
     if "experiment" in options:
         numbers = [number for number in numbers if number.table in tables]
     comparisons = published.compare(numbers, tables)
@@ -43,11 +53,13 @@ def make_report(
         {
             "experiment": plan.experiment,
             "command": _command(configs, plan, overrides),
-            "tables": {name: Grid.of(table) for name, table in own.items()},
+            "tables": {
+                name: Grid.of(table) for name, table in tables[plan.experiment.name].items()
+            },
             "failures": result.failures,
             "pictures": job.drawings(plan, result),
         }
-        for plan, (result, own, _) in zip(plans, done, strict=True)
+        for plan, result in zip(plans, results, strict=True)
     ]
     page = render(
         "chapter.html",
@@ -61,5 +73,5 @@ def make_report(
     summary = [Grid(["#", "verdict", "claim"], rows).text()] if rows else []
     summary += [published.differences(comparisons)] if comparisons else []
     as_published = bool(overrides.settings) or all(one.matches for one in comparisons)
-    failed = any(result.failures for result, _, _ in done)
+    failed = any(result.failures for result in results)
     return page, "\n\n".join(summary), as_published and not failed

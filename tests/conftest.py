@@ -1,10 +1,11 @@
+import sys
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
 from kkexp.cli import main
-from kkexp.runner import registry
+from kkexp.runner import imports, registry
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -28,8 +29,13 @@ def kk(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(registry, "_registered", {"algorithm": {}, "dataset": {}})
 
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
     def call(line="", *words):
         code = main([*line.split(), *map(str, words)])
+        for name, file in imports.user_files().items() if "--import" in line else ():
+            if file.is_relative_to(tmp_path):  # as if each command were a new process
+                sys.modules.pop(name, None)
         return Said(code, *capsys.readouterr())
 
     return call

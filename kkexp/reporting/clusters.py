@@ -10,9 +10,11 @@ from kkexp.core.arrays import Ints
 from kkexp.core.method import Method
 from kkexp.data.read.reading import Reading
 from kkexp.errors import one_line
+from kkexp.reporting.columns import COLUMNS, DEFAULT
 from kkexp.reporting.formats import Grid, fixed
-from kkexp.reporting.tables import INCOMPARABLE, Table
-from kkexp.runner.results import CellResult
+from kkexp.reporting.tables import INCOMPARABLE, Table, build_tables
+from kkexp.runner.experiment import TableSpec
+from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.selection.choice import CLOSE
 from kkexp.selection.contrast import WEAK
 from kkexp.selection.decision import Decision
@@ -25,7 +27,21 @@ LEGEND = [
     "agreement: a finalist's mean ARI with all finalists. The highest is chosen.",
     "For kernel=local, h is a multiple of each point's distance to its 7th neighbour.",
 ]
-MEDIANS = "Each feature's median, in the file's units."
+NOTES = {
+    "choice": LEGEND,
+    "k": [
+        "contrast: how many times less the worst border leaks than a cut through one blob.",
+        f"The largest k with a contrast of {WEAK:g} or more is chosen, if there is one.",
+    ],
+    "clusters": ["Each feature's median, in the file's units."],
+}
+CHAPTER = {
+    "bandwidth": TableSpec(list(DEFAULT), ["h"], "like"),
+    "objective": TableSpec(
+        ["objective_found", "objective_true", "ari_selected", "verdict"], ["h"], "like"
+    ),
+    "init": TableSpec(["ari_min", "ari_median", "ari_max"], ["init"], "init"),
+}
 VERDICTS = {
     "solved": "solved. The chosen clusters match the true labels.",
     "objective": "the objective is at fault. With this kernel a wrong partition scores as low as "
@@ -33,6 +49,21 @@ VERDICTS = {
     "search": "the search is at fault. The true labels score lower than the best run, so more "
     "seeds= may help, though the objective may be at fault too.",
 }
+
+
+def tables_of(result: ExperimentResult) -> dict[str, Table]:
+    """Return an experiment's tables, or those of `cluster`: its records, with the runs' scores."""
+    if not result.records:
+        return build_tables(result, result.experiment.tables)
+    spec = replace(next(iter(result.experiment.tables.values())), case="choice")
+    sweep = build_tables(result, {"choice": spec})["choice"]
+    scores = {name: n for name, n in sweep.decimals.items() if name != "objective_found"}
+    tables = {n: Table(n, result.records[n], NOTES[n]) for n in NOTES if n in result.records}
+    choice = tables["choice"].frame.drop(columns=list(COLUMNS), errors="ignore")
+    frame = pd.concat([choice, sweep.frame[list(scores)]], axis=1)
+    notes = [*NOTES["choice"], *(note for note in sweep.notes if note != INCOMPARABLE)]
+    tables["choice"] = replace(sweep, frame=frame, decimals=scores, notes=notes)
+    return tables | (build_tables(result, CHAPTER) if result.finished[0].n_classes else {})
 
 
 def _apart_from(taken: tuple[str, ...], frame: pd.DataFrame) -> pd.DataFrame:
@@ -79,8 +110,8 @@ class Selection:
         clusters = pd.Series(self.labels, self.reading.values.index, dtype="Int64")
         return frame.assign(cluster=clusters).rename_axis("line").reset_index()
 
-    def choice_table(self, sweep: Table) -> Table:
-        """Add the evidence to the runner's table of the sweep."""
+    def choice_records(self, sweep: Table) -> pd.DataFrame:
+        """Return the candidates' settings and evidence."""
         decision, places = self.decision, range(len(self.cells))
         frame = sweep.frame.drop(columns=list(sweep.decimals))
         if "h" not in frame:
@@ -92,13 +123,9 @@ class Selection:
             agreement=[fixed(agreement, 3) for agreement in decision.agreements],
             chosen=["chosen" if place == decision.chosen else "" for place in places],
         )
-        scores = {name: n for name, n in sweep.decimals.items() if name != "objective_found"}
-        frame = pd.concat([frame, sweep.frame[list(scores)]], axis=1)
-        plain = all(method.family.in_data_units for method in self.methods)
-        notes = [*LEGEND[: -1 if plain else None], *(n for n in sweep.notes if n != INCOMPARABLE)]
-        return replace(sweep, name="choice", frame=frame, decimals=scores, notes=notes)
+        return frame
 
-    def k_table(self) -> Table:
+    def k_records(self) -> pd.DataFrame:
         """Compare each k's winner."""
         rows = [
             (k, self.cells[at], self.decision.contrasts[k])
@@ -111,18 +138,14 @@ class Selection:
             "gaps": ["yes" if found.gaps else "" for _, _, found in rows],
             "chosen": ["chosen" if done is self.chosen else "" for _, done, _ in rows],
         }
-        notes = [
-            "contrast: how many times less the worst border leaks than a cut through one blob.",
-            f"The largest k with a contrast of {WEAK:g} or more is chosen, if there is one.",
-        ]
-        return Table("k", pd.DataFrame(columns), notes)
+        return pd.DataFrame(columns)
 
-    def clusters_table(self) -> Table:
+    def clusters_records(self) -> pd.DataFrame:
         """Return each cluster's size and medians."""
         groups = _apart_from(("cluster", "size"), self.reading.values).groupby(self.labels)
         medians = {name: [f"{v:z.8g}" for v in values] for name, values in groups.median().items()}
         columns = {"cluster": list(groups.groups), "size": groups.size().tolist(), **medians}
-        return Table("clusters", pd.DataFrame(columns), [MEDIANS])
+        return pd.DataFrame(columns)
 
     def name(self) -> str:
         """Name the chosen cell."""

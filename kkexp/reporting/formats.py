@@ -11,6 +11,7 @@ from tabulate import tabulate
 from kkexp.errors import one_line
 from kkexp.reporting.columns import COLUMNS
 from kkexp.reporting.tables import Table
+from kkexp.store.records import NUMBER, to_csv
 
 _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -23,7 +24,6 @@ _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
     "]": "{]}",
     "*": "{*}",
 }
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def fixed(value: Any, decimals: int | None, *, keep_small: bool = False) -> str:
@@ -38,19 +38,6 @@ def fixed(value: Any, decimals: int | None, *, keep_small: bool = False) -> str:
     if keep_small and 0 < abs(value) < 10 ** (1 - decimals):
         return f"{value:.2g}"
     return f"{value:z.{decimals}f}"
-
-
-def spreadsheet_text(value: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if risky and not _NUMBER.fullmatch(value) else value
-
-
-def to_csv(frame: pd.DataFrame) -> str:
-    """Write a DataFrame as CSV."""
-    text = {c: frame[c].map(spreadsheet_text) for c in frame if frame[c].dtype.kind == "O"}
-    frame = frame.assign(**text).rename(columns=spreadsheet_text)
-    return str(frame.to_csv(index=False, lineterminator="\n"))
 
 
 def as_strings(table: Table) -> pd.DataFrame:
@@ -78,15 +65,20 @@ class Grid:
     def of(cls, table: Table, **more: list[str]) -> "Grid":
         """Lay out a table and `more` columns, leaving out those that are blank."""
         strings = as_strings(table).assign(**more)
-        names = [name for name in strings if any(strings[name])]
-        headings = [table.headings.get(name, name) for name in names]
-        return cls(headings, strings[names].to_numpy().tolist(), table.notes)
+        headings = [table.headings.get(name, name) for name in strings]
+        return cls(headings, strings.to_numpy().tolist(), table.notes).without_blanks()
+
+    def without_blanks(self) -> "Grid":
+        """Leave out the columns that are blank."""
+        kept = [i for i in range(len(self.headings)) if any(row[i] for row in self.rows)]
+        headings, *rows = ([row[i] for i in kept] for row in (self.headings, *self.rows))
+        return Grid(headings, rows, self.notes)
 
     @property
     def sides(self) -> list[str]:
         """Numbers go to the right of their columns."""
         numeric = [
-            all(not c or _NUMBER.fullmatch(c) for c in col) for col in zip(*self.rows, strict=True)
+            all(not c or NUMBER.fullmatch(c) for c in col) for col in zip(*self.rows, strict=True)
         ]
         return ["right" if yes else "left" for yes in numeric]
 

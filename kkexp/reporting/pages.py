@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kkexp.reporting.formats import Grid
 from kkexp.reporting.published import Comparison
-from kkexp.store.manifest import environment
+from kkexp.store.provenance import environment
 
 
 def side_by_side(comparisons: list[Comparison]) -> dict[str, Grid]:

@@ -128,10 +128,10 @@ def differences(comparisons: list[Comparison]) -> str:
 
 def marks(table: Table, numbers: list[Published], published_cells: list[Cell]) -> list[str]:
     """Mark each row that has all the settings of a published one."""
-    result = []
+    result = [""] * len(table.frame)
     for row, cell in enumerate(table.cells):
         about = [n for n in numbers if n.column in table.frame and n.is_about(cell)]
         about = about if cell in published_cells else []
         right = [_compared(n, table.frame[n.column].iloc[row]).matches for n in about]
-        result.append("" if not about else "matches" if all(right) else "DIFFERS")
+        result[row] = "" if not about else "matches" if all(right) else "DIFFERS"
     return result

@@ -1,6 +1,8 @@
 """An experiment to its cells: one for each combination of the settings that matter."""
 
 import math
+import os
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -10,7 +12,8 @@ from typing import Any
 
 from kkexp.core.repeats import has_distinct
 from kkexp.data.dataset import Dataset
-from kkexp.errors import InputError
+from kkexp.errors import InputError, unknown
+from kkexp.files import user_path
 from kkexp.runner import registry
 from kkexp.runner.algorithms import Algorithm, Clusterer, with_bandwidth
 from kkexp.runner.datasets import Datasets, check_parameter, parameters
@@ -61,6 +64,7 @@ class Plan:
         self.used: set[str] = set()
         self.scores: tuple[str, ...] = ()  # the costly ones, which the runs record on request
         self._found = cache(registry.find)
+        _require_registered(experiment)
         branches, count = [], 0
         for name, case in experiment.cases.items():
             for algorithm, axes in self._branches(case):
@@ -126,7 +130,7 @@ class Plan:
         paths = {
             cell.settings["dataset.path"] for cell in self.cells if self.source(cell) == "file"
         }
-        return {Path(path).expanduser() for path in paths}
+        return {user_path(path) for path in paths}
 
     def data(self, cell: Cell) -> Dataset:
         """Return a cell's prepared data."""
@@ -161,6 +165,19 @@ class Plan:
                     f"{settings['seeds']}. Raise seeds, or lower best_of."
                 )
             self.algorithm(cell).refuse(len(data.X), settings, memory)
+
+
+def _require_registered(experiment: Experiment) -> None:
+    """Refuse a function that is unknown here, and note the files that registered the others."""
+    for group, name in experiment.registered:
+        if name not in registry.names(group):
+            flags = shlex.join(experiment.import_flags) or "--import FILE.py"
+            raise InputError(
+                f"{unknown(f'{group} function', name, registry.names(group))} A config never "
+                f"imports code: pass the file that registers it, as {flags}"
+            )
+    files = [registry.sources[key] for key in experiment.registered if key in registry.sources]
+    experiment.imports = list(dict.fromkeys(map(os.path.relpath, files)))
 
 
 def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:

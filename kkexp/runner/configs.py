@@ -13,6 +13,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import OmegaConf
 
 from kkexp.errors import InputError
+from kkexp.files import user_path
 from kkexp.runner.settings import Settings
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -40,7 +41,7 @@ class Configs:
     """The experiments, datasets and algorithms that have a YAML file."""
 
     def __init__(self, user_folders: Sequence[str | Path] = ()) -> None:
-        self.user_folders = [Path(folder).expanduser().resolve() for folder in user_folders]
+        self.user_folders = [user_path(folder).resolve() for folder in user_folders]
         for folder in self.user_folders:
             if not folder.is_dir():
                 raise InputError(f"--config-dir {folder} is not a folder. Check the path.")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 from kkexp.core.kernels import KERNELS
 from kkexp.errors import InputError, unknown
+from kkexp.files import relative, resolved, user_path
 from kkexp.runner import registry
 from kkexp.runner.configs import ROOT, Configs
 from kkexp.runner.settings import (
@@ -31,8 +32,8 @@ from kkexp.runner.settings import (
     values_of,
 )
 
-FORMAT = 1
-"""The version of config files and output folders."""
+FORMAT = 2
+"""The version of output folders. A config says 1 unless it needs 2, for paths from its folder."""
 
 IMPLIED = {"scale": "none", "poly_features": 1, "success_ari": 0.95}
 FIGURE_KINDS = one_of("partitions", "kernel", "success", "objective", "runs", "box", "choose_k")
@@ -68,6 +69,8 @@ class Experiment:
     definitions: dict[str, dict[str, Settings]]  # "dataset" or "algorithm", then a name
     memory: float | None
     cluster: bool  # whether one cell is chosen, and labels.csv written
+    format: int | None  # of a stored config
+    imports: list[str]  # the files that registered its methods: named in messages, never run
 
     def layers(self, dataset: str, algorithm: str, case: Settings) -> list[Settings]:
         """Return the settings that bear on a cell, the weakest first."""
@@ -90,8 +93,21 @@ class Experiment:
                 keys.append(key)
         return keys
 
-    def as_config(self) -> Settings:
-        """Return the resolved config, which needs no other file."""
+    @property
+    def registered(self) -> list[tuple[str, str]]:
+        """The group and the name of each function that it needs and that is not built in."""
+        every = [
+            (g, d["function"]) for g, named in self.definitions.items() for d in named.values()
+        ]
+        return [(group, name) for group, name in every if name not in registry.BUILT_IN[group]]
+
+    @property
+    def import_flags(self) -> list[str]:
+        """The words of a command that load the user's code."""
+        return [word for file in self.imports for word in ("--import", file)]
+
+    def as_config(self, folder: Path | None = None) -> Settings:
+        """Return the resolved config, with paths that start at `folder`, or else absolute."""
         tables = {n: {k: v for k, v in asdict(t).items() if v} for n, t in self.tables.items()}
         sections = {
             "cases": self.cases if any(self.cases) else None,
@@ -101,29 +117,38 @@ class Experiment:
             "algorithms": self.definitions["algorithm"],
             "memory": self.memory,
             "cluster": self.cluster,
+            "imports": self.imports,
         }
-        head = {"format": FORMAT, "name": self.name, "description": self.description}
+        head = {"format": 1, "name": self.name, "description": self.description}
         config = head | self.settings | {key: value for key, value in sections.items() if value}
-        return _anchored(config)
+        reads_files = any(d["function"] == "file" for d in self.definitions["dataset"].values())
+
+        def anchored(path: str) -> str:
+            if not (reads_files or os.path.exists(path) or path in self.imports):
+                return path  # a registered dataset's own kind of address
+            return relative(user_path(path), folder) if folder else str(user_path(path).absolute())
+
+        moved = _with_paths(config, anchored)
+        return (
+            moved | {"format": FORMAT} if folder and _with_paths(config, len) != config else moved
+        )
 
 
 SECTIONS = (
     *(one.name for one in fields(Experiment) if one.name not in ("settings", "definitions")),
-    *("format", "datasets", "algorithms", "cells"),
+    *("datasets", "algorithms", "cells"),
 )
 """The keys of a file that are not settings."""
 
 
-def _anchored(config: Settings) -> Settings:
-    """Make the paths of data files absolute, so that the config works from any folder."""
-    result = {k: _anchored(v) if isinstance(v, dict) else v for k, v in config.items()}
-    key = "path" if config.get("function") == "file" else "dataset.path"
-    if isinstance(paths := config.get(key), str | list):
-        found = [
-            os.path.abspath(path) if os.path.isfile(str(path)) else path
-            for path in (paths if isinstance(paths, list) else [paths])
-        ]
-        result[key] = found if isinstance(paths, list) else found[0]
+def _with_paths(config: Settings, change: Callable[[str], Any]) -> Settings:
+    """Return a config with each path of a data file or an import changed."""
+    result = {k: _with_paths(v, change) if isinstance(v, dict) else v for k, v in config.items()}
+    for key in ("path" if config.get("function") == "file" else "dataset.path", "imports"):
+        if isinstance(paths := config.get(key), str):
+            result[key] = change(paths)
+        elif isinstance(paths, list):
+            result[key] = [change(path) if isinstance(path, str) else path for path in paths]
     return result
 
 
@@ -163,7 +188,8 @@ def definition(configs: Configs, group: str, name: str, inline: Settings | None 
     """Return a dataset's or an algorithm's `function`, `description` and default settings."""
     path = configs.files(group).get(name)
     if inline is None and path is None and name not in registry.names(group):
-        raise unknown(group, name, {*configs.files(group), *registry.names(group)})
+        error = unknown(group, name, {*configs.files(group), *registry.names(group)})
+        raise InputError(f"{error} For your own, pass its file with --import FILE.py.")
     values = inline if inline is not None else configs.read(path, group) if path else {}
     function = str(values.get("function", name))
     if function in registry.BUILT_IN[group]:  # a variant inherits what it does not say
@@ -203,13 +229,15 @@ def _override(settings: Settings, cases: dict[str, Settings], overrides: Setting
 def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
     """Read the experiment of this name, or this YAML file, and apply the overrides."""
     is_path = name.endswith((".yaml", ".yml"))
-    path = Path(name).expanduser() if is_path else configs.files("experiment").get(name)
+    path = user_path(name) if is_path else configs.files("experiment").get(name)
     if path is None:
         raise unknown("experiment", name, configs.files("experiment"))
     values = configs.read(path, "experiment")
+    if values.get("format") == FORMAT:
+        values = _with_paths(values, lambda way: resolved(way, path.parent))
     sections = {key: values.pop(key, None) for key in SECTIONS}
     with _in_file(path):
-        if sections["format"] not in (None, FORMAT):
+        if sections["format"] not in (None, *range(1, FORMAT + 1)):
             raise InputError(f"format {sections['format']} is not known here. Upgrade kkexp.")
         for key in values.keys() & OPTIONS.keys():
             raise InputError(f"'{key}' is an option of the command line. Pass it as {key}=.")
@@ -230,6 +258,7 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
         figures = [_figure(value) for value in sections["figures"] or []]
         memory = sections["memory"] and OPTIONS["memory"].check("memory", sections["memory"])
         cluster = FLAG.check("cluster", sections["cluster"] or False)
+        imports = list(NAMES.check("imports", sections["imports"])) if sections["imports"] else []
     _override(settings, cases, overrides)
 
     definitions: dict[str, dict[str, Settings]] = {"dataset": {}, "algorithm": {}}
@@ -241,7 +270,16 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
                 found[one] = definition(configs, group, one, own)
                 with _in_file(f"{group} '{one}'"):
                     defaults_of(group, found[one])
-    description = str(sections["description"] or "")
     return Experiment(
-        name, description, settings, cases, tables, figures, definitions, memory, cluster
+        name=name,
+        description=str(sections["description"] or ""),
+        settings=settings,
+        cases=cases,
+        tables=tables,
+        figures=figures,
+        definitions=definitions,
+        memory=memory,
+        cluster=cluster,
+        format=sections["format"],
+        imports=imports,
     )

@@ -12,6 +12,7 @@ from hydra.core.override_parser.types import QuotedString
 from hydra.errors import HydraException
 
 from kkexp.errors import InputError
+from kkexp.files import user_path
 from kkexp.runner.settings import LISTS, MAX_CELLS, OPTIONS, SETTINGS, Settings, checked, kind_of
 
 ALIASES = {"hydra.run.dir": "out", "hydra.sweep.dir": "out"}
@@ -31,7 +32,13 @@ class Overrides:
 
     def path(self, option: str) -> Path | None:
         """Return the file or folder that an option names."""
-        return Path(self.options[option]).expanduser() if option in self.options else None
+        return user_path(self.options[option]) if option in self.options else None
+
+    def allow(self, command: str, *keys: str) -> None:
+        """Refuse any override but these."""
+        for key in (key for key in self.typed if key not in keys):
+            only = f" It takes {', '.join(f'{key}=' for key in keys)}." if keys else ""
+            raise InputError(f"{key}= has no effect on `{command}`. Leave it out.{only}")
 
     def forbid(self, command: str, *options: str) -> None:
         """Refuse the options that `command` would otherwise ignore."""

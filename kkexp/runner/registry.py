@@ -1,8 +1,10 @@
 """Names to functions. A config can only name what is here: it can never import code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
 from kkexp.data import generators
@@ -28,6 +30,8 @@ BUILT_IN: dict[str, dict[str, Any]] = {
     },
 }
 _registered: dict[str, dict[str, Any]] = {"algorithm": {}, "dataset": {}}
+sources: dict[tuple[str, str], Path] = {}
+"""For each group and name, the file of `--import` that registered it."""
 
 
 def register(
@@ -48,6 +52,17 @@ def register(
     if not callable(thing) and not hasattr(thing, "fit") and not hasattr(thing, "fit_predict"):
         raise InputError(f"cannot register {thing!r}. Give a clusterer, a class or a function.")
     _registered[group][name] = thing
+    sources.pop((group, name), None)
+
+
+@contextmanager
+def registering_from(file: Path) -> Iterator[None]:
+    """Note `file` as the source of whatever is registered meanwhile."""
+    before = {group: dict(things) for group, things in _registered.items()}
+    yield
+    for group, things in _registered.items():
+        new = [name for name, thing in things.items() if before[group].get(name) is not thing]
+        sources.update({(group, name): file for name in new})
 
 
 @cache

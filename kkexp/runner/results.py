@@ -20,7 +20,7 @@ class CellResult:
     """A cell's runs, each a flat record, and its best run's labels; or else an error."""
 
     cell: Cell
-    n_points: int
+    n_points: int  # 0 if a folder of format 1 does not tell
     n_classes: int
     data_digest: str
     runs: list[Settings] = field(default_factory=list)
@@ -38,10 +38,13 @@ class CellResult:
 
 @dataclass
 class ExperimentResult:
-    """An experiment's cells in its order, the failed ones too."""
+    """An experiment's cells in its order, the failed ones too, and what made them."""
 
     experiment: Experiment
     cells: list[CellResult]
+    provenance: Settings = field(default_factory=dict)
+    records: dict[str, pd.DataFrame] = field(default_factory=dict)  # of `cluster`, by file name
+    findings: Any = None
 
     @cached_property
     def finished(self) -> list[CellResult]:

@@ -1,6 +1,5 @@
 """An output folder. Its manifest lists what kkexp wrote, and nothing else is ever replaced."""
 
-import hashlib
 import json
 import os
 import time
@@ -12,15 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from kkexp.errors import InputError
-from kkexp.files import ignored_folder, write_whole
-from kkexp.store.manifest import environment
+from kkexp.files import ignored_folder, sha256, write_whole
 
 OUTPUTS = Path("outputs")
 MANIFEST = "manifest.json"
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 @dataclass
@@ -30,6 +24,11 @@ class Folder:
     out: Path | None
     stem: str = ""
     committed: bool = False  # whether it is one of `kkexp tables`, which alone may rewrite it
+
+    @property
+    def place(self) -> Path:
+        """Where the folder is, or a place as deep as it will be: what stored paths start from."""
+        return self.out or OUTPUTS / "new"
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(
@@ -48,7 +47,7 @@ class Folder:
         if self.out is None or not (manifest := self._manifest()):
             return set()
         listed = [p for p in self.out.iterdir() if p.name in manifest["files"] and p.is_file()]
-        same = [p.name for p in listed if _digest(p.read_bytes()) == manifest["files"][p.name]]
+        same = [p.name for p in listed if sha256(p) == manifest["files"][p.name]]
         return {MANIFEST, *same}
 
     def check(self, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
@@ -90,11 +89,11 @@ class Folder:
                 break
         return path
 
-    def write(self, files: Mapping[str, bytes], **facts: Any) -> Path:
+    def write(self, files: Mapping[str, bytes], facts: Mapping[str, Any]) -> Path:
         """Write the files and a manifest, remove an earlier run's others, and return the folder."""
         self.check(files)
-        listing = {name: _digest(content) for name, content in files.items()}
-        manifest = environment() | facts | {"committed": self.committed, "files": listing}
+        listing = {name: sha256(content) for name, content in files.items()}
+        manifest = {**facts, "committed": self.committed, "files": listing}
         text = json.dumps(manifest, indent=2) + "\n"
         try:
             stale = self._ours() - {*files, MANIFEST}

@@ -13,7 +13,7 @@ from kkexp.runner.overrides import parse
 
 def draw(experiment, *words):
     (plan,) = job.plan(Configs(), [str(experiment)], parse(words))
-    return {one.name: one.figure for one in job.drawings(plan, job.run(plan, {})[0])}
+    return {one.name: one.figure for one in job.drawings(plan, job.compute(plan, {}))}
 
 
 def test_figures_true_writes_png_and_pdf(kk):

@@ -1,6 +1,7 @@
 import pandas as pd
 
-from kkexp.reporting.formats import Grid, fixed, to_csv
+from kkexp.reporting.formats import Grid, fixed
+from kkexp.store.records import to_csv
 
 
 def test_no_minus_zero():

@@ -10,7 +10,7 @@ def test_a_folder_has_every_file_and_its_config_repeats_the_run(kk):
     first = kk("dataset=circles,iris gamma=0.5,2 seeds=3 first_seed=7 hydra.run.dir=a")
     assert sorted(os.listdir("a")) == [
         *("bandwidth.csv", "bandwidth.md", "bandwidth.tex"),
-        *("config.yaml", "manifest.json", "runs.csv"),
+        *("best.npz", "config.yaml", "manifest.json", "runs.csv"),
     ]
     assert kk("experiment=a/config.yaml out=b").out == first.out
     for name in ("runs.csv", "config.yaml", "bandwidth.csv"):
