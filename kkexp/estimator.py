@@ -14,14 +14,16 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kkexp.core.arrays import Floats, Ints, blocks
+from kkexp.core.arrays import Floats, Ints
 from kkexp.core.kernels import KERNELS, Radial
 from kkexp.core.method import Method
-from kkexp.core.problem import Problem, Run
+from kkexp.core.problem import Problem
 from kkexp.errors import InputError
+from kkexp.estimator_checks import check_similarity, checked_weights, degeneracy
+from kkexp.estimator_fitted import Fitted
 from kkexp.runner.settings import METHOD, OPTIONS, checked, one_of, whole
 from kkexp.selection.choice import with_chosen_h
 
@@ -36,7 +38,8 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     ----------
     n_clusters : int
     kernel : "gaussian", "laplacian", "local", "polynomial", "linear", "precomputed" or a function
-        The function takes two matrices, as for SVC, or two points, as for KernelPCA.
+        The function takes two matrices, as for SVC, or two points, as for KernelPCA. It, or a
+        precomputed matrix, must measure similarity: distances are refused.
     cut : "none" or "normalized"
         "normalized" reads the kernel as a graph's links and minimises its normalised cut, which
         can follow long, thin clusters. The kernel must not be negative.
@@ -62,12 +65,15 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     Attributes
     ----------
     labels_ : (n,) array
+        Each row's nearest centre, as `predict` gives it, even if the run has not converged.
     h_ : float or None
         The bandwidth that was used, if the kernel has one.
     inertia_ : float
-        The objective. Those of different kernels or bandwidths cannot be compared.
+        The objective, measured to those centres. Those of different kernels or bandwidths cannot
+        be compared.
     central_indices_ : list of arrays
-        Each cluster's rows, the nearest to its centre first. There are no explicit centres.
+        Each cluster's rows of positive weight, the nearest to its centre first. There are no
+        explicit centres.
     n_iter_ : int
     converged_ : bool
     """
@@ -148,42 +154,38 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         X = validate_data(self, X, dtype=np.float64, order="C")
         if len(X) < method.k:
             raise InputError(f"n_samples={len(X)} is under n_clusters={method.k}. Ask for fewer.")
-        weights = _weights(sample_weight, len(X))
+        weights = checked_weights(sample_weight, len(X))
         kept = slice(None) if weights.all() else np.flatnonzero(weights)
         self._columns = kept if method.family.given else slice(None)
-        if method.family.given:
-            _check_kernel_matrix(X)
+        check_similarity(X, method)
         points = X[kept][:, self._columns]
         if self.h == "auto":
             method = with_chosen_h(points, method, seeds[0], weights[kept], memory)
         self.h_ = method.h if issubclass(method.family, Radial) else None
         problem = Problem(points, method, weights=weights[kept], restarts=len(seeds), memory=memory)
-        self._keep(problem, problem.best(seeds), np.arange(len(X))[kept], X)
-        return self
-
-    def _keep(self, problem: Problem, run: Run, rows: Ints, X: Floats) -> None:
-        """Store the run, which is about the given rows of X, and warn of its faults."""
-        assert run.state is not None
-        self._centres = problem.centres(run.state)
-        self._n_features_out = found = len(self._centres.norms)
-        labels = (np.cumsum(run.state.counts[0] > 0) - 1)[run.labels]
+        if self.h != "auto" and (fault := degeneracy(problem)):
+            _warn(fault, UserWarning)
+        run = problem.best(seeds)
+        self._fitted = fitted = Fitted.of(problem, run, points)
+        self._n_features_out = found = len(fitted.centres.norms)
         self.labels_ = np.full(len(X), -1)
-        self.labels_[rows] = labels
-        if (weightless := self.labels_ < 0).any():
-            self.labels_[weightless] = self._centres.nearest(X[weightless][:, self._columns])
-        order = np.argsort(problem.of_rows(run.state.own_distances()[0]), kind="stable")
-        self.central_indices_ = [rows[order[labels[order] == c]] for c in range(found)]
-        self.inertia_, self.n_iter_, self.converged_ = run.objective, run.rounds, run.converged
+        self.labels_[kept] = fitted.labels
+        if (weightless := weights == 0).any():
+            self.labels_[weightless] = fitted.centres.nearest(X[weightless][:, self._columns])
+        rows = np.arange(len(X))[kept][fitted.order]
+        self.central_indices_ = [rows[self.labels_[rows] == c] for c in range(found)]
+        self.inertia_, self.n_iter_, self.converged_ = fitted.objective, run.rounds, run.converged
         if found < self.n_clusters:
             _warn(
                 f"found {found} clusters, not n_clusters={self.n_clusters}: there are too few "
-                "distinct points."
+                "distinct points, or no point is nearest to the other centres."
             )
         if not run.converged and self.max_iter:
             _warn(
                 f"the best run has not converged after max_iter={self.max_iter} rounds. Raise "
                 'max_iter, or use solver="refined", which also stops on an indefinite kernel.'
             )
+        return self
 
     def _new_points(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -193,42 +195,23 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def predict(self, X: Any) -> Ints:
         """Return the nearest cluster (m,). A precomputed X is K(new, training), (m, n)."""
         points = self._new_points(X)
-        return self._centres.nearest(points).astype(int)
+        return self._fitted.centres.nearest(points).astype(int)
 
     def transform(self, X: Any) -> Floats:
         """Return the distances (m, n_clusters) to the centres, in feature space."""
         points = self._new_points(X)
-        return self._centres.distances(points)
+        return self._fitted.centres.distances(points)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the objective of X. It favours a wide kernel, so it cannot choose h."""
         points = self._new_points(X)
-        nearest = self._centres.distances(points).min(axis=1)
-        return -float(nearest**2 @ _weights(sample_weight, len(points)))
+        weights = checked_weights(sample_weight, len(points))
+        return -self._fitted.objective_of(points[weights > 0], weights[weights > 0])
 
 
 def _needs_check(key: str, value: Any) -> bool:
     return key != "kernel" and not (value is None and key in ("h", "gamma"))
 
 
-def _warn(message: str) -> None:
-    warnings.warn(f"KernelKMeans: {message}", ConvergenceWarning, stacklevel=4)
-
-
-def _weights(given: Any, n: int) -> Floats:
-    weights: Floats = np.asarray(1.0 if given is None else given, dtype=float)
-    weights = check_array(weights if weights.ndim else np.full(n, weights), ensure_2d=False)
-    if weights.shape != (n,) or weights.min() < 0 or not weights.any():
-        raise InputError(
-            f"sample_weight has shape {weights.shape} and least value {weights.min():g}. It needs "
-            f"{n} weights, none of them negative and not all zero."
-        )
-    return weights
-
-
-def _check_kernel_matrix(K: Floats) -> None:
-    if K.shape[0] != K.shape[1]:
-        raise InputError(f"a precomputed kernel must be a square matrix, not of shape {K.shape}.")
-    noise = 1e-5 * max(K.max(), -K.min())
-    if any(np.abs(K[band] - K[:, band].T).max() > noise for band in blocks(len(K), 256)):
-        raise InputError("a precomputed kernel must be symmetric. Pass (K + K.T) / 2.")
+def _warn(message: str, category: type[Warning] = ConvergenceWarning) -> None:
+    warnings.warn(f"KernelKMeans: {message}", category, stacklevel=3)

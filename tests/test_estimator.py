@@ -5,11 +5,12 @@ import sys
 import numpy as np
 import oracle
 import pytest
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, pairwise_distances
 from sklearn.metrics.pairwise import rbf_kernel, sigmoid_kernel
 from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -19,6 +20,7 @@ from kkexp import KernelKMeans
 from kkexp.data.generators import circles
 
 IRIS, SPECIES = load_iris(return_X_y=True)
+WINE = load_wine().data
 
 
 def column(*values):
@@ -98,6 +100,7 @@ def test_points_of_weight_zero_shape_no_cluster(kernel, solver):
     assert a == b != c == d and set(rest) <= {0, 1}
 
 
+@pytest.mark.filterwarnings("ignore:.*a constant")
 def test_an_indefinite_kernel_stops_and_says_so():
     K = sigmoid_kernel(IRIS, gamma=0.1, coef0=1)
     with pytest.warns(ConvergenceWarning, match="not converged"):
@@ -121,6 +124,115 @@ def test_an_indefinite_kernel_stops_and_says_so():
 def test_bad_options(options, X, words):
     with pytest.raises(ValueError, match=words):
         KernelKMeans(2, **options).fit(X)
+
+
+def graph(X):
+    links = kneighbors_graph(X, 10).toarray()
+    return np.maximum(links, links.T)
+
+
+def without_loops(K):
+    return K - np.diag(K.diagonal())
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("solver", ["lloyd", "refined"])
+@pytest.mark.parametrize("max_iter", [0, 1, 60])
+@pytest.mark.parametrize(
+    ("options", "X"),
+    [
+        ({}, IRIS),
+        ({}, IRIS.round()),
+        ({"memory": 1e-6}, IRIS),
+        ({"n_landmarks": 20}, IRIS),
+        ({"kernel": "linear"}, IRIS),
+        ({"kernel": "local", "cut": "normalized"}, IRIS),
+        ({"cut": "normalized", "n_landmarks": 20}, IRIS),
+        ({"kernel": "precomputed"}, sigmoid_kernel(IRIS, gamma=0.01)),
+        ({"kernel": "precomputed", "cut": "normalized"}, graph(IRIS)),
+    ],
+)
+def test_everything_agrees_with_predict(options, X, max_iter, solver):
+    for weights in (np.ones(150), np.random.default_rng(0).integers(0, 4, 150)):
+        model = KernelKMeans(5, max_iter=max_iter, solver=solver, n_init=2, **options)
+        labels = model.fit_predict(X, sample_weight=weights)
+        assert (model.predict(X) == labels).all()
+        assert model.score(X, sample_weight=weights) == pytest.approx(-model.inertia_)
+        assert len(model.central_indices_) == len(set(labels))
+        for c, rows in enumerate(model.central_indices_):
+            assert sorted(rows) == np.flatnonzero((labels == c) & (weights > 0)).tolist()
+            if options.get("kernel") != "precomputed":
+                assert (np.diff(model.transform(X[rows])[:, c] ** 2) > -1e-9).all()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_early_stop_moves_points_and_not_centres():
+    runs = kkexp.run("dataset=iris", "h=1", "seeds=1", "max_iter=1", "k=5").runs
+    model = KernelKMeans(5, n_init=1, max_iter=1).fit(IRIS)
+    further = KernelKMeans(5, n_init=1, max_iter=2).fit(IRIS)
+    assert further.inertia_ < model.inertia_ < runs["objective"][0]
+
+
+@pytest.mark.parametrize("cut", ["none", "normalized"])
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock", "cosine"])
+def test_distances_are_no_kernel(metric, cut):
+    for X in (IRIS, WINE.astype("float32"), load_digits().data[:200]):
+        for offset in (0, 1):
+            D = pairwise_distances(X, metric=metric) + offset
+            with pytest.raises(ValueError, match="looks like distances"):
+                KernelKMeans(3, kernel="precomputed", cut=cut).fit(D)
+    with pytest.raises(ValueError, match="function looks like distances"):
+        KernelKMeans(3, kernel=pairwise_distances, cut=cut).fit(IRIS)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "K",
+    [
+        graph(IRIS),
+        graph(IRIS) * rbf_kernel(IRIS),
+        without_loops(rbf_kernel(IRIS)),
+        without_loops(rbf_kernel(IRIS, gamma=0.01)),
+    ],
+)
+def test_a_graph_without_loops_has_a_normalised_cut(K):
+    with pytest.raises(ValueError, match='cut="normalized"'):
+        KernelKMeans(2, kernel="precomputed").fit(K)
+    labels = KernelKMeans(2, kernel="precomputed", cut="normalized").fit_predict(K)
+    assert adjusted_rand_score(SPECIES == 0, labels) > 0.8
+
+
+def test_negated_squared_distances_are_plain_k_means():
+    model = KernelKMeans(3, kernel="precomputed").fit(-(pairwise_distances(IRIS) ** 2) / 2)
+    assert model.inertia_ == pytest.approx(KernelKMeans(3, kernel="linear").fit(IRIS).inertia_)
+
+
+@pytest.mark.parametrize(
+    ("options", "X", "finding"),
+    [
+        ({}, WINE, "identity"),
+        ({}, np.vstack([WINE, WINE]), "identity"),
+        ({"kernel": "laplacian"}, WINE, "identity"),
+        ({"cut": "normalized"}, WINE, "identity"),
+        ({"n_landmarks": 50}, WINE, "identity"),
+        ({"kernel": "precomputed"}, rbf_kernel(WINE, gamma=0.5), "identity"),
+        ({"kernel": rbf_kernel}, 10 * WINE, "identity"),
+        ({}, IRIS / 1e4, "constant"),
+        ({"h": 100}, IRIS, "constant"),
+        ({"kernel": "polynomial"}, IRIS / 1e4, "constant"),
+    ],
+)
+def test_a_degenerate_kernel_is_named(options, X, finding):
+    with pytest.warns(UserWarning, match=f'{finding}.*h="auto"'):
+        KernelKMeans(3, **options).fit(X)
+
+
+@pytest.mark.filterwarnings("error:.*in effect")
+def test_a_useful_kernel_is_not():
+    rings = [(circles(400, 5, 0, 3).X, h) for h in (0.5, 0.8, 1, 1.4, 2, 3)]
+    others = [(IRIS, 1), (load_digits().data, 24.55), (StandardScaler().fit_transform(WINE), 1)]
+    for X, h in [*rings, *others, (WINE, "auto")]:
+        assert KernelKMeans(2, h=h, n_init=1).fit(X).inertia_ > 0
 
 
 def test_importing_kkexp_is_light():
