@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from kkexp.core.machine import GB, free_bytes
 from kkexp.core.problem import batch_size
 from kkexp.errors import InputError
 from kkexp.runner.cache import Cache
@@ -15,7 +14,7 @@ from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.settings import Settings
 from kkexp.runner.task import Task, joined
-from kkexp.runner.workers import Key, workers
+from kkexp.runner.workers import Lost, workers
 
 log = logging.getLogger("kkexp")
 
@@ -49,18 +48,15 @@ def execute(plan: Plan, cells: list[Cell], options: Settings) -> ExperimentResul
         log.info("%d of %d cells from the cache, %d to compute", cached, len(cells), len(todo))
 
     with workers(options.get("jobs", 1), options.get("scheduler")) as pool:
-        parts = 1 if len(todo) >= 4 * pool.count else pool.count
+        parts = 1 if not todo or len(todo) >= 4 * pool.count else pool.count
         blocks = {
             (index, block[0]): block
             for index in todo
             for block in _seed_blocks(cells[index], results[index].n_points, parts)
         }
-        memory = plan.experiment.memory
-        if memory is None and pool.count > 1 and "scheduler" not in options:
-            memory = free_bytes() / 2 / GB
-        share = memory and memory / max(1, min(pool.sharing, len(blocks)))
+        share = pool.share(plan.experiment.memory, len(blocks))
 
-        def task(key: Key) -> Task:
+        def task(key: tuple[int, int]) -> Task:
             blank, data = results[key[0]], plan.data(cells[key[0]])
             algorithm = plan.algorithm(blank.cell)
             return Task(blank, algorithm, data.X, data.y, blocks[key], plan.scores, share)
@@ -69,8 +65,9 @@ def execute(plan: Plan, cells: list[Cell], options: Settings) -> ExperimentResul
         arrived: dict[int, dict[int, CellResult]] = {index: {} for index in todo}
         stream = pool.run(list(blocks), task)
         for (index, first), part in _progress(stream, len(blocks), plan.experiment.name):
-            lost = isinstance(part, str)
-            arrived[index][first] = replace(results[index], error=part) if lost else part
+            arrived[index][first] = (
+                replace(results[index], error=part.reason) if isinstance(part, Lost) else part
+            )
             if len(arrived[index]) == expected[index]:
                 results[index] = joined([one for _, one in sorted(arrived.pop(index).items())])
                 if cache:

@@ -1,6 +1,5 @@
 """A task: some seeds of one cell. It carries its data, so a worker needs no shared disk."""
 
-import warnings
 from dataclasses import dataclass, replace
 from time import perf_counter
 
@@ -12,6 +11,7 @@ from kkexp.errors import InputError
 from kkexp.runner.algorithms import Algorithm
 from kkexp.runner.results import CellResult
 from kkexp.runner.scores import score
+from kkexp.runner.workers import caught_warnings, described
 
 
 @dataclass
@@ -30,15 +30,13 @@ class Task:
         """Run. An error becomes a result, so that it cannot take the other cells with it."""
         began = perf_counter()
         try:
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always", UserWarning)
+            with caught_warnings() as caught:
                 result = self._run()
         except InputError as error:
             return replace(self.blank, error=str(error), bad_input=True)
         except Exception as error:
-            return replace(self.blank, error=f"{type(error).__name__}: {error}")
-        said = [str(warning.message) for warning in caught]
-        return replace(result, warnings=list(dict.fromkeys(said)), seconds=perf_counter() - began)
+            return replace(self.blank, error=described(error))
+        return replace(result, warnings=caught, seconds=perf_counter() - began)
 
     def _run(self) -> CellResult:
         settings, timed = self.blank.cell.settings, "time" in self.scores

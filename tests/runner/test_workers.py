@@ -1,13 +1,23 @@
 import os
+import runpy
+import shutil
+import sys
+import threading
 import time
+import types
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
-import pytest
-from distributed import LocalCluster
+from threadpoolctl import threadpool_limits
 
 import kkexp
-from kkexp.cli import main
+from kkexp.core import machine
+from kkexp.runner import code
+from kkexp.runner.workers import Lost, caught_warnings, workers
 
 SWEEP = "dataset.n_samples=1500 h=0.5,1,2 seeds=60 solver=lloyd,refined cache=false"
 
@@ -35,12 +45,6 @@ def register_fragile():
     return f"algorithm=fragile seeds=1 cache=false algorithm.flag='{Path('died').resolve()}'"
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    with LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as running:
-        yield running
-
-
 def test_jobs_change_no_result(kk):
     assert kk(f"{SWEEP} out=one").code == kk(f"{SWEEP} jobs=2 out=two").code == 0
     assert same_files("one", "two")
@@ -52,18 +56,92 @@ def test_a_cell_that_kills_its_process_loses_no_other(kk):
     assert [row[0] for row in said.rows] == ["0", "3", "4", "5"]
 
 
-def test_dask_changes_no_result(kk, cluster):
-    kk(f"{SWEEP} out=here")
-    assert kk(f"{SWEEP} scheduler={cluster.scheduler_address} out=there").code == 0
-    assert same_files("here", "there")
+def test_what_cannot_travel_loses_its_own_task():
+    module = sys.modules["only_here"] = types.ModuleType("only_here")
+    exec("def answer(): return 42", vars(module))
+    tasks = {
+        "module": module.answer,
+        "task": partial(id, threading.Lock()),
+        "value": threading.Lock,
+        "exit": sys.exit,
+        "fine": int,
+    }
+    with workers(2, None) as pool:
+        values = dict(pool.run(list(tasks), tasks.get))
+        assert values.pop("fine") == 0 and all(isinstance(one, Lost) for one in values.values())
+        assert "only_here" in values["module"].reason and len(values) == 4
+        cloudpickle.register_pickle_by_value(module)
+        assert dict(pool.run(["module"], tasks.get)) == {"module": 42}
+    cloudpickle.unregister_pickle_by_value(sys.modules.pop("only_here"))
 
 
-def test_a_dask_worker_dies_mid_sweep(kk, cluster):
-    sweep = f"{register_fragile()} algorithm.trouble=3,4,5,1,6,7,8,9"
-    said = kk(f"{sweep} scheduler={cluster.scheduler_address}")
-    assert Path("died").exists() and said.code == 0
-    assert said.out == kk(sweep).out
+def test_processes_with_other_code_give_no_result(monkeypatch):
+    monkeypatch.setitem(code.versions(), "kkexp code", "edited")
+    with workers(2, None) as pool:
+        [(_, value)] = pool.run([0], lambda key: int)
+    assert "(here edited)" in value.reason
 
 
-def test_a_scheduler_address_that_is_none(kk):
-    assert main(["scheduler=nonsense://127.0.0.1"]) == 2 and not os.listdir()
+def test_processes_that_cannot_start(monkeypatch, caplog):
+    def refuse(*_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr("joblib.Parallel.__call__", refuse)
+    with workers(2, None) as pool:
+        assert dict(pool.run([1, 2], lambda key: partial(abs, -key))) == {1: 1, 2: 2}
+    assert "jobs=2 cannot start" in caplog.text
+
+
+def test_processes_share_the_budget(monkeypatch):
+    monkeypatch.setattr(machine, "free_bytes", lambda: 8e9)
+    with workers(4, None) as four, workers(1, None) as one:
+        assert [four.share(None, tasks) for tasks in (0, 1, 2, 9)] == [4, 4, 2, 1]
+        assert (four.share(2, 9), one.share(2, 9), one.share(None, 9)) == (0.5, 2, None)
+
+
+def test_each_thread_catches_its_own_warnings():
+    both, before = threading.Barrier(2), (list(warnings.filters), warnings.showwarning)
+
+    def task(name):
+        with caught_warnings() as texts:
+            both.wait(30)
+            for _ in range(2):
+                warnings.warn(name, stacklevel=1)
+                warnings.warn("both", RuntimeWarning, stacklevel=1)
+            both.wait(30)
+        return texts
+
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(task, "ab")) == [["a", "both"], ["b", "both"]]
+    assert (warnings.filters, warnings.showwarning) == before
+
+
+def test_a_fits_threads_warn_for_their_task():
+    both = threading.Barrier(2)
+
+    def work(name):
+        both.wait(30)
+        warnings.warn(name, stacklevel=1)
+
+    with caught_warnings() as texts, threadpool_limits(2), machine.all_cores():
+        machine.each(work, "ab")
+    assert sorted(texts) == ["a", "b"]
+
+
+def test_the_hash_follows_the_code_that_computes(tmp_path):
+    copy = Path(shutil.copytree(code.PACKAGE, tmp_path / "kkexp"))
+
+    def is_same_after(name, change):
+        file = copy / name
+        file.touch()
+        before = file.read_bytes()
+        file.write_bytes(change(before))
+        same = runpy.run_path(str(copy / "runner/code.py"))["code_hash"]() == code.code_hash()
+        file.write_bytes(before)
+        return same
+
+    assert is_same_after("core/lloyd.py", lambda text: text.replace(b"\n", b"\r\n"))
+    for name in ("reporting/tables.py", "store/folder.py", "core/.#lloyd.py"):
+        assert is_same_after(name, lambda text: text + b"#")
+    for name in ("core/lloyd.py", "data/read/file.py", "errors.py"):
+        assert not is_same_after(name, lambda text: text + b"#")
