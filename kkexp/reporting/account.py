@@ -5,14 +5,21 @@ from typing import Any
 
 from kkexp.data.read.reading import Reading, listed
 
-FORMS = {"text": "{sep}-separated, {encoding}", "workbook": "sheet '{sheet}'", "npy": "NumPy array"}
+FORMS = {
+    "text": "{sep}-separated, {encoding}",
+    "arff": "ARFF, {encoding}",
+    "workbook": "sheet '{sheet}'",
+    "npy": "NumPy array",
+}
 TRAITS = {
     "guessed": "a guess that encoding= overrules",
+    "ragged": "a run of tabs or spaces counts as one tab",
     "no_header": "no header",
     "decimal_comma": "decimal comma",
 }
 COLUMNS = {
     "empty": "Left out column '{column}': empty.",
+    "formulas": "Left out column '{column}': its formulas were never calculated.",
     "text": "Left out column '{column}': text, such as '{example}'.",
     "id": "Left out column '{column}': an ID.",
     "counter": "Left out column '{column}': a row number or an ID.",
@@ -21,6 +28,10 @@ COLUMNS = {
 }
 ROWS = {
     "blank": "Left out {lines}: blank.",
+    "formulas": "Left out {lines}: formulas that were never calculated.",
+    "continued": "Read {lines} as part of a quoted cell that starts higher up.",
+    "beside": "Left out what stands apart, beside the table, on {lines}.",
+    "stray": "Left out {lines}: a lone cell under the table.",
     "above": "Left out {lines}: above the table.",
     "units": "Left out {lines}: a second header, or units.",
     "misfit": "Left out {lines}: {names} names for {width} columns.",
@@ -31,6 +42,11 @@ ROWS = {
     "missing": "Left out {lines}: a value is missing.",
 }
 DOUBTS = {
+    "stray_quote": "a quote opens a cell on {lines} and does not close it. It is read as part of "
+    "the text, and each line as a row.",
+    "formulas": "the formulas on {lines} were never calculated, and so have no values. To use "
+    "them, open the workbook in a spreadsheet and save it.",
+    "weights": "the weights on {lines} are not used: every row counts once.",
     "two_columns": "this is read as two columns. For one with decimal commas, give sep=semicolon.",
     "negative": "line {line}, column '{column}': '{cell}' is read as {number}, and its like as "
     "negative too. If they are not, write them as plain numbers.",

@@ -10,8 +10,10 @@ from kkexp.core.arrays import Floats
 from kkexp.data.dataset import Dataset
 from kkexp.data.preprocess import position
 from kkexp.data.read.classes import classes_of
-from kkexp.data.read.numbers import decimal_mark, is_missing, is_numeric, signed, to_numbers
+from kkexp.data.read.numbers import is_missing
 from kkexp.data.read.reading import Fact, Reading, listed
+from kkexp.data.read.table import Table
+from kkexp.data.read.values import Values
 from kkexp.errors import InputError
 
 ID_NAME = re.compile(
@@ -23,6 +25,7 @@ WITH_UNIT = re.compile(r"[-(<>~]?[$€£¥]? ?-?\d[\d.,]* ?[^\d\s:/-]{0,3}")
 LARGEST = 1e100
 UNUSABLE = {
     "empty": "empty",
+    "formulas": "formulas without values",
     "text": "text, such as '{example}'",
     "id": "an ID",
     "counter": "a row number or an ID",
@@ -33,55 +36,22 @@ UNUSABLE = {
 class Columns:
     """A table's columns, as text or as an array's numbers, each under a name of its own."""
 
-    def __init__(
-        self, table: pd.DataFrame, reading: Reading, mark: str | None = None, sep: str | None = None
-    ) -> None:
-        self.reading, self.mark, self.sep, self.lines = reading, mark, sep, table.index.tolist()
-        self.unnamed_first = any(table.columns) and not table.columns[0]
-        self.cells: dict[str, pd.Series] = {}
-        for place, given in enumerate(table.columns):
-            name, cells = " ".join(given.split()) or f"x{place + 1}", table.iloc[:, place]
-            name = f"{name} ({place})" if name in self.cells else name
-            self.cells[name] = cells if cells.dtype.kind in "fiub" else cells.astype(str)
-        self.names = list(self.cells)
+    def __init__(self, table: Table, reading: Reading) -> None:
+        self.table, self.reading, self.values = table, reading, Values(table, reading)
+        self.names, self.lines = list(table.cells), table.lines
+        self.unnamed_first = self.names[0] in table.unnamed and table.unnamed != set(self.names)
 
-    def _is_numeric(self, name: str) -> bool:
-        return self.cells[name].dtype.kind in "fiub" or is_numeric(self.cells[name].tolist())
-
-    def _signed(self, name: str) -> list[str]:
-        """Brackets may also mark a footnote or a standard error, so the reading is announced."""
-        given = self.cells[name].tolist()
-        cells = list(map(signed, given))
-        if cells != given:
-            row = next(row for row, cell in enumerate(cells) if cell != given[row])
-            cell = {"line": self.lines[row], "column": name, "cell": given[row]}
-            self.reading.doubts.append({"code": "negative", **cell, "number": cells[row]})
-        return cells
+    def _series(self, name: str) -> pd.Series:
+        return pd.Series(self.table.cells[name], self.lines)
 
     def _numbers(self, names: list[str]) -> dict[str, Floats]:
-        """Where a column could have either decimal mark, the file's other columns settle it."""
-        texts = {n: self._signed(n) for n in names if self.cells[n].dtype.kind not in "fiub"}
-        marks = {name: self.mark or decimal_mark(cells) for name, cells in texts.items()}
-        shown = set(marks.values()) - {None}
-        if not shown and self.sep != ";" and not any("," in "".join(c) for c in texts.values()):
-            shown = {"."}
-        usual = shown.pop() if len(shown) == 1 else None
-        if "," in (usual, *marks.values()):
-            self.reading.form["decimal_comma"] = True
-        return {
-            name: to_numbers(name, texts[name], self.lines, marks[name] or usual)
-            if name in texts
-            else self.cells[name].to_numpy(float)
-            for name in names
-        }
+        remedy = "Correct it" + (", or name the others with features=." if names[1:] else ".")
+        return self.values.numbers(dict.fromkeys(names, remedy))
 
     def _why_text(self, name: str) -> Fact:
-        example = next((cell for cell in self.cells[name] if not is_missing(cell)), None)
-        if example and self.sep == "," and re.fullmatch(r"\d+\s+[-+]?\d+", example):
-            raise InputError(
-                f"column '{name}' holds '{example}': the commas may be decimal. "
-                "If so, give sep=space."
-            )
+        example = next((c for c in map(str, self.table.cells[name]) if not is_missing(c)), None)
+        if example is None and name in self.table.uncalculated:
+            return {"code": "formulas"}
         if example and WITH_UNIT.fullmatch(example) and not ID_NAME.fullmatch(name):
             self.reading.doubts.append({"code": "unit", "column": name, "example": example})
         return {"code": "empty"} if example is None else {"code": "text", "example": example[:40]}
@@ -111,14 +81,14 @@ class Columns:
                 raise InputError(f"'{label}' is the label. Take it out of features=.")
             why |= {name: {"code": "not_named"} for name in others if name not in chosen}
             return self._numbers(chosen)
-        why |= {name: self._why_text(name) for name in others if not self._is_numeric(name)}
+        why |= {name: self._why_text(name) for name in others if not self.values.is_numeric(name)}
         named = [name for name in others if name not in why and ID_NAME.fullmatch(name)]
         why |= {name: {"code": "id"} for name in named if self._mixed(name)}
         found = self._numbers([name for name in others if name not in why])
         for name, values in found.items():
             if self._is_id(name, values, first=name == others[0]):
                 why[name] = {"code": "counter"}
-            elif len(set(values.tolist())) == 1 and len(values) > 1:
+            elif (values == values[0]).all():
                 why[name] = {"code": "constant"}
         found = {name: values for name, values in found.items() if name not in why}
         self._doubt_codes(found, label)
@@ -135,7 +105,7 @@ class Columns:
 
     def _mixed(self, name: str) -> bool:
         """Say whether a column has codes such as 17b among its whole numbers."""
-        cells = self.cells[name].astype(str)
+        cells = self._series(name).astype(str)
         return bool(cells.str.fullmatch(r"[\w-]*").all() and not cells.str.isdecimal().all())
 
     def dataset(self, label: str | None, features: Sequence[str] | None, *, drop: bool) -> Dataset:
@@ -164,14 +134,14 @@ class Columns:
             )
         kept = [n for n in codes if codes[n] in ("id", "counter") or ID_NAME.fullmatch(n)]
         kept += [label] if label else []
-        reading.rows = pd.DataFrame({name: self.cells[name] for name in kept}, values.index)
+        reading.rows = pd.DataFrame({name: self._series(name) for name in kept}, values.index)
         reading.values = values = self._complete(values, drop)
         if (values == values.iloc[0]).all(axis=None):
             raise InputError("its rows are identical. Clustering needs rows that differ.")
         X, names = np.ascontiguousarray(values, float), tuple(values.columns)
         if label is None:
             return Dataset(X, None, names, reading=reading)
-        y, classes = classes_of(self.cells[label][values.index], reading)
+        y, classes = classes_of(self._series(label)[values.index], reading)
         return Dataset(X, y, names, classes, reading)
 
     def _without_sum(self, values: pd.DataFrame) -> pd.DataFrame:

@@ -4,21 +4,19 @@ import re
 from collections import Counter
 from itertools import chain, pairwise
 
-import pandas as pd
-
 from kkexp.data.read.numbers import is_missing, is_number, is_numeric
-from kkexp.data.read.reading import Fact
-from kkexp.data.read.sheet import Sheet
+from kkexp.data.read.sheet import Sheet, filled
+from kkexp.data.read.table import Table
 from kkexp.errors import InputError
 
 SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合计|总计|平均值?)\W*", re.I)
-
-LeftOut = dict[str, list[int]]
-"""The lines that are not data, by the reason's code."""
+COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.I)
 
 
-def _filled(row: list[str]) -> int:
-    return len(row) - row.count("")
+def _sample(rows: list[list[str]]) -> list[list[str]]:
+    """Return at most 2,000 evenly spread rows, and fewer where they are long."""
+    for_length = min(sum(map(len, rows)) // 50_000, len(rows) // 50)
+    return rows[:: 1 + max(len(rows) // 2000, for_length)]
 
 
 class Layout:
@@ -26,17 +24,18 @@ class Layout:
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet, self.rows = sheet, {line: row for line, row in sheet.rows.items() if any(row)}
-        self.left_out: LeftOut = {"blank": [line for line in sheet.rows if line not in self.rows]}
-        self.header, rows = 0, list(self.rows.values())
-        self.doubts: list[Fact] = []
-        body = [row for row in rows[:: 1 + len(rows) // 2000] if any(map(is_number, row))]
+        self.left_out, self.header = sheet.left_out, 0
+        for line in sheet.rows.keys() - self.rows.keys():
+            reason = "formulas" if line in sheet.uncalculated else "blank"
+            self.left_out.setdefault(reason, []).append(line)
+        body = [row for row in _sample(list(self.rows.values())) if any(map(is_number, row))]
         if not body:
             raise InputError(
                 f"it has no rows of numbers, read as {sheet}. It needs a row of numbers for "
                 "each point" + (", or the right sep= or encoding=." if sheet.sep else ".")
             )
         self.width = Counter(map(len, reversed(body))).most_common(1)[0][0]
-        self.usual = Counter(map(_filled, reversed(body))).most_common(1)[0][0]
+        self.usual = Counter(map(filled, reversed(body))).most_common(1)[0][0]
         columns = zip(*(row for row in body if len(row) == self.width), strict=True)
         self.numeric = [place for place, cells in enumerate(columns) if is_numeric(cells)]
 
@@ -47,18 +46,22 @@ class Layout:
         numbers = 0 if numbering else sum(map(is_number, cells))
         return numbers, len(cells) - numbers - sum(map(is_missing, cells))
 
+    def _row(self, line: int) -> list[str]:
+        """Return a line of the sheet. One past its ends, or within a cell, is not blank."""
+        return self.sheet.rows.get(line, ["x"])
+
     def _leave_out(self, line: int, reason: str) -> None:
         del self.rows[line]
         self.left_out.setdefault(reason, []).append(line)
 
-    def table(self, header: bool | int | None) -> pd.DataFrame:
-        """Return the data's cells by line, with their columns' names, or "" where there is none."""
+    def table(self, header: bool | int | None) -> Table:
+        """Return the rows of data, under the header's names."""
         names = self._take_header(header)
         self._take_notes()
         for line, row in list(self.rows.items()):
             if row == names:
                 self._leave_out(line, "header")
-            elif row[0].startswith("#") and _filled(row) < self.usual and not self._count(row)[0]:
+            elif row[0].startswith("#") and filled(row) < self.usual and not self._count(row)[0]:
                 self._leave_out(line, "comment")
         if header is None and self.sheet.sep == ",":
             self._doubt_commas(bool(names))
@@ -67,15 +70,21 @@ class Layout:
             if any(row[len(names) :]) or (self.sheet.sep == " " and len(row) < len(names)):
                 raise InputError(
                     f"line {line} has {len(row)} fields and the table has {len(names)}, read as "
-                    f"{self.sheet}. Correct the line, or give sep=."
+                    f"{self.sheet}. Correct the line."
                 )
-        cells = [(row + [""] * len(names))[: len(names)] for row in self.rows.values()]
-        return pd.DataFrame(cells, list(self.rows), names, dtype=object)
+        self.sheet.form["no_header"] = not any(names)
+        table = Table.of_rows(names, self.rows)
+        places = {
+            p for line, at in self.sheet.uncalculated.items() if line in self.rows for p in at
+        }
+        table.uncalculated = {name for place, name in enumerate(table.cells) if place in places}
+        table.sep = self.sheet.sep
+        return table
 
     def _take_header(self, header: bool | int | None) -> list[str]:
         """Remove all that is above the data, and return the header among it."""
         if header is True:
-            header = next(n for n, row in self.rows.items() if 2 * _filled(row) > self.usual)
+            header = next(n for n, row in self.rows.items() if 2 * filled(row) > self.usual)
         if header and header not in self.rows:
             raise InputError(
                 f"header={header} is a blank line, or past the end. Lines count from 1."
@@ -83,7 +92,7 @@ class Layout:
         top: dict[int, list[str]] = {}
         for line, row in self.rows.items():
             numbers, words = self._count(row)
-            solid = numbers and not words and _filled(row) >= self.usual and row[0][:1] != "#"
+            solid = numbers and not words and filled(row) >= self.usual and row[0][:1] != "#"
             if line > header if header else solid or len(top) == 100:
                 break
             top[line] = row
@@ -92,14 +101,14 @@ class Layout:
             header = max(reversed(wordy), key=lambda n: self._as_names(top[n]), default=None)
         for line, row in top.items():
             numbers, words = self._count(row)
-            set_off = not any(self.sheet.rows.get(line + 1, "x")) and words >= numbers
+            set_off = not any(self._row(line + 1)) and words >= numbers
             if line == header:
                 self.header = line
                 del self.rows[line]
             elif header and line > header:
                 if not numbers and (2 * words >= len(self.numeric) or set(row) <= {"", "-"}):
                     self._leave_out(line, "units")
-            elif header or not numbers or set_off or (words and 2 * _filled(row) <= self.usual):
+            elif header or not numbers or set_off or (words and 2 * filled(row) <= self.usual):
                 self._leave_out(line, "above")
         return top[header] if header else [] if header is False else self._header_of_numbers()
 
@@ -113,7 +122,10 @@ class Layout:
         places = [place for place in self.numeric if first[place : place + 1] not in ([], [""])]
         cells = [first[place] for place in places]
         if self._count(first)[1]:
-            self._ask(line, "has words where the other lines have numbers")
+            raise InputError(
+                f"line {line} has words where the other lines have numbers. Give header={line} if "
+                "it names the columns, or else correct it."
+            )
         if len(cells) < 2 or len(below) < 4 or not all(cell.isdecimal() for cell in cells):
             return []
         steps = {int(b) - int(a) for a, b in pairwise(cells)}
@@ -128,25 +140,24 @@ class Layout:
         if (cells[0], steps) == ("0", {1}) and (unlike or len(cells) > 3 or first[0] == ""):
             return self.rows.pop(line)
         if (unlike and (len(cells) > 2 or steps == {1})) or len(cells) > 3:
-            self._ask(line, f"({', '.join(cells[:4])}) may be data, or names that are numbers")
+            raise InputError(
+                f"line {line} ({', '.join(cells[:4])}) may be data, or names that are numbers. "
+                f"Give header={line} if it names the columns, or header=false."
+            )
         return []
-
-    @staticmethod
-    def _ask(line: int, doubt: str) -> None:
-        raise InputError(
-            f"line {line} {doubt}. Give header={line} if it names the columns, or header=false."
-        )
 
     def _take_notes(self) -> None:
         """Remove notes and totals from under the data."""
         for line in reversed(list(self.rows)):
-            row, set_off = self.rows[line], not any(self.sheet.rows.get(line - 1, "x"))
+            row, set_off = self.rows[line], not any(self._row(line - 1))
             text = [cell for cell in row if cell]
             prose = len(text) < self.usual and (set_off or len(row) < self.width or " " in text[0])
             if any(SUMMARY.fullmatch(cell) and self._is_only(line, cell) for cell in text):
                 self._leave_out(line, "total")
             elif prose and not any(map(is_number, text)) and not all(map(is_missing, text)):
                 self._leave_out(line, "note")
+            elif len(text) == 1 < self.usual and set_off and not any(self._row(line - 2)):
+                self._leave_out(line, "stray")
             else:
                 break
 
@@ -159,13 +170,21 @@ class Layout:
             return
         line = next(iter(self.rows), 0)
         above = self.sheet.rows.get(line - 1, [])
+        parts = [part for part in ",".join(self.rows.get(line, [])).split() if "," in part]
+        spaced = len(parts) > 1 and all(map(COMMA_NUMBER.fullmatch, parts))
+        if spaced and len(self.numeric) < self.width and not (named and len(above) == self.width):
+            raise InputError(
+                f"line {line} holds '{parts[0]} {parts[1]}': the commas may be decimal. If so, "
+                "give sep=space. If not, give header=false."
+            )
         if any(above) and len(above) < self.width:
+            remedy = "give sep=semicolon" if self.width == 2 else "save it with semicolons"
             raise InputError(
                 f"line {line} has more fields than line {line - 1}: its commas may be decimal. If "
-                "so, save it with semicolons and give sep=semicolon. If not, give header=false."
+                f"so, {remedy}. If not, give header=false."
             )
         if not named and self.width == len(self.numeric) == 2:
-            self.doubts.append({"code": "two_columns"})
+            self.sheet.doubts.append({"code": "two_columns"})
 
     def _aligned(self, names: list[str]) -> list[str]:
         """Give each column a name. R leaves out that of its row names, and NumPy adds a #."""

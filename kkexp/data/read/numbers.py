@@ -1,6 +1,7 @@
 """Cells to numbers, with a decimal point or a decimal comma."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -46,10 +47,31 @@ def is_number(cell: str) -> bool:
 
 def is_numeric(cells: Sequence[str]) -> bool:
     """Say whether at least half of a column's values are numbers."""
-    for some in (cells[:: 1 + len(cells) // 1000], cells):
-        if values := [cell for cell in some if not is_missing(cell)]:
-            return 2 * sum(map(is_number, values)) >= len(values)
-    return False
+    counts = {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
+    numbers = sum(count for cell, count in counts.items() if is_number(cell))
+    return bool(counts) and 2 * numbers >= sum(counts.values())
+
+
+def plain_numbers(cells: Sequence[str]) -> tuple[Floats, str] | None:
+    """Convert a column of digits, gaps and one mark at once. Return it and that mark, if any.
+
+    It is the quick way, and it takes the mark to be decimal. Any other column gives None.
+    """
+    if found := _converted(cells):
+        return found
+    return _converted(["nan" if is_missing(cell) else cell for cell in cells])
+
+
+def _converted(cells: Sequence[str]) -> tuple[Floats, str] | None:
+    text = "".join(cells)
+    mark = "".join(mark for mark in ".," if mark in text)
+    if len(mark) > 1 or not text.isascii() or text.encode().translate(None, b"0123456789+-eE.,na"):
+        return None
+    try:
+        pointed = (cell.replace(",", ".") for cell in cells) if mark == "," else cells
+        return np.fromiter(map(float, pointed), float, len(cells)), mark
+    except ValueError:
+        return None
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -61,7 +83,9 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
-def to_numbers(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | None) -> Floats:
+def to_numbers(
+    name: str, cells: Sequence[str], lines: Sequence[int], mark: str | None, remedy: str
+) -> Floats:
     """Return a column's values, NaN where they are missing. Anything else is an error."""
     pattern = _PATTERNS[mark or "."]
     plain = str.maketrans(
@@ -78,8 +102,5 @@ def to_numbers(name: str, cells: Sequence[str], lines: Sequence[int], mark: str 
             values[row] = float(cell.translate(plain))
         elif not is_missing(cell):
             fault = f"lacks the decimal mark '{mark}'" if is_number(cell) else "is not a number"
-            raise InputError(
-                f"line {lines[row]}, column '{name}': '{cell[:60]}' {fault}. Correct it, or name "
-                "the columns to use with features=."
-            )
+            raise InputError(f"line {lines[row]}, column '{name}': '{cell[:60]}' {fault}. {remedy}")
     return values

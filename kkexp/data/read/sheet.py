@@ -1,44 +1,43 @@
-"""A file to a sheet of cells, as text, each row with its line number."""
+"""A sheet: a file's cells as text, each row with its line number."""
 
-import csv
-import io
-import re
-import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from kkexp.data.read.numbers import is_number
 from kkexp.data.read.reading import Fact
-from kkexp.errors import InputError, unknown
+from kkexp.errors import InputError
 
 LIMITS_MB = {".npy": 1000, ".xlsx": 30, ".xlsm": 30}
 TEXT_LIMIT_MB = 200
-ENCODINGS = [
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp1251", "gb18030", "big5", "cp932"),
-]
-"""A table has few letters to guess from, so a longer list only adds wrong guesses."""
+MOST_CELLS = 50_000_000
+"""For formats that do not store every cell, where a small file can stand for a vast table."""
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 """In the order of preference: where commas and semicolons both fit, the commas are decimal."""
 
+Rows = dict[int, list[str]]
+"""Rows of stripped cells, of any lengths, by line number."""
+
 
 @dataclass
 class Sheet:
-    """Rows of stripped cells, of any lengths, by line number. `form` says how they were read."""
+    """A file's rows, how they were read, and what was noticed on the way."""
 
-    rows: dict[int, list[str]]
+    rows: Rows
     form: Fact
     sep: str | None = None
+    left_out: dict[str, list[int]] = field(default_factory=dict)  # lines, by code
+    doubts: list[Fact] = field(default_factory=list)
+    uncalculated: dict[int, list[int]] = field(default_factory=dict)  # formulas' places, by line
 
     def __str__(self) -> str:
-        words = "{sep}-separated, {encoding}" if self.sep else "sheet '{sheet}'"
-        guess = ", a guess that encoding= overrules" if self.form.get("guessed") else ""
-        return words.format(**self.form) + guess
+        return ("{sep}-separated, {encoding}" if self.sep else "sheet '{sheet}'").format(
+            **self.form
+        )
+
+
+def filled(row: list[str]) -> int:
+    """Count the cells that are not empty."""
+    return len(row) - row.count("")
 
 
 def check_size(path: Path) -> None:
@@ -55,95 +54,10 @@ def check_size(path: Path) -> None:
         )
 
 
-def text_sheet(path: Path, encoding: str | None, sep: str | None) -> Sheet:
-    """Read separated text."""
-    text, form = _decoded(path.read_bytes(), encoding)
-    lines = io.StringIO(text.removeprefix("\ufeff").rstrip("\x1a"), newline=None).readlines()
-    sep = SEPARATORS.get(sep, sep) if sep else _sniffed(lines)
-    if sep == " ":
-        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-    reader, rows, line = csv.reader(lines, delimiter=sep, skipinitialspace=True), {}, 1
-    try:
-        for row in reader:
-            if reader.line_num > line:  # only a quote that is closed may hold a line break
-                list(csv.reader(lines[line - 1 : reader.line_num], reader.dialect, strict=True))
-            rows[line], line = [cell.strip() for cell in row], reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"line {line} has a quote that is not closed. Correct it.") from error
-    name = next((name for name, mark in SEPARATORS.items() if mark == sep), f"'{sep}'")
-    return Sheet(rows, {"kind": "text", "sep": name, **form}, sep)
-
-
-def _decoded(content: bytes, encoding: str | None) -> tuple[str, Fact]:
-    from charset_normalizer import from_bytes
-
-    if encoding:
-        try:
-            return content.decode(encoding), {"encoding": encoding}
-        except (LookupError, UnicodeError) as error:
-            raise InputError(
-                f"encoding={encoding} does not read it ({error}). Try utf-8, cp1252 or gb18030."
-            ) from error
-    if (match := from_bytes(content, threshold=0.5, cp_isolation=ENCODINGS).best()) is None:
+def check_cells(n_rows: int, n_columns: int) -> None:
+    """Refuse a table that is too large once its empty cells are written out."""
+    if n_rows * n_columns > MOST_CELLS:
         raise InputError(
-            "it does not look like text. Save it as CSV, xlsx or .npy, or name its encoding=."
+            f"it has {n_rows:,} rows of {n_columns:,} columns, and the limit for this format is "
+            f"{MOST_CELLS:,} cells. Use fewer."
         )
-    sure = match.encoding.startswith(("ascii", "utf"))
-    return str(match), {"encoding": match.encoding, "guessed": not sure}
-
-
-def _sniffed(lines: list[str]) -> str:
-    """Ask the sniffer about lines from the middle, away from titles and notes."""
-    filled = [line for line in lines if re.search(r"\d", line) and not line.startswith("#")]
-    middle = filled[len(filled) // 3 :][:60]
-    middle = middle[: max(2, len(middle) * 2 // 3)]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = marks = list(SEPARATORS.values())[:-1]
-    try:
-        sample = re.sub(r'"[^"]*"|\'', "x", "".join(middle))[:20_000]
-        return sniffer.sniff(sample, "".join(marks)).delimiter
-    except csv.Error:
-        return " "
-
-
-def excel_sheet(path: Path, name: str | None, decimal: str | None) -> Sheet:
-    """Read the named sheet of a workbook, or the only one that holds a table."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles
-            book = pd.read_excel(path, None, header=None, dtype=object, na_filter=False)
-    except Exception as error:  # zip, XML and openpyxl share no base class
-        raise InputError(f"it is no xlsx workbook ({error}). Save it again as xlsx.") from error
-    sheets = {
-        title: [[_excel_text(cell, decimal) for cell in row] for row in frame.to_numpy()]
-        for title, frame in book.items()
-    }
-    if name is None:
-        tables = [t for t, rows in sheets.items() if sum(any(map(is_number, r)) for r in rows) > 2]
-        if len(tables) > 1:
-            raise InputError(f"it has tables on {', '.join(tables)}. Choose one with sheet=NAME.")
-        name = (tables or list(sheets))[0]
-    if name not in sheets:
-        raise unknown("sheet", name, sheets)
-    return Sheet(dict(enumerate(sheets[name], 1)), {"kind": "workbook", "sheet": name})
-
-
-def _excel_text(cell: Any, decimal: str | None) -> str:
-    """A stored number is written so that it cannot be taken for one with a thousands mark."""
-    if not isinstance(cell, float):
-        return str(cell).strip()
-    return (repr(cell) + "0" * (repr(cell)[-4:-3] == ".")).replace(".", decimal or ".")
-
-
-def array_table(path: Path) -> pd.DataFrame:
-    """Read a .npy file. Its rows count from 1, as lines do."""
-    try:
-        array = np.load(path, allow_pickle=False)
-        table = pd.DataFrame(array, index=range(1, len(array) + 1))
-    except (ValueError, EOFError, TypeError) as error:
-        raise InputError(
-            "it is no .npy array of rows and columns. Save one with np.save."
-        ) from error
-    if not array.dtype.names:
-        table.columns = [f"x{i + 1}" for i in range(table.shape[1])]
-    return table

@@ -1,0 +1,191 @@
+"""Encodings, separators, quotes and ARFF."""
+
+import csv
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from kkexp import InputError
+from kkexp.data.read import values
+from kkexp.data.read.file import file
+from kkexp.data.read.source import rows_of
+from kkexp.reporting.account import account, doubts
+
+X = np.random.default_rng(0).normal(size=(40, 2)).round(2).tolist()
+LINES = list(range(2, 42))
+
+
+def table(sep=",", header="a,b,name", names=None, name="n"):
+    rows = [[str(a), str(b), (names or {}).get(i, name)] for i, (a, b) in enumerate(X)]
+    return "".join(sep.join(row) + "\n" for row in [header.split(","), *rows])
+
+
+@pytest.mark.parametrize("sep", ",;\t| ")
+@pytest.mark.parametrize(("n", "d"), [(30, 200), (3, 1200)])
+def test_wide_tables(write, sep, n, d):
+    wide = np.random.default_rng(0).normal(size=(n, d)).tolist()
+    text = "".join(sep.join(map(repr, row)) + "\n" for row in wide)
+    assert file(str(write("t.csv", text))).X.tolist() == wide
+
+
+@pytest.mark.parametrize("form", ["{}", '"{}"'])
+def test_a_long_cell_is_read_and_the_csv_module_is_left_as_it_was(write, form):
+    limit = csv.field_size_limit()
+    text = table(names={15: form.format("word " * 40_000)})
+    assert file(str(write("t.csv", text))).X.tolist() == X
+    assert csv.field_size_limit() == limit
+
+
+@pytest.mark.parametrize(
+    ("encoding", "header", "name"),
+    [
+        ("utf-8", "price €,area m²,grade", "≥5"),
+        ("utf-8", "σ²,Δt (°C),κ", "α"),
+        ("utf-8", "a,b,pays", "é"),
+        ("utf-8", "é,b,c", "\x1b[0mx"),
+        ("utf-16-le", "größe,b,c", "x"),
+        ("utf-32", "größe,b,c", "x"),
+        ("cp1252", "Größe,Länge,Art", "x"),
+        ("cp1252", "año,tamaño,país", "España"),
+        ("cp1252", "a,b,name", "José"),
+        ("cp1251", "рост,вес,пол", "м"),
+        ("gb18030", "a,b,c", "是"),
+        ("gb18030", "花萼长度 µm,花瓣宽度,品种", "山鸢尾"),
+        ("big5", "身高,體重,性別", "男"),
+        ("cp932", "身長,体重,性別", "男"),
+    ],
+)
+def test_encodings(write, encoding, header, name):
+    data = file(str(write("t.csv", table(header=header, name=name).encode(encoding))), label="2")
+    assert ([*data.features, data.reading.label], data.classes) == (header.split(","), (name,))
+
+
+@pytest.mark.parametrize("sep", ",;\t| ")
+@pytest.mark.parametrize(
+    "names",
+    [
+        {5: '"big', 9: '12"'},
+        {5: '"big', 6: '12"'},
+        {5: '"big'},
+        {0: '"big', 39: '"small'},
+        dict.fromkeys(range(1, 40), '"'),
+    ],
+)
+def test_stray_quotes_swallow_no_row(write, sep, names):
+    data = file(str(write("t.csv", table(sep, names=names))))
+    assert (data.X.tolist(), data.reading.values.index.tolist()) == (X, LINES)
+    assert f" {min(names) + 2}" in doubts(data.reading)[0]
+
+
+def test_stray_quotes_swallow_no_cell(write):
+    text = 'from,a,to\nx,1.5,y\n"big,2.5,12"\nx,0.5,y\n'
+    assert file(str(write("t.csv", text))).X.tolist() == [[1.5], [2.5], [0.5]]
+
+
+def test_a_line_break_in_a_quoted_cell_is_kept_and_stated(write):
+    data = file(str(write("t.csv", table(names={5: '"Main St\nTown, State, 12345"'}))))
+    assert data.X.tolist() == X
+    assert "Read line 8 as part of a quoted cell" in " ".join(account(data.reading))
+
+
+@pytest.mark.parametrize("rows", [[7], range(0, 40, 2), range(1, 40)])
+@pytest.mark.parametrize("gap", ["\t\t", "\t \t\t", "  "])
+def test_ragged_whitespace(write, rows, gap):
+    head, *lines = table("\t").splitlines(keepends=True)
+    lines = [line.replace("\t", gap, i in rows) for i, line in enumerate(lines)]
+    data = file(str(write("t.txt", head + "".join(lines))))
+    assert (data.X.tolist(), data.features) == (X, ("a", "b"))
+
+
+def test_an_empty_cell_between_tabs_stays_a_missing_value(write):
+    text = "leaf length\tb\tc\n1.5\t\t3\n2.5\t4\t\t5\n0.5\t6\t7\n3.5\t1\t2\n"
+    data = file(str(write("t.txt", text)), missing="drop")
+    assert data.X.tolist() == [[2.5, 4, 5], [0.5, 6, 7], [3.5, 1, 2]]
+    assert data.features == ("leaf length", "b", "c")
+
+
+def test_rows_that_end_early_do_not_hide_the_separator(write):
+    text = table().replace(",n\n", "\n", 17)
+    assert file(str(write("t.csv", text))).X.tolist() == X
+
+
+ARFF = r"""% Made up, 2024
+@RELATION 'a garden'
+
+@ATTRIBUTE 'leaf length' NUMERIC % in cm
+@attribute "mass, dry"	real
+@attribute note string
+@attribute bed {1,2,3}
+@attribute class { 'a b', c}
+@DATA
+% first batch
+1.125,20,'it\'s 5%, or {so}',1,'a b'
+2.250, -10, x, 2, c % checked
+?,3,?,3,c
+4.375	7	y	3	?
+
+{0 9.625, 4 c}
+{1 8}, {2.5}
+"""
+
+
+@pytest.mark.parametrize("name", ["t.arff", "t.txt"])
+def test_arff(write, name):
+    data = file(str(write(name, ARFF)), label="class", missing="drop")
+    assert data.features == ("leaf length", "mass, dry")
+    assert data.X.tolist() == [[1.125, 20], [2.25, -10], [4.375, 7], [9.625, 0], [0, 8]]
+    assert (data.classes, data.y.tolist()) == (("a b", "c"), [0, 1, -1, 1, 0])
+    assert data.reading.values.index.tolist() == [11, 12, 14, 16, 17]
+    assert "weights on line 17" in doubts(data.reading)[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("?,3,?,3,c", "3,c", "line 13 has 2 values"),
+        ("{0 9.625", "{5 9.625", "line 16 is no sparse row"),
+        ("note string", "note relational", "line 6"),
+        ("@DATA", "", "no @data"),
+    ],
+)
+def test_a_fault_in_arff_is_named(write, old, new, message):
+    with pytest.raises(InputError, match=message):
+        file(str(write("t.arff", ARFF.replace(old, new))))
+
+
+def test_plain_columns_are_not_converted_cell_by_cell(write, monkeypatch):
+    monkeypatch.delattr(values, "to_numbers")
+    text = table(";").replace(".", ",") + "NA;;n\n"
+    assert file(str(write("t.csv", text)), missing="drop").X.tolist() == X
+
+
+PUBLISHED = [
+    ["table", "row", "column", "value"],
+    ["moons", "dataset=moons;h=0.5", "ari", "0.070"],
+    ["moons", "dataset=moons;h=1", "verdict", "gelöst"],
+]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize(("sep", "mark"), [(",", "."), (";", ","), ("\t", ",")])
+@pytest.mark.parametrize("kept", [[0, 1], [0, 2], [0, 1, 2], [0] + [1] * 30, [0] + [2] * 30])
+def test_rows_of_gives_the_cells_as_written(tmp_path, encoding, sep, mark, kept):
+    rows = [[*PUBLISHED[i][:3], PUBLISHED[i][3].replace(".", mark)] for i in kept]
+    with open(tmp_path / "p.csv", "w", encoding=encoding, newline="") as out:
+        csv.writer(out, delimiter=sep).writerows([[], *rows])
+    assert rows_of(tmp_path / "p.csv") == dict(enumerate(rows, 2))
+
+
+def test_rows_of_a_plain_file_imports_nothing_heavy(write):
+    code = (
+        "import sys; from kkexp.data.read.source import rows_of; rows_of(sys.argv[1]); "
+        "assert not {'chardet', 'openpyxl', 'scipy', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, write("p.csv", table())], check=True)
+
+
+def test_an_unknown_home_is_a_missing_file():
+    with pytest.raises(InputError, match="no such file"):
+        file("~no-such-user/t.csv")
