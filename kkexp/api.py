@@ -32,7 +32,7 @@ def run(*overrides: str, config_dir: str | Path | None = None) -> Frames:
     (plan,) = job.plan(configs, [options.get("experiment", "bandwidth")], parsed)
     folder = job.folders([plan], parsed.path("out"))[0] if "out" in options else None
     command = shlex.join(["kkexp", *overrides])
-    result, _ = job.run(plan, {"cache": bool(folder)} | options, folder, command)
+    result, _ = job.run(plan, {"cache": folder and "default"} | options, folder, command)
     return Frames(result.runs, {name: table.frame for name, table in tables_of(result).items()})
 
 

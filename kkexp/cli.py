@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import logging
 import os
 import shlex
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from kkexp import __version__
-from kkexp.errors import InputError, one_line
+from kkexp.errors import NO_MEMORY, InputError, one_line
 
 USAGE = """\
 kkexp [OVERRIDE ...]               run one experiment (default: bandwidth), print its table
@@ -85,6 +86,8 @@ class _Prefix(logging.Formatter):
 def program() -> NoReturn:
     """The `kkexp` command. Imports make many objects and little garbage, so collect seldom."""
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     code = main()
     gc.freeze()
     raise SystemExit(code)
@@ -92,26 +95,36 @@ def program() -> NoReturn:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit code."""
-    argv = sys.argv[1:] if argv is None else argv
+    argv = [word.rstrip("\r") for word in (sys.argv[1:] if argv is None else argv) if word != "\r"]
     log, handler = logging.getLogger("kkexp"), logging.StreamHandler()
     handler.setFormatter(_Prefix())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        arguments = _parser().parse_intermixed_args(argv)
-        from kkexp.commands import dispatch
+        try:
+            arguments = _parser().parse_intermixed_args(argv)
+            from kkexp.commands import dispatch
 
-        code = dispatch(arguments, shlex.join(["kkexp", *argv]))
-        sys.stdout.flush()
-        return code
+            return dispatch(arguments, shlex.join(["kkexp", *argv]))
+        finally:
+            print(end="", flush=True)
     except InputError as error:
         log.error("%s", error)
         return 2
     except KeyboardInterrupt:
         log.error("interrupted")
         return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except MemoryError:
+        log.error("%s", NO_MEMORY)
+        return 1
+    except OSError as error:
+        if error.filename:
+            log.error("cannot use %s: %s. Check the path.", error.filename, error.strerror)
+            return 2
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would flush again
+        if isinstance(error, BrokenPipeError):
+            return 141
+        log.error("cannot write the output: %s. Send it somewhere else.", error.strerror or error)
+        return 1
     finally:
         log.removeHandler(handler)

@@ -15,7 +15,7 @@ from kkexp.files import user_path
 from kkexp.reporting.published import differences
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
-from kkexp.runner.configs import RECIPE, Configs, to_yaml
+from kkexp.runner.configs import ENDINGS, RECIPE, Configs, to_yaml
 from kkexp.runner.experiment import definition
 from kkexp.runner.imports import import_file
 from kkexp.runner.overrides import Overrides, parse
@@ -47,7 +47,7 @@ class Call:
     def plans(self, default: list[str]) -> list[Plan]:
         """Plan the experiments that experiment= names, or else the default ones."""
         named = self.overrides.options.get("experiment")
-        names = default if not named else [named] if named.endswith(".yaml") else named.split(",")
+        names = default if not named else [named] if named.endswith(ENDINGS) else named.split(",")
         return job.plan(self.configs, list(dict.fromkeys(names)), self.overrides)
 
 
@@ -64,7 +64,7 @@ def _show_config(plans: list[Plan]) -> int:
 def _run_into(call: Call, plans: list[Plan], out: Path | None, *, committed: bool = False) -> int:
     if call.config_only:
         return _show_config(plans)
-    code, options = 0, {"cache": not committed} | call.overrides.options
+    code, options = 0, {"cache": not committed and "default"} | call.overrides.options
     for plan, folder in zip(plans, job.folders(plans, out, committed=committed), strict=True):
         result, text = job.run(plan, options, folder, call.line)
         print(f"## {plan.experiment.name}\n\n{text}\n" if len(plans) > 1 else text, flush=True)

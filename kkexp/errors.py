@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+NO_MEMORY = "out of memory. Give a smaller memory= (in GB), n_landmarks=, sample= or fewer jobs=."
+
 
 class InputError(ValueError):
     """A setting or a file cannot be used. The message names the value and the remedy."""

@@ -6,6 +6,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from kkexp.errors import InputError
+
+EARLIER = "earlier-"
+"""Starts the name of a result that a later one displaced. Its paths start at the folder above."""
+
 
 def write_whole(files: Mapping[Path, bytes]) -> None:
     """Write every file under a temporary name, and only then give each its own."""
@@ -29,7 +34,13 @@ def ignored_folder(folder: Path) -> None:
 
 def user_path(text: str | Path) -> Path:
     """Return the path that a user typed, with ~ for a home folder."""
-    return Path(text).expanduser()
+    path = os.path.expanduser(text)
+    if path.startswith("~") and not os.path.lexists(path):
+        raise InputError(
+            f"{text} starts with the home folder of an unknown user. Write ~/{path[1:]} for your "
+            f"own, or ./{path} for a name that starts with ~."
+        )
+    return Path(path)
 
 
 def relative(file: str | Path, folder: Path) -> str:
@@ -46,7 +57,9 @@ def resolved(way: str, folder: Path) -> str:
     """Return the path, from the working directory, that `relative` gave for this folder."""
     if not way.startswith(("./", "../")):
         return way
-    path = os.path.normpath(folder.resolve() / way)
+    folder = folder.resolve()
+    is_kept = folder.name.startswith(EARLIER) and not (folder / way).exists()
+    path = os.path.normpath((folder.parent if is_kept else folder) / way)
     return os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else path
 
 

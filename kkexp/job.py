@@ -66,6 +66,8 @@ def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[P
     refuse_unused(plans, overrides.settings)
     for one in plans:
         one.check_data()
+        for name in sorted(one.without_k):
+            log.warning("'%s' takes no number of clusters, so k has no effect on it", name)
         for level, words in ((logging.INFO, account), (logging.WARNING, doubts)):
             for lines in dict.fromkeys(tuple(words(r)) for r in one.datasets.readings.values()):
                 for line in lines:
@@ -95,8 +97,7 @@ def drawings(plan: Plan | Callable[[], Plan], result: ExperimentResult) -> Itera
         if scene := SCENES.get(view.kind):
             plan = plan if isinstance(plan, Plan) else plan()
             view.scenes = {cell: scene(plan, one) for cell, one in view.cells.items()}
-        if drawing := figures.draw(view):
-            yield drawing
+        yield figures.draw(view)
 
 
 def _text(name: str, tables: dict[str, Table]) -> str:

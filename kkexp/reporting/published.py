@@ -1,14 +1,16 @@
 """Published numbers, and their comparison with computed tables. No table is made from them."""
 
-import csv
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from kkexp.data.read.source import rows_of
 from kkexp.errors import InputError
 from kkexp.reporting.formats import Grid, fixed
 from kkexp.reporting.tables import Table
@@ -68,28 +70,24 @@ class Comparison:
 
 
 def read_published(path: Path) -> list[Published]:
-    """Read a CSV file with the columns table, row, column and value."""
-    try:
-        lines = list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
-    except (OSError, UnicodeError, csv.Error) as error:
-        raise InputError(
-            f"cannot read published={path}: {error}. Give a UTF-8 CSV file."
-        ) from error
-    rows = [
-        (i, [c.strip() for c in line]) for i, line in enumerate(lines, 1) if "".join(line).strip()
-    ]
-    if len(rows) < 2 or not set(FIELDS) <= set(rows[0][1]):
+    """Read a table, as `cluster` would, with the columns table, row, column and value."""
+    rows = list(rows_of(path).items())
+    while rows and not set(FIELDS) <= set(header := [cell.lower() for cell in rows[0][1]]):
+        del rows[0]  # a title, or a spreadsheet's sep= line
+    if len(rows) < 2:
         raise InputError(f"{path} needs the header {','.join(FIELDS)} and at least one number.")
-    header, numbers = rows[0][1], []
+    numbers = []
     for line, row in rows[1:]:
-        fields = dict(zip(header, row, strict=False))
-        if len(row) != len(header) or not all(
+        fields = dict(zip_longest(header, row, fillvalue=""))
+        if any(row[len(header) :]) or not all(
             fields[name] for name in ("table", "column", "value")
         ):
             raise InputError(
                 f"line {line} of {path} is '{','.join(row)}'. It should be like "
                 "bandwidth,h=0.5,ari_max,0.175."
             )
+        if re.fullmatch(r"[-+−]?\d+,\d+", fields["value"]):  # as a spreadsheet saves a decimal
+            fields["value"] = fields["value"].replace(",", ".")
         numbers.append(Published(*(fields[name] for name in FIELDS)))
     return numbers
 

@@ -1,11 +1,9 @@
 """The algorithms as the runner sees them: which settings each uses, and how it runs a seed."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +14,7 @@ from kkexp.core.method import Method
 from kkexp.core.minibatch import minibatch
 from kkexp.core.problem import Problem, Run
 from kkexp.errors import InputError
-from kkexp.runner.settings import METHOD, Settings
+from kkexp.runner.settings import Settings
 from kkexp.selection.choice import with_chosen_h
 
 MAX_STREAMED = 100_000
@@ -34,6 +32,8 @@ class Solver:
 
 class Algorithm(ABC):
     """A way to cluster."""
+
+    needs_k = True  # if it uses k; otherwise it has one of its own to fall back on
 
     @abstractmethod
     def uses(self, settings: Settings) -> list[str]:
@@ -154,54 +154,3 @@ class Spectral(Algorithm):
             return Run(labels, cut(labels))
 
         return Solver(partial(map, run), cut)
-
-
-class Clusterer(Algorithm):
-    """A registered clusterer. Its `inertia_`, if it has one, is the objective."""
-
-    def __init__(self, template: Any) -> None:
-        self.template = template
-        self.is_instance = not isinstance(template, type) and (
-            hasattr(template, "fit") or hasattr(template, "fit_predict")
-        )
-        if self.is_instance:
-            self.parameters = list(getattr(template, "get_params", dict)())
-        else:
-            self.parameters = list(inspect.signature(template).parameters)
-        self.k_names = [name for name in ("n_clusters", "n_components") if name in self.parameters]
-
-    def uses(self, settings: Settings) -> list[str]:
-        shared = [key for key in METHOD if key in self.parameters and key != "k"]
-        own = [f"algorithm.{name}" for name in self.parameters if name != "random_state"]
-        return [*(["k"] if self.k_names else []), *shared, *own]
-
-    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Solver:
-        from sklearn.base import clone
-
-        given = {key: settings[key] for key in METHOD if key in settings and key in self.parameters}
-        given |= dict.fromkeys(self.k_names[:1], settings.get("k"))
-        given |= {
-            key.removeprefix("algorithm."): value
-            for key, value in settings.items()
-            if key.startswith("algorithm.")
-        }
-
-        def run(seed: int) -> Run:
-            values = given | ({"random_state": seed} if "random_state" in self.parameters else {})
-            if self.is_instance:
-                model = clone(self.template, safe=False)
-                model = model.set_params(**values) or model if values else model
-            else:
-                model = self.template(**values)
-            fit_predict = getattr(model, "fit_predict", lambda points: model.fit(points).labels_)
-            found = fit_predict(X.copy())
-            if np.shape(found) != (len(X),):
-                raise ValueError(f"it gave labels of shape {np.shape(found)} for {len(X)} points")
-            rounds = getattr(model, "n_iter_", None)
-            return Run(
-                np.unique(found, return_inverse=True)[1],
-                float(getattr(model, "inertia_", np.nan)),
-                int(rounds) if isinstance(rounds, int | np.integer) else None,
-            )
-
-        return Solver(partial(map, run))

@@ -1,21 +1,22 @@
 """Finished cells on disk, found again by their settings, their data and the code that ran them."""
 
-import hashlib
 import inspect
 import json
 import logging
+import marshal
 import sys
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
-from kkexp.files import ignored_folder, write_whole
-from kkexp.runner.algorithms import Clusterer
+from kkexp.files import ignored_folder, sha256, write_whole
 from kkexp.runner.cells import Plan
+from kkexp.runner.clusterer import Clusterer
+from kkexp.runner.code import versions
+from kkexp.runner.imports import user_files
 from kkexp.runner.results import CellResult
 from kkexp.runner.settings import METHOD
 
@@ -26,36 +27,41 @@ CHEAP_SECONDS = 0.02
 log = logging.getLogger("kkexp")
 
 
-@cache
-def _code() -> str:
-    """Hash the code that computes a cell, and the libraries under it."""
-    package = Path(__file__).parents[1]
-    sources = sorted(
-        f for part in ("core", "selection", "runner") for f in package.glob(f"{part}/*.py")
-    )
-    versions = " ".join(map(version, ("numpy", "scipy", "scikit-learn")))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + versions.encode()).hexdigest()
-
-
 def _foreign_code(algorithm: Clusterer) -> str | None:
-    """Hash a registered clusterer's state and source. Without a source file, it is not cached."""
+    """Hash what can be seen under a registered method, or return None if it has no source file.
+
+    That is its own state and package, the user's files, and the version of every installed package.
+    """
     import joblib
 
-    thing = type(algorithm.template) if algorithm.is_instance else algorithm.template
+    state = thing = algorithm.template
     try:
-        module = sys.modules[thing.__module__.partition(".")[0]]
-        file = Path(inspect.getfile(module))
-        files = sorted(file.parent.rglob("*.py")) if file.name == "__init__.py" else [file]
-        return str(joblib.hash([algorithm.template, *map(Path.read_bytes, files)]))
-    except Exception:
+        if inspect.isfunction(thing):  # a lambda cannot be pickled
+            closure = [cell.cell_contents for cell in thing.__closure__ or ()]
+            state = [
+                marshal.dumps(thing.__code__, 2),
+                thing.__defaults__,
+                thing.__kwdefaults__,
+                closure,
+            ]
+        own = Path(inspect.getfile(sys.modules[thing.__module__.partition(".")[0]]))
+        files = sorted(own.parent.rglob("*.py")) if own.name == "__init__.py" else [own]
+        installed = [one.name for folder in sys.path for one in Path(folder).glob("*.dist-info")]
+        sources = map(Path.read_bytes, [*files, *user_files().values()])
+        return str(joblib.hash([state, sorted(set(installed)), *sources]))
+    except Exception:  # whatever cannot be hashed is not cached
         return None
 
 
 class Cache:
-    """One file for each cell, which starts with a checksum of the rest."""
+    """One file for each cell, which starts with a checksum of the rest.
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.writable = plan, True
+    A registered method may also read files or the environment, which no hash here covers. Its cells
+    are kept, but read back only if the user `vouches` for them.
+    """
+
+    def __init__(self, plan: Plan, *, vouches: bool) -> None:
+        self.plan, self.vouches, self.writable, self.withheld = plan, vouches, True, 0
         self._foreign = cache(_foreign_code)
 
     def _path(self, result: CellResult) -> Path | None:
@@ -65,15 +71,19 @@ class Cache:
         settings = sorted(
             (k, v) for k, v in cell.settings.items() if k in METHOD or "algorithm." in k
         )
-        identity = repr((settings, cell.seeds, result.data_digest, self.plan.scores, code, _code()))
-        return FOLDER / hashlib.sha256(identity.encode()).hexdigest()[:40] if code else None
+        identity = repr(
+            (settings, cell.seeds, result.data_digest, self.plan.scores, code, versions())
+        )
+        return FOLDER / sha256(identity.encode())[:40] if code else None
 
     def filled(self, blank: CellResult) -> CellResult:
         """Return the result with its runs, or as it is if its entry is missing or damaged."""
         with suppress(OSError):
             if path := self._path(blank):
                 checksum, _, body = path.read_bytes().partition(b"\n")
-                if checksum == _checksum(path, body):
+                if isinstance(self.plan.algorithm(blank.cell), Clusterer) and not self.vouches:
+                    self.withheld += 1
+                elif checksum == _checksum(path, body):
                     head, _, labels = body.partition(b"\n")
                     return replace(blank, **json.loads(head), labels=np.frombuffer(labels, "<i4"))
         return blank
@@ -96,4 +106,4 @@ class Cache:
 
 
 def _checksum(path: Path, body: bytes) -> bytes:
-    return hashlib.sha256(path.name.encode() + body).hexdigest().encode()
+    return sha256(path.name.encode() + body).encode()

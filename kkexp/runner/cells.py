@@ -15,7 +15,8 @@ from kkexp.data.dataset import Dataset
 from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
 from kkexp.runner import registry
-from kkexp.runner.algorithms import Algorithm, Clusterer, with_bandwidth
+from kkexp.runner.algorithms import Algorithm, with_bandwidth
+from kkexp.runner.clusterer import Clusterer
 from kkexp.runner.datasets import Datasets, check_parameter, parameters
 from kkexp.runner.experiment import Experiment
 from kkexp.runner.settings import (
@@ -62,6 +63,7 @@ class Plan:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment, self.datasets = experiment, Datasets()
         self.used: set[str] = set()
+        self.without_k: set[str] = set()  # the algorithms that are given a k, and take none
         self.scores: tuple[str, ...] = ()  # the costly ones, which the runs record on request
         self._found = cache(registry.find)
         _require_registered(experiment)
@@ -79,6 +81,9 @@ class Plan:
         for name, algorithm, axes in branches:
             for values in product(*axes.values()):
                 settings = dict(zip(axes, values, strict=True))
+                settings = {
+                    k: v for k, v in settings.items() if v is not None or k == "k" or "." in k
+                }
                 if not isinstance(algorithm, Clusterer):
                     settings = with_bandwidth(settings)
                 identity = repr(sorted(settings.items()))
@@ -111,10 +116,9 @@ class Plan:
                 axes = {k: [check_parameter(source, k, v) for v in axes[k]] for k in axes}
                 if "k" in uses:
                     axes.setdefault("k", [None])
-                yield (
-                    algorithm,
-                    {k: v for k, v in axes.items() if v != [None] or k == "k" or "." in k},
-                )
+                elif merged.get("k"):
+                    self.without_k.add(name)
+                yield algorithm, axes
 
     def source(self, cell: Cell) -> str:
         """Return the name of a cell's dataset function."""
@@ -147,6 +151,8 @@ class Plan:
             ):
                 self.algorithm(cell).refuse(settings["dataset.n_samples"], settings, memory)
             data = self.data(cell)
+            if settings.get("k", 0) is None and data.y is None and not self.algorithm(cell).needs_k:
+                del settings["k"]
             if "k" in settings:
                 if settings["k"] is None and data.y is None:
                     raise InputError(

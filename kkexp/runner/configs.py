@@ -1,10 +1,14 @@
 """Find YAML files, the user's before the shipped ones, and compose them with Hydra."""
 
+import logging
+import re
+import shutil
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from hydra import compose, initialize_config_dir
@@ -21,6 +25,7 @@ ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 """Where conf/ and experiments/ are: inside a wheel, or at the top of a checkout."""
 
 RECIPE = str(ROOT / "conf" / "cluster.yaml")
+ENDINGS = (".yml", ".yaml")
 PUBLISHED = ROOT / "experiments" / "published.csv"
 
 
@@ -56,8 +61,10 @@ class Configs:
 
     def files(self, group: str) -> dict[str, Path]:
         """Return the file for each name."""
-        folders = reversed(self.folders(group))
-        return dict(sorted({f.stem: f for d in folders for f in d.glob("*.yaml")}.items()))
+        files = [
+            f for d in reversed(self.folders(group)) for end in ENDINGS for f in d.glob(f"*{end}")
+        ]
+        return dict(sorted({file.stem: file for file in files}.items()))
 
     def read(self, path: Path, group: str | None = None) -> Settings:
         """Compose a file. Its `defaults:` list may name any other file of its group."""
@@ -71,24 +78,44 @@ class Configs:
             config = OmegaConf.load(path)
             if not OmegaConf.is_dict(config):
                 raise ValueError("it is a list, and must be lines of `key: value`")
-            if "defaults" in config:  # starting Hydra costs 0.1 s, and only this needs it
-                found = [QuotedString(f"file://{f}", Quote.single).with_quotes() for f in folders]
-                with _hydra(path.parent.resolve()):
-                    config = compose(path.name, [f"hydra.searchpath=[{','.join(found)}]"])
+            if "defaults" in config and "format" not in config:
+                config = _with_defaults(path, folders)  # starting Hydra costs 0.1 s
+            as_written = OmegaConf.to_container(config)
+            if "format" in config:  # a stored config is plain data
+                return _with_texts(as_written, lambda text: text.replace(r"\${", "${"))
+            for name in dict.fromkeys(
+                re.findall(r"(?<!\\)\$\{\s*oc\.env\s*:\W*(\w+)", str(as_written))
+            ):
+                logging.getLogger("kkexp").info("%s reads the environment variable %s", path, name)
             return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         except Exception as error:  # YAML, OmegaConf and Hydra share no base class
             reason = " ".join(str(error).split("Config search path")[0].split())
             raise InputError(f"cannot read {path}: {reason}") from error
 
 
+def _with_defaults(path: Path, folders: list[Path]) -> Any:
+    """Compose a file with Hydra, which reads no .yml and so is given copies named .yaml."""
+    with TemporaryDirectory() as scratch:
+        places = []
+        for number, folder in enumerate([path.parent.resolve(), *folders]):
+            places += [folder, copies := Path(scratch, str(number))]
+            copies.mkdir()
+            for file in folder.glob("*.yml"):
+                shutil.copyfile(file, copies / f"{file.stem}.yaml")
+        first = places.pop(0 if path.suffix == ".yaml" else 1)  # it must hold the file itself
+        found = [QuotedString(f"file://{place}", Quote.single).with_quotes() for place in places]
+        with _hydra(first):
+            return compose(f"{path.stem}.yaml", [f"hydra.searchpath=[{','.join(found)}]"])
+
+
+def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def to_yaml(config: Settings) -> str:
     """Write a config so that it reads back the same, even where its text holds `${`."""
-
-    def literal(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: literal(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [literal(item) for item in value]
-        return value.replace("${", r"\${") if isinstance(value, str) else value
-
-    return OmegaConf.to_yaml(literal(config))
+    return OmegaConf.to_yaml(_with_texts(config, lambda text: text.replace("${", r"\${")))

@@ -85,5 +85,5 @@ def _generate(function: str, settings: Settings) -> Dataset:
         return Dataset.of(*made) if isinstance(made, tuple) else Dataset.of(made)
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"dataset '{settings['dataset']}' failed to load: {error!r}") from error

@@ -37,8 +37,12 @@ def _progress(items: Iterable[Any], total: int, name: str) -> Any:
 
 
 def execute(plan: Plan, cells: list[Cell], options: Settings) -> ExperimentResult:
-    """Run each of the cells that the cache does not have. `plan.check_data` must have passed."""
-    cache, results = Cache(plan) if options.get("cache") else None, []
+    """Run each of the cells that the cache does not have. `plan.check_data` must have passed.
+
+    The option `cache` is the user's true or false, or else "default" where the command uses it.
+    """
+    cache = Cache(plan, vouches=options["cache"] is True) if options.get("cache") else None
+    results = []
     for cell in cells:
         data = plan.data(cell)
         blank = CellResult(cell, len(data.X), len(data.classes), data.digest)
@@ -46,6 +50,12 @@ def execute(plan: Plan, cells: list[Cell], options: Settings) -> ExperimentResul
     todo = [index for index, one in enumerate(results) if not one.runs]
     if cached := len(cells) - len(todo):
         log.info("%d of %d cells from the cache, %d to compute", cached, len(cells), len(todo))
+    if cache and cache.withheld:
+        log.info(
+            "%d cells of your own method are computed again, since a file that it reads may have "
+            "changed. To resume from the cache instead, give cache=true",
+            cache.withheld,
+        )
 
     with workers(options.get("jobs", 1), options.get("scheduler")) as pool:
         parts = 1 if not todo or len(todo) >= 4 * pool.count else pool.count
@@ -84,11 +94,14 @@ def _warn(result: ExperimentResult) -> None:
     runs = [(one.cell.settings, run) for one in result.finished for run in one.runs]
     stopped = sum(run["converged"] is False and cell["max_iter"] > 0 for cell, run in runs)
     short = sum(run["clusters"] < cell.get("k", 0) for cell, run in runs)
+    over = sum(run["clusters"] > cell.get("k", run["clusters"]) for cell, run in runs)
     messages = [text for one in result.finished for text in one.warnings]
     if stopped:
         messages.append(f"{stopped} of {len(runs)} runs reached max_iter and have not converged")
     if short:
         messages.append(f"{short} of {len(runs)} runs found fewer than k clusters")
+    if over:
+        messages.append(f"{over} of {len(runs)} runs found more than k clusters: k was ignored")
     for message in dict.fromkeys(messages):
         log.warning("%s: %s", result.experiment.name, message)
     for failure in result.failures:

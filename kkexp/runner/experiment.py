@@ -12,7 +12,7 @@ from kkexp.core.kernels import KERNELS
 from kkexp.errors import InputError, unknown
 from kkexp.files import relative, resolved, user_path
 from kkexp.runner import registry
-from kkexp.runner.configs import ROOT, Configs
+from kkexp.runner.configs import ENDINGS, ROOT, Configs
 from kkexp.runner.settings import (
     BRANCHES,
     DATA,
@@ -24,6 +24,7 @@ from kkexp.runner.settings import (
     READING,
     RUNS,
     SETTINGS,
+    TEXT,
     Settings,
     checked,
     is_sweep,
@@ -174,7 +175,7 @@ def _table(name: str, value: Any) -> TableSpec:
         raise InputError(f"a table cannot be called '{name}'. Use a plain file name.")
     spec = _mapping(f"table '{name}'", value, ("columns", "by", "case"))
     columns, by = (list(NAMES.check(k, spec[k])) if spec.get(k) else [] for k in ("columns", "by"))
-    return TableSpec(columns, by, spec.get("case"))
+    return TableSpec(columns, by, None if spec.get("case") is None else str(spec["case"]))
 
 
 def _figure(value: Any) -> FigureSpec:
@@ -191,11 +192,11 @@ def definition(configs: Configs, group: str, name: str, inline: Settings | None 
         error = unknown(group, name, {*configs.files(group), *registry.names(group)})
         raise InputError(f"{error} For your own, pass its file with --import FILE.py.")
     values = inline if inline is not None else configs.read(path, group) if path else {}
-    function = str(values.get("function", name))
+    function = TEXT.check("function", values.get("function", name))
     if function in registry.BUILT_IN[group]:  # a variant inherits what it does not say
         base = configs.read(ROOT / "conf" / group / f"{function}.yaml")
         values = {k: v for k, v in base.items() if k != "h" or "gamma" not in values} | values
-    return {"function": function} | values
+    return {"function": function} | {k: v for k, v in values.items() if k != "function"}
 
 
 def defaults_of(group: str, values: Settings) -> Settings:
@@ -228,7 +229,7 @@ def _override(settings: Settings, cases: dict[str, Settings], overrides: Setting
 
 def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
     """Read the experiment of this name, or this YAML file, and apply the overrides."""
-    is_path = name.endswith((".yaml", ".yml"))
+    is_path = name.endswith(ENDINGS)
     path = user_path(name) if is_path else configs.files("experiment").get(name)
     if path is None:
         raise unknown("experiment", name, configs.files("experiment"))
@@ -251,7 +252,7 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
         specs = _mapping("tables", sections["tables"]) or {re.sub(r"\W", "_", name): None}
         tables = {label: _table(label, spec) for label, spec in specs.items()}
         for table in tables.values():
-            if table.case is not None and str(table.case) not in cases:
+            if table.case is not None and table.case not in cases:
                 raise unknown("case", table.case, cases)
         if not isinstance(sections["figures"], list | None):
             raise InputError("figures must be a list, such as [partitions].")
@@ -260,6 +261,9 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
         cluster = FLAG.check("cluster", sections["cluster"] or False)
         imports = list(NAMES.check("imports", sections["imports"])) if sections["imports"] else []
     _override(settings, cases, overrides)
+    swept = {*overrides, *(("h", "gamma") if {"h", "gamma"} & overrides.keys() else ())}
+    for figure in figures:  # what the user sweeps is drawn
+        figure.where = {key: value for key, value in figure.where.items() if key not in swept}
 
     definitions: dict[str, dict[str, Settings]] = {"dataset": {}, "algorithm": {}}
     for group, found in definitions.items():

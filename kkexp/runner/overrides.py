@@ -1,14 +1,18 @@
 """`key=value` words to checked settings, with Hydra's grammar for numbers, lists and ranges."""
 
+import math
 import os
 import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import QuotedString
+from hydra.core.override_parser.overrides_parser import OverridesParser, create_functions
+from hydra.core.override_parser.types import ChoiceSweep, QuotedString
 from hydra.errors import HydraException
 
 from kkexp.errors import InputError
@@ -52,7 +56,7 @@ def parse(words: Sequence[str]) -> Overrides:
     values: Settings = {}
     known, typed = SETTINGS | OPTIONS, {}
     for word in words:
-        key, equals, text = str(word).partition("=")
+        key, equals, text = str(word).rstrip("\r\n").partition("=")
         if not equals or key.startswith("~"):
             raise InputError(f"'{word}' is not an override. Write key=value, as in h=0.5,1.0.")
         key = key.lstrip("+")
@@ -66,11 +70,31 @@ def parse(words: Sequence[str]) -> Overrides:
         else:
             values[key] = _names(text) if key in LISTS else _value(key, text)
     values = checked(values, known)
+    if "out" in values:
+        values["out"] = _output_path(values["out"])
     return Overrides(
         {key: value for key, value in values.items() if key not in OPTIONS},
         {key: value for key, value in values.items() if key in OPTIONS},
         typed,
     )
+
+
+def _output_path(text: str) -> str:
+    """Resolve the two interpolations that Hydra's users put in an output path."""
+    now = datetime.now()
+
+    def resolve(found: re.Match[str]) -> str:
+        name, _, argument = (part.strip() for part in found[1].partition(":"))
+        if found[2] and name == "now" and argument and "${" not in argument:
+            return now.strftime(_unquoted(argument))
+        if found[2] and (name, argument) == ("hydra", "runtime.cwd"):
+            return os.getcwd()
+        raise InputError(
+            f"cannot resolve {found[0]} in the output path {text}. Only ${{now:%H-%M-%S}} and "
+            "${hydra:runtime.cwd} are resolved there: write the rest out."
+        )
+
+    return re.sub(r"\$\{([^}]*)(\}?)", resolve, text)
 
 
 def _unquoted(text: str) -> str:
@@ -96,10 +120,34 @@ def _paths(text: str) -> str | list[str]:
     return parts if is_list else _unquoted(text)
 
 
+def _range(
+    start: int | float, stop: int | float | None = None, step: int | float = 1
+) -> ChoiceSweep:
+    """Stand in for Hydra's range, which can include its stop, and changes values when reversed."""
+    given = (0, start, step) if stop is None else (start, stop, step)
+    first, end, stride = (Decimal(repr(number)) for number in given)
+    if not stride or not (count := math.ceil((end - first) / stride)) <= MAX_CELLS:
+        raise InputError(f"makes more than {MAX_CELLS:,} cells. Use a larger step.")
+    kind = int if all(isinstance(number, int) for number in given) else float
+    return ChoiceSweep(list=[kind(first + place * stride) for place in range(count)])
+
+
+@cache
+def _parser() -> OverridesParser:
+    functions = create_functions()
+    functions.functions["range"] = _range
+    return OverridesParser(functions)
+
+
 def _value(key: str, text: str) -> Any:
     try:
-        override = OverridesParser.create().parse_override(f"value={text}")
+        override = _parser().parse_override(f"value={text}")
     except (HydraException, ValueError, OverflowError) as error:
+        cause: BaseException = error
+        while cause.__cause__:  # Hydra wraps what a function raises
+            cause = cause.__cause__
+        if isinstance(cause, InputError):
+            raise InputError(f"{key}={text} {cause}") from error
         if text.isascii():
             raise InputError(
                 f"cannot read {key}={text}. Write one value, a list such as 1,2,3, "
@@ -107,12 +155,6 @@ def _value(key: str, text: str) -> Any:
             ) from error
         return text.split(",") if "," in text else text
     sweep: Any = override._value
-    if override.is_range_sweep():
-        if not sweep.step or not (sweep.stop - sweep.start) / sweep.step <= MAX_CELLS:
-            raise InputError(
-                f"{key}={text} makes more than {MAX_CELLS:,} cells. Use a larger step."
-            )
-        return [float(f"{v:.12g}") if isinstance(v, float) else v for v in sweep.range()]
     if override.is_choice_sweep() and hasattr(sweep, "list"):
         return _plain(list(sweep.list))
     if override.is_sweep_override():
@@ -123,4 +165,6 @@ def _value(key: str, text: str) -> Any:
 def _plain(value: Any) -> Any:
     if isinstance(value, list):
         return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
     return value.text if isinstance(value, QuotedString) else value

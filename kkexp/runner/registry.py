@@ -11,6 +11,7 @@ from kkexp.data import generators
 from kkexp.data.read.file import file
 from kkexp.errors import InputError, unknown
 from kkexp.runner import algorithms
+from kkexp.runner.clusterer import Clusterer
 
 BUILT_IN: dict[str, dict[str, Any]] = {
     "algorithm": {
@@ -84,9 +85,9 @@ def find(group: str, name: str) -> Any:
             raise unknown(f"{group} function", name, names(group))
         try:
             register(name, **{group: _installed(group)[name].load()})
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(
                 f"the installed {group} '{name}' does not load: {error!r}. Reinstall its package."
             ) from error
     thing = _registered[group][name]
-    return algorithms.Clusterer(thing) if group == "algorithm" else thing
+    return Clusterer(thing) if group == "algorithm" else thing

@@ -8,7 +8,7 @@ from kkexp.core.arrays import Floats, Ints
 from kkexp.core.neighbours import sample
 from kkexp.core.problem import Problem
 from kkexp.data.dataset import Dataset
-from kkexp.runner.algorithms import KernelKMeans, KMeans, method_of
+from kkexp.runner.algorithms import KMeans, method_of
 from kkexp.runner.cells import Plan
 from kkexp.runner.results import CellResult
 
@@ -70,16 +70,15 @@ def partition_scene(plan: Plan, result: CellResult) -> Scene:
 
 
 def kernel_scene(plan: Plan, result: CellResult) -> Scene:
-    """Return a cell's kernel matrix, if it has one, in the order of the classes and the angle."""
+    """Return a cell's kernel matrix, in the order of the classes and the angle."""
     data = plan.data(result.cell)
     scene = Scene.of(data, result.labels, MOST_IN_MATRIX)
-    if isinstance(plan.algorithm(result.cell), KernelKMeans):
-        across, up = (scene.points - scene.points.mean(axis=0)).T
-        groups = scene.labels if scene.truth is None else scene.truth
-        order = sample(len(data.X), MOST_IN_MATRIX)[np.lexsort((np.arctan2(up, across), groups))]
-        kernel = method_of(result.cell.settings | result.runs[0]).make_kernel(data.X)
-        rows = kernel.prepare(data.X[order])
-        scene.kernel = kernel.block(rows, rows)
+    across, up = (scene.points - scene.points.mean(axis=0)).T
+    groups = scene.labels if scene.truth is None else scene.truth
+    order = sample(len(data.X), MOST_IN_MATRIX)[np.lexsort((np.arctan2(up, across), groups))]
+    kernel = method_of(result.cell.settings | result.runs[0]).make_kernel(data.X)
+    rows = kernel.prepare(data.X[order])
+    scene.kernel = kernel.block(rows, rows)
     return scene
 
 

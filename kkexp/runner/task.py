@@ -7,7 +7,7 @@ import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.problem import is_lower
-from kkexp.errors import InputError
+from kkexp.errors import NO_MEMORY, InputError
 from kkexp.runner.algorithms import Algorithm
 from kkexp.runner.results import CellResult
 from kkexp.runner.scores import score
@@ -34,7 +34,9 @@ class Task:
                 result = self._run()
         except InputError as error:
             return replace(self.blank, error=str(error), bad_input=True)
-        except Exception as error:
+        except MemoryError:
+            return replace(self.blank, error=NO_MEMORY)
+        except (Exception, SystemExit) as error:
             return replace(self.blank, error=described(error))
         return replace(result, warnings=caught, seconds=perf_counter() - began)
 

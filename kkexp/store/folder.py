@@ -1,7 +1,9 @@
 """An output folder. Its manifest lists what kkexp wrote, and nothing else is ever replaced."""
 
 import json
+import logging
 import os
+import shutil
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -11,10 +13,28 @@ from pathlib import Path
 from typing import Any
 
 from kkexp.errors import InputError
-from kkexp.files import ignored_folder, sha256, write_whole
+from kkexp.files import EARLIER, ignored_folder, sha256, write_whole
 
 OUTPUTS = Path("outputs")
 MANIFEST = "manifest.json"
+DATE = "%Y-%m-%d_%H-%M-%S"
+
+log = logging.getLogger("kkexp")
+
+
+def _identity(manifest: Mapping[str, Any]) -> list[Any]:
+    """Return what tells one experiment on some data from another."""
+    files = [one["sha256"] for key in ("inputs", "code") for one in manifest.get(key, ())]
+    what = manifest["files"].get("config.yaml") or manifest.get("command")
+    return [what, manifest.get("data_hashes"), files]
+
+
+def _new_folder(parent: Path, stem: str) -> Path:
+    for attempt in count(1):
+        with suppress(FileExistsError):
+            (path := parent / (stem if attempt == 1 else f"{stem}_{attempt}")).mkdir()
+            break
+    return path
 
 
 @dataclass
@@ -82,12 +102,19 @@ class Folder:
             self.out.mkdir(parents=True, exist_ok=True)
             return self.out
         ignored_folder(OUTPUTS)
-        stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{self.stem}"
-        for attempt in count(1):
-            with suppress(FileExistsError):
-                (path := OUTPUTS / (stem if attempt == 1 else f"{stem}_{attempt}")).mkdir()
-                break
-        return path
+        return _new_folder(OUTPUTS, f"{time.strftime(DATE)}_{Path(self.stem).name}")
+
+    def _keep_earlier(self, new: Mapping[str, Any]) -> None:
+        """Copy the folder's result into a dated one, unless the `new` manifest repeats it."""
+        if self.out is None or self.committed or not (old := self._manifest()):
+            return
+        if _identity(old) == _identity(new) and old["files"].keys() <= new["files"].keys():
+            return
+        kept = _new_folder(self.out, f"{EARLIER}{time.strftime(DATE)}")
+        for file in self.out.iterdir():
+            if file.name in (*old["files"], MANIFEST) and file.is_file():
+                shutil.copy2(file, kept)
+        log.info("%s held another result, which is kept whole in %s", self.out, kept)
 
     def write(self, files: Mapping[str, bytes], facts: Mapping[str, Any]) -> Path:
         """Write the files and a manifest, remove an earlier run's others, and return the folder."""
@@ -97,6 +124,7 @@ class Folder:
         text = json.dumps(manifest, indent=2) + "\n"
         try:
             stale = self._ours() - {*files, MANIFEST}
+            self._keep_earlier(manifest)
             path = self._make()
             write_whole({path / n: c for n, c in {**files, MANIFEST: text.encode()}.items()})
             for name in stale:

@@ -49,3 +49,21 @@ def test_names_are_not_read_as_mathematics(kk):
     figure = draw("baseline", "dataset=odd")["partitions"]
     assert Drawing("", figure, "").save("png")
     assert [text.get_text() for text in figure.axes[0].get_legend().texts] == labels[:2]
+
+
+def test_what_the_user_sweeps_is_drawn_on_as_many_pages_as_it_takes():
+    drawn = draw("bandwidth", "h=range(0.6,1.5,0.1)", "algorithm=kmeans,kernel_kmeans", "seeds=1")
+    titles = [
+        axes.get_title() for name in ("partitions", "partitions-2") for axes in drawn[name].axes
+    ]
+    assert sum("ARI" in title for title in titles) == 10
+    assert "kmeans" in [text.get_text() for text in drawn["success"].legends[0].texts]
+
+
+def test_what_a_figure_leaves_out_is_said(kk):
+    err = kk("algorithm=kmeans,kernel_kmeans dataset.n_samples=700 seeds=1 figures=true").err
+    assert "partitions shows 4 of 7 cells: the experiment asks only for h=[0.5, 1.0, 3.0]" in err
+    assert "1 lack kernel k-means" in err and "kernel shows a sample of 600 points" in err
+    assert (
+        "kernel cannot be drawn: it needs kernel k-means" in kk("algorithm=kmeans figures=true").err
+    )

@@ -51,3 +51,10 @@ def test_the_printed_precision_decides(kk, write, value, code):
 def test_a_malformed_file_is_refused(kk, write, text):
     write("p.csv", text)
     assert kk("check published=p.csv").code == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_published_file_as_a_spreadsheet_saves_it(kk, write, encoding):
+    rows = ["Table;row;column;value", 'bandwidth;"dataset=circles;h=0.5";ari_max;0,175', ";;;"]
+    write("p.csv", "\r\n".join([*rows, "bandwidth;h=1.0;successes;5"]).encode(encoding))
+    assert kk("check published=p.csv").out == "2 of 2 published numbers match.\n"

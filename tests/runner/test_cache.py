@@ -49,7 +49,7 @@ def test_other_code_or_data_misses_the_cache(kk, computed, monkeypatch):
     for shift in (0, 0, 1):
         kkexp.register("own", dataset=lambda X=np.arange(9.0)[:, None] + shift: X)  # noqa: B008
         kk("dataset=own h=1 k=2")
-    monkeypatch.setattr(cache, "_code", lambda: "edited")
+    monkeypatch.setattr(cache, "versions", lambda: "edited")
     kk("dataset=own h=1 k=2")
     assert computed == [1, 1, 1]
 
@@ -117,3 +117,39 @@ def test_tables_reads_the_cache_only_when_told_to(kk, computed):
     for line in ("", "tables", "tables cache=true"):
         kk(f"{line} experiment=init")
     assert len(computed) == 4
+
+
+MINE = """
+import kkexp, time
+
+class Mine:
+    def fit_predict(self, X):
+        from rules import radius
+        time.sleep(0.03)
+        return (X**2).sum(axis=1) > radius() ** 2
+
+kkexp.register("mine", algorithm=lambda: Mine())
+"""
+
+
+@pytest.mark.parametrize("cached", ["", "cache=true"])
+def test_a_change_under_a_registered_method_misses_the_cache(kk, write, cached):
+    write("mine.py", MINE)
+    for radius, ari in ((2, "1.000"), (9, "0.000")):
+        write("rules/__init__.py", "from .deep import radius")
+        write("rules/deep.py", f"def radius(): return {radius}")
+        assert kk(f"--import mine.py algorithm=mine seeds=1 {cached}").rows[0][1] == ari
+
+
+def test_a_registered_method_resumes_only_when_the_user_vouches_for_it(kk, write):
+    write("mine.py", MINE)
+    write("rules.py", "def radius(): return float(open('radius.txt').read())")
+    for radius, ari in (("2", "1.000"), ("9", "0.000")):
+        write("radius.txt", radius)
+        said = kk("--import mine.py algorithm=mine seeds=1")
+        assert said.rows[0][1] == ari
+    assert "give cache=true" in said.err
+    assert (
+        "1 of 1 cells from the cache"
+        in kk("--import mine.py algorithm=mine seeds=1 cache=true").err
+    )

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import kkexp
@@ -32,6 +34,8 @@ def test_a_defaults_list_builds_on_a_shipped_experiment(kk, write):
         ("tables: {t: {colums: [runs]}}", "'columns'"),
         ("tables: {../t: }", "plain file name"),
         ("figures: [pie]", "unknown figure"),
+        ("dataset: d\ndatasets: {d: {function: [circles]}}", "function must be text"),
+        ("algorithm: a\nalgorithms: {a: {function: {b: c}}}", "function must be text"),
         ("format: 99", "Upgrade"),
     ],
 )
@@ -50,3 +54,34 @@ def test_a_setting_multiplies_only_the_cells_that_use_it():
 def test_gamma_stands_for_h(kernel, gamma):
     by_h, by_gamma = (kkexp.run(f"kernel={kernel}", one).runs for one in ("h=2", f"gamma={gamma}"))
     assert by_gamma["objective"].tolist() == by_h["objective"].tolist()
+
+
+@pytest.mark.parametrize("names", [("1", "2"), ("0", "1"), ("0.5", "1.5"), ("no", "yes")])
+def test_a_case_can_be_named_by_any_value(kk, write, names):
+    text = "cases: {%s: {h: 1}, %s: {h: 2}}\ntables: {a: {case: %s, by: [h]}}"
+    write("e.yaml", text % (*names, names[0]))
+    for line in ("experiment=e.yaml out=o", "experiment=o/config.yaml"):
+        assert [row[0] for row in kk(line).rows] == ["1.0"]
+
+
+def test_yml_is_yaml(kk, write):
+    write("mine/base.yml", "dataset: tight\nh: [0.5]\n")
+    write("mine/mine.yml", "defaults: [objective, base, _self_]\nseeds: 2\n")
+    write("mine/dataset/tight.yml", "function: circles\nr2: 2.0\n")
+    wanted = kk("experiment=objective dataset.r2=2 h=0.5 seeds=2").rows
+    for name in ("mine", "mine/mine.yml"):
+        assert kk(f"--config-dir mine experiment={name}").rows == wanted
+
+
+def test_only_a_users_own_config_reads_the_environment_and_the_run_says_so(kk, write, monkeypatch):
+    monkeypatch.setenv("TOKEN", "secret")
+    text = "h: 1\ndescription: ${oc.env:TOKEN}\n"
+    write("own.yaml", text)
+    assert "variable TOKEN" in kk("experiment=own.yaml out=own").err
+    assert "secret" in Path("own/config.yaml").read_text()
+    write("theirs.yaml", f"format: 1\n{text}")
+    write("built_on.yaml", "defaults: [theirs, _self_]")
+    for name in ("theirs.yaml", "o/config.yaml", "built_on.yaml"):
+        out = "o" if name == "theirs.yaml" else "p"
+        assert kk(f"experiment={name} out={out}").code == 0
+        assert "description: \\${oc.env:TOKEN}\n" in Path(out, "config.yaml").read_text()

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.cluster import DBSCAN
+from sklearn.cluster import DBSCAN, KMeans
+from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import kkexp
 
@@ -63,3 +66,63 @@ def test_a_dataset_far_from_the_origin(kk, shift):
     assert table["ari_selected"].tolist() == [1, 1, 1]
     assert table["silhouette_selected"].round(5).tolist() == [0.89975] * 3
     assert not os.listdir()
+
+
+def scaled_kmeans():
+    return make_pipeline(StandardScaler(), PCA(n_components=2), KMeans())
+
+
+@pytest.mark.parametrize(
+    "method", [scaled_kmeans, scaled_kmeans(), make_pipeline(PCA(2), scaled_kmeans())]
+)
+def test_k_the_seed_and_the_objective_reach_the_last_step_of_a_pipeline(kk, method):
+    kkexp.register("pipe", algorithm=method)
+    first, again = (kkexp.run("dataset=iris", "algorithm=pipe").runs for _ in range(2))
+    assert first.equals(again) and set(first["clusters"]) == {3} and first["ari"].nunique() > 1
+
+
+def test_a_pipelines_objective_and_settings_are_its_steps(kk):
+    kkexp.register("pipe", algorithm=scaled_kmeans)
+    runs = kkexp.run("dataset=iris", "algorithm=pipe", "k=1", "algorithm.pca__n_components=4").runs
+    assert runs["objective"].tolist() == pytest.approx([600] * 10)
+
+
+def test_a_pipeline_keeps_its_own_k_where_nothing_gives_another(kk):
+    kkexp.register("pipe", algorithm=make_pipeline(StandardScaler(), KMeans(4)))
+    kkexp.register("bare", dataset=lambda: np.arange(20.0)[:, None])
+    assert set(kkexp.run("dataset=bare", "algorithm=pipe").runs["clusters"]) == {4}
+
+
+def test_a_method_that_takes_no_seed_or_ignores_k_is_named(kk):
+    class Dice:
+        def fit_predict(self, X):
+            return np.random.default_rng().integers(2, size=len(X))
+
+    kkexp.register("dice", algorithm=Dice)
+    kkexp.register("dbscan", algorithm=DBSCAN)
+    kkexp.register("five", algorithm=lambda: KMeans(5))
+    err = kk("algorithm=dice,dbscan,five k=2 seeds=2").err
+    assert "'dice' takes no seed" in err and "'dbscan' takes no seed" not in err
+    assert "'dbscan' takes no number of clusters" in err and "2 of 6 runs found more than k" in err
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize(
+    ("fault", "words"), [(SystemExit(0), "SystemExit"), (MemoryError(), "memory=")]
+)
+def test_a_method_that_exits_or_runs_out_of_memory_fails_one_cell(kk, jobs, fault, words):
+    def method(eps=1):
+        if eps == 2:
+            raise fault
+        return DBSCAN(eps=eps)
+
+    kkexp.register("mine", algorithm=method)
+    said = kk(f"algorithm=mine algorithm.eps=1,2,3 seeds=1 jobs={jobs} out=o")
+    assert (
+        (said.code, len(said.rows)) == (1, 2) and words in said.err and Path("o/runs.csv").exists()
+    )
+
+
+def test_a_dataset_that_exits_is_an_error(kk):
+    kkexp.register("gone", dataset=lambda: sys.exit(0))
+    assert kk("dataset=gone").code == 2

@@ -50,3 +50,33 @@ def test_a_failed_write_leaves_the_old_files(tmp_path, write):
     with pytest.raises(OSError):
         write_whole({old: b"new", tmp_path / "missing" / "b": b"new"})
     assert (os.listdir(tmp_path), old.read_text()) == (["a"], "old")
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in Path(folder).iterdir() if file.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "edit"),
+    [
+        ("cluster t.csv k=2 h=1", "h=1", ""),
+        ("h=1", "h=2", ""),
+        ("h=1 figures=true", "h=1", ""),
+        ("dataset=file dataset.path=t.csv k=2 h=1", None, "7.5\n"),
+    ],
+)
+def test_another_result_keeps_the_earlier_one_whole(kk, write, first, second, edit):
+    data = write("t.csv", "x\n0.5\n1.5\n8.5\n9.5\n")
+    kk(f"{first} out=o")
+    before = contents("o")
+    data.write_text(data.read_text() + edit)
+    said = kk(f"{second or first} out=o")
+    (kept,) = Path("o").glob("earlier-*")
+    assert contents(kept) == before and f"kept whole in {kept}" in said.err
+    assert kk(f"check {kept}").code == bool(edit)
+
+
+def test_the_same_command_replaces_its_own_files(kk):
+    for _ in range(2):
+        assert kk("h=1 columns=time_mean out=o").code == 0
+    assert not list(Path("o").glob("earlier-*"))

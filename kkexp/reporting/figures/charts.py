@@ -38,6 +38,11 @@ def _series(view: View, axes: Axes, key: str) -> Iterator[tuple[list[int], list[
         lines.setdefault(view.label(cell, unsaid), []).append(cell)
     for index, (label, cells) in enumerate(lines.items()):
         yield cells, [values[cell] for cell in cells], look(index) | {"label": wrapped(label, 40)}
+    ends = [*dict.fromkeys(values.values())]
+    level = [cell for cell in view.cells if cell not in values] if ends else []
+    for index, cell in enumerate(level, len(lines)):  # it does not use the setting
+        style = {"label": wrapped(view.label(cell), 40), "marker": "", "linestyle": ":"}
+        yield [cell, cell], [ends[0], ends[-1]], look(index) | style
 
 
 def _swept(view: View) -> str:
@@ -49,33 +54,29 @@ def _legend(figure: Figure, axes: Axes) -> None:
         figure.legend(*entries, loc="outside lower center", ncols=2)
 
 
-def success(view: View) -> Figure | None:
+def success(view: View) -> Figure:
     """Draw the success rate against the swept setting."""
-    if view.runs["ari"].isna().all():
-        return None
     figure, (axes,) = panels(1, 5, 3.3)
     rate, low, high = view.groups.rate, view.groups.wilson(-1), view.groups.wilson(1)
     for cells, places, style in _series(view, axes, _swept(view)):
-        bars = np.abs([rate[cells] - low[cells], high[cells] - rate[cells]])
+        bars = np.abs([(rate - low)[cells], (high - rate)[cells]])
         axes.errorbar(places, rate[cells], bars, capsize=3, linewidth=1.2, **style)
     axes.set(ylabel="success rate of one run", ylim=(-0.03, 1.03))
     _legend(figure, axes)
     return figure
 
 
-def objective(view: View) -> Figure | None:
+def objective(view: View) -> Figure:
     """Draw the best run's objective and the true labels', and their difference."""
     found, true = (view.groups.selected[name] for name in ("objective", "objective_true"))
-    if true.isna().all():
-        return None
     figure, (left, right) = panels(2, 3.8, 3.2)
     for cells, places, style in _series(view, left, _swept(view)):
         name = style["label"] and f", {style['label']}"
         left.plot(places, found[cells], **style | {"label": f"best run{name}"})
         hollow = {"label": f"true labels{name}", "mfc": "none", "ms": 8}
-        left.plot(places, true[cells], linestyle="--", **style | hollow)
+        left.plot(places, true[cells], **style | hollow | {"linestyle": "--"})
     for cells, places, style in _series(view, right, _swept(view)):
-        right.plot(places, 100 * (found[cells] / true[cells] - 1).round(9), **style)
+        right.plot(places, 100 * (found / true - 1)[cells].round(9), **style)
     right.axhline(0, color="grey", linewidth=0.7)
     left.set_ylabel("objective")
     right.set_ylabel("best run less true labels (%)")
@@ -83,15 +84,11 @@ def objective(view: View) -> Figure | None:
     return figure
 
 
-def runs(view: View) -> Figure | None:
+def runs(view: View) -> Figure:
     """Draw ARI against the objective, a panel for each cell."""
-    scored = view.runs.dropna(subset=["ari", "objective"])
-    if scored.empty:
-        return None
-    cells = scored["cell"].unique()
-    figure, all_axes = panels(len(cells), 2.8, 2.8)
-    for axes, cell in zip(all_axes, cells, strict=True):
-        own, best = scored[scored["cell"] == cell], view.groups.selected.loc[cell]
+    figure, all_axes = panels(len(view.cells), 2.8, 2.8)
+    for axes, (cell, own) in zip(all_axes, view.groups.by_cell, strict=True):
+        best = view.groups.selected.loc[cell]
         axes.scatter(own["objective"], own["ari"], 16, alpha=0.6, lw=0, label="run", **look(0))
         axes.scatter(best["objective"], best["ari"], 70, COLOURS[1], marker="*", label="best run")
         axes.axvline(best["objective_true"], color="grey", linestyle="--", label="true labels")
@@ -102,14 +99,11 @@ def runs(view: View) -> Figure | None:
     return figure
 
 
-def box(view: View) -> Figure | None:
+def box(view: View) -> Figure:
     """Draw a box plot of ARI for each cell."""
-    scores = {cell: own["ari"] for cell, own in view.groups.by_cell if own["ari"].notna().all()}
-    if not scores:
-        return None
-    cells, rng = list(scores), np.random.default_rng(0)
+    cells, rng = list(view.cells), np.random.default_rng(0)
     figure, (axes,) = panels(1, 6, 1 + 0.5 * len(cells))
-    values = [scores[cell] for cell in cells]
+    values = [own["ari"] for _, own in view.groups.by_cell]
     line = {"color": COLOURS[5], "linewidth": 2, "zorder": 4}
     axes.boxplot(values, orientation="horizontal", whis=(0, 100), widths=0.6, medianprops=line)
     for place, own in enumerate(values, 1):
@@ -121,10 +115,8 @@ def box(view: View) -> Figure | None:
     return figure
 
 
-def choose_k(view: View) -> Figure | None:
+def choose_k(view: View) -> Figure:
     """Draw the objective against k, and the silhouette if it was recorded."""
-    if view.runs["k"].isna().all():
-        return None
     scores = [name for name in ("objective", "silhouette") if name in view.runs]
     figure, all_axes = panels(len(scores), 3.6, 3)
     for axes, score in zip(all_axes, scores, strict=True):

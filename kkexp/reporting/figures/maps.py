@@ -62,14 +62,11 @@ def partitions(view: View) -> Figure:
     return figure
 
 
-def kernel_matrices(view: View) -> Figure | None:
+def kernel_matrices(view: View) -> Figure:
     """Draw each cell's kernel matrix."""
-    matrices = {cell: one.kernel for cell, one in view.scenes.items() if one.kernel is not None}
-    if not matrices:
-        return None
-    figure, all_axes = panels(len(matrices), 3.0, 2.6)
-    for axes, (cell, matrix) in zip(all_axes, matrices.items(), strict=True):
-        image = axes.imshow(matrix, "cividis")
+    figure, all_axes = panels(len(view.scenes), 3.0, 2.6)
+    for axes, (cell, scene) in zip(all_axes, view.scenes.items(), strict=True):
+        image = axes.imshow(np.asarray(scene.kernel), "cividis")
         if KERNELS[view.cells[cell].cell.settings["kernel"]].non_negative:
             image.set_clim(0, 1)
         figure.colorbar(image, label="K(x, y)", shrink=0.8)
