@@ -171,7 +171,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         self.labels_ = np.full(len(X), -1)
         self.labels_[kept] = fitted.labels
         if (weightless := weights == 0).any():
-            self.labels_[weightless] = fitted.centres.nearest(X[weightless][:, self._columns])
+            self.labels_[weightless] = fitted.nearest(X[weightless][:, self._columns])
         rows = np.arange(len(X))[kept][fitted.order]
         self.central_indices_ = [rows[self.labels_[rows] == c] for c in range(found)]
         self.inertia_, self.n_iter_, self.converged_ = fitted.objective, run.rounds, run.converged
@@ -195,7 +195,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def predict(self, X: Any) -> Ints:
         """Return the nearest cluster (m,). A precomputed X is K(new, training), (m, n)."""
         points = self._new_points(X)
-        return self._fitted.centres.nearest(points).astype(int)
+        return self._fitted.nearest(points)
 
     def transform(self, X: Any) -> Floats:
         """Return the distances (m, n_clusters) to the centres, in feature space."""

@@ -14,6 +14,7 @@ from kkexp.core.arrays import Floats, Ints
 from kkexp.core.centres import Centres
 from kkexp.core.machine import all_cores
 from kkexp.core.normalized import Normalized
+from kkexp.core.partitions import TIE, first_least
 from kkexp.core.problem import Problem, Run
 from kkexp.core.spaces import Streamed
 
@@ -30,6 +31,7 @@ class Fitted:
     order: Ints  # (n,): the training points, from the nearest to its centre to the farthest
     objective: float
     weight: float  # of all training points
+    tie: float  # the least width of a tie
 
     @classmethod
     def of(cls, problem: Problem, run: Run, points: Floats) -> Self:
@@ -39,21 +41,24 @@ class Fitted:
         labels = (np.cumsum(run.state.counts[0] > 0) - 1)[run.labels]
         left_out = problem.kernel.diagonal(problem.rows) - problem.space.diagonal  # by landmarks
         squares = problem.of_rows(run.state.own_distances()[0] + left_out)
-        before, objective = labels.copy(), run.objective
-        if (doubtful := _doubtful(problem, run)).any():
-            labels[doubtful] = centres.nearest(points[doubtful])
-        if len(moved := np.flatnonzero(labels != before)):
-            scores, each = centres.scores(points[moved]), np.arange(len(moved))
-            change = scores[each, labels[moved]] - scores[each, before[moved]]
-            squares[moved] += change
+        objective, tie = run.objective, float(np.median(run.state.slack)) / 2
+        if len(rows := np.flatnonzero(_doubtful(problem, run))):
+            scores, each = centres.scores(points[rows]), np.arange(len(rows))
+            before, labels[rows] = labels[rows], _nearest(scores, tie)
+            change = scores[each, labels[rows]] - scores[each, before]
+            squares[rows] += change
             degrees = problem.of_rows(problem.degrees * np.ones(problem.n))
-            objective += float(change @ (problem.row_weights * degrees)[moved])
+            objective += float(change @ (problem.row_weights * degrees)[rows])
             used, labels = np.unique(labels, return_inverse=True)
             if problem.method.cut == "normalized":  # the cut counts 1 for each cluster
-                objective -= len(centres.norms) - len(used)
+                objective = max(0.0, objective - (len(centres.norms) - len(used)))
             centres = replace(centres, shares=centres.shares[used], norms=centres.norms[used])
         order = np.argsort(squares, kind="stable")
-        return cls(centres, labels, order, objective, float(problem.row_weights.sum()))
+        return cls(centres, labels, order, objective, float(problem.row_weights.sum()), tie)
+
+    def nearest(self, points: Floats) -> Ints:
+        """Return each point's nearest centre (m,), the earliest on a tie."""
+        return _nearest(self.centres.scores(points), self.tie)
 
     def objective_of(self, points: Floats, weights: Floats) -> float:
         """Return the objective of any points (m, d), each with its nearest centre."""
@@ -61,9 +66,16 @@ class Fitted:
         with all_cores(len(points) > 1200):
             rows = kernel.prepare(points)
         if isinstance(kernel, Normalized):  # each point bears its share of the cut's constant
-            return float((scores / rows[:, -1] + len(self.centres.norms) / self.weight) @ weights)
+            cuts = scores / rows[:, -1] + len(self.centres.norms) / self.weight
+            return max(0.0, float(cuts @ weights))
         squares = scores + kernel.diagonal(rows)
         return float((np.maximum(squares, 0) if kernel.definite else squares) @ weights)
+
+
+def _nearest(scores: Floats, tie: float) -> Ints:
+    """Return the least of scores (m, k). As in a fit, a point's own size sets its ties' width."""
+    labels: Ints = first_least(scores.T[None], tie + TIE * np.abs(scores.min(axis=1)))[0]
+    return labels.astype(int)
 
 
 def _doubtful(problem: Problem, run: Run) -> NDArray[np.bool_]:

@@ -165,6 +165,13 @@ def test_everything_agrees_with_predict(options, X, max_iter, solver):
                 assert (np.diff(model.transform(X[rows])[:, c] ** 2) > -1e-9).all()
 
 
+def test_a_far_centre_does_not_blur_the_near_ones():
+    X = column(0, 0.1, 1, 1.1, 1000)
+    model = KernelKMeans(3, kernel="polynomial").fit(X)
+    assert adjusted_rand_score([0, 0, 1, 1, 2], model.labels_) == 1
+    assert (model.predict(X) == model.labels_).all()
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_an_early_stop_moves_points_and_not_centres():
     runs = kkexp.run("dataset=iris", "h=1", "seeds=1", "max_iter=1", "k=5").runs
