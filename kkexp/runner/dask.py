@@ -156,15 +156,15 @@ class Cluster(Pool):
     def run(
         self, keys: Sequence[K], task: Callable[[K], Callable[[], V]]
     ) -> Iterator[tuple[K, V | Lost]]:
-        # Dask blames a death on every task that the worker had, so each is tried again alone.
+        # Dask blames a death on every task that the worker had, so several are each tried alone.
         suspects = []
         for key, value in self._stream(keys, task):
-            if value is _KILLED and len(keys) > 1:
+            if value is _KILLED:
                 suspects.append(key)
             else:
                 yield key, value
         for key in suspects:
-            yield from self._stream([key], task)
+            yield from self._stream([key], task) if len(suspects) > 1 else [(key, _KILLED)]
 
     def _stream(
         self, keys: Sequence[K], task: Callable[[K], Callable[[], V]]

@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -132,11 +132,23 @@ class Processes(Pool):
     ) -> Iterator[tuple[int, bytes]]:
         from joblib import Parallel, delayed, parallel_config
 
+        _try_threads(2)  # joblib needs these, and finds out only when its processes have started
         with parallel_config("loky", initializer=_leave_with, initargs=(os.getpid(),)):
             parallel = Parallel(self.count, batch_size=1, return_as="generator_unordered")
         yield from parallel(
             delayed(_numbered)(place, pack(task(key)), versions()) for place, key in enumerate(keys)
         )
+
+
+def _try_threads(count: int) -> None:
+    """Raise RuntimeError unless so many more threads can run at once."""
+    done = threading.Event()
+    with ThreadPoolExecutor(count) as threads:
+        try:
+            for _ in range(count):
+                threads.submit(done.wait)
+        finally:
+            done.set()
 
 
 def _numbered(place: int, packed: bytes, wanted: dict[str, str]) -> tuple[int, bytes]:

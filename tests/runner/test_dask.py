@@ -147,7 +147,10 @@ def test_it_waits_for_workers_and_their_threads_keep_their_warnings(caplog, monk
 
 
 def test_a_scheduler_that_stops_loses_only_what_is_left():
-    with local(1, processes=False) as brief, workers(1, brief.scheduler_address) as pool:
+    with (
+        local(1, processes=False, protocol="tcp") as brief,
+        workers(1, brief.scheduler_address) as pool,
+    ):
         stream = pool.run(range(9), lambda key: partial(np.sign, key))
         assert not isinstance(next(stream)[1], Lost)
         brief.close()

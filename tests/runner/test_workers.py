@@ -86,7 +86,7 @@ def test_processes_that_cannot_start(monkeypatch, caplog):
     def refuse(*_):
         raise RuntimeError("can't start new thread")
 
-    monkeypatch.setattr("joblib.Parallel.__call__", refuse)
+    monkeypatch.setattr(threading.Thread, "start", refuse)
     with workers(2, None) as pool:
         assert dict(pool.run([1, 2], lambda key: partial(abs, -key))) == {1: 1, 2: 2}
     assert "jobs=2 cannot start" in caplog.text
