@@ -76,7 +76,7 @@ def _measures_distance(K: Floats) -> bool:
     some = _some(len(K))
     D = K[np.ix_(some, some)]
     D = D - D.min()
-    if len(D) < 4 or len(np.unique(D)) < 3:
+    if len(np.unique(D)) < 3:
         return False
     roots = np.sqrt(D)
     has_shortcut = roots[:, :, None] > 1.01 * (roots[:, None, :] + roots[None, :, :])
@@ -85,7 +85,8 @@ def _measures_distance(K: Floats) -> bool:
     pairs = np.triu_indices(len(D), 1)
     unlike = cdist(D, D, "cityblock") - 2 * D  # over all columns but the pair's own two
     values, unlike = D[pairs] - D[pairs].mean(), unlike[pairs] - unlike[pairs].mean()
-    return bool(values @ unlike > 0.25 * np.linalg.norm(values) * np.linalg.norm(unlike))
+    beyond_chance = 0.2 + 3 / len(D)  # a correlation
+    return bool(values @ unlike > beyond_chance * np.linalg.norm(values) * np.linalg.norm(unlike))
 
 
 def degeneracy(problem: Problem) -> str | None:

@@ -130,7 +130,7 @@ def test_workers_with_other_code_are_refused(cluster, pool, tmp_path, write, fau
     assert len(set(values.values()) - set(lost)) == 1
 
 
-def test_it_waits_for_workers_and_their_threads_keep_their_warnings(caplog, monkeypatch):
+def test_it_waits_for_workers_and_their_threads_keep_their_warnings(monkeypatch):
     def task(name):
         with caught_warnings() as texts:
             time.sleep(0.3)
@@ -139,11 +139,11 @@ def test_it_waits_for_workers_and_their_threads_keep_their_warnings(caplog, monk
         return texts
 
     with local(0, threads_per_worker=2) as empty, workers(1, empty.scheduler_address) as pool:
-        handler = logging.Handler()
-        handler.emit = lambda record: empty.scale(1)
+        handler, said = logging.Handler(), []
+        handler.emit = lambda record: said.append(record.getMessage()) or empty.scale(1)
         monkeypatch.setattr(dask.log, "handlers", [handler])
         assert dict(pool.run("ab", lambda key: partial(task, key))) == {"a": ["a"], "b": ["b"]}
-    assert caplog.text.count("has no workers. Waiting") == 1
+    assert len(said) == 1 and "has no workers. Waiting" in said[0]
 
 
 def test_a_scheduler_that_stops_loses_only_what_is_left():
