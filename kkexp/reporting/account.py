@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from kkexp.data.read.reading import Reading, listed
+from kkexp.data.read.reading import Fact, Reading, listed
 
 FORMS = {
     "text": "{sep}-separated, {encoding}",
@@ -25,6 +25,8 @@ COLUMNS = {
     "counter": "Left out column '{column}': a row number or an ID.",
     "constant": "Left out column '{column}': the same in every row.",
     "not_named": "Left out column '{column}': not in features=.",
+    "excluded": "Left out column '{column}': in exclude=.",
+    "not_needed": "Left out column '{column}': the model does not use it.",
 }
 ROWS = {
     "blank": "Left out {lines}: blank.",
@@ -51,11 +53,13 @@ DOUBTS = {
     "negative": "line {line}, column '{column}': '{cell}' is read as {number}, and its like as "
     "negative too. If they are not, write them as plain numbers.",
     "unit": "'{column}' is left out as text. To use it, write plain numbers, not '{example}'.",
+    "spaced": "'{column}' is left out as text. If '{example}' is several numbers, give sep=space.",
+    "by_position": "it has no header, so its columns are taken to be {columns}, in that order.",
     "maybe_id": "'{column}' is a feature, though its whole numbers all differ, as IDs do. If it is "
-    "an ID, name the columns to use with features=.",
+    "an ID, give exclude={exclude}.",
     "maybe_label": "'{column}' is a feature. If it holds the true classes, give label='{column}'.",
     "few_values": "with so few values in {columns}, the gaps between them may be taken for "
-    "clusters. To leave out a code or a year, name the others with features=.",
+    "clusters. To leave out a code or a year, give exclude={exclude}.",
     "unlabelled": "no label on {lines}: clustered, but not scored.",
     "spellings": "the labels {labels} count as different classes. If they are one, spell them "
     "alike.",
@@ -69,22 +73,38 @@ LISTS: dict[str, Callable[[Any], str]] = {
 }
 
 
-def account(reading: Reading) -> list[str]:
-    """Say what was read, and what was left out."""
-    form, columns, rows = reading.form, reading.columns_left_out, reading.rows_left_out
-    how = [FORMS[form["kind"]].format(**form), *(TRAITS[key] for key in TRAITS if form.get(key))]
+def account(read: Reading | Fact) -> list[str]:
+    """Say what was read and what was left out, from a reading or its facts."""
+    facts = _facts(read)
+    form, columns, rows = facts["form"], facts["columns_left_out"], facts["rows_left_out"]
+    texts = [name for name, kind in facts["features"].items() if kind == "text"]
+    gaps = ", ".join(f"{count:,} in '{name}'" for name, count in facts["gaps"].items())
     return [
-        f"Read {len(reading.values):,} rows from {reading.path.name} ({', '.join(how)}).",
-        f"Features: {', '.join(reading.values.columns)}.",
-        *([f"True labels, for scoring only: {reading.label}."] if reading.label else []),
+        _source(facts),
+        f"Features: {', '.join(facts['features'])}.",
+        *([f"Text features, each weighing as one column: {', '.join(texts)}."] if texts else []),
+        *([f"True labels, for scoring only: {facts['label']}."] if facts["label"] else []),
         *(COLUMNS[why["code"]].format(column=name, **why) for name, why in columns.items()),
-        *(ROWS[code].format(lines=listed(at), **form) for code, at in rows.items() if at),
+        *(ROWS[code].format(lines=listed(at), **form) for code, at in rows.items()),
+        *([f"Missing values that are filled in: {gaps}."] if gaps else []),
     ]
 
 
-def doubts(reading: Reading) -> list[str]:
+def doubts(read: Reading | Fact) -> list[str]:
     """Say what may have been misread, each with its remedy."""
     return [
         DOUBTS[doubt["code"]].format(**{k: LISTS.get(k, str)(v) for k, v in doubt.items()})
-        for doubt in reading.doubts
+        for doubt in _facts(read)["doubts"]
     ]
+
+
+def _facts(read: Reading | Fact) -> Fact:
+    return read.facts() if isinstance(read, Reading) else read
+
+
+def _source(facts: Fact) -> str:
+    form, rows = facts["form"], f"{facts['n_rows']:,} row{'s' * (facts['n_rows'] != 1)}"
+    if form["kind"] == "frame":
+        return f"Read {rows} from a DataFrame."
+    how = [FORMS[form["kind"]].format(**form), *(TRAITS[key] for key in TRAITS if form.get(key))]
+    return f"Read {rows} from {facts['file']} ({', '.join(how)})."

@@ -50,8 +50,8 @@ def written(rng):
     X = np.array(rows, float)
     rows = [[cell.replace(".", mark) for cell in row] for row in rows]
     header = [f"{pick(WORDS[encoding])}_{i}" for i in range(d)]
-    if text is STRAY:
-        header = [name.replace(sep, "_") for name in header]
+    if text is STRAY or d == 1:  # an unquoted p,q over 1,5 is a table of two columns
+        header = [name.replace(",", "_").replace(sep, "_") for name in header]
     names = list(header)
     if text:
         place = rng.integers(d + 1)

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from itertools import chain, pairwise
+from collections.abc import Mapping
+from itertools import chain, islice, pairwise, zip_longest
 
 from kkexp.data.read.numbers import is_missing, is_number, is_numeric
 from kkexp.data.read.sheet import Sheet, filled
-from kkexp.data.read.table import Table
+from kkexp.data.read.table import Table, folded
 from kkexp.errors import InputError
 
 SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合计|总计|平均值?)\W*", re.I)
@@ -20,24 +21,52 @@ def _sample(rows: list[list[str]]) -> list[list[str]]:
 
 
 class Layout:
-    """Reads a sheet by the shape of its body: its usual width, and which columns hold numbers."""
+    """Reads a sheet by the shape of its body: its usual width, and which columns hold numbers.
 
-    def __init__(self, sheet: Sheet) -> None:
+    `known` has the kinds of the columns that a model expects, by name. It is empty otherwise.
+    """
+
+    def __init__(self, sheet: Sheet, known: Mapping[str, str]) -> None:
         self.sheet, self.rows = sheet, {line: row for line, row in sheet.rows.items() if any(row)}
         self.left_out, self.header = sheet.left_out, 0
+        self.known = {folded(name): kind for name, kind in known.items()}
         for line in sheet.rows.keys() - self.rows.keys():
             reason = "formulas" if line in sheet.uncalculated else "blank"
             self.left_out.setdefault(reason, []).append(line)
-        body = [row for row in _sample(list(self.rows.values())) if any(map(is_number, row))]
-        if not body:
+        sample = _sample(list(self.rows.values()))
+        body = [row for row in sample if any(map(is_number, row))]
+        if body:
+            self._measure(body)
+        self.all_text = not body or self._numbers_are_rare(sample[sample.index(body[0]) :])
+        if not self.all_text:
+            return
+        if sample:
+            self._measure(sample)
+        even = sum(len(row) == self.width for row in sample)
+        if even < (1 if known else max(3, 0.8 * len(sample))):
             raise InputError(
-                f"it has no rows of numbers, read as {sheet}. It needs a row of numbers for "
-                "each point" + (", or the right sep= or encoding=." if sheet.sep else ".")
+                f"it has no rows of numbers or categories, read as {sheet}. It needs a row for "
+                "each point, all with the same columns."
             )
+
+    def _measure(self, body: list[list[str]]) -> None:
         self.width = Counter(map(len, reversed(body))).most_common(1)[0][0]
         self.usual = Counter(map(filled, reversed(body))).most_common(1)[0][0]
-        columns = zip(*(row for row in body if len(row) == self.width), strict=True)
-        self.numeric = [place for place, cells in enumerate(columns) if is_numeric(cells)]
+        self.numeric = self._numeric_places(body)
+
+    def _numeric_places(self, rows: list[list[str]]) -> list[int]:
+        columns = zip(*(row for row in rows if len(row) == self.width), strict=True)
+        return [place for place, cells in enumerate(columns) if is_numeric(cells)]
+
+    def _numbers_are_rare(self, rows: list[list[str]]) -> bool:
+        """Say whether the few numbers are in a title or among text, in many full rows of words."""
+        full = [row for row in rows if filled(row) >= self.usual and not any(map(is_number, row))]
+        wordy = [row for row in full if self._count(row)[1]]
+        return self.usual > 1 and len(wordy) > max(10, len(rows) / 2)
+
+    def _is_known(self, row: list[str]) -> bool:
+        """Say whether a row has most of the expected names."""
+        return 2 * len(self.known.keys() & set(map(folded, row))) > len(self.known) > 0
 
     def _count(self, row: list[str]) -> tuple[int, int]:
         """Return how many of the numeric columns hold a number in this row, and how many a word."""
@@ -56,14 +85,14 @@ class Layout:
 
     def table(self, header: bool | int | None) -> Table:
         """Return the rows of data, under the header's names."""
-        names = self._take_header(header)
-        self._take_notes()
+        names = self._take_text_header(header) if self.all_text else self._take_header(header)
+        self._take_notes(names)
         for line, row in list(self.rows.items()):
             if row == names:
                 self._leave_out(line, "header")
             elif row[0].startswith("#") and filled(row) < self.usual and not self._count(row)[0]:
                 self._leave_out(line, "comment")
-        if header is None and self.sheet.sep == ",":
+        if header is None and self.sheet.sep == "," and not self.all_text:
             self._doubt_commas(bool(names))
         names = self._aligned(names)
         for line, row in self.rows.items():
@@ -85,15 +114,14 @@ class Layout:
         """Remove all that is above the data, and return the header among it."""
         if header is True:
             header = next(n for n, row in self.rows.items() if 2 * filled(row) > self.usual)
-        if header and header not in self.rows:
-            raise InputError(
-                f"header={header} is a blank line, or past the end. Lines count from 1."
-            )
+        self._check(header)
         top: dict[int, list[str]] = {}
         for line, row in self.rows.items():
             numbers, words = self._count(row)
             solid = numbers and not words and filled(row) >= self.usual and row[0][:1] != "#"
-            if line > header if header else solid or len(top) == 100:
+            if header is None and self._is_known(row):
+                header = line
+            if line > (header or 0) and (solid or len(top) >= 100):
                 break
             top[line] = row
         if header is None:
@@ -111,6 +139,33 @@ class Layout:
             elif header or not numbers or set_off or (words and 2 * filled(row) <= self.usual):
                 self._leave_out(line, "above")
         return top[header] if header else [] if header is False else self._header_of_numbers()
+
+    def _take_text_header(self, header: bool | int | None) -> list[str]:
+        """Do the same without numbers: the first full row is the header, unless its words recur."""
+        top = dict(islice(self.rows.items(), 1000))
+        known = [line for line, row in top.items() if self._is_known(row)]
+        full = [n for n, row in top.items() if 2 * filled(row) > max(self.usual, self.width - 1)]
+        full = [n for n in full if any(self._row(n + 1)) or not any(map(is_number, top[n]))]
+        first = (known or full or list(top))[0]
+        if header is None:
+            header = bool(known) or not self._recurs(top[first], [top[n] for n in top if n > first])
+        first = first if isinstance(header, bool) else header
+        self._check(first)
+        for line in [line for line in self.rows if line < first]:
+            self._leave_out(line, "above")
+        self.header = first if header else 0
+        return self.rows.pop(first) if header else []
+
+    def _recurs(self, first: list[str], below: list[list[str]]) -> bool:
+        """Say whether a word of the first row is also a value of its column."""
+        others = [row for row in below if row != first or self.width == 1]
+        return any(a and a == b for row in others for a, b in zip(first, row, strict=False))
+
+    def _check(self, header: int | None) -> None:
+        if header and header not in self.rows:
+            raise InputError(
+                f"header={header} is a blank line, or past the end. Lines count from 1."
+            )
 
     def _as_names(self, row: list[str]) -> tuple[bool, int]:
         """Rank a row as a header: a title is short, and units repeat or are in brackets."""
@@ -146,13 +201,13 @@ class Layout:
             )
         return []
 
-    def _take_notes(self) -> None:
+    def _take_notes(self, names: list[str]) -> None:
         """Remove notes and totals from under the data."""
         for line in reversed(list(self.rows)):
             row, set_off = self.rows[line], not any(self._row(line - 1))
             text = [cell for cell in row if cell]
             prose = len(text) < self.usual and (set_off or len(row) < self.width or " " in text[0])
-            if any(SUMMARY.fullmatch(cell) and self._is_only(line, cell) for cell in text):
+            if self._is_total(line, names):
                 self._leave_out(line, "total")
             elif prose and not any(map(is_number, text)) and not all(map(is_missing, text)):
                 self._leave_out(line, "note")
@@ -161,8 +216,15 @@ class Layout:
             else:
                 break
 
-    def _is_only(self, line: int, cell: str) -> bool:
-        return not any(cell in row for other, row in self.rows.items() if other != line)
+    def _is_total(self, line: int, names: list[str]) -> bool:
+        """A word such as Total in this row alone. Among new rows, "average" may be a category."""
+        if self.known and len(self.rows) < 6:
+            return False
+        cells = zip_longest(names, self.rows[line], fillvalue="")
+        words = [
+            c for n, c in cells if SUMMARY.fullmatch(c) and self.known.get(folded(n)) != "text"
+        ]
+        return any(sum(word in row for row in self.rows.values()) == 1 for word in words)
 
     def _doubt_commas(self, named: bool) -> None:
         """Whole numbers in more fields than the line above has may be halves of decimals."""
@@ -183,7 +245,7 @@ class Layout:
                 f"line {line} has more fields than line {line - 1}: its commas may be decimal. If "
                 f"so, {remedy}. If not, give header=false."
             )
-        if not named and self.width == len(self.numeric) == 2:
+        if not named and not self.known and self.width == len(self.numeric) == 2:
             self.sheet.doubts.append({"code": "two_columns"})
 
     def _aligned(self, names: list[str]) -> list[str]:

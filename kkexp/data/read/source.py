@@ -1,21 +1,25 @@
-"""A file of any format to a table."""
+"""A file of any format, or a DataFrame, to a table."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
 
 from kkexp.data.read.arff import arff_table, is_arff
 from kkexp.data.read.layout import Layout
 from kkexp.data.read.reading import Reading, listed
 from kkexp.data.read.sheet import Rows, check_size
-from kkexp.data.read.table import Table, array_table, cell_text
+from kkexp.data.read.table import Table, array_table, cell_text, frame_table
 from kkexp.data.read.text import lines_of, text_sheet
 from kkexp.data.read.workbook import workbook_sheet
 from kkexp.errors import InputError
 
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 WORKBOOKS = (".xlsx", ".xlsm")
 NOT_READ = (".xls", ".ods", ".numbers", ".parquet", ".npz", ".json", ".gz", ".zip")
 
@@ -30,11 +34,16 @@ class Options:
     encoding: str | None = None
     sheet: str | None = None
 
+    @property
+    def mark(self) -> str | None:
+        """The decimal mark."""
+        return {"point": ".", "comma": ","}.get(self.decimal or "", self.decimal)
+
     def allow(self, *keys: str) -> None:
         """Refuse any other option that is given."""
         for key, value in vars(self).items():
             if value is not None and key not in keys:
-                raise InputError(f"{key}= has no effect on this kind of file. Leave it out.")
+                raise InputError(f"{key}= has no effect on this kind of table. Leave it out.")
 
 
 def rows_of(path: str | Path) -> Rows:
@@ -49,13 +58,25 @@ def rows_of(path: str | Path) -> Rows:
 
 
 @contextmanager
-def opened(path: str | Path, options: Options) -> Iterator[tuple[Table, Reading]]:
-    """Give a file's table and the account so far. An error within gains the file's name."""
-    with _named(path):
-        place = _checked(path)
-        reading = Reading(place, {})
+def opened(
+    source: Source, options: Options, known: Mapping[str, str] | None = None
+) -> Iterator[tuple[Table, Reading]]:
+    """Give a source's table and the account so far. An error within gains the source's name.
+
+    `known` has the kinds of the columns that are expected, by name.
+    """
+    if isinstance(source, pd.DataFrame):
+        with _named("the DataFrame"):
+            options.allow("decimal")
+            yield frame_table(source, options.mark), Reading(None, {"kind": "frame"})
+        return
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a table is a path or a pandas DataFrame, not {type(source).__name__}.")
+    with _named(source):
+        place = _checked(source)
+        reading = Reading(place)
         try:
-            yield _table(place, options, reading), reading
+            yield _table(place, options, reading, known or {}), reading
         except InputError as error:
             for doubt in reading.doubts:
                 if doubt["code"] == "formulas":
@@ -67,7 +88,7 @@ def opened(path: str | Path, options: Options) -> Iterator[tuple[Table, Reading]
 
 
 @contextmanager
-def _named(path: str | Path) -> Iterator[None]:
+def _named(path: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -76,7 +97,7 @@ def _named(path: str | Path) -> Iterator[None]:
         raise InputError(f"cannot use {path}: {error}") from error
 
 
-def _checked(path: str | Path) -> Path:
+def _checked(path: str | os.PathLike[str]) -> Path:
     place = Path(os.path.expanduser(path))  # Path.expanduser raises for an unknown ~name
     check_size(place)
     if place.suffix.lower() in NOT_READ:
@@ -84,15 +105,14 @@ def _checked(path: str | Path) -> Path:
     return place
 
 
-def _table(path: Path, options: Options, reading: Reading) -> Table:
-    mark = {"point": ".", "comma": ","}.get(options.decimal or "", options.decimal)
+def _table(path: Path, options: Options, reading: Reading, known: Mapping[str, str]) -> Table:
     if path.suffix.lower() == ".npy":
         options.allow()
         reading.form = {"kind": "npy"}
         return array_table(path)
     if path.suffix.lower() in WORKBOOKS:
         options.allow("header", "decimal", "sheet")
-        sheet = workbook_sheet(path, options.sheet, partial(cell_text, decimal=mark))
+        sheet = workbook_sheet(path, options.sheet, partial(cell_text, decimal=options.mark))
     else:
         options.allow("header", "decimal", "sep", "encoding")
         lines, form = lines_of(path, options.encoding)
@@ -101,6 +121,6 @@ def _table(path: Path, options: Options, reading: Reading) -> Table:
             return arff_table(lines, form, reading)
         sheet = text_sheet(lines, form, options.sep)
     reading.form, reading.rows_left_out, reading.doubts = sheet.form, sheet.left_out, sheet.doubts
-    table = Layout(sheet).table(options.header)
-    table.mark = mark
+    table = Layout(sheet, known).table(options.header)
+    table.mark = options.mark
     return table

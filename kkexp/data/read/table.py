@@ -1,19 +1,27 @@
 """A table: named columns of cells, before any is chosen or converted."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import cached_property
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from kkexp.data.read.sheet import Rows
-from kkexp.errors import InputError
+from kkexp.errors import InputError, unknown
 
 Column = list[str] | np.ndarray[Any, Any]
 """Cells as text, or the numbers of an array."""
+
+
+def folded(name: str) -> str:
+    """Return a name without the differences of case, width and spacing that do not count."""
+    return " ".join(normalize("NFKC", name).casefold().lstrip("#").split())
 
 
 @dataclass
@@ -27,6 +35,7 @@ class Table:
     uncalculated: set[str] = field(default_factory=set)  # columns with formulas that have no value
     mark: str | None = None  # the decimal mark, if it is known
     sep: str | None = None
+    frame: pd.DataFrame | None = None  # the DataFrame that it came from
 
     @classmethod
     def of(cls, names: Sequence[str], columns: Sequence[Column], lines: list[int]) -> "Table":
@@ -49,13 +58,72 @@ class Table:
         cells = list(chain.from_iterable(even))
         return cls.of(names, [cells[place::width] for place in range(width)], list(rows))
 
+    @cached_property
+    def index(self) -> pd.Index:
+        """The lines, as an index for frames."""
+        return pd.Index(np.array(self.lines, np.int64))
+
+    def series(self, name: str) -> pd.Series:
+        """Return a column by line."""
+        return pd.Series(self.cells[name], self.index)
+
+    def as_given(self, name: str) -> pd.Series:
+        """Return a column by line. That of a DataFrame keeps its type."""
+        if self.frame is None:
+            return self.series(name)
+        return self.frame.iloc[:, list(self.cells).index(name)].set_axis(self.index)
+
+    def match(self, wanted: str) -> str | None:
+        """Return the column of this name, or else the only one whose name is like it."""
+        if wanted in self.cells:
+            return wanted
+        alike = [name for name in self.cells if folded(name) == folded(wanted)]
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, wanted: Sequence[str | int] | None) -> list[str]:
+        """Return the columns given by name, or else by position from 0, each once."""
+        names, found = list(self.cells), []
+        for word in map(str, [wanted] if isinstance(wanted, str | int) else wanted or ()):
+            if name := self.match(word):
+                found.append(name)
+            elif word.isdecimal() and int(word) < len(names):
+                found.append(names[int(word)])
+            else:
+                raise unknown("column", word, names)
+        return list(dict.fromkeys(found))
+
+    def words(self) -> dict[str, str]:
+        """Return a way to write each column in an override: its name if plain, or its position."""
+        return {
+            name: name if re.fullmatch(r"\w+", name) or str(place) in self.cells else str(place)
+            for place, name in enumerate(self.cells)
+        }
+
 
 def cell_text(value: Any, decimal: str | None = None) -> str:
     """Write a stored value as a cell. A number cannot be taken for one with a thousands mark."""
     if not isinstance(value, float):
         return str(value).strip()
-    text = str(int(value) if value.is_integer() else value)
+    text = str(int(value) if value.is_integer() else float(value))
     return (text + "0" * (text[-4:-3] == ".")).replace(".", decimal or ".")
+
+
+def frame_table(frame: pd.DataFrame, decimal: str | None) -> Table:
+    """Take a DataFrame. Its rows count from 1, and booleans, categoricals and times are text."""
+    names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
+    columns: list[Column] = []
+    declared = []
+    for _, cells in frame.items():
+        declared.append(cells.dtype.kind in "bmM" or isinstance(cells.dtype, pd.CategoricalDtype))
+        if cells.dtype.kind in "fiu":
+            columns.append(cells.to_numpy(float, na_value=np.nan))
+        else:
+            stored = cells.astype(object).where(cells.notna(), "")
+            columns.append([str(v) if declared[-1] else cell_text(v, decimal) for v in stored])
+    table = Table.of(names, columns, [*range(1, len(frame) + 1)])
+    table.text = set(compress(table.cells, declared))
+    table.frame, table.mark = frame, decimal
+    return table
 
 
 def array_table(path: Path) -> Table:

@@ -80,6 +80,8 @@ def _separator(lines: list[str]) -> str:
     """Judge by lines from the middle, away from titles and notes."""
     written = [line for line in lines if not line.isspace() and not line.startswith("#")]
     with_digits = list(filter(re.compile(r"\d").search, written))
+    if len(with_digits) < 3 and len(written) > 10:  # a table of words, with a date in its title
+        with_digits = written
     middle = with_digits[len(with_digits) // 3 :][:60]
     sample = _unquoted(middle[: max(2, len(middle) * 2 // 3)])
     *marks, space = SEPARATORS.values()
