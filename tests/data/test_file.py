@@ -50,6 +50,8 @@ FORMS = {
     "blank rows": PLAIN.replace("a\n", "a\n\n,,\n  \n"),
     "comments": "# made by hand\n" + PLAIN.replace("a\n0.5", "a\n# second batch\n0.5"),
     "numpy header": "# " + table(" "),
+    "remarks among spaces": table(" ").replace("a\n0.5", "a\n# the batch of 2024\n0.5")
+    + "\nSource: our garden, 2024\n",
     "header again": PLAIN.replace("a\n0.5", f"a\n{HEAD}\n0.5"),
     "note": PLAIN + "\nSource: the garden\n",
     "named total": PLAIN + "3.5,7.5,Mean\n",

@@ -38,8 +38,8 @@ def written(rng):
     def pick(options):
         return options[rng.integers(len(options))]
 
-    n, d = pick([3, 5, 12, 40, 150]), pick([1, 2, 2, 3, 3, 5, 8, 30])
-    n, d = (min(n, 12), 250) if rng.random() < 0.05 else (n, d)
+    n, d = pick([3, 5, 12, 40, 40, 450]), pick([1, 2, 2, 3, 3, 5, 8, 30])
+    n, d = (min(n, 12), 250) if rng.random() < 0.05 else (n, d if n < 400 else min(d, 5))
     sep, encoding, end = pick(",;\t| "), pick(list(WORDS)), pick(["\n", "\r\n", "\r"])
     mark, form = pick(".,"), pick(["{!r}", "{:.2f}", "{:.4e}", "{:+.1f}", "{:.3f}"])
     text = pick([None, NOTES, STRAY]) if d > 1 else None
@@ -67,7 +67,7 @@ def written(rng):
     for row in [header] * named + rows:
         start = out.tell()
         out.write(sep.join(row) + "\n") if text is STRAY else writer.writerow(row)
-        out.write("\n" * (rng.random() < 0.02))
+        out.write("\n" * (rng.random() < 0.5 / n))
         out.seek(start)
         lines.append(line)
         line += out.read().count("\n")

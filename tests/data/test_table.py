@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from kkexp import InputError
+from kkexp.data.read import block
 from kkexp.data.read.file import file, read_rows, read_table
+from kkexp.data.read.source import Options, opened
 from kkexp.reporting.account import account, doubts
 
 NAN = np.nan
@@ -239,3 +241,31 @@ def test_new_rows_without_a_header_of_words(write, text, names):
 def test_a_fault_in_new_rows_is_named(write, text, message):
     with pytest.raises(InputError, match=message):
         read_rows(write("new.csv", text), MODEL)
+
+
+@pytest.mark.parametrize("sep", [",", "\t", " ", ", "])
+@pytest.mark.parametrize(
+    ("top", "odd", "end", "quick"),
+    [
+        ("", None, "", True),
+        ("Title\n\nid,a,kind\n", None, "\n\n", True),
+        ("id,a,kind\n", "", "", False),
+        ("id,a,kind\n", "300,NA,1.50", "", False),
+        ("id,a,kind\n", "300,2.5,1.50,", "", False),
+        ("id,a,kind\n", None, "Total,5,5\n", False),
+        ("0,1,2,3\n", "0,1,2,3", "", False),
+    ],
+)
+def test_the_quick_way_reads_what_the_usual_way_does(write, monkeypatch, sep, top, odd, end, quick):
+    more = ",0.5" * ("3" in top)
+    rows = [f"{i:04},{v!r},{i % 2}.50{more}" for i, v in enumerate(measured(500)["a"])]
+    rows[300] = rows[300] if odd is None else odd
+    path = write("t.csv", (top + "\n".join(rows) + "\n" + end).replace(",", sep))
+    with opened(path, Options()) as (table, _):
+        assert bool(table.written) == (quick or (sep == " " and odd == "300,2.5,1.50,"))
+    first = read_table(path, label=2, missing="drop")
+    monkeypatch.setattr(block, "HEAD", 1000)
+    second = read_table(path, label=2, missing="drop")
+    assert (first.facts(), first.classes) == (second.facts(), second.classes)
+    pd.testing.assert_frame_equal(first.values, second.values, check_exact=True)
+    pd.testing.assert_frame_equal(first.rows, second.rows)

@@ -1,6 +1,7 @@
 """Encodings, separators, quotes and ARFF."""
 
 import csv
+import gc
 import subprocess
 import sys
 
@@ -31,11 +32,11 @@ def test_wide_tables(write, sep, n, d):
 
 
 @pytest.mark.parametrize("form", ["{}", '"{}"'])
-def test_a_long_cell_is_read_and_the_csv_module_is_left_as_it_was(write, form):
+def test_a_long_cell_is_read_and_the_process_is_left_as_it_was(write, form):
     limit = csv.field_size_limit()
     text = table(names={15: form.format("word " * 40_000)})
     assert file(str(write("t.csv", text))).X.tolist() == X
-    assert csv.field_size_limit() == limit
+    assert (csv.field_size_limit(), gc.isenabled()) == (limit, True)
 
 
 @pytest.mark.parametrize(

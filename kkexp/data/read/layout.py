@@ -1,12 +1,11 @@
 """Which rows of a sheet are data, and which one names the columns."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping
 from itertools import chain, islice, pairwise, zip_longest
 
-from kkexp.data.read.numbers import is_missing, is_number, is_numeric
-from kkexp.data.read.sheet import Sheet, filled
+from kkexp.data.read.body import Body
+from kkexp.data.read.numbers import is_missing, is_number
+from kkexp.data.read.sheet import filled
 from kkexp.data.read.table import Table, folded
 from kkexp.errors import InputError
 
@@ -14,74 +13,8 @@ SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合计|�
 COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.I)
 
 
-def _sample(rows: list[list[str]]) -> list[list[str]]:
-    """Return at most 2,000 evenly spread rows, and fewer where they are long."""
-    for_length = min(sum(map(len, rows)) // 50_000, len(rows) // 50)
-    return rows[:: 1 + max(len(rows) // 2000, for_length)]
-
-
-class Layout:
-    """Reads a sheet by the shape of its body: its usual width, and which columns hold numbers.
-
-    `known` has the kinds of the columns that a model expects, by name. It is empty otherwise.
-    """
-
-    def __init__(self, sheet: Sheet, known: Mapping[str, str]) -> None:
-        self.sheet, self.rows = sheet, {line: row for line, row in sheet.rows.items() if any(row)}
-        self.left_out, self.header = sheet.left_out, 0
-        self.known = {folded(name): kind for name, kind in known.items()}
-        for line in sheet.rows.keys() - self.rows.keys():
-            reason = "formulas" if line in sheet.uncalculated else "blank"
-            self.left_out.setdefault(reason, []).append(line)
-        sample = _sample(list(self.rows.values()))
-        body = [row for row in sample if any(map(is_number, row))]
-        if body:
-            self._measure(body)
-        self.all_text = not body or self._numbers_are_rare(sample[sample.index(body[0]) :])
-        if not self.all_text:
-            return
-        if sample:
-            self._measure(sample)
-        even = sum(len(row) == self.width for row in sample)
-        if even < (1 if known else max(3, 0.8 * len(sample))):
-            raise InputError(
-                f"it has no rows of numbers or categories, read as {sheet}. It needs a row for "
-                "each point, all with the same columns."
-            )
-
-    def _measure(self, body: list[list[str]]) -> None:
-        self.width = Counter(map(len, reversed(body))).most_common(1)[0][0]
-        self.usual = Counter(map(filled, reversed(body))).most_common(1)[0][0]
-        self.numeric = self._numeric_places(body)
-
-    def _numeric_places(self, rows: list[list[str]]) -> list[int]:
-        columns = zip(*(row for row in rows if len(row) == self.width), strict=True)
-        return [place for place, cells in enumerate(columns) if is_numeric(cells)]
-
-    def _numbers_are_rare(self, rows: list[list[str]]) -> bool:
-        """Say whether the few numbers are in a title or among text, in many full rows of words."""
-        full = [row for row in rows if filled(row) >= self.usual and not any(map(is_number, row))]
-        wordy = [row for row in full if self._count(row)[1]]
-        return self.usual > 1 and len(wordy) > max(10, len(rows) / 2)
-
-    def _is_known(self, row: list[str]) -> bool:
-        """Say whether a row has most of the expected names."""
-        return 2 * len(self.known.keys() & set(map(folded, row))) > len(self.known) > 0
-
-    def _count(self, row: list[str]) -> tuple[int, int]:
-        """Return how many of the numeric columns hold a number in this row, and how many a word."""
-        cells = [row[place] for place in self.numeric if place < len(row)]
-        numbering = len(row) > 1 and row == [f"({place + 1})" for place in range(len(row))]
-        numbers = 0 if numbering else sum(map(is_number, cells))
-        return numbers, len(cells) - numbers - sum(map(is_missing, cells))
-
-    def _row(self, line: int) -> list[str]:
-        """Return a line of the sheet. One past its ends, or within a cell, is not blank."""
-        return self.sheet.rows.get(line, ["x"])
-
-    def _leave_out(self, line: int, reason: str) -> None:
-        del self.rows[line]
-        self.left_out.setdefault(reason, []).append(line)
+class Layout(Body):
+    """Takes away the rows that do not have the body's shape."""
 
     def table(self, header: bool | int | None) -> Table:
         """Return the rows of data, under the header's names."""
@@ -90,13 +23,14 @@ class Layout:
         for line, row in list(self.rows.items()):
             if row == names:
                 self._leave_out(line, "header")
-            elif row[0].startswith("#") and filled(row) < self.usual and not self._count(row)[0]:
+            elif row[0].startswith("#") and self._is_comment(row):
                 self._leave_out(line, "comment")
         if header is None and self.sheet.sep == "," and not self.all_text:
             self._doubt_commas(bool(names))
         names = self._aligned(names)
         for line, row in self.rows.items():
-            if any(row[len(names) :]) or (self.sheet.sep == " " and len(row) < len(names)):
+            short = len(row) < len(names) and self.sheet.sep == " "
+            if short or (len(row) > len(names) and any(row[len(names) :])):
                 raise InputError(
                     f"line {line} has {len(row)} fields and the table has {len(names)}, read as "
                     f"{self.sheet}. Correct the line."
@@ -173,7 +107,9 @@ class Layout:
 
     def _header_of_numbers(self) -> list[str]:
         """Take a first row of 0, 1, 2, as pandas writes it. Ask about years and the like."""
-        (line, first), *below = self.rows.items()
+        if not self.rows:
+            return []
+        (line, first), *below = islice(self.rows.items(), 1001)
         places = [place for place in self.numeric if first[place : place + 1] not in ([], [""])]
         cells = [first[place] for place in places]
         if self._count(first)[1]:
@@ -184,7 +120,7 @@ class Layout:
         if len(cells) < 2 or len(below) < 4 or not all(cell.isdecimal() for cell in cells):
             return []
         steps = {int(b) - int(a) for a, b in pairwise(cells)}
-        columns = [[row[p] for _, row in below[:1000] if len(row) > p] for p in places]
+        columns = [[row[p] for _, row in below if len(row) > p] for p in places]
         whole = [[int(cell) for cell in column if cell.isdecimal()] for column in columns]
         unlike = all(
             len(ints) < len(column) / 2 or not min(ints) / 2 <= int(cell) <= 2 * max(ints)
@@ -207,14 +143,25 @@ class Layout:
             row, set_off = self.rows[line], not any(self._row(line - 1))
             text = [cell for cell in row if cell]
             prose = len(text) < self.usual and (set_off or len(row) < self.width or " " in text[0])
+            wordy = not any(map(is_number, text)) and not all(map(is_missing, text))
             if self._is_total(line, names):
                 self._leave_out(line, "total")
-            elif prose and not any(map(is_number, text)) and not all(map(is_missing, text)):
+            elif (prose and wordy) or (set_off and self._is_sentence(row)):
                 self._leave_out(line, "note")
             elif len(text) == 1 < self.usual and set_off and not any(self._row(line - 2)):
                 self._leave_out(line, "stray")
             else:
                 break
+
+    def _is_comment(self, row: list[str]) -> bool:
+        if self._is_sentence(row) and row[0] == "#":
+            return True
+        return filled(row) < self.usual and not self._count(row)[0]
+
+    def _is_sentence(self, row: list[str]) -> bool:
+        """Where spaces separate cells, a remark is cut into any number of them."""
+        uneven = self.sheet.sep == " " and len(row) != self.width
+        return uneven and 2 * sum(map(is_number, row)) < len(row)
 
     def _is_total(self, line: int, names: list[str]) -> bool:
         """A word such as Total in this row alone. Among new rows, "average" may be a category."""

@@ -34,6 +34,9 @@ class Quotes:
 
     def _split(self, line: str) -> list[str]:
         """Cut a line at every separator."""
+        text = line.rstrip("\n")
+        if " " not in text and text.isprintable():  # so there is nothing to strip
+            return text.split(self.sep)
         cells = list(map(str.strip, line.split(self.sep)))
         return list(filter(None, cells)) if self.sep == " " else cells
 

@@ -1,9 +1,10 @@
 """A file of any format, or a DataFrame, to a table."""
 
+import gc
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
@@ -11,9 +12,10 @@ from typing import TypeAlias
 import pandas as pd
 
 from kkexp.data.read.arff import arff_table, is_arff
+from kkexp.data.read.block import block_table
 from kkexp.data.read.layout import Layout
 from kkexp.data.read.reading import Reading, listed
-from kkexp.data.read.sheet import Rows, check_size
+from kkexp.data.read.sheet import Rows, Sheet, check_size
 from kkexp.data.read.table import Table, array_table, cell_text, frame_table
 from kkexp.data.read.text import lines_of, text_sheet
 from kkexp.data.read.workbook import workbook_sheet
@@ -72,7 +74,7 @@ def opened(
         return
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a table is a path or a pandas DataFrame, not {type(source).__name__}.")
-    with _named(source):
+    with _named(source), _without_collection():
         place = _checked(source)
         reading = Reading(place)
         try:
@@ -97,6 +99,18 @@ def _named(path: object) -> Iterator[None]:
         raise InputError(f"cannot use {path}: {error}") from error
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Rows of cells hold no cycles, yet the garbage collector would walk them again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def _checked(path: str | os.PathLike[str]) -> Path:
     place = Path(os.path.expanduser(path))  # Path.expanduser raises for an unknown ~name
     check_size(place)
@@ -110,17 +124,22 @@ def _table(path: Path, options: Options, reading: Reading, known: Mapping[str, s
         options.allow()
         reading.form = {"kind": "npy"}
         return array_table(path)
+
+    def laid_out(sheet: Sheet) -> Table:
+        reading.form, reading.doubts = sheet.form, sheet.doubts
+        reading.rows_left_out = sheet.left_out
+        return replace(Layout(sheet, known).table(options.header), mark=options.mark)
+
+    def separated(lines: list[str]) -> Table:
+        return laid_out(text_sheet(lines, form, options.sep))
+
     if path.suffix.lower() in WORKBOOKS:
         options.allow("header", "decimal", "sheet")
-        sheet = workbook_sheet(path, options.sheet, partial(cell_text, decimal=options.mark))
-    else:
-        options.allow("header", "decimal", "sep", "encoding")
-        lines, form = lines_of(path, options.encoding)
-        if is_arff(lines) and options.header is None:  # with header=, it is read as any text
-            options.allow("encoding")
-            return arff_table(lines, form, reading)
-        sheet = text_sheet(lines, form, options.sep)
-    reading.form, reading.rows_left_out, reading.doubts = sheet.form, sheet.left_out, sheet.doubts
-    table = Layout(sheet, known).table(options.header)
-    table.mark = options.mark
-    return table
+        write = partial(cell_text, decimal=options.mark)
+        return laid_out(workbook_sheet(path, options.sheet, write))
+    options.allow("header", "decimal", "sep", "encoding")
+    lines, form = lines_of(path, options.encoding)
+    if is_arff(lines) and options.header is None:  # with header=, it is read as any text
+        options.allow("encoding")
+        return arff_table(lines, form, reading)
+    return block_table(lines, separated, reading) or separated(lines)

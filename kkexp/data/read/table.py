@@ -1,7 +1,7 @@
 """A table: named columns of cells, before any is chosen or converted."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, compress
@@ -36,6 +36,7 @@ class Table:
     mark: str | None = None  # the decimal mark, if it is known
     sep: str | None = None
     frame: pd.DataFrame | None = None  # the DataFrame that it came from
+    written: Callable[[int], list[str]] | None = None  # the text of a column that is converted
 
     @classmethod
     def of(cls, names: Sequence[str], columns: Sequence[Column], lines: list[int]) -> "Table":
@@ -64,7 +65,9 @@ class Table:
         return pd.Index(np.array(self.lines, np.int64))
 
     def series(self, name: str) -> pd.Series:
-        """Return a column by line."""
+        """Return a column by line, as it was written."""
+        if self.written:
+            return pd.Series(self.written(list(self.cells).index(name)), self.index)
         return pd.Series(self.cells[name], self.index)
 
     def as_given(self, name: str) -> pd.Series:
