@@ -1,0 +1,246 @@
+"""From a table in its own units to the points that are clustered. docs/choosing.md has the reasons."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from kkexp.core.arrays import Floats
+from kkexp.core.machine import fits
+from kkexp.errors import InputError, unknown
+
+SCALES = ("auto", "none", "standard", "robust")
+
+SAME_UNIT = 4.0
+"""Columns whose deviations are within this factor are taken to share a unit."""
+
+SKEWED = 0.5
+FEW_VALUES = 10
+"""A column with more skew and more distinct values than these is an amount with a long tail."""
+
+WILD = 3.0
+"""A value is wild if it lies this many widths beyond the middle 80% of the distinct values."""
+
+STEPS = 2.0
+"""A column's scale is at least this many of its steps, so that a year or a code weighs little."""
+
+MOST_CATEGORIES = 50
+
+
+@dataclass(frozen=True)
+class Column:
+    """What is done to one column, in this order. Numbers are in the file's unit until `bend`.
+
+    A text column has `categories`, its commonest values, and becomes an indicator of each, less
+    its share. A missing value is then 0 everywhere, and so favours no category.
+    """
+
+    name: str
+    missing: int  # how many of the fitted values were filled
+    fill: float = 0.0  # with what: the median
+    step: float = 0.0  # between neighbouring values, where values repeat
+    wild: int = 0  # how many fitted values lay beyond the fences
+    fences: tuple[float, float] = (-math.inf, math.inf)  # distances beyond them are compressed
+    bend: float = 0.0  # if not 0, both tails are compressed: asinh((x - fill) / bend)
+    centre: float = 0.0
+    spread: float = 1.0  # the divisor
+    coarse: bool = False  # whether `spread` was raised because the column has few values
+    categories: tuple[str, ...] | None = None
+    shares: tuple[float, ...] = ()
+
+    def numbers(self, x: Floats) -> Floats:
+        """Return a numeric column's prepared values."""
+        x = np.where(np.isnan(x), self.fill, x)
+        low, high = self.fences
+        if np.isfinite(high):
+            inside = np.clip(x, low, high)
+            width = (high - low) / (2 * WILD + 1)
+            x = inside + width * np.arcsinh((x - inside) / width)
+        if self.bend:
+            x = np.arcsinh((x - self.fill) / self.bend)
+        return (x - self.centre) / self.spread
+
+    def indicators(self, texts: pd.Series) -> Floats:
+        """Return a text column's prepared values, (n, categories)."""
+        codes = pd.Index(self.categories).get_indexer(texts.astype(str))
+        centred = (codes[:, None] == np.arange(len(self.shares))) - np.array(self.shares)
+        prepared: Floats = centred * texts.notna().to_numpy()[:, None] / self.spread
+        return prepared
+
+
+def _floats(column: pd.Series) -> Floats:
+    try:
+        x: Floats = column.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise InputError(f"column '{column.name}' has text. It must hold numbers.") from None
+    if np.isinf(x).any():
+        raise InputError(f"column '{column.name}' has an infinite value. Correct it or blank it.")
+    return x
+
+
+def _fenced(column: Column, x: Floats) -> tuple[Column, Floats]:
+    """Return the column with its fences, and the values within them."""
+    distinct = np.unique(x)
+    outer = math.ceil((len(distinct) - 1) / 10)
+    low, high = distinct[outer], distinct[-1 - outer]
+    if len(distinct) <= FEW_VALUES:
+        return column, x
+    fences = float(low - WILD * (high - low)), float(high + WILD * (high - low))
+    tame = x[(x >= fences[0]) & (x <= fences[1])]
+    return replace(column, fences=fences, wild=len(x) - len(tame)), tame
+
+
+def _on_own_scale(column: Column, x: Floats) -> Column:
+    """Compress a long tail, and standardise. `x` has no wild value."""
+    if not np.ptp(x):
+        return replace(column, centre=column.fill)
+    standard = (x - x.mean()) / x.std()
+    if abs(np.mean(standard * standard * standard)) >= SKEWED and len(np.unique(x)) > FEW_VALUES:
+        column = replace(column, bend=float(np.abs(x - column.fill).mean()))
+        x = column.numbers(x)
+    least = STEPS * column.step / (column.bend or 1)
+    spread = float(x.std())
+    return replace(column, centre=float(x.mean()), spread=max(spread, least), coarse=least > spread)
+
+
+def _fit_numbers(
+    values: pd.DataFrame, scale: str, shared: bool | None
+) -> tuple[list[Column], bool]:
+    columns, known = [], []
+    for name, series in values.items():
+        x = _floats(series)
+        x = np.sort(x[~np.isnan(x)]) if not np.isnan(x).all() else np.zeros(1)
+        steps = np.diff(x)
+        repeats = steps.any() and not steps.all()
+        step = float(np.quantile(steps[steps > 0], 0.5, method="lower")) if repeats else 0.0
+        column = Column(name, int(series.isna().sum()), float(np.median(x)), step)
+        column, x = _fenced(column, x) if scale == "auto" else (column, x)
+        columns.append(column)
+        known.append(x)
+    if scale != "auto":
+        return [_plain(c, _floats(values[c.name]), scale) for c in columns], scale == "none"
+    own = [_on_own_scale(column, x) for column, x in zip(columns, known, strict=True)]
+    spreads = np.array([x.std() for x in known if np.ptp(x)])
+    if shared is None:
+        alike = len(spreads) > 1 and spreads.max() < SAME_UNIT * spreads.min()
+        shared = alike and not any(column.coarse for column in own)
+    if not shared or not len(spreads):
+        return own, False
+    return [replace(column, centre=column.fill) for column in columns], True
+
+
+def _plain(column: Column, x: Floats, scale: str) -> Column:
+    """Scale as scikit-learn does, without its second of imports. No spread means no division."""
+    if scale == "none":
+        return column
+    x = column.numbers(x)
+    if scale == "standard":
+        centre, spread = x.mean(), x.std()
+    else:
+        low, centre, high = np.percentile(x, [25, 50, 75])
+        spread = high - low
+    usable = spread > 1e-14 * abs(centre)
+    return replace(column, centre=float(centre), spread=float(spread) if usable else 1.0)
+
+
+def _fit_text(texts: pd.Series, variance: float) -> Column:
+    """Scale the indicators so that their variances add up to that of one column."""
+    counts = texts.dropna().astype(str).value_counts().sort_index()
+    kept = counts.sort_values(ascending=False, kind="stable")[:MOST_CATEGORIES]
+    shares = kept.to_numpy() / max(counts.sum(), 1)
+    spread = math.sqrt((shares * (1 - shares)).sum() / variance) or 1.0
+    missing = int(texts.isna().sum())
+    return Column(
+        texts.name, missing, spread=spread, categories=(*kept.index,), shares=(*shares.tolist(),)
+    )
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Fills gaps, encodes text, scales, and makes polynomial features.
+
+    `shared_unit` says that the numeric columns keep their geometry: none is divided or bent.
+    """
+
+    columns: tuple[Column, ...]
+    scale: str
+    shared_unit: bool
+    poly_features: int = 1
+
+    @classmethod
+    def fit(
+        cls, values: pd.DataFrame, scale: str, poly_features: int = 1, shared: bool | None = None
+    ) -> Self:
+        """Learn from columns of floats or text, which have distinct names and may have gaps.
+
+        With scale=auto, `shared` says whether the numbers share a unit. By default their
+        deviations decide.
+        """
+        if scale not in SCALES:
+            raise unknown("scale", scale, SCALES)
+        if values.empty:
+            raise InputError("there is nothing to cluster. Give at least one row and one feature.")
+        numeric = values.select_dtypes(["number", "bool"])
+        columns, shared = _fit_numbers(numeric, scale, shared)
+        fitted = {column.name: column for column in columns}
+        if texts := [name for name in values if name not in fitted]:
+            variances = [np.sort(c.numbers(_floats(values[c.name]))).var() for c in columns]
+            variance = math.fsum(variances) / max(len(columns), 1) or 1.0
+            fitted |= {name: _fit_text(values[name], variance) for name in texts}
+        return cls(tuple(fitted[name] for name in values), scale, shared, poly_features)
+
+    def transform(self, values: pd.DataFrame, dither: np.random.Generator | None = None) -> Floats:
+        """Return the points (n, d). Columns are found by name, and others are ignored.
+
+        `dither` spreads each value over its step, and draws each missing number from its column,
+        so that neither rounding nor filling looks like a cluster.
+        """
+        parts = []
+        for column in self.columns:
+            if column.name not in values:
+                raise InputError(f"column '{column.name}' is missing. The clusters depend on it.")
+            if column.categories is not None:
+                part = column.indicators(values[column.name])
+                if dither:
+                    part += dither.uniform(-0.5, 0.5, part.shape) * math.sqrt(2) / column.spread
+            else:
+                x = _floats(values[column.name])
+                part = column.numbers(_dithered(x, column.step, dither) if dither else x)
+            parts.append(part)
+        return _polynomial(np.column_stack(parts), self.poly_features)
+
+    def to_json(self) -> str:
+        """Return text from which `from_json` makes an equal preparation."""
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Read what `to_json` wrote."""
+        fields = json.loads(text)
+        columns = [
+            Column(**{key: tuple(v) if isinstance(v, list) else v for key, v in column.items()})
+            for column in fields.pop("columns")
+        ]
+        return cls(tuple(columns), **fields)
+
+
+def _dithered(x: Floats, step: float, rng: np.random.Generator) -> Floats:
+    gaps = np.isnan(x)
+    if gaps.any() and not gaps.all():
+        x = np.where(gaps, rng.choice(x[~gaps], len(x)), x)
+    return x + step * rng.uniform(-0.5, 0.5, len(x))
+
+
+def _polynomial(X: Floats, degree: int) -> Floats:
+    if degree == 1:
+        return X
+    from sklearn.preprocessing import PolynomialFeatures
+
+    count = math.comb(X.shape[1] + degree, degree) - 1
+    if count > 1e6 or not fits(16 * count * len(X), None):
+        raise InputError(f"poly_features={degree} makes too many features. Use a lower degree.")
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray(PolynomialFeatures(degree, include_bias=False).fit_transform(X))
