@@ -1,15 +1,12 @@
-# The experiment behind `kkexp cluster FILE`. Each h=auto becomes a sweep of bandwidths.
+# The experiment behind `kkexp cluster FILE`. It names no method, so the default rule chooses.
 name: cluster
-description: Choose a kernel, a cut and a bandwidth without labels, and cluster a file.
+description: Prepare a table, and choose its clusters and their number without labels.
 cluster: true
 dataset: file
-sample: 3000
-kernel: [gaussian, local]
-cut: [none, normalized]
+scale: auto
+missing: impute
 h: auto
-solver: refined
 seeds: 5
-max_iter: 300
 tables:
   choice:
     columns: [ari_selected]

@@ -7,18 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kkexp.api import check, run
+    from kkexp.api import check, cluster, load, run
     from kkexp.errors import InputError
     from kkexp.estimator import KernelKMeans
     from kkexp.runner.registry import register
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "KernelKMeans", "check", "register", "run"]
+__all__ = ["InputError", "KernelKMeans", "check", "cluster", "load", "register", "run"]
 
 _HOMES = {
     "InputError": "errors",
     "KernelKMeans": "estimator",
     "check": "api",
+    "cluster": "api",
+    "load": "api",
     "register": "runner.registry",
     "run": "api",
 }

@@ -15,7 +15,8 @@ from kkexp.errors import NO_MEMORY, InputError, one_line
 
 USAGE = """\
 kkexp [OVERRIDE ...]               run one experiment (default: bandwidth), print its table
-       kkexp cluster FILE [OVERRIDE ...]  cluster your own table, choosing the bandwidth
+       kkexp cluster FILE [OVERRIDE ...]  cluster your own table, with no settings needed
+       kkexp predict DIR FILE             label new rows with the clusters in DIR
        kkexp check [OVERRIDE ...]         recompute, and compare with the published numbers
        kkexp check DIR                    recompute a stored folder, and say whether it holds
        kkexp compare DIR DIR              how two stored folders differ
@@ -27,8 +28,8 @@ kkexp [OVERRIDE ...]               run one experiment (default: bandwidth), prin
 EXAMPLES = """\
 examples:
   kkexp h=0.5,1.0,3.0
-  kkexp cluster flowers.csv k=3
-  kkexp cluster penguins.csv k=2,3,4 label=species missing=drop scale=standard
+  kkexp cluster penguins.csv
+  kkexp cluster penguins.csv k=3 label=species exclude=year
   kkexp experiment=objective h=0.5 seeds=100
   kkexp dataset=circles,moons,iris 'h=range(0.2,2,0.2)' jobs=2 out=sweep
   kkexp dataset=iris algorithm=kmeans,minibatch,spectral,kernel_kmeans h=1.0
@@ -38,7 +39,7 @@ examples:
 overrides (a comma list or a range() sweeps):
   data     dataset= dataset.n_samples= dataset.seed= dataset.noise= dataset.r2=
            features= scale= poly_features= sample=
-  files    dataset.path= label= missing= header= sep= decimal= encoding= sheet=
+  files    dataset.path= label= exclude= missing= header= sep= decimal= encoding= sheet=
   method   algorithm= k= kernel= cut= h= gamma= degree= coef0= init= solver=
            max_iter= n_landmarks= affinity= n_neighbors= batch_size=
   runs     seeds= first_seed= best_of= success_ari=

@@ -4,23 +4,26 @@ import logging
 import os
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tabulate import tabulate
 
-from kkexp import job, reopen
+from kkexp import clustering, job, model, reopen
 from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
+from kkexp.reporting.formats import Grid
 from kkexp.reporting.published import differences
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
-from kkexp.runner.configs import ENDINGS, RECIPE, Configs, to_yaml
+from kkexp.runner.configs import ENDINGS, Configs, to_yaml
 from kkexp.runner.experiment import definition
 from kkexp.runner.imports import import_file
 from kkexp.runner.overrides import Overrides, parse
 from kkexp.store.folder import OUTPUTS, Folder
-from kkexp.store.provenance import environment
+from kkexp.store.provenance import environment, provenance
+from kkexp.store.records import to_csv
 
 log = logging.getLogger("kkexp")
 
@@ -66,8 +69,11 @@ def _run_into(call: Call, plans: list[Plan], out: Path | None, *, committed: boo
         return _show_config(plans)
     code, options = 0, {"cache": not committed and "default"} | call.overrides.options
     for plan, folder in zip(plans, job.folders(plans, out, committed=committed), strict=True):
-        result, text = job.run(plan, options, folder, call.line)
-        print(f"## {plan.experiment.name}\n\n{text}\n" if len(plans) > 1 else text, flush=True)
+        result = job.compute(plan, options, call.line)
+        if len(plans) > 1:
+            print(f"## {plan.experiment.name}\n")
+        end = "\n\n" if len(plans) > 1 else "\n"
+        job.present(result, options, folder, plan, partial(print, end=end, flush=True))
         code |= bool(result.failures)
     return code
 
@@ -81,14 +87,26 @@ def run(call: Call) -> int:
 def cluster_file(call: Call) -> int:
     """Cluster the user's own table."""
     (file,) = call.needs(1, "a file", "cluster flowers.csv")
-    call.overrides.forbid("cluster", "experiment", "published")
-    for key in call.overrides.settings.keys() & {"dataset", "dataset.path"}:
-        raise InputError(f"`cluster` reads {file}. Leave out {key}=.")
-    settings = call.overrides.settings | {"dataset.path": file}
-    if "gamma" in settings or settings.get("h", "auto") != "auto":
-        settings = {"kernel": "gaussian"} | settings  # the local kernel's h is not in data units
-    plans = job.plan(call.configs, [RECIPE], replace(call.overrides, settings=settings))
+    plans = job.plan(call.configs, *clustering.recipe(file, call.overrides))
     return _run_into(call, plans, call.overrides.path("out"))
+
+
+def predict(call: Call) -> int:
+    """Label new rows with the model of a stored folder."""
+    path, file = map(user_path, call.needs(2, "a folder and a file", "predict clusters new.csv"))
+    call.overrides.allow("predict", "out", "missing", *model.FORM)
+    folder = Folder(call.overrides.path("out"), "predict")
+    if folder.out and folder.out.resolve() == path.resolve():
+        raise InputError(f"`predict` leaves {path} as it is. Give another out=.")
+    folder.check(["labels.csv"], [file])
+    labels, reading = model.predict(model.with_model(path), file, call.overrides)
+    made_by = provenance(call.line, [file, path / "model.npz"], registered=False)
+    written = folder.write({"labels.csv": to_csv(labels).encode()}, made_by)
+    counts = labels.groupby("cluster")["unusual"].agg(["size", "sum"]).reset_index()
+    print(Grid(["cluster", "rows", "unusual"], counts.astype(str).to_numpy().tolist()).text())
+    job.tell_of([reading.facts()])
+    log.info("wrote %s", written / "labels.csv")
+    return 0
 
 
 def tables(call: Call) -> int:
@@ -125,7 +143,7 @@ def compare(call: Call) -> int:
 def show(call: Call) -> int:
     """Make a stored folder's tables again."""
     path = user_path(*call.needs(1, "a folder", "show sweep"))
-    print(reopen.show(path, call.overrides, call.line))
+    reopen.show(path, call.overrides, call.line)
     return 0
 
 
@@ -168,6 +186,7 @@ COMMANDS: dict[str, Callable[[Call], int]] = {
     "cluster": cluster_file,
     "compare": compare,
     "list": list_all,
+    "predict": predict,
     "show": show,
     "report": report,
     "tables": tables,
@@ -182,11 +201,11 @@ def dispatch(arguments: Namespace, line: str) -> int:
         if words[0] not in COMMANDS:
             raise InputError(f"{unknown('command', words[0], COMMANDS)} An override is key=value.")
         command = COMMANDS[words.pop(0)]
-    if arguments.cfg and command in (check, compare, list_all, show):
+    if arguments.cfg and command in (check, compare, list_all, predict, show):
         raise InputError(
             "--cfg job shows an experiment. Use it as `kkexp experiment=NAME --cfg job`."
         )
-    takes_paths = command in (check, cluster_file, compare, show)
+    takes_paths = command in (check, cluster_file, compare, predict, show)
     paths = [word for word in words if takes_paths and ("=" not in word or os.path.exists(word))]
     overrides = parse([word for word in words if word not in paths])
     for file in arguments.imports:

@@ -6,10 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
 from kkexp.reporting import published
 from kkexp.reporting.account import account, doubts
+from kkexp.reporting.answer import Answer
 from kkexp.reporting.clusters import tables_of
 from kkexp.reporting.columns import DEFAULT, parse_column
 from kkexp.reporting.formats import Grid, table_files
@@ -30,10 +33,14 @@ from kkexp.store.provenance import provenance
 if TYPE_CHECKING:
     from kkexp.reporting.figures.style import Drawing
 
+Planner = Plan | Callable[[], Plan]
+"""A plan, or how to make it if a figure turns out to need the data."""
+
 log = logging.getLogger("kkexp")
 MACHINE = ("jobs", "scheduler", "memory", "cache")
-PRESENTATION = ("columns", "figures")
-"""The options that say how cells are run, and those that say what is made of the runs."""
+FILES = ("figures",)
+PRESENTATION = ("columns", *FILES)
+"""The options that say how cells are run, those that only make files, and all that show runs."""
 
 
 def add_columns(experiment: Experiment, options: Settings) -> None:
@@ -64,15 +71,20 @@ def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[P
                     "dataset.path=FILE."
                 )
     refuse_unused(plans, overrides.settings)
-    for one in plans:
-        one.check_data()
+    for one in (one for one in plans if not one.experiment.cluster):  # `cluster` reads its own
+        one.check_data(one.cells)
         for name in sorted(one.without_k):
             log.warning("'%s' takes no number of clusters, so k has no effect on it", name)
-        for level, words in ((logging.INFO, account), (logging.WARNING, doubts)):
-            for lines in dict.fromkeys(tuple(words(r)) for r in one.datasets.readings.values()):
-                for line in lines:
-                    log.log(level, "%s", line)
+        tell_of([reading.facts() for reading in one.datasets.readings.values()])
     return plans
+
+
+def tell_of(readings: Sequence[Settings]) -> None:
+    """Log what was read from each table, and the doubts."""
+    for level, words in ((logging.INFO, account), (logging.WARNING, doubts)):
+        for lines in dict.fromkeys(tuple(words(reading)) for reading in readings):
+            for line in lines:
+                log.log(level, "%s", line)
 
 
 def folders(plans: Sequence[Plan], out: Path | None, *, committed: bool = False) -> list[Folder]:
@@ -84,12 +96,12 @@ def folders(plans: Sequence[Plan], out: Path | None, *, committed: bool = False)
             Folder(out / name if out and (committed or plans[1:]) else out, name, committed)
         )
         files = [f"{table}.{end}" for table in tables for end in ("csv", "md", "tex")]
-        files += ["labels.csv", "report.html"] if plan.experiment.cluster else []
+        files += ["labels.csv", "clusters.csv", "report.html"] if plan.experiment.cluster else []
         found[-1].check(["config.yaml", "runs.csv", *files], plan.inputs())
     return found
 
 
-def drawings(plan: Plan | Callable[[], Plan], result: ExperimentResult) -> Iterator["Drawing"]:
+def drawings(plan: Planner, result: ExperimentResult) -> Iterator["Drawing"]:
     """Draw the experiment's figures, handing each the scenes that it needs."""
     from kkexp.reporting import figures
 
@@ -108,50 +120,63 @@ def _text(name: str, tables: dict[str, Table]) -> str:
     return "\n\n".join(f"{n}\n" * (len(grids) > 1) + grid.text() for n, grid in grids.items())
 
 
-def compute(plan: Plan, options: Settings, command: str = "") -> ExperimentResult:
-    """Run a plan, and note what made its result."""
-    made_by = provenance(command, plan.inputs(), registered=bool(plan.experiment.registered))
+def compute(
+    plan: Plan, options: Settings, command: str = "", table: pd.DataFrame | None = None
+) -> ExperimentResult:
+    """Run a plan, and note what made its result. `cluster` can take a `table` for its file."""
+    inputs = plan.inputs() if table is None else ()
     if plan.experiment.cluster:
-        from kkexp.cluster import search
+        from kkexp import clustering
 
-        return replace(search(plan, options), provenance=made_by)
-    return replace(execute(plan, plan.cells, options), provenance=made_by)
+        result = clustering.search(plan, clustering.read(plan, table), options)
+    else:
+        result = execute(plan, plan.cells, options)
+    made_by = provenance(command, inputs, registered=bool(plan.experiment.registered))
+    return replace(result, provenance=made_by)
+
+
+def _made_of(result: ExperimentResult, options: Settings, plan: Planner) -> dict[str, bytes]:
+    """Return the figures and the page that a result has, or that were asked for."""
+    files: dict[str, bytes] = {}
+    if result.findings:
+        from kkexp.reporting.figures import chosen
+        from kkexp.reporting.pages import cluster_page
+
+        files["report.html"] = cluster_page(result)
+    for drawing in (
+        (chosen.drawings(result) if result.findings else drawings(plan, result))
+        if options.get("figures")
+        else ()
+    ):
+        files |= drawing.files()
+    return files
 
 
 def present(
     result: ExperimentResult,
     options: Settings,
     folder: Folder | None,
-    plan: Plan | Callable[[], Plan],
-) -> str:
-    """Write a result's folder, if it has one, and return its text. Only scenes need the plan."""
-    experiment, tables = result.experiment, tables_of(result)
-    files: dict[str, bytes] = {}
+    plan: Planner,
+    say: Callable[[str], object] = len,
+) -> None:
+    """Write a result's folder, if it has one, and `say` its text."""
+    tables, path = tables_of(result), None
     for name in (parse_column(text)[0] for text in options.get("columns", ())):
         if all(table.frame[name].isna().all() for table in tables.values() if name in table.frame):
             log.warning("%s is blank: no cell has what it needs, such as true labels", name)
-    if result.findings:
-        from kkexp.cluster import pages
-
-        files, text = pages(result, tables, options)
-    else:
-        text = _text(experiment.name, tables)
-        for drawing in drawings(plan, result) if options.get("figures") else ():
-            files |= drawing.files()
     if folder:
+        files = _made_of(result, options, plan)
         for table in tables.values():
             files |= table_files(table.without_times() if folder.committed else table)
         path = store.write(result, folder, files)
-        log.info("wrote %s%s", "labels.csv and report.html in " * ("report.html" in files), path)
-    return text
-
-
-def run(
-    plan: Plan, options: Settings, folder: Folder | None, command: str
-) -> tuple[ExperimentResult, str]:
-    """Run a plan and write its folder, if it has one. Returns the result, and the text to print."""
-    result = compute(plan, options, command)
-    return result, present(result, options, folder, plan) if folder else ""
+    if result.findings:
+        asked = [f"choice\n{Grid.of(tables['choice']).text()}"] * ("columns" in options)
+        say("\n\n".join([Answer(result.findings, tables).text(), *asked]))
+        tell_of([result.findings["reading"]])
+    else:
+        say(_text(result.experiment.name, tables))
+    if path:
+        log.info("wrote %s%s", "labels.csv and report.html in " * bool(result.findings), path)
 
 
 def check(configs: Configs, overrides: Overrides) -> tuple[list[published.Comparison], list[str]]:

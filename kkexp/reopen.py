@@ -23,7 +23,7 @@ from kkexp.store import stored as store
 from kkexp.store.folder import Folder
 from kkexp.store.provenance import source_hash
 from kkexp.store.records import from_csv
-from kkexp.store.stored import CONFIG, RUNS, Stored
+from kkexp.store.stored import CONFIG, FINDINGS, MODEL, RUNS, Stored
 
 log = logging.getLogger("kkexp")
 CAUSES = {
@@ -109,6 +109,11 @@ def check(path: Path, overrides: Overrides) -> tuple[list[Difference], list[str]
                 one.filter(frame.columns.intersection(again.columns)) for one in (frame, again)
             )
             found += differences.of_frames(f"{name}.csv", frame, again)
+    found += [
+        Difference(n, "", "content", "edited", "as written")
+        for n in edited
+        if n in (MODEL, FINDINGS)
+    ]
     if RUNS in edited and not pinned:
         found += differences.of_frames(RUNS, from_csv(path / RUNS), then.runs)
     return found, _causes(stored, fresh)
@@ -177,7 +182,7 @@ def compare(first: Path, second: Path) -> tuple[bool, str]:
     return equal, "\n\n".join([f"A ({first}) and B ({second}) {verdict}.", *parts])
 
 
-def show(path: Path, overrides: Overrides, command: str) -> str:
+def show(path: Path, overrides: Overrides, command: str) -> None:
     """Make a folder's tables again from its runs, and write them to out= if it is given."""
     overrides.allow("show", "dataset.path", "out", *job.PRESENTATION)
     options, out, stored = overrides.options, overrides.path("out"), store.read(path)
@@ -197,4 +202,4 @@ def show(path: Path, overrides: Overrides, command: str) -> str:
     result.provenance["shown_by"] = command
     wants_files = options.get("figures")
     folder = Folder(out, experiment.name) if out or wants_files else None
-    return job.present(result, options, folder, lambda: _plan(stored, overrides))
+    job.present(result, options, folder, lambda: _plan(stored, overrides), print)

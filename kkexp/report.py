@@ -12,6 +12,7 @@ from kkexp.reporting.pages import render, side_by_side
 from kkexp.runner.cells import Plan
 from kkexp.runner.configs import PUBLISHED, Configs
 from kkexp.runner.overrides import Overrides
+from kkexp.store.provenance import environment
 
 
 def _command(configs: Configs, plan: Plan, overrides: Overrides) -> str:
@@ -63,6 +64,7 @@ def make_report(
     ]
     page = render(
         "chapter.html",
+        environment(),
         changed=overrides.words(overrides.settings),
         matches=[one.matches for one in comparisons],
         published=side_by_side(comparisons),

@@ -1,3 +1,4 @@
+import os
 import re
 import shlex
 from pathlib import Path
@@ -38,15 +39,20 @@ def test_shapes_are_found_without_a_bandwidth(kk, data, factor, least):
     save(data.X * factor)
     said = kk("cluster points.csv k=2 out=out")
     assert adjusted_rand_index(data.y, clusters().to_numpy()) >= least
-    assert sum("chosen" in row for row in said.out.split("\n\n")[1].splitlines()[2:]) == 1
+    assert pd.read_csv("out/choice.csv")["chosen"].count() == 1
     assert "weak" not in said.out
 
 
 def test_one_blob_is_weak_evidence(kk):
     save(np.random.default_rng(0).normal(size=(300, 2)))
     for k in (2, 3):
-        assert "The evidence is weak" in kk(f"cluster points.csv k={k} out=out").out
+        said = kk(f"cluster points.csv k={k} out=out").out
+        assert (
+            "The evidence is weak" in said and "a useful division" in said and "stability" in said
+        )
     assert "The evidence is weak" in Path("out/report.html").read_text()
+    assert kk("cluster points.csv out=out").out.startswith("1 cluster")
+    assert set(clusters()) == {0} and kk("check out").code == 0
 
 
 def test_labels_score_the_choice_and_do_not_change_it(kk):
@@ -66,12 +72,14 @@ def test_labels_score_the_choice_and_do_not_change_it(kk):
     )
 
 
-def test_the_printed_command_and_the_config_repeat_the_run(kk, monkeypatch, tmp_path):
+@pytest.mark.parametrize(
+    "line", ["", "k=2,3 scale=standard", "kernel=local", "cut=none k=3 scale=none"]
+)
+def test_the_printed_command_and_the_config_repeat_the_run(kk, monkeypatch, tmp_path, line):
     save(make_blobs(120, centers=3, cluster_std=2.5, random_state=1)[0], "my points.csv")
-    said = kk("cluster", "my points.csv", "k=3", "scale=standard", "out=out")
+    said = kk("cluster", "my points.csv", *line.split(), "out=out")
     again = kk("", *shlex.split(said.out.partition("Repeat it with: kkexp")[2]), "out=again")
-    assert (again.code, len(pd.read_csv("again/choice.csv"))) == (0, 1)
-    assert clusters("again").equals(clusters())
+    assert again.code == 0 and clusters("again").equals(clusters())
     monkeypatch.chdir("again")
     assert kk("experiment=../out/config.yaml out=../config").code == 0
     for name in ("labels.csv", "choice.csv", "config.yaml"):
@@ -90,7 +98,7 @@ def test_sizes_and_medians_are_in_the_files_units_and_dropped_rows_keep_their_pl
     said = kk("cluster t.csv k=2 missing=drop scale=standard out=out")
     assert Path("out/clusters.csv").read_text() == "cluster,size,x\n0,3,2\n1,2,102\n"
     lines = ["line,id,cluster", "2,7,1", "3,3,0", "4,9,", "5,4,0", "7,8,1", "8,5,0"]
-    assert Path("out/labels.csv").read_text().split() == lines
+    assert [line.rpartition(",")[0] for line in Path("out/labels.csv").read_text().split()] == lines
     assert "Left out line 4: a value is missing" in said.err
 
 
@@ -99,8 +107,8 @@ def test_a_large_file_is_chosen_on_a_sample(kk, monkeypatch, most, words):
     monkeypatch.setattr(extension, "MOST_EXACT", most)
     data = generators.circles(1500, 5, 0.05, 2)
     save(data.X)
-    said = kk("cluster points.csv k=2 sample=300 out=out")
-    assert re.search(f"sample of 300 rows.*1,500 rows.*{words}", said.out)
+    said = kk("cluster points.csv k=2 sample=300 cut=normalized out=out")
+    assert re.search(f"sample of 300 rows.*1,500 rows.*{words}", said.out, re.DOTALL)
     assert adjusted_rand_index(data.y, clusters().to_numpy()) == 1
 
 
@@ -155,7 +163,8 @@ def test_the_input_is_never_overwritten(kk):
     [
         ("cluster k=2", "needs a file"),
         ("cluster nowhere.csv k=2", "no such file"),
-        ("cluster points.csv", "k=3"),
+        ("cluster points.csv k=auto,2", "k=auto alone"),
+        ("k=auto", "kkexp cluster FILE"),
         ("cluster points.csv k=1", "k=2"),
         ("cluster points.csv k=91", "distinct"),
         ("cluster points.csv k=2 label=f9", "f0, f1"),
@@ -179,3 +188,90 @@ def test_python_repeats_a_cluster_folder_as_the_command_does(kk):
     kk("cluster points.csv k=3 out=out")
     assert "choice" in kkexp.run("experiment=out/config.yaml", "out=again").tables
     assert clusters("again").equals(clusters())
+
+
+def shoppers():
+    X, y = make_blobs(90, centers=[[20, 80], [90, 10], [90, 80]], cluster_std=3, random_state=0)
+    frame = pd.DataFrame(X.round(1), columns=["income", "spending"])
+    frame = frame.assign(town=np.array(["Ayr", "Bath", "Bath"])[y])
+    return frame.assign(name=[f"shop {i}" for i in range(90)]), y
+
+
+def test_with_no_setting_the_answer_comes_first(kk):
+    frame, y = shoppers()
+    frame.loc[5, "income"] = np.nan
+    frame.to_csv("t.csv", index=False)
+    said = kk("cluster t.csv out=out")
+    assert (
+        said.out.startswith("3 clusters in 90 rows.\nThe evidence is") and "runner-up" in said.out
+    )
+    assert re.search(r"low income \(\d\d.*town Ayr \(\d+%\)", said.out)
+    assert "Missing values filled in: 1." in said.out and "leak" not in said.out
+    assert list(pd.read_csv("out/labels.csv")) == ["line", "name", "cluster", "unusual"]
+    assert adjusted_rand_index(y, clusters().to_numpy()) > 0.96
+    (summary,) = pd.read_csv("out/summary.csv").to_dict("records")
+    assert (summary["k"], summary["scale"], summary["filled"]) == (3, "auto", 1)
+    assert summary["evidence"] in ("good", "strong")
+    page = Path("out/report.html").read_text()
+    parts = [
+        "3 clusters in",
+        "sets it apart",
+        'class="heat"',
+        "<img",
+        "typical rows",
+        "The candidates",
+    ]
+    assert sorted(parts, key=page.index) == parts
+    assert (
+        kk("show out out=shown").out == said.out and Path("shown/report.html").read_text() == page
+    )
+
+
+def test_text_describes_unless_it_is_named_or_all_there_is(kk):
+    kinds = np.tile(["a", "b"], 45)
+    frame = shoppers()[0].assign(kind=kinds, also=kinds)
+    frame.to_csv("t.csv", index=False)
+    kk("cluster t.csv k=2 out=out")
+    assert abs(adjusted_rand_index(np.arange(90) % 2, clusters().to_numpy())) < 0.1
+    for words in ("features=kind,also", "exclude=income,spending,town"):
+        kk(f"cluster t.csv k=2 {words} out=out")
+        assert adjusted_rand_index(np.arange(90) % 2, clusters().to_numpy()) == 1
+    assert set(pd.read_csv("out/clusters.csv")["kind"]) == {"a", "b"}
+
+
+def test_the_order_of_rows_and_columns_changes_nothing(kk):
+    frame = pd.DataFrame(generators.iris().X, columns=list("abcd"))
+    labels = kkexp.cluster(frame).labels
+    assert (
+        kkexp.cluster(frame.sample(frac=1, random_state=0)[list("cadb")])
+        .labels.sort_index()
+        .equals(labels)
+    )
+
+
+def test_with_labels_k_is_the_number_of_classes_unless_it_is_auto(kk):
+    save(BLOBS[0], kind=BLOBS[1] > 0)
+    ks = [kk(f"cluster points.csv label=kind {k} out=out").out.split()[0] for k in ("", "k=auto")]
+    assert ks == ["2", "3"]
+
+
+@pytest.mark.parametrize("method", ["h=30", "gamma=0.001", "kernel=linear", "algorithm=kmeans"])
+def test_a_named_method_is_that_method_on_the_data_as_given(kk, method):
+    X = make_blobs(90, centers=[[0, 0], [9, 0]], random_state=0)[0] * [1, 30]
+    save(X)
+    kk(f"cluster points.csv k=2 {method} out=out")
+    kernel = {"h=30": {"h": 30}, "gamma=0.001": {"gamma": 0.001}}.get(method, {"kernel": "linear"})
+    wanted = kkexp.KernelKMeans(2, solver="refined", n_init=5, **kernel).fit_predict(X)
+    assert adjusted_rand_index(wanted, clusters().to_numpy()) == 1
+    kk(f"cluster points.csv k=2 {method.replace('30', '1')} scale=standard out=out")
+    assert pd.read_csv("out/summary.csv")["scale"].tolist() == ["standard"]
+
+
+def test_the_files_and_columns_of_format_1_are_all_there(kk):
+    old = Path(__file__).parent / "fixtures" / "format1"
+    kk(f"cluster {old / 'leaves.csv'} k=2,3 label=kind figures=true out=out")
+    assert {f.name for f in (old / "labelled").iterdir()} | {"partition.png", "evidence.pdf"} < set(
+        os.listdir("out")
+    )
+    for file in (old / "labelled").glob("*.csv"):
+        assert set(pd.read_csv(file)) <= set(pd.read_csv(f"out/{file.name}")), file.name

@@ -7,7 +7,7 @@ import numpy as np
 from kkexp.core.arrays import CACHE_FLOATS, Floats, Ints, blocks
 from kkexp.core.kernels import Kernel
 from kkexp.core.machine import all_cores, each
-from kkexp.core.partitions import first_least, tie_widths
+from kkexp.core.partitions import TIE, first_least
 
 
 @dataclass
@@ -40,7 +40,9 @@ class Centres:
 
     def nearest(self, X: Floats) -> Ints:
         """Return each point's nearest centre (m,), the earliest on a tie."""
-        labels: Ints = first_least(self.scores(X).T[None], tie_widths(self.norms).max())[0]
+        scores = self.scores(X)
+        widths = TIE * (np.abs(scores.min(axis=1)) + np.abs(self.norms).min())  # each point's own
+        labels: Ints = first_least(scores.T[None], widths)[0]
         return labels
 
     def distances(self, X: Floats) -> Floats:

@@ -6,13 +6,14 @@ from dataclasses import replace
 from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 
+from kkexp.core.arrays import Floats
 from kkexp.core.machine import fits
 from kkexp.core.neighbours import sample
 from kkexp.data.dataset import Dataset
+from kkexp.data.preparation import Preparation
 from kkexp.errors import InputError, unknown
-
-SCALES = ("none", "standard", "robust")
 
 
 def _folded(name: str) -> str:
@@ -38,9 +39,8 @@ def preprocess(data: Dataset, features: Sequence[str] | None, scale: str, degree
         chosen = list(dict.fromkeys(position(name, names) for name in features))
         X, names = X[:, chosen], tuple(names[i] for i in chosen)
     if scale != "none":
-        from sklearn.preprocessing import RobustScaler, StandardScaler
-
-        X = (StandardScaler() if scale == "standard" else RobustScaler()).fit_transform(X)
+        values = pd.DataFrame(X).rename(columns=str)
+        X = Preparation.fit(values, scale).transform(values)
         names = tuple(f"{name} (scaled)" for name in names)
     if degree > 1:
         from sklearn.preprocessing import PolynomialFeatures
@@ -62,9 +62,8 @@ def sampled(data: Dataset, most: int | None) -> Dataset:
     return replace(data, X=data.X[rows], y=None if data.y is None else data.y[rows])
 
 
-def dominant_feature(data: Dataset) -> str | None:
+def dominant_feature(spreads: Floats, names: Sequence[str]) -> str | None:
     """Name the feature, if any, that dwarfs the rest: it spreads 10 times as far as most do."""
-    spreads = data.X.std(axis=0)
-    rest = np.delete(spreads, spreads.argmax())
+    rest = np.sort(spreads)[:-1]
     dwarfs = rest.any() and spreads.max() > 10 * np.median(rest[rest > 0])
-    return data.features[spreads.argmax()] if dwarfs else None
+    return names[spreads.argmax()] if dwarfs else None

@@ -1,7 +1,7 @@
 """Tables as text, CSV, Markdown and LaTeX. Text from users stays text in each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +60,7 @@ class Grid:
     headings: list[str]
     rows: list[list[str]]
     notes: Sequence[str] = ()
+    bold: Collection[tuple[int, int]] = ()  # the row and the column of each cell that stands out
 
     @classmethod
     def of(cls, table: Table, **more: list[str]) -> "Grid":

@@ -1,36 +1,121 @@
 """Self-contained HTML pages: no script, and nothing to fetch."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Container
+from dataclasses import replace
+from typing import Any, cast
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from kkexp.reporting.account import account, doubts
+from kkexp.reporting.answer import Answer, number
+from kkexp.reporting.clusters import tables_of
+from kkexp.reporting.figures import chosen
 from kkexp.reporting.formats import Grid
+from kkexp.reporting.language import _, catalogue, current
 from kkexp.reporting.published import Comparison
-from kkexp.store.provenance import environment
+from kkexp.reporting.tables import Table
+from kkexp.runner.results import ExperimentResult
+from kkexp.runner.settings import Settings
+
+MOST_FEATURES = 30
 
 
 def side_by_side(comparisons: list[Comparison]) -> dict[str, Grid]:
     """Lay out each published table, with cells like `0.175 = 0.175` or `0.175 ≠ 0.176`."""
-    tables: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    tables: dict[str, dict[tuple[str, str], Comparison]] = defaultdict(dict)
     for one in comparisons:
-        number, sign = one.published, "=" if one.matches else "≠"
-        tables[number.table][number.row][number.column] = f"{number.value} {sign} {one.got}"
+        tables[one.published.table][one.published.row, one.published.column] = one
     grids = {}
-    for name, rows in tables.items():
-        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-        body = [[label, *(row.get(c, "") for c in columns)] for label, row in rows.items()]
-        grids[name] = Grid(["row", *columns], body)
+    for name, cells in tables.items():
+        rows, columns = (list(dict.fromkeys(keys)) for keys in zip(*cells, strict=True))
+        texts = {
+            at: f"{c.published.value} {'=' if c.matches else '≠'} {c.got}"
+            for at, c in cells.items()
+        }
+        body = [[row, *(texts.get((row, column), "") for column in columns)] for row in rows]
+        wrong = [
+            (rows.index(r), columns.index(c) + 1)
+            for (r, c), one in cells.items()
+            if not one.matches
+        ]
+        grids[name] = Grid([_("row"), *columns], body, bold=wrong)
     return grids
 
 
-def render(template: str, **values: Any) -> bytes:
-    """Fill a template. Every value is escaped."""
-    templates = Environment(
+def _heat(result: ExperimentResult) -> dict[str, list[tuple[str, str]]]:
+    """Return each cluster's median and colour, for the features that differ most."""
+    clusters, names = result.findings["clusters"], list(result.findings["reading"]["features"])
+    medians = dict(zip(names, result.records["clusters"].iloc[:, 2:].to_numpy().T, strict=True))
+    standings = {name: [one["standings"].get(name, 0.0) for one in clusters] for name in names}
+    shown = sorted(names, key=lambda name: -max(map(abs, standings[name])))[:MOST_FEATURES]
+
+    def cell(name: str, median: str, standing: float) -> tuple[str, str]:
+        hue = "230, 159, 0" if standing > 0 else "86, 160, 220"
+        is_number = median and name in clusters[0]["standings"]
+        return number(
+            float(median)
+        ) if is_number else median, f"rgba({hue}, {min(abs(standing) / 1.6, 1):.2f})"
+
+    return {
+        name: [cell(name, *pair) for pair in zip(medians[name], standings[name], strict=True)]
+        for name in names
+        if name in shown
+    }
+
+
+def _typical(findings: Settings, shown: Container[str]) -> Grid:
+    given, features = findings["typical"], findings["reading"]["features"]
+    columns = {n: cells for n, cells in given["columns"].items() if n in shown or n not in features}
+    rows = zip(given["clusters"], given["lines"], *columns.values(), strict=True)
+    return Grid([_("cluster"), _("line"), *columns], [list(map(number, row)) for row in rows])
+
+
+def _marked(table: Table) -> Grid:
+    grid = Grid.of(table)
+    row = table.frame["chosen"].tolist().index("chosen")
+    return replace(grid, bold=[(row, column) for column in range(len(grid.headings))])
+
+
+def cluster_page(result: ExperimentResult) -> bytes:
+    """Return the page of `cluster`: the answer first, and the candidates last."""
+    findings, tables, heat = result.findings, tables_of(result), _heat(result)
+    choice = tables["choice"].frame
+    ks = choice["k"].astype(int)
+    same_k = replace(tables["choice"], frame=choice[ks == ks[choice["chosen"] != ""].iloc[0]])
+    grids: dict[str, Grid] = {
+        name: Grid.of(tables[name]) for name in ("bandwidth", "objective", "init") if name in tables
+    }
+    grids |= {"k": _marked(tables["k"])} if "k" in tables else {}
+    return render(
+        "cluster.html",
+        result.provenance,
+        answer=Answer(findings, tables),
+        account=account(findings["reading"]),
+        doubts=doubts(findings["reading"]),
+        heat=heat,
+        typical=_typical(findings, heat),
+        pictures=chosen.drawings(result),
+        grids=grids | {"choice": _marked(same_k)},
+    )
+
+
+def render(template: str, made_with: Settings, **values: Any) -> bytes:
+    """Fill a template, in the current language. Every value is escaped."""
+    page = templates().get_template(template)
+    return page.render(values, made_with=made_with, lang=current.get()).encode()
+
+
+def templates() -> Environment:
+    """Return the templates, with the current language's catalogue."""
+    found: Any = Environment(
         loader=PackageLoader("kkexp.reporting"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        extensions=["jinja2.ext.i18n"],
     )
-    return templates.get_template(template).render(values, made_with=environment()).encode()
+    found.policies["ext.i18n.trimmed"] = True
+    found.install_gettext_translations(catalogue(current.get()), newstyle=True)
+    return cast(Environment, found)

@@ -140,11 +140,13 @@ class Plan:
         """Return a cell's prepared data."""
         return self.datasets.get(self.source(cell), cell.settings)
 
-    def check_data(self) -> None:
+    def check_data(self, cells: Sequence[Cell]) -> None:
         """Load the data, settle each k, and refuse any cell that cannot run."""
         memory = self.experiment.memory
-        for cell in self.cells:
+        for cell in cells:
             settings = cell.settings
+            if settings.get("k") == "auto":
+                raise InputError("k=auto is for `kkexp cluster FILE`. Here, give numbers: k=2,3,4.")
             if (
                 self.source(cell) in registry.BUILT_IN["dataset"]
                 and "dataset.n_samples" in settings

@@ -24,7 +24,6 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 """Where conf/ and experiments/ are: inside a wheel, or at the top of a checkout."""
 
-RECIPE = str(ROOT / "conf" / "cluster.yaml")
 ENDINGS = (".yml", ".yaml")
 PUBLISHED = ROOT / "experiments" / "published.csv"
 

@@ -42,6 +42,7 @@ class Datasets:
 
     def __init__(self) -> None:
         self._kept: dict[str, Dataset] = {}
+        self.prepared: Dataset | None = None  # by `cluster`, in place of any other
         self.readings: dict[str, Reading] = {}
 
     def get(self, function: str, settings: Settings) -> Dataset:
@@ -57,9 +58,11 @@ class Datasets:
         return self._kept[key]
 
     def _load(self, function: str, settings: Settings) -> Dataset:
+        if self.prepared is not None:
+            return self.prepared
         data, scale = _generate(function, settings), settings.get("scale", "none")
         if data.reading:
-            if scale == "none" and (name := dominant_feature(data)):
+            if scale == "none" and (name := dominant_feature(data.X.std(axis=0), data.features)):
                 data.reading.doubts.append({"code": "spread", "column": name})
             self.readings[repr(settings)] = data.reading
         features = None if data.reading else settings.get("features")  # a file has chosen its own

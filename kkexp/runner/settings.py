@@ -9,7 +9,8 @@ from typing import Any
 from kkexp.core.kernels import KERNELS
 from kkexp.core.method import CUTS, SOLVERS
 from kkexp.core.seeding import STARTS
-from kkexp.data.preprocess import SCALES
+from kkexp.data.preparation import SCALES
+from kkexp.data.read.file import MISSING
 from kkexp.data.read.sheet import SEPARATORS
 from kkexp.errors import InputError, unknown
 
@@ -102,7 +103,8 @@ DATA = {
 
 READING = {
     "label": replace(TEXT.also(None), verbatim=True),
-    "missing": one_of("error", "drop"),
+    "exclude": NAMES.also(None),
+    "missing": one_of(*MISSING),
     "header": Kind(
         "true, false or a line number", lambda value: FLAG.accepts(value) or whole(1).accepts(value)
     ),
@@ -136,7 +138,7 @@ METHOD = {
     "kernel": one_of(*KERNELS),
     "cut": one_of(*CUTS),
     "affinity": one_of("rbf", "nearest_neighbors"),
-    "k": whole(1).also(None),
+    "k": whole(1).also("auto", None),
     "h": POSITIVE.also("auto"),
     "gamma": POSITIVE,
     "degree": whole(1, 1000),
@@ -179,7 +181,7 @@ SETTINGS = {"dataset": TEXT, "algorithm": TEXT, **DATA, **READING, **PARAMETERS,
 BRANCHES = ("dataset", "algorithm", "kernel", "affinity")
 """These decide which other settings matter, so they are swept first."""
 
-LISTS = ("features", "columns")
+LISTS = ("features", "exclude", "columns")
 """The settings whose list is one value, not a sweep."""
 
 

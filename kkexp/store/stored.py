@@ -11,6 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
+from kkexp.core.partitions import label_type
 from kkexp.errors import InputError
 from kkexp.files import relative, resolved, sha256
 from kkexp.runner.cells import Cell
@@ -23,6 +24,7 @@ from kkexp.store.folder import MANIFEST, Folder
 from kkexp.store.records import from_csv, to_csv
 
 CONFIG, RUNS, BEST = "config.yaml", "runs.csv", "best.npz"
+FINDINGS, MODEL = "findings.json", "model.npz"
 RECORDS = ("summary", "clusters", "k", "choice", "labels")
 """The files of `cluster` that are facts of their own, and not made from the runs."""
 
@@ -55,9 +57,17 @@ def write(result: ExperimentResult, folder: Folder, more: Mapping[str, bytes]) -
     is_current = result.provenance["format"] == FORMAT  # an older result keeps its format
     config = result.experiment.as_config(folder.place if is_current else None)
     files = {CONFIG: to_yaml(config).encode(), RUNS: to_csv(result.runs).encode(), **more}
+    files |= result.attached
     if "labels" in result.records:
         files["labels.csv"] = to_csv(result.records["labels"]).encode()
-    best = {str(place): one.labels for place, one in enumerate(result.finished) if len(one.labels)}
+    if result.model:
+        files[MODEL] = npz(result.model)
+        files[FINDINGS] = json.dumps(result.findings, default=lambda value: value.tolist()).encode()
+    best = {
+        str(place): one.labels.astype(label_type(int(one.labels.max())))
+        for place, one in enumerate(result.finished)
+        if len(one.labels)
+    }
     if best and not folder.committed:
         files[BEST] = npz(best)
     facts = _with_paths(result.provenance, lambda path: relative(path, folder.place))
@@ -128,6 +138,11 @@ def read(path: Path) -> Stored:
             with np.load(path / BEST) as best:
                 for place, one in enumerate(one for one in cells if not one.error):
                     one.labels = best[str(place)].astype(int)
+        findings, model = {}, {}
+        if (reading := MODEL) in hashes:
+            with np.load(path / MODEL) as arrays:
+                model = dict(arrays)
+            findings = json.loads((path / (reading := FINDINGS)).read_bytes())
         provenance = _with_paths(manifest, lambda way: resolved(way, path))
     except InputError:
         raise
@@ -137,7 +152,8 @@ def read(path: Path) -> Stored:
             f"{path} is damaged: cannot read {reading} ({reason}). Restore the folder from a copy, "
             f"or run it again with: kkexp experiment={path / CONFIG}"
         ) from error
-    return Stored(path, ExperimentResult(experiment, cells, provenance, records), hashes)
+    result = ExperimentResult(experiment, cells, provenance, records, findings, model)
+    return Stored(path, result, hashes)
 
 
 def _cells(

@@ -182,3 +182,10 @@ def test_the_default_budget_is_half_of_what_is_free(monkeypatch):
 )
 def test_a_matrix_is_stored_where_its_rows_are_dear_or_often_read(options, n, d, restarts, streams):
     assert streaming_pays(Method(k=2, **options), n, d, restarts) == streams
+
+
+def test_one_far_centre_does_not_tie_the_others():
+    X = np.array([[0], [0.1], [1], [1.1], [1000]])
+    problem = Problem(X, Method(k=3, kernel="polynomial"))
+    centres = problem.centres(problem.state(np.array([0, 0, 1, 1, 2])))
+    assert centres.nearest(X).tolist() == [0, 0, 1, 1, 2]

@@ -6,14 +6,13 @@ import pytest
 import kkexp
 from kkexp import job
 from kkexp.reporting.figures import KINDS
-from kkexp.reporting.figures.style import Drawing
 from kkexp.runner.configs import Configs
 from kkexp.runner.overrides import parse
 
 
 def draw(experiment, *words):
     (plan,) = job.plan(Configs(), [str(experiment)], parse(words))
-    return {one.name: one.figure for one in job.drawings(plan, job.compute(plan, {}))}
+    return {one.name: one.draw() for one in job.drawings(plan, job.compute(plan, {}))}
 
 
 def test_figures_true_writes_png_and_pdf(kk):
@@ -46,8 +45,8 @@ def test_every_kind_suits_any_sweep(write, line):
 def test_names_are_not_read_as_mathematics(kk):
     labels = ["$\\nonsense$", "_hidden"] * 5
     kkexp.register("odd", dataset=lambda: (np.arange(10.0)[:, None], labels))
+    assert kk("experiment=baseline dataset=odd figures=true").code == 0
     figure = draw("baseline", "dataset=odd")["partitions"]
-    assert Drawing("", figure, "").save("png")
     assert [text.get_text() for text in figure.axes[0].get_legend().texts] == labels[:2]
 
 

@@ -4,14 +4,16 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from kkexp.core.arrays import blocks
 from kkexp.reporting.figures import charts, maps
-from kkexp.reporting.figures.style import Drawing, styled
+from kkexp.reporting.figures.style import Drawing
 from kkexp.reporting.figures.view import View
+from kkexp.reporting.language import _
 from kkexp.runner.cells import Cell
 from kkexp.runner.experiment import FigureSpec
 from kkexp.runner.results import CellResult, ExperimentResult
@@ -103,7 +105,7 @@ def views(result: ExperimentResult) -> Iterator[View]:
         if not cells:
             log.warning("%s cannot be drawn: it needs %s", spec.kind, kind.needs)
             continue
-        unfit = sum(not kind.suits(one) for _, one in every)
+        unfit = sum(not kind.suits(one) for _place, one in every)
         reasons = [f"{unfit} lack {kind.needs}"] * bool(unfit)
         if len(cells) < len(every) - unfit:
             reasons.append(
@@ -129,15 +131,14 @@ def _fits(cell: Cell, where: Settings) -> bool:
 
 
 def draw(view: View) -> Drawing:
-    """Draw a figure."""
-    with styled():
-        figure, caption = KINDS[view.kind].draw(view), KINDS[view.kind].caption
+    """Return a figure, ready to be drawn for a file or a page."""
+    caption = _(KINDS[view.kind].caption)
     shown = {
         len(scene.points)
         for cell, scene in view.scenes.items()
         if len(scene.points) < view.cells[cell].n_points
     }
     if shown:
-        caption += f" It shows a sample of {max(shown):,} points."
+        caption += _(" It shows a sample of {n:,} points.", n=max(shown))
         log.info("%s shows a sample of %s points", view.name, f"{max(shown):,}")
-    return Drawing(view.name, figure, caption)
+    return Drawing(view.name, partial(KINDS[view.kind].draw, view), caption)

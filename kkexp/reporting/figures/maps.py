@@ -3,12 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.optimize import linear_sum_assignment
 
 from kkexp.core.kernels import KERNELS
-from kkexp.reporting.figures.style import look, panels, wrapped
+from kkexp.reporting.figures.style import legible, look, panels, wrapped
 from kkexp.reporting.figures.view import View
 from kkexp.reporting.formats import fixed
+from kkexp.reporting.language import _
 from kkexp.runner.scenes import Scene
 
 
@@ -17,6 +17,8 @@ def _like_the_truth(scene: Scene) -> list[int]:
     clusters = list(range(int(scene.labels.max()) + 1))
     if scene.truth is None:
         return clusters
+    from scipy.optimize import linear_sum_assignment
+
     shared = np.zeros((len(scene.classes), len(clusters)))
     np.add.at(shared, (scene.truth, scene.labels), scene.truth >= 0)
     return list(dict.fromkeys([*linear_sum_assignment(-shared)[1].tolist(), *clusters]))
@@ -29,14 +31,22 @@ def scatter(axes: Axes, scene: Scene, title: str, *, truth: bool = False) -> Non
     size, dots = np.clip(4000 / len(scene.points), 2, 14), []
     for index, label in enumerate(names):
         x, y = scene.points[labels == label].T
-        dots.append(axes.scatter(x, y, size, lw=0, rasterized=size < 2.7, **look(index)))
-    components = [f"PC {i} ({share:.0%} of variance)" for i, share in enumerate(scene.shares, 1)]
-    across, up = map(wrapped, (components or [*scene.features, "row"])[:2])
+        dots.append(axes.scatter(x, y, size, lw=0, rasterized=size < 8, **look(index)))
+    components = [
+        _("PC {i} ({share:.0%} of variance)", i=i, share=share)
+        for i, share in enumerate(scene.shares, 1)
+    ]
+    features = (
+        [legible(name, f"feature {i}") for i, name in enumerate(scene.features[:2], 1)]
+        if not components
+        else []
+    )
+    across, up = map(wrapped, (components or [*features, _("row")])[:2])
     axes.set(xlabel=across, ylabel=up, xlim=scene.grid[0, [0, -1]], ylim=scene.grid[1, [0, -1]])
     axes.set(title=title, box_aspect=1)
     axes.locator_params(nbins=4)
     if len(names) <= (10 if all(map(str.isdecimal, names.values())) else 6):
-        texts = [wrapped(name, 18) for name in names.values()]
+        texts = [wrapped(legible(name, f"class {i + 1}"), 18) for i, name in names.items()]
         columns = 5 if (longest := max(map(len, texts))) <= 2 else 3 if longest <= 10 else 2
         style = {"bbox_to_anchor": (0.5, -0.22), "ncols": columns, "markerscale": 4.5 / size**0.5}
         style |= {"fontsize": 8, "columnspacing": 0.4, "handletextpad": 0}
@@ -53,7 +63,7 @@ def partitions(view: View) -> Figure:
     pictures: dict[object, tuple[int, str, bool]] = {}
     for cell, one in view.cells.items():
         if one.n_classes:
-            pictures.setdefault(one.data_digest, (cell, "true classes", True))
+            pictures.setdefault(one.data_digest, (cell, _("true classes"), True))
         score = f"\nARI {fixed(one.runs[one.best]['ari'], 3)}" if one.n_classes else ""
         pictures[cell] = (cell, wrapped(view.label(cell)) + score, False)
     figure, all_axes = panels(len(pictures), 2.5, 3.2)
@@ -70,5 +80,5 @@ def kernel_matrices(view: View) -> Figure:
         if KERNELS[view.cells[cell].cell.settings["kernel"]].non_negative:
             image.set_clim(0, 1)
         figure.colorbar(image, label="K(x, y)", shrink=0.8)
-        axes.set(title=wrapped(view.label(cell)), xlabel="point y", ylabel="point x")
+        axes.set(title=wrapped(view.label(cell)), xlabel=_("point y"), ylabel=_("point x"))
     return figure

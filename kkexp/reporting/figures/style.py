@@ -2,11 +2,12 @@
 
 import io
 import logging
-import re
 import textwrap
 import warnings
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -14,9 +15,10 @@ from typing import Any
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import findfont, fontManager, get_font
 
 from kkexp.errors import one_line
+from kkexp.reporting.language import _, current, language
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#333333")
 """Okabe and Ito's, which colour-blind readers can tell apart. Markers differ too."""
@@ -26,6 +28,7 @@ CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Hiragino Sans GB"),
     *("Microsoft YaHei", "WenQuanYi Zen Hei", "Arial Unicode MS"),
 )
+_in_page = ContextVar("in_page", default=False)
 
 
 def look(index: int) -> dict[str, Any]:
@@ -44,6 +47,33 @@ def _fonts() -> list[str]:
     return ["DejaVu Sans", *[name for name in CJK_FONTS if name in installed][:1]]
 
 
+@cache
+def _glyphs() -> set[int]:
+    return {code for name in _fonts() for code in get_font(findfont(name)).get_charmap()}
+
+
+def has_glyphs(text: str) -> bool:
+    """Say whether a font here can draw the text."""
+    return _glyphs().issuperset(map(ord, one_line(text)))
+
+
+def legible(text: str, instead: str) -> str:
+    """Return a user's text, or `instead` in a file where it would show as empty boxes."""
+    if _in_page.get() or has_glyphs(text):
+        return text
+    _say_replaced(text, instead)
+    return instead
+
+
+@cache
+def _say_replaced(text: str, instead: str) -> None:
+    logging.getLogger("kkexp").info(
+        "no font here can draw '%s', so PNG and PDF figures say '%s'. Noto Sans CJK has Chinese",
+        text,
+        instead,
+    )
+
+
 def styled() -> AbstractContextManager[None]:
     """Set the style, whatever the user's matplotlibrc says. A $ in a name stays a $."""
     own = {
@@ -57,6 +87,8 @@ def styled() -> AbstractContextManager[None]:
         "lines.markersize": 5,
         "text.parse_math": False,
         "pdf.fonttype": 42,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "kkexp",
     }
     return matplotlib.style.context(["default", own])
 
@@ -71,28 +103,37 @@ def panels(count: int, width: float = 2.5, height: float = 2.6) -> tuple[Figure,
 
 @dataclass(frozen=True)
 class Drawing:
-    """A figure, with the name of its files and its caption."""
+    """How to draw a figure, with the name of its files and its caption."""
 
     name: str
-    figure: Figure
+    draw: Callable[[], Figure]
     caption: str
 
-    def save(self, ending: str) -> bytes:
-        """Return it as a "png" or "pdf" file, without a date."""
-        file, is_pdf = io.BytesIO(), ending == "pdf"
-        options: Any = {"dpi": 300, "metadata": {"CreationDate": None}} if is_pdf else {"dpi": 170}
-        with styled(), warnings.catch_warnings(record=True) as caught:
-            self.figure.savefig(file, format=ending, bbox_inches="tight", **options)
-        if any(re.match(r"Glyph \d+", str(warning.message)) for warning in caught):
-            logging.getLogger("kkexp").warning(
-                "a figure shows boxes for characters that no font here has. Install Noto Sans CJK."
-            )
-        return file.getvalue()
-
     def files(self) -> dict[str, bytes]:
-        """Return NAME.png and NAME.pdf."""
-        return {f"{self.name}.{ending}": self.save(ending) for ending in ("png", "pdf")}
+        """Return NAME.png and NAME.pdf, in English if no font here has the language's letters."""
+        with styled(), language(current.get() if has_glyphs(_("cluster")) else "en"):
+            figure = self.draw()
+            png = _saved(figure, format="png", dpi=170)
+            pdf = _saved(figure, format="pdf", dpi=300, metadata={"CreationDate": None})
+        return {f"{self.name}.png": png, f"{self.name}.pdf": pdf}
 
-    def address(self) -> str:
-        """Return an address that holds the picture, for a page."""
-        return "data:image/png;base64," + b64encode(self.save("png")).decode()
+    def for_page(self) -> tuple[str, int]:
+        """Return an address that holds it, and its width in pixels. The browser draws its text."""
+        token = _in_page.set(True)
+        try:
+            with styled(), matplotlib.rc_context({"font.family": [*_fonts(), "sans-serif"]}):
+                figure = self.draw()
+                svg = _saved(figure, format="svg", dpi=170, metadata={"Date": None})
+        finally:
+            _in_page.reset(token)
+        svg = svg.replace(b"<svg ", f'<svg xml:lang="{current.get()}" '.encode(), 1)
+        return "data:image/svg+xml;base64," + b64encode(svg).decode(), round(
+            105 * figure.get_figwidth()
+        )
+
+
+def _saved(figure: Figure, **options: Any) -> bytes:
+    file = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # about glyphs that a browser will draw
+        figure.savefig(file, bbox_inches="tight", **options)
+    return file.getvalue()
