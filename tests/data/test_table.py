@@ -269,3 +269,25 @@ def test_the_quick_way_reads_what_the_usual_way_does(write, monkeypatch, sep, to
     assert (first.facts(), first.classes) == (second.facts(), second.classes)
     pd.testing.assert_frame_equal(first.values, second.values, check_exact=True)
     pd.testing.assert_frame_equal(first.rows, second.rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "part"),
+    [
+        ("c", 20, "categories"),
+        ("c", 21, ""),
+        ("c", 37, ""),
+        ("c", 38, "rows"),
+        ("name", 25, "rows"),
+    ],
+)
+def test_text_is_a_category_or_a_name_by_its_count_of_values(name, levels, part):
+    reading = read_table(measured().assign(**{name: [f"v{i % levels}" for i in range(40)]}))
+    assert (name in reading.categories, name in reading.rows) == (
+        part == "categories",
+        part == "rows",
+    )
+
+
+def test_an_unnamed_column_of_different_whole_numbers_is_an_id_in_any_place():
+    assert list(read_table(measured().rename(columns={"b": ""})).values) == ["a"]

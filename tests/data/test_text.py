@@ -190,3 +190,9 @@ def test_rows_of_a_plain_file_imports_nothing_heavy(write):
 def test_an_unknown_home_is_a_missing_file():
     with pytest.raises(InputError, match="no such file"):
         file("~no-such-user/t.csv")
+
+
+def test_a_vast_sparse_table_is_refused(write):
+    header = "".join(f"@attribute a{i} real\n" for i in range(10_000))
+    with pytest.raises(InputError, match="5,001 rows of 10,000 columns"):
+        file(str(write("t.arff", header + "@data\n" + "{0 1}\n" * 5001)))
