@@ -33,7 +33,9 @@ class Candidate:
         self.problem = Problem(X, refined, weights=weights, restarts=RESTARTS, memory=memory)
         self.labels = self._complete(labels)
         self.objective = self.problem.objective(self.labels)
-        self.refine(self.labels)
+        if self.k == 1:
+            return
+        self.refine(self.labels, 0)
         cheap = method.family.explicit or fits(8 * self.problem.n**2, MEMORY)
         for run in self.problem.solve(range(RESTARTS if cheap else 2)):
             self.offer(run.labels)
@@ -45,24 +47,21 @@ class Candidate:
             labels[np.argmax(labels == np.bincount(labels).argmax())] = missing
         return labels
 
-    def offer(self, labels: Ints) -> bool:
-        """Adopt these labels if they are better, and say whether they were."""
+    def offer(self, labels: Ints) -> None:
+        """Adopt these labels if they are better."""
         labels = self._complete(labels)
-        objective = self.problem.objective(labels)
-        if better := is_lower(objective, self.objective):
+        if is_lower(objective := self.problem.objective(labels), self.objective):
             self.labels, self.objective = labels, objective
-        return better
 
-    def refine(self, labels: Ints, seed: int = 0) -> bool:
+    def refine(self, labels: Ints, seed: int) -> None:
         """Offer these labels, and those that the refined search reaches from them."""
-        offered = self.offer(labels)
-        if self.problem.k < self.k:  # there are fewer distinct points than clusters
-            return offered
-        return self.offer(self.problem.improve(labels, seed).labels) or offered
+        self.offer(labels)
+        if self.problem.k == self.k:  # or else there are fewer distinct points than clusters
+            self.offer(self.problem.improve(labels, seed).labels)
 
-    def round(self, factor: Floats, weights: Floats, seed: int) -> bool:
-        """Refine the k-means partitions of the relaxation's points, where Z = factor factorᵀ."""
+    def round(self, factor: Floats, weights: Floats, seed: int) -> None:
+        """Refine partitions that are close to Z = factor factorᵀ: k-means of the factor's rows."""
         points = factor / np.sqrt(weights)[:, None]
         rounding = Problem(points, Method(k=self.k, kernel="linear"), weights=weights)
-        runs = rounding.solve(range(seed, seed + 3))
-        return sum(self.refine(run.labels, seed) for run in runs) > 0
+        for run in rounding.solve(range(seed, seed + 3)):
+            self.refine(run.labels, seed)

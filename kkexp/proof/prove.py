@@ -1,9 +1,12 @@
 """Bound the objective from below, and prove the best partition unique where that can be done."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,9 +15,12 @@ from kkexp.core.arrays import Floats, Ints
 from kkexp.core.method import Method
 from kkexp.core.problem import Problem
 from kkexp.proof.candidate import Candidate
-from kkexp.proof.search import Certificate, check, search
+from kkexp.proof.checker import Verified, verify
+from kkexp.proof.search import Certificate, search
 
-DEFAULT_STEPS = 5000
+Progress: TypeAlias = Callable[[int, int, float], None]
+
+DEFAULT_STEPS = 4000
 
 STEP_ROWS = 500
 """An iteration on up to this many rows is one step. On n rows it counts (n / STEP_ROWS)² steps."""
@@ -36,11 +42,11 @@ class Proof:
 
     labels: Ints
     objective: float
-    bound: float = np.nan
-    proved: bool = False
-    kind: str = "full"
-    steps: int = 0
-    certificate: Certificate | None = None
+    bound: float
+    proved: bool
+    kind: str
+    steps: int
+    certificate: Certificate | None
 
     @property
     def gap(self) -> float:
@@ -55,70 +61,86 @@ def prove(
     *,
     steps: int = DEFAULT_STEPS,
     memory: float | None = None,
-    progress: Callable[[int, int, float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Proof:
     """Improve on `labels` (n,), and bound every partition of X (n, d) into k ≤ n clusters.
 
-    `method` has a named, exact kernel. `memory` is in GB. `progress` gets the steps used, `steps`,
-    and the solver's estimate of the gap, which is NaN for blocks.
+    `method` has a named, exact kernel, and `memory` is in GB. `progress` gets the steps used,
+    `steps`, and the solver's estimate of the gap, which is NaN for blocks.
     """
-    n, tell = len(X), progress or (lambda *_: None)
-    most = FULL_ROWS if memory is None else int(min(FULL_ROWS, (memory * machine.GB / BYTES) ** 0.5))
-    with machine.all_cores(n > FULL_ROWS):
-        best = Candidate(X, method, labels, memory=memory)
-        ends = partial(Proof, best.labels, best.objective)
-        if n <= most:
-            return _full(X, method, best, steps, tell)
-        if not method.make_kernel(X).definite:
-            return ends(kind="too_large_indefinite")
-        size = min(most, max(400, min(100 * method.k, 1000), 4 * method.k))
-        if size < 2 * method.k:
-            return ends(kind="too_large_blocks")
-        bound, used = _blocks(X, method, best.problem, size, steps, tell)
-        return ends(bound, kind="blocks", steps=used)
-
-
-def _full(
-    X: Floats, method: Method, best: Candidate, steps: int, tell: Callable[[int, int, float], None]
-) -> Proof:
+    best = Candidate(X, method, labels, memory=memory)
+    if len(X) > _most_rows(memory):
+        bound, kind, used = block_bound(X, method, steps=steps, memory=memory, progress=progress)
+        return Proof(best.labels, best.objective, bound, False, kind, used, None)
     cost = _cost(len(X))
 
     def report(iterations: int, distance: float) -> None:
-        tell(iterations * cost, steps, _share(distance, best.objective))
+        if progress:
+            progress(iterations * cost, steps, _share(distance, best.objective))
 
-    K, weights = _matrix(best.problem, np.arange(len(X)))
-    judge = partial(check, X, method)
-    certificate, verdict, used = search(K, weights, best, steps // cost, judge, report)
+    with _one_thread():
+        K, weights = _matrix(best.problem, np.arange(len(X)))
+        judge = partial(check, X, method)
+        certificate, verdict, used = search(K, weights, best, steps // cost, judge, report)
     return Proof(
         best.labels, best.objective, verdict.bound, verdict.unique, "full", used * cost, certificate
     )
 
 
-def _blocks(
+def block_bound(
     X: Floats,
     method: Method,
-    problem: Problem,
-    size: int,
-    steps: int,
-    tell: Callable[[int, int, float], None],
-) -> tuple[float, int]:
-    """Return the sum of the bounds of random blocks of at most `size` rows, and the steps used.
+    *,
+    steps: int = DEFAULT_STEPS,
+    memory: float | None = None,
+    progress: Progress | None = None,
+) -> tuple[float, str, int]:
+    """Return the sum of the bounds of random blocks (or NaN), a `Proof.kind`, and the steps used.
 
     With a definite kernel, a block's points are no closer to the centres of the whole than to the
-    best k centres of their own. The blocks depend on no labels, and each gets an equal budget.
+    best k centres of their own. The blocks share the budget equally, and depend on no labels.
     """
+    if not method.make_kernel(X).definite:
+        return np.nan, "too_large_indefinite", 0
+    size = min(_most_rows(memory), max(400, min(100 * method.k, 1000), 4 * method.k))
+    if size < 2 * method.k:
+        return np.nan, "too_large_blocks", 0
+    problem, given = Problem(X, method, memory=0), Method(k=method.k, kernel="precomputed")
     parts = np.array_split(np.random.default_rng(0).permutation(len(X)), -(-len(X) // size))
-    cost, given = _cost(len(parts[0])), Method(k=method.k, kernel="precomputed")
-    bounds, used = [], 0
-    for rows in parts:
-        K, weights = _matrix(problem, rows)
-        best = Candidate(K, given, np.zeros(len(rows), int), weights=weights)
-        judge, allowed = partial(check, X, method, block=rows), steps // (cost * len(parts))
-        _, verdict, iterations = search(K, weights, best, allowed, judge, lambda *_: None)
-        bounds.append(verdict.bound)
-        used += iterations * cost
-        tell(used, steps, np.nan)
-    return math.fsum(bounds), used
+    cost, bounds, used = _cost(len(parts[0])), [], 0
+    with _one_thread():
+        for rows in parts:
+            K, weights = _matrix(problem, rows)
+            best = Candidate(K, given, np.zeros(len(rows), int), weights=weights)
+            judge, allowed = partial(check, X, method, block=rows), steps // (cost * len(parts))
+            _, verdict, iterations = search(K, weights, best, allowed, judge, lambda *_: None)
+            bounds.append(verdict.bound)
+            used += iterations * cost
+            if progress:
+                progress(used, steps, np.nan)
+    return math.fsum(bounds), "blocks", used
+
+
+def check(
+    X: Floats, method: Method, certificate: Mapping[str, Any], block: Ints | None = None
+) -> Verified:
+    """Call the checker with a method's settings, on one thread so that its digits repeat."""
+    names = ("kernel", "cut", *method.family.parameters)
+    settings = {name: getattr(method, name) for name in names}
+    with machine.all_cores(False):
+        return verify(X, method.k, certificate, block=block, **settings)
+
+
+def _one_thread() -> AbstractContextManager[None]:
+    import_module("scipy.linalg")  # now, so that its BLAS is held at one thread with NumPy's
+    return machine.all_cores(False)
+
+
+def _most_rows(memory: float | None) -> int:
+    """Return the size of the largest relaxation. What happens to be free plays no part."""
+    if memory is None:
+        return FULL_ROWS
+    return int(min(FULL_ROWS, math.sqrt(memory * machine.GB / BYTES)))
 
 
 def _matrix(problem: Problem, some: Ints) -> tuple[Floats, Floats]:

@@ -5,27 +5,22 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kkexp.core.arrays import Floats, Ints
-from kkexp.core.method import Method
+from kkexp.core.arrays import Floats
 from kkexp.proof.candidate import Candidate
-from kkexp.proof.checker import Verified, verify
+from kkexp.proof.checker import Verified
 from kkexp.proof.relaxation import Relaxation
-from kkexp.proof.triples import P
 
 Certificate: TypeAlias = dict[str, Any]
 
 ROUND = 25
 """Iterations between two looks at the bound."""
-P.update(tau=1e-5, v=0, rnd=4, shrink=1, ks=1)
 
+HANDICAP = 0.03
+"""The solver first works against the candidate by this share of the spectral gap.
 
-def check(
-    X: Floats, method: Method, certificate: Certificate, block: Ints | None = None
-) -> Verified:
-    """Call the checker with a method's settings."""
-    names = ("kernel", "cut", *method.family.parameters)
-    settings = {name: getattr(method, name) for name in names}
-    return verify(X, method.k, certificate, block=block, **settings)
+That leaves N room to prove uniqueness. Too much of it hides a close rival's defeat, so it is halved
+whenever it could be what holds the gap open.
+"""
 
 
 def search(
@@ -39,35 +34,46 @@ def search(
     """Return the best certificate found, what `judge` says of it, and the iterations used.
 
     `best` may improve on the way. `report` gets the iterations so far, and the absolute gap.
+    The search ends early if the gap closes with no proof, as it does on a tie.
     """
-    n = len(K)
-    if best.k in (1, n):  # there is one partition, so N = 0 and any large τ will do
-        N = {"pairs": np.zeros((n, n)), "triples": np.empty((0, 3), int), "multipliers": np.empty(0)}
-        only = N | {"labels": best.labels, "tau": np.array(1 + np.abs(K).max() * weights.sum())}
-        return only, judge(only), 0
+    if best.k in (1, len(K)):  # there is one partition, so N = 0 and any large τ will do
+        certificate = {
+            "labels": best.labels,
+            "pairs": np.zeros(K.shape),
+            "triples": np.empty((0, 3), int),
+            "multipliers": np.empty(0),
+            "tau": np.array(1 + np.abs(K).max() * weights.sum()),
+        }
+        return certificate, judge(certificate), 0
 
-    solver, used = Relaxation(K, weights, best.labels), 0
-    solver.handicap(P["tau"] * abs(best.objective))
-    least, refused = np.inf, 0.0
+    solver = Relaxation(K, weights, best.labels)
+    gap, tau, lead = solver.estimate()
+    solver.handicap = HANDICAP * gap
+    used, refused, ceiling = 0, 0.0, np.inf  # no partition explains more than the ceiling
     while True:
-        gap, tau, lead = solver.estimate()
-        if P["v"] and used % P["v"] == 0: r=solver; print(used,f'gap {gap:.2e} tau0 {r.tau:.1e} tau {tau:.1e} lead {lead:.1e} rho {r.rho/r.scale:.3g} rank {r.factor.shape[1]} t {len(r.triples.y)} {np.count_nonzero(r.triples.y)} dist {r.k-np.sum((r.factor.T@r.candidate)**2):.3f} prim {np.sum(r.factor*(r.A@r.factor))-r.explained:.2e} res {r.res[0]:.1e} {r.res[1]:.1e}')
+        if solver.explained + gap < ceiling:
+            ceiling, kept = solver.explained + gap, solver.multipliers() | {"tau": np.array(tau)}
+        report(used, max(ceiling - solver.explained, 0))
         if lead > 2 * refused:
             certificate = solver.multipliers() | {"labels": best.labels, "tau": np.array(tau)}
             if (verdict := judge(certificate)).unique:
                 return certificate, verdict, used
             refused = lead
-        if not used or solver.explained + gap < least:
-            least, kept = solver.explained + gap, solver.multipliers() | {"tau": np.array(tau)}
-        report(used, max(least - solver.explained, 0))
-        if used == iterations:
+        if used >= iterations or solver.handicap < 1e-12 * solver.scale:
             certificate = kept | {"labels": best.labels}
             return certificate, judge(certificate), used
+
         if used > ROUND:
             solver.add_triples()
-            if used % (P["rnd"] * ROUND) == 0 and best.round(solver.factor, weights, used):
-                solver.aim_at(best.labels)
-        if used and np.sum(solver.factor * (solver.A @ solver.factor)) < solver.explained:
+        if solver.explained_by(solver.factor) < solver.explained:
             solver.restart()
         solver.run(length := min(ROUND, iterations - used))
         used += length
+        if used % (4 * ROUND) == 0 or used == iterations:
+            best.round(solver.factor, weights, used)
+            best.round(solver.rival, weights, used)
+            solver.aim_at(best.labels)
+        before, (gap, tau, lead) = gap, solver.estimate()
+        stalled = abs(gap - before) < 0.05 * gap
+        if gap < solver.handicap * (100 if stalled else solver.least_distance):
+            solver.handicap /= 2

@@ -4,69 +4,93 @@ A triple (a, b, c) asks for T_aa + T_bc − T_ab − T_ac ≥ 0, where T_ab = Z_
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from kkexp.core.arrays import Floats, Ints
+from kkexp.core.arrays import Floats, Ints, blocks
 
-P = dict(new=20, inner=3, newton=3, cols=400)
+NEW, KEPT = 15, 300
+"""For each row of the data: the triples that a renewal adds, and the most that it keeps."""
+
+TRIED = 200
+"""How many rows are tried as c, for each a and b. A renewal costs this many times n²."""
+
+TURNS = 5
+"""Gradient steps for one projection. They start where the last projection ended."""
 
 
 class Triples:
-    """Triples (t, 3), sorted, with multipliers y (t,). Each is scaled by w_a, so Z_aa counts 1."""
+    """Sorted triples (t, 3) and their multipliers y (t,), for the square roots s (n,) of weights.
+
+    G has a row for each triple's form, scaled so that Z_aa counts 1, and a column for each of
+    the `entries` of the flat lower triangle that some triple reads.
+    """
 
     def __init__(self, s: Floats, rows: Ints, y: Floats) -> None:
+        from scipy.sparse import csr_array
+
         self.s, self.rows, self.y = s, rows, y
-        n, (a, b, c) = len(s), rows.T
-        first, second = np.column_stack([a, b, a, a]), np.column_stack([a, c, b, c])
-        places = np.maximum(first, second) * n + np.minimum(first, second)
+        first, second = rows[:, [0, 1, 0, 0]], rows[:, [0, 2, 1, 2]]
+        places = np.maximum(first, second) * len(s) + np.minimum(first, second)
         self.entries, columns = np.unique(places.ravel(), return_inverse=True)
-        values = s[a, None] ** 2 / (s[first] * s[second]) * [1, 1, -1, -1]
         layout = columns.astype(np.int32), np.arange(0, places.size + 1, 4, dtype=np.int32)
-        shape = len(rows), len(self.entries)
-        self.forms = csr_array((values.ravel(), *layout), shape)
-        self.spread = csr_array(((values * [1, 0.5, 0.5, 0.5]).ravel(), *layout), shape).T
-        sides = csr_array((np.abs(values * [0, 1, 1, 1]).ravel(), *layout), shape)
-        self.step = 2 / (sides @ sides.sum(axis=0))
-        _, self.starts, self.counts = np.unique(a, return_index=True, return_counts=True)
+        sizes, shape = s[rows[:, :1]] ** 2 / (s[first] * s[second]), (len(y), len(self.entries))
+        self.G, halved, sides = (
+            csr_array(((sizes * signs).ravel(), *layout), shape)
+            for signs in ([1, 1, -1, -1], [1, 0.5, -0.5, -0.5], [0, 1, 1, 1])
+        )
+        self.spread = halved.T  # Gᵀ: an entry off the diagonal shares y with its mirror image
+        self.stride = 2 / (sides @ sides.sum(axis=0))
+        _, self.starts, self.counts = np.unique(rows[:, 0], return_index=True, return_counts=True)
 
     def project(self, v: Floats) -> Floats:
-        """Return v + Gᵀy at `entries`, after moving y towards the least ‖max(v + Gᵀy, 0)‖."""
-        y = ahead = self.y
-        for turn in range(P["inner"]):
-            free = ahead - self.step * (self.forms @ np.maximum(v + self.spread @ ahead, 0))
-            before = np.add.reduceat(ahead, self.starts)
-            new = free
-            for _ in range(P["newton"]):
-                active = new > 0
-                rise = np.add.reduceat(free * active, self.starts) - before
-                rise /= 1 + np.add.reduceat(self.step * active, self.starts)
-                new = free - self.step * np.repeat(rise, self.counts)
-            np.maximum(new, 0, out=new)
-            y, ahead = new, new + (turn + 1) / (turn + 4) * (new - y)
-        self.y = y
-        moved: Floats = v + self.spread @ y
-        return moved
+        """Return the nearest values to v, at `entries`, that are not negative and obey the triples.
+
+        They are max(v + Gᵀy, 0) for the y ≥ 0 that makes them least, which an accelerated
+        projected gradient approaches.
+        """
+        ahead = self.y
+        for turn in range(TURNS):
+            y = self._descend(ahead, self.G @ np.maximum(v + self.spread @ ahead, 0))
+            self.y, ahead = y, y + (turn + 1) / (turn + 4) * (y - self.y)
+        nearest: Floats = np.maximum(v + self.spread @ self.y, 0)
+        return nearest
+
+    def _descend(self, y: Floats, gradient: Floats) -> Floats:
+        """Return y after one step.
+
+        Hundreds of triples share each Z_aa, which would force a tiny stride. So the stride allows
+        for the other entries only, and Newton's method finds how far the step raises each Z_aa.
+        """
+        moved = free = y - self.stride * gradient
+        before = np.add.reduceat(y, self.starts)
+        for _ in range(3):
+            active = (moved > 0).astype(float)
+            rise = np.add.reduceat(free * active, self.starts) - before
+            rise /= 1 + np.add.reduceat(self.stride * active, self.starts)
+            moved = free - self.stride * np.repeat(rise, self.counts)
+        return np.maximum(moved, 0)
 
     def renewed(self, Z: Floats, rng: np.random.Generator) -> "Triples":
-        """Return the triples in use, and some new ones that Z violates."""
+        """Return the triples that are in use, and some new ones that Z (n, n) violates."""
         n, used = len(Z), self.y > 0
-        rows = np.vstack([self.rows[used], violated(Z / np.outer(self.s, self.s), rng)])
-        y = np.concatenate([self.y[used], np.zeros(len(rows) - used.sum())])
-        kept = np.unique(rows @ [n * n, n, 1], return_index=True)[1]
-        return Triples(self.s, rows[kept], y[kept])
+        used[np.argsort(-self.y, kind="stable")[KEPT * n :]] = False
+        new = violated(Z / np.outer(self.s, self.s), rng)
+        rows, y = np.vstack([self.rows[used], new]), np.append(self.y[used], np.zeros(len(new)))
+        distinct = np.unique(rows @ [n * n, n, 1], return_index=True)[1]
+        return Triples(self.s, rows[distinct], y[distinct])
 
 
-def violated(T: Floats, rng: np.random.Generator) -> Ints:
-    """Return violated triples: for each a, a few b drawn by squared violation, with the worst c."""
-    n, single = len(T), (T / T.max()).astype(np.float32)
-    found, every = [], np.arange(n)
-    for group in np.array_split(rng.permutation(n), -(-n // 16)):
-        some = rng.permutation(n)[: P["cols"]]
-        columns = np.ascontiguousarray(single[:, some])
-        for a in group:
-            c = some[(columns[a] - columns).argmax(axis=1)]
-            excess = single[a] + single[a, c] - single[every, c] - single[a, a]
-            b = np.flatnonzero((excess > 1e-6 * single[a, a]) & (c != every) & (c != a) & (every != a))
-            b = b[np.argsort(rng.exponential(size=len(b)) / excess[b].astype(float) ** 2)[: P["new"]]]
-            found.append(np.column_stack([np.full(len(b), a), np.minimum(b, c[b]), np.maximum(b, c[b])]))
-    return np.vstack(found)
+def violated(exact: Floats, rng: np.random.Generator) -> Ints:
+    """Return triples that T violates: for each a, a few b by squared violation, and the worst c."""
+    T = (exact / exact.max()).astype(np.float32)
+    T[np.abs(T) < 1e-20] = 0  # subnormal numbers are slow
+    every, found = np.arange(len(T)), []
+    for part in blocks(len(T), 16):
+        tried = rng.permutation(len(T))[:TRIED]
+        columns = np.ascontiguousarray(T[:, tried])
+        for a in every[part]:
+            c = tried[(columns[a] - columns).argmax(axis=1)]
+            excess = (T[a] + T[a, c] - T[every, c] - T[a, a]).astype(float)
+            b = np.flatnonzero((excess > 1e-6 * T[a, a]) & (every != a) & (c != a) & (c != every))
+            b = b[np.argsort(rng.exponential(size=len(b)) / excess[b] ** 2)[:NEW]]
+            found.append([np.full(len(b), a), np.minimum(b, c[b]), np.maximum(b, c[b])])
+    return np.hstack(found).T
