@@ -31,6 +31,7 @@ examples:
   kkexp cluster penguins.csv
   kkexp cluster penguins.csv k=3 label=species exclude=year
   kkexp experiment=objective h=0.5 seeds=100
+  kkexp dataset=iris kernel=linear k=2,3 prove=true
   kkexp dataset=circles,moons,iris 'h=range(0.2,2,0.2)' jobs=2 out=sweep
   kkexp dataset=iris algorithm=kmeans,minibatch,spectral,kernel_kmeans h=1.0
   kkexp experiment=sweep/config.yaml          (repeat the run that wrote sweep/)
@@ -42,7 +43,7 @@ overrides (a comma list or a range() sweeps):
   files    dataset.path= label= exclude= missing= header= sep= decimal= encoding= sheet=
   method   algorithm= k= kernel= cut= h= gamma= degree= coef0= init= solver=
            max_iter= n_landmarks= affinity= n_neighbors= batch_size=
-  runs     seeds= first_seed= best_of= success_ari=
+  runs     seeds= first_seed= best_of= success_ari= prove= prove_steps=
   output   experiment= out= columns= figures= published=
   machine  jobs= scheduler= memory= cache="""
 

@@ -111,7 +111,7 @@ def predict(call: Call) -> int:
 
 def tables(call: Call) -> int:
     """Rewrite the committed tables."""
-    call.overrides.forbid("tables", "published", "columns", "figures")
+    call.overrides.forbid("tables", "published", "prove", "prove_steps", *job.PRESENTATION)
     for key in call.overrides.settings:
         raise InputError(
             f"`tables` writes the experiments unchanged. For {key}=, leave out `tables`."

@@ -1,10 +1,14 @@
 """Paths, hashes, and files that appear whole or not at all."""
 
 import hashlib
+import io
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from kkexp.errors import InputError
 
@@ -68,3 +72,10 @@ def sha256(content: bytes | Path) -> str:
     return hashlib.sha256(
         content if isinstance(content, bytes) else content.read_bytes()
     ).hexdigest()
+
+
+def npz(arrays: Mapping[str, Any]) -> bytes:
+    """Return arrays as a compressed .npz file."""
+    file = io.BytesIO()
+    np.savez_compressed(file, **arrays)
+    return file.getvalue()

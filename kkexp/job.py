@@ -20,8 +20,9 @@ from kkexp.reporting.tables import Table, wanted_scores
 from kkexp.runner.cells import Plan, refuse_unused
 from kkexp.runner.configs import PUBLISHED, Configs
 from kkexp.runner.execute import execute
-from kkexp.runner.experiment import Experiment, load
+from kkexp.runner.experiment import STORED_OPTIONS, Experiment, load
 from kkexp.runner.overrides import Overrides
+from kkexp.runner.proofs import prove_cells
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.scenes import SCENES
 from kkexp.runner.settings import Settings
@@ -60,7 +61,11 @@ def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[P
             if {"h", "gamma"} & overrides.settings.keys():
                 pinned = {k: v for k, v in pinned.items() if k not in ("h", "gamma")}
             experiment = load(configs, name, pinned | overrides.settings)
-        experiment.memory = options.get("memory", experiment.memory)
+        experiment = replace(experiment, **{k: options[k] for k in STORED_OPTIONS if k in options})
+        if experiment.cluster and experiment.prove:
+            raise InputError(
+                "prove=true is for a sweep: kkexp dataset=file dataset.path=FILE k=3 h=1"
+            )
         add_columns(experiment, options)
         plans.append(Plan(experiment))
         plans[-1].scores = wanted_scores(experiment)
@@ -71,6 +76,8 @@ def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[P
                     "dataset.path=FILE."
                 )
     refuse_unused(plans, overrides.settings)
+    if "prove_steps" in options and not any(one.experiment.prove for one in plans):
+        raise InputError("prove_steps= has no effect without prove=true. Give both.")
     for one in (one for one in plans if not one.experiment.cluster):  # `cluster` reads its own
         one.check_data(one.cells)
         for name in sorted(one.without_k):
@@ -131,6 +138,8 @@ def compute(
         result = clustering.search(plan, clustering.read(plan, table), options)
     else:
         result = execute(plan, plan.cells, options)
+        if plan.experiment.prove:
+            prove_cells(plan, result, options)
     made_by = provenance(command, inputs, registered=bool(plan.experiment.registered))
     return replace(result, provenance=made_by)
 
@@ -163,11 +172,13 @@ def present(
     tables, path = tables_of(result), None
     for name in (parse_column(text)[0] for text in options.get("columns", ())):
         if all(table.frame[name].isna().all() for table in tables.values() if name in table.frame):
-            log.warning("%s is blank: no cell has what it needs, such as true labels", name)
+            log.warning(
+                "%s is blank: no cell has what it needs, such as true labels or prove=true", name
+            )
     if folder:
         files = _made_of(result, options, plan)
         for table in tables.values():
-            files |= table_files(table.without_times() if folder.committed else table)
+            files |= table_files(table.repeatable() if folder.committed else table)
         path = store.write(result, folder, files)
     if result.findings:
         asked = [f"choice\n{Grid.of(tables['choice']).text()}"] * ("columns" in options)

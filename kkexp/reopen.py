@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,18 +13,21 @@ from kkexp.core.ari import adjusted_rand_index
 from kkexp.errors import InputError
 from kkexp.reporting import differences
 from kkexp.reporting.clusters import tables_of
+from kkexp.reporting.columns import PROOF, parse_column
 from kkexp.reporting.differences import Difference, listing
 from kkexp.reporting.formats import Grid
 from kkexp.reporting.tables import wanted_scores
 from kkexp.runner.cells import Plan
 from kkexp.runner.configs import Configs
 from kkexp.runner.overrides import Overrides
+from kkexp.runner.proofs import prove_cells, verified
 from kkexp.runner.results import ExperimentResult
+from kkexp.runner.settings import Settings
 from kkexp.store import stored as store
 from kkexp.store.folder import Folder
 from kkexp.store.provenance import source_hash
 from kkexp.store.records import from_csv
-from kkexp.store.stored import CONFIG, FINDINGS, MODEL, RUNS, Stored
+from kkexp.store.stored import CONFIG, FINDINGS, MODEL, RUNS, Stored, certificate_name
 
 log = logging.getLogger("kkexp")
 CAUSES = {
@@ -52,6 +56,32 @@ def _as_stored(fresh: ExperimentResult, stored: ExperimentResult) -> ExperimentR
     return replace(fresh)
 
 
+def _verify(
+    stored: Stored, plan: Plan, fresh: ExperimentResult, options: Settings
+) -> Iterator[Difference]:
+    """Give fresh cells what the stored certificates prove, and yield each that is rejected.
+
+    A bound that has no certificate is computed again, with the budget that it had.
+    """
+    then, edited = stored.result, stored.edited()
+    cells = {id(old): new for old, new in zip(then.cells, fresh.cells, strict=False)}
+    for place, old in enumerate(then.finished):
+        name, new = certificate_name(place), cells.get(id(old))
+        if name not in stored.hashes or new is None or new.error:
+            continue
+        try:
+            if not old.certificate:
+                raise ValueError("it is missing")
+            new.proof = verified(plan, new, old.certificate, old.proof["steps"])
+            if name in edited:
+                raise ValueError("it was altered")
+        except ValueError as error:
+            new.proof = new.proof or {"bound": "stopped"}
+            yield Difference(name, "", "certificate", "valid", f"rejected: {error}")
+    plan.experiment.prove, plan.experiment.memory = True, then.experiment.memory
+    prove_cells(plan, fresh, options)
+
+
 def _causes(stored: Stored, fresh: ExperimentResult) -> list[str]:
     """Say what has changed since the folder was written."""
     then, now = stored.result.provenance, fresh.provenance
@@ -78,8 +108,11 @@ def check(path: Path, overrides: Overrides) -> tuple[list[Difference], list[str]
     overrides.allow("check DIR", "dataset.path", *job.MACHINE)
     stored = store.read(path)
     then, edited = stored.result, stored.edited()
-    fresh = job.compute(_plan(stored, overrides), overrides.options | {"cache": False})
-    fresh, tables = _as_stored(fresh, then), tables_of(then)
+    plan, options = _plan(stored, overrides), overrides.options | {"cache": False}
+    plan.experiment.prove = False  # a certificate is verified, and not found again
+    fresh, tables = job.compute(plan, options), tables_of(then)
+    rejected = list(_verify(stored, plan, fresh, options)) if then.experiment.prove else []
+    fresh = _as_stored(fresh, then)
     pinned = then.experiment.cluster and then.experiment.format == 1
     if pinned:  # only the chosen cell is computed again, so only the hashes can vouch for the rest
         found = [
@@ -116,7 +149,7 @@ def check(path: Path, overrides: Overrides) -> tuple[list[Difference], list[str]
     ]
     if RUNS in edited and not pinned:
         found += differences.of_frames(RUNS, from_csv(path / RUNS), then.runs)
-    return found, _causes(stored, fresh)
+    return rejected + found, _causes(stored, fresh)
 
 
 def check_text(path: Path, found: list[Difference], causes: list[str]) -> str:
@@ -188,9 +221,12 @@ def show(path: Path, overrides: Overrides, command: str) -> None:
     options, out, stored = overrides.options, overrides.path("out"), store.read(path)
     result, experiment = stored.result, stored.result.experiment
     job.add_columns(experiment, options)
-    for score in wanted_scores(experiment):
+    asked = {parse_column(text)[0] for text in options.get("columns", ())}
+    unproved = sorted(asked.intersection(PROOF)) if not experiment.prove else []
+    for score in (*unproved, *wanted_scores(experiment)):
         if result.finished and score not in result.runs:
             again = ["kkexp", *experiment.import_flags, f"experiment={path / CONFIG}"]
+            again += ["prove=true"] * bool(unproved)
             raise InputError(
                 f"{path} did not record {score}. To record it, run: "
                 + shlex.join([*again, *overrides.words(job.PRESENTATION)])

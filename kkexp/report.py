@@ -11,6 +11,7 @@ from kkexp.reporting.formats import Grid
 from kkexp.reporting.pages import render, side_by_side
 from kkexp.runner.cells import Plan
 from kkexp.runner.configs import PUBLISHED, Configs
+from kkexp.runner.experiment import STORED_OPTIONS
 from kkexp.runner.overrides import Overrides
 from kkexp.store.provenance import environment
 
@@ -20,7 +21,7 @@ def _command(configs: Configs, plan: Plan, overrides: Overrides) -> str:
     folders = [word for path in configs.user_folders for word in ("--config-dir", str(path))]
     name = plan.experiment.name
     name = name if name in configs.files("experiment") else overrides.options["experiment"]
-    used = overrides.words(plan.used | {"columns", "memory"})
+    used = overrides.words(plan.used | {"columns", *STORED_OPTIONS})
     return shlex.join(
         [
             "kkexp",

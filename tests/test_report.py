@@ -13,8 +13,10 @@ def test_the_whole_report(kk):
     page = Path("outputs/report/report.html").read_text()
     assert said.code == 0 and "46 of 46 published numbers match" in page
     *untimed, slow, fast = verdicts(page)
-    expected = dict.fromkeys((1, 6, 10, 13, 15, 16), "fails") | {12: "not decidable by experiment"}
+    expected = dict.fromkeys((1, 6, 10, 13, 15, 16), "fails")
     assert untimed == [expected.get(number, "holds") for number in range(1, 17)]
+    assert "The rings are provably the only optimum at h=0.8, h=1.0, h=1.4." in page
+    assert "The rings are provably not the optimum at h=0.5, h=2.0, h=3.0." in page
     assert {slow, fast} <= {"holds", "fails"}
     assert all(a.startswith(("#", "data:")) for a in re.findall(r'(?:src|href)="([^"]*)', page))
     sections = page.split("<section")[1:]
@@ -41,3 +43,13 @@ def test_a_difference_is_shown_and_text_stays_text(kk, write):
     page = Path("o/report.html").read_text()
     assert said.code == 1 and "6 ≠ 5" in page
     assert "<script" not in page and "&lt;script&gt;x" in page
+
+
+def test_claim_12_holds_only_by_its_proof(kk):
+    for line, verdict in (
+        ("", "holds"),
+        ("prove_steps=1", "not decided"),
+        ("dataset.r2=2", "fails"),
+    ):
+        kk(f"report experiment=optimum h=1 {line} out=o")
+        assert verdicts(Path("o/report.html").read_text()) == [verdict]

@@ -125,13 +125,15 @@ claims:
 
   - source: chapter
     claim: 278.90 is the global optimum at h = 1.
-    experiment: reliability
-    condition: A lower run would refute it; runs cannot prove it.
+    experiment: optimum
+    condition: A lower bound proves that a partition with that objective is the only optimum.
     values:
-      least: cells('objective_found', h=1.0) | min
-      runs: cells('runs', h=1.0) | sum
-    fails_if: least | round(2) < 278.90
-    evidence: "The least objective of {runs:,} runs is {least:.2f}."
+      best: cell('objective_best', h=1.0)
+      bound: cell('objective_bound', h=1.0) | round(4, 'floor')
+      proved: cell('proved', h=1.0)
+    holds_if: proved and best | round(2) == 278.90
+    fails_if: best | round(2) < 278.90 or bound > 278.905
+    evidence: "The best partition scores {best:.4f}, and none can score under {bound:.4f}."
 
   - source: iris tutorial
     claim: k-means++ very likely gives a higher, steadier ARI than random points.

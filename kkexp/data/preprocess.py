@@ -66,4 +66,4 @@ def dominant_feature(spreads: Floats, names: Sequence[str]) -> str | None:
     """Name the feature, if any, that dwarfs the rest: it spreads 10 times as far as most do."""
     rest = np.sort(spreads)[:-1]
     dwarfs = rest.any() and spreads.max() > 10 * np.median(rest[rest > 0])
-    return names[spreads.argmax()] if dwarfs else None
+    return names[int(spreads.argmax())] if dwarfs else None

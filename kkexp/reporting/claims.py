@@ -15,7 +15,7 @@ from kkexp.reporting.tables import Table
 from kkexp.runner.configs import PUBLISHED, ROOT, Configs
 
 CLAIMS = ROOT / "experiments" / "claims" / "claims.yaml"
-UNDECIDED = "not decidable by experiment"
+UNDECIDED = "not decided"
 UNTESTED = "not tested"
 
 
@@ -29,7 +29,7 @@ class Claim:
     condition: str
     values: dict[str, str]
     evidence: str
-    holds_if: str | None = None
+    holds_if: str
     fails_if: str | None = None
     timing: bool = False
 
@@ -100,10 +100,8 @@ def _judge(claim: Claim, tables: Tables) -> tuple[str, str]:
     try:
         for name, expression in claim.values.items():
             names[name] = value(expression)
-        if claim.holds_if:
-            verdict = "holds" if value(claim.holds_if) else "fails"
-        else:
-            verdict = "fails" if value(str(claim.fails_if)) else UNDECIDED
+        refuted = claim.fails_if is None or value(claim.fails_if)
+        verdict = "holds" if value(claim.holds_if) else "fails" if refuted else UNDECIDED
     except _MissingError as error:
         return UNTESTED, f"It needs {error}, which this run does not single out."
     return verdict, claim.evidence.format_map(names)

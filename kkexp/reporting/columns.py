@@ -1,8 +1,9 @@
 """The columns that a table can have, each an aggregation of its cells' runs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,8 @@ import pandas as pd
 
 from kkexp.core.problem import earliest_least, is_lower
 from kkexp.errors import InputError, unknown
+from kkexp.runner.results import ExperimentResult, typed_column
+from kkexp.runner.settings import Settings
 
 Z_95 = 1.959963984540054
 
@@ -28,9 +31,20 @@ STATISTICS = ("min", "median", "max", "mean", "std", "selected")
 class Groups:
     """Runs, grouped by cell. Every series here has a value for each cell."""
 
-    def __init__(self, runs: pd.DataFrame) -> None:
-        self.by_cell = runs.groupby("cell")
-        self.runs = runs
+    def __init__(self, result: ExperimentResult, cells: Collection[int]) -> None:
+        self.runs = result.runs[result.runs["cell"].isin(cells)]
+        self.by_cell = self.runs.groupby("cell")
+        self._proofs = {cell: result.finished[cell].proof for cell in cells}
+
+    def proof(self, fact: str) -> pd.Series:
+        """A fact of each cell's proof; blank where there is none."""
+        values = [proof.get(fact) for proof in self._proofs.values()]
+        return typed_column(values).set_axis(list(self._proofs))
+
+    def cause(self) -> pd.Series:
+        """Why the best run failed, as far as that is proved."""
+        best, proofs = self.selected.to_dict("index"), self._proofs
+        return pd.Series({cell: cause(best[cell], proofs[cell]) for cell in proofs}, dtype=object)
 
     @cached_property
     def selected(self) -> pd.DataFrame:
@@ -94,6 +108,17 @@ def verdict(run: pd.Series) -> str | None:
     return "search" if is_lower(run["objective_true"], run["objective"]) else "objective"
 
 
+def cause(run: Settings, proof: Settings) -> str | None:
+    """Say whether the search or the objective is at fault, given a cell's selected run."""
+    if pd.isna(run["success"]) or "proved" not in proof:
+        return None
+    if run["success"]:
+        return "none"
+    if not proof["proved"]:
+        return None
+    return "search" if proof["ari_best"] > run["success_ari"] else "objective"
+
+
 @dataclass(frozen=True)
 class Column:
     """How to compute and print a column. `score` names what the runs must record for it."""
@@ -102,12 +127,20 @@ class Column:
     decimals: int | None
     compute: Callable[[Groups], pd.Series]
     score: str = ""
+    rounding: str | None = None  # as the decimal module names it, if not to the nearest
+    repeats: bool = True  # whether another machine gives the same digits
 
 
 def _of_score(score: str, statistic: str) -> Column:
     name, decimals = SCORES[score]
     heading = f"{name} of best" if statistic == "selected" else f"{name} {statistic}"
-    return Column(heading, decimals, lambda groups: groups.statistic(score, statistic), score)
+    return Column(
+        heading,
+        decimals,
+        lambda groups: groups.statistic(score, statistic),
+        score,
+        repeats=score != "time",
+    )
 
 
 COLUMNS = {f"{score}_{stat}": _of_score(score, stat) for score in SCORES for stat in STATISTICS} | {
@@ -125,7 +158,17 @@ COLUMNS = {f"{score}_{stat}": _of_score(score, stat) for score in SCORES for sta
         "of true labels", 2, lambda g: g.selected["objective_true"], "objective"
     ),
     "verdict": Column("verdict", None, lambda g: g.selected.apply(verdict, axis=1)),
+    "objective_best": Column("best known", 4, lambda g: g.proof("objective_best"), "objective"),
+    "ari_best": Column("its ARI", 3, lambda g: g.proof("ari_best")),
+    "objective_bound": Column(
+        "lower bound", 4, lambda g: g.proof("objective_bound"), rounding=ROUND_FLOOR, repeats=False
+    ),
+    "gap": Column("gap", 6, lambda g: g.proof("gap"), rounding=ROUND_CEILING, repeats=False),
+    "proved": Column("proved", None, lambda g: g.proof("proved")),
+    "cause": Column("cause", None, Groups.cause),
+    "bound": Column("bound", None, lambda g: g.proof("bound")),
 }
+PROOF = ("objective_best", "ari_best", "objective_bound", "gap", "proved", "cause")
 
 DEFAULT = (
     *("ari_min", "ari_median", "ari_max", "successes", "runs", "ari_selected"),

@@ -40,11 +40,12 @@ def _plain(value: Any) -> float | str:
     return float(text) if NUMBER.fullmatch(text) else text
 
 
-def agree(first: Any, second: Any) -> bool:
+def agree(first: Any, second: Any, column: str = "") -> bool:
     """Say whether two values are the same, be they numbers, blanks or text."""
     a, b = _plain(first), _plain(second)
+    least = TOLERANCE if column == "gap" else 0  # a gap is itself relative
     numbers = isinstance(a, float) and isinstance(b, float)
-    return math.isclose(float(a), float(b), rel_tol=TOLERANCE) if numbers else a == b
+    return math.isclose(float(a), float(b), rel_tol=TOLERANCE, abs_tol=least) if numbers else a == b
 
 
 def _is_time(column: str) -> bool:
@@ -53,7 +54,7 @@ def _is_time(column: str) -> bool:
 
 def _of_records(table: str, row: str, first: Settings, second: Settings) -> Iterator[Difference]:
     for column in (key for key in first if key in second and not _is_time(key)):
-        if not agree(first[column], second[column]):
+        if not agree(first[column], second[column], column):
             yield Difference(table, row, column, first[column], second[column])
 
 
@@ -62,7 +63,7 @@ def of_frames(table: str, first: pd.DataFrame, second: pd.DataFrame) -> Iterator
     if len(first) != len(second):
         yield Difference(table, "", "rows", len(first), len(second))
     for column in sorted(set(first) ^ set(second)):
-        if not _is_time(column):
+        if column not in COLUMNS or COLUMNS[column].repeats:  # `tables` leaves the others out
             yield Difference(table, "", column, column in first, column in second)
     rows = zip(first.to_dict("records"), second.to_dict("records"), strict=False)
     for line, (one, other) in enumerate(rows, 2):

@@ -1,8 +1,10 @@
 """Tables as text, CSV, Markdown and LaTeX. Text from users stays text in each."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from decimal import Decimal, localcontext
 from typing import Any
 
 import pandas as pd
@@ -40,6 +42,14 @@ def fixed(value: Any, decimals: int | None, *, keep_small: bool = False) -> str:
     return f"{value:z.{decimals}f}"
 
 
+def _one_way(value: Any, decimals: int, rounding: str) -> str:
+    """Write a bound so that it is still one."""
+    if pd.isna(value) or not math.isfinite(value):
+        return fixed(value, None)
+    with localcontext(rounding=rounding):
+        return f"{Decimal(value):z.{decimals}f}"
+
+
 def as_strings(table: Table) -> pd.DataFrame:
     """Return the table at its printed precision."""
 
@@ -47,6 +57,8 @@ def as_strings(table: Table) -> pd.DataFrame:
         values = table.frame[name].astype(object)
         if name not in table.decimals:
             return [fixed(float(f"{v:.12g}") if isinstance(v, float) else v, None) for v in values]
+        if rounding := COLUMNS[name].rounding:
+            return [_one_way(value, table.decimals[name] or 0, rounding) for value in values]
         small = COLUMNS[name].score in ("objective", "time")
         return [fixed(value, table.decimals[name], keep_small=small) for value in values]
 

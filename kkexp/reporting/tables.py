@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from kkexp.reporting.columns import COLUMNS, DEFAULT, Groups, parse_column
+from kkexp.reporting.columns import COLUMNS, DEFAULT, PROOF, Groups, parse_column
+from kkexp.reporting.proofs import optimum, proof_notes
 from kkexp.runner.cells import Cell
 from kkexp.runner.experiment import Experiment, TableSpec
 from kkexp.runner.results import CellResult, ExperimentResult, typed_column
@@ -31,10 +32,10 @@ class Table:
     decimals: dict[str, int | None] = field(default_factory=dict)  # of the runs' statistics
     headings: dict[str, str] = field(default_factory=dict)
 
-    def without_times(self) -> "Table":
-        """Leave out what differs from one run to the next."""
-        times = [name for name in self.decimals if COLUMNS[name].score == "time"]
-        return replace(self, frame=self.frame.drop(columns=times))
+    def repeatable(self) -> "Table":
+        """Leave out what differs from one run or one machine to the next."""
+        varying = [name for name in self.decimals if not COLUMNS[name].repeats]
+        return replace(self, frame=self.frame.drop(columns=varying))
 
 
 def wanted_scores(experiment: Experiment) -> tuple[str, ...]:
@@ -59,15 +60,17 @@ def build_tables(result: ExperimentResult, specs: dict[str, TableSpec]) -> dict[
 def _table(name: str, spec: TableSpec, result: ExperimentResult, rows: list[int]) -> Table:
     finished = [result.finished[row] for row in rows]
     cells = [done.cell for done in finished]
-    groups = Groups(result.runs[result.runs["cell"].isin(rows)])
+    groups = Groups(result, rows)
     planned = [one.cell.settings for one in result.cells if spec.case in (None, *one.cell.cases)]
-    keys = [*result.experiment.keys(planned), *spec.by] or ["algorithm"]
+    keys = list(dict.fromkeys([*result.experiment.keys(planned), *spec.by])) or ["algorithm"]
     keys += ["n_landmarks"] if any(cell.settings.get("n_landmarks") for cell in cells) else []
     decimals = dict(map(parse_column, spec.columns or DEFAULT))
     extra = (
         ["blocks", "block_success_rate"] if any(c.settings.get("best_of") for c in cells) else []
     )
     extra += [] if all(done.n_classes for done in finished) else ["objective_found"]
+    extra += PROOF if result.experiment.prove else ()
+    extra += ["bound"] * any(done.proof.get("bound", "full") != "full" for done in finished)
     decimals |= {column: COLUMNS[column].decimals for column in extra if column not in decimals}
 
     columns = {key: typed_column([cell.settings.get(key) for cell in cells]) for key in keys}
@@ -80,6 +83,8 @@ def _table(name: str, spec: TableSpec, result: ExperimentResult, rows: list[int]
     headings["ari_selected"] = f"best of {min(seeds)}" if len(seeds) == 1 else "best run"
     shown = {column for column in decimals if frame[column].notna().any()}
     notes = list(_notes(shown, finished, headings["ari_selected"]))
+    if result.experiment.prove:
+        notes = [*optimum(finished, keys), *notes, *proof_notes(finished)]
     if len(planned) > len(cells):
         notes.append(
             f"{len(planned) - len(cells)} of {len(planned)} cells failed and are left out."
@@ -91,7 +96,14 @@ def _notes(shown: set[str], finished: list[CellResult], best: str) -> Iterable[s
     settings = [done.cell.settings for done in finished]
     if "ari_selected" in shown:
         yield f"{best}: the ARI of the run with the least objective."
-    if shown & {"successes", "success_rate", "verdict", "block_success_rate", "restarts_99"}:
+    if shown & {
+        "successes",
+        "success_rate",
+        "verdict",
+        "cause",
+        "block_success_rate",
+        "restarts_99",
+    }:
         bars = dict.fromkeys((cell["success_ari"], cell["dataset"]) for cell in settings)
         yield "Success: ARI above " + ", ".join(f"{bar} on {data}" for bar, data in bars) + "."
     if shown & {"rate_low", "rate_high"}:

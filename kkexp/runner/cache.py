@@ -18,7 +18,7 @@ from kkexp.runner.clusterer import Clusterer
 from kkexp.runner.code import versions
 from kkexp.runner.imports import user_files
 from kkexp.runner.results import CellResult
-from kkexp.runner.settings import METHOD
+from kkexp.runner.settings import METHOD, Settings
 
 FOLDER = Path("outputs", ".cache")
 CHEAP_SECONDS = 0.02
@@ -64,37 +64,45 @@ class Cache:
         self.plan, self.vouches, self.writable, self.withheld = plan, vouches, True, 0
         self._foreign = cache(_foreign_code)
 
-    def _path(self, result: CellResult) -> Path | None:
+    def _path(self, result: CellResult, purpose: object) -> Path | None:
         cell, algorithm = result.cell, self.plan.algorithm(result.cell)
         is_foreign = isinstance(algorithm, Clusterer)
         code = self._foreign(algorithm) if is_foreign else type(algorithm).__name__
         settings = sorted(
             (k, v) for k, v in cell.settings.items() if k in METHOD or "algorithm." in k
         )
-        identity = repr(
-            (settings, cell.seeds, result.data_digest, self.plan.scores, code, versions())
-        )
+        identity = repr((settings, cell.seeds, result.data_digest, purpose, code, versions()))
         return FOLDER / sha256(identity.encode())[:40] if code else None
 
     def filled(self, blank: CellResult) -> CellResult:
-        """Return the result with its runs, or as it is if its entry is missing or damaged."""
-        with suppress(OSError):
-            if path := self._path(blank):
-                checksum, _, body = path.read_bytes().partition(b"\n")
-                if isinstance(self.plan.algorithm(blank.cell), Clusterer) and not self.vouches:
-                    self.withheld += 1
-                elif checksum == _checksum(path, body):
-                    head, _, labels = body.partition(b"\n")
-                    return replace(blank, **json.loads(head), labels=np.frombuffer(labels, "<i4"))
-        return blank
+        """Return the result with its runs, or as it is if they are not here."""
+        if not (entry := self.read(blank, self.plan.scores)):
+            return blank
+        if isinstance(self.plan.algorithm(blank.cell), Clusterer) and not self.vouches:
+            self.withheld += 1
+            return blank
+        return replace(blank, **entry[0], labels=np.frombuffer(entry[1], "<i4"))
 
     def keep(self, result: CellResult) -> None:
-        """Keep a finished cell, unless it failed or was cheap."""
-        path = self._path(result)
-        if result.error or result.seconds < CHEAP_SECONDS or not (path and self.writable):
+        """Keep a cell's runs, unless it failed or was cheap."""
+        if not result.error and result.seconds >= CHEAP_SECONDS:
+            facts = {"runs": result.runs, "warnings": result.warnings}
+            self.write(result, self.plan.scores, facts, result.labels.astype("<i4").tobytes())
+
+    def read(self, result: CellResult, purpose: object) -> tuple[Settings, bytes] | None:
+        """Return what `write` kept of a cell, or None if the entry is missing or damaged."""
+        with suppress(OSError):
+            if path := self._path(result, purpose):
+                checksum, _, body = path.read_bytes().partition(b"\n")
+                head, _, content = body.partition(b"\n")
+                return (json.loads(head), content) if checksum == _checksum(path, body) else None
+        return None
+
+    def write(self, result: CellResult, purpose: object, facts: Settings, content: bytes) -> None:
+        """Keep some facts and bytes of a cell. `purpose` is what else they depend on."""
+        if not (self.writable and (path := self._path(result, purpose))):
             return
-        head = json.dumps({"runs": result.runs, "warnings": result.warnings})
-        body = head.encode() + b"\n" + result.labels.astype("<i4").tobytes()
+        body = json.dumps(facts).encode() + b"\n" + content
         try:
             ignored_folder(FOLDER)
             write_whole({path: _checksum(path, body) + b"\n" + body})

@@ -36,8 +36,11 @@ from kkexp.runner.settings import (
 FORMAT = 2
 """The version of output folders. A config says 1 unless it needs 2, for paths from its folder."""
 
+STORED_OPTIONS = ("memory", "prove", "prove_steps")
 IMPLIED = {"scale": "none", "poly_features": 1, "success_ari": 0.95}
-FIGURE_KINDS = one_of("partitions", "kernel", "success", "objective", "runs", "box", "choose_k")
+FIGURE_KINDS = one_of(
+    "partitions", "kernel", "success", "objective", "runs", "box", "choose_k", "optimum"
+)
 
 
 @dataclass
@@ -69,6 +72,8 @@ class Experiment:
     figures: list[FigureSpec]
     definitions: dict[str, dict[str, Settings]]  # "dataset" or "algorithm", then a name
     memory: float | None
+    prove: bool | None
+    prove_steps: int | None
     cluster: bool  # whether one cell is chosen, and labels.csv written
     format: int | None  # of a stored config
     imports: list[str]  # the files that registered its methods: named in messages, never run
@@ -116,7 +121,7 @@ class Experiment:
             "figures": [asdict(f) if f.where else f.kind for f in self.figures],
             "datasets": self.definitions["dataset"],
             "algorithms": self.definitions["algorithm"],
-            "memory": self.memory,
+            **{key: getattr(self, key) for key in STORED_OPTIONS},
             "cluster": self.cluster,
             "imports": self.imports,
         }
@@ -257,7 +262,7 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
         if not isinstance(sections["figures"], list | None):
             raise InputError("figures must be a list, such as [partitions].")
         figures = [_figure(value) for value in sections["figures"] or []]
-        memory = sections["memory"] and OPTIONS["memory"].check("memory", sections["memory"])
+        options = {k: sections[k] and OPTIONS[k].check(k, sections[k]) for k in STORED_OPTIONS}
         cluster = FLAG.check("cluster", sections["cluster"] or False)
         imports = list(NAMES.check("imports", sections["imports"])) if sections["imports"] else []
     _override(settings, cases, overrides)
@@ -282,7 +287,7 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
         tables=tables,
         figures=figures,
         definitions=definitions,
-        memory=memory,
+        **options,
         cluster=cluster,
         format=sections["format"],
         imports=imports,

@@ -29,6 +29,8 @@ class CellResult:
     seconds: float = 0.0
     error: str | None = None
     bad_input: bool = False
+    proof: Settings = field(default_factory=dict)  # what prove=true found, by column
+    certificate: bytes = b""  # as an .npz file
 
     @property
     def best(self) -> int:

@@ -174,8 +174,10 @@ OPTIONS = {
     "scheduler": AS_TYPED,
     "memory": number("a number of GB above 0, such as 2", lambda value: value > 0),
     "cache": FLAG,
+    "prove": FLAG,
+    "prove_steps": whole(1),
 }
-"""These say what to do with the cells, and change no result."""
+"""These say what to do with the cells, and change no run."""
 
 SETTINGS = {"dataset": TEXT, "algorithm": TEXT, **DATA, **READING, **PARAMETERS, **METHOD, **RUNS}
 BRANCHES = ("dataset", "algorithm", "kernel", "affinity")

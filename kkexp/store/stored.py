@@ -1,7 +1,7 @@
 """A result as the files of a folder, and a folder as a result again."""
 
-import io
 import json
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ import pandas as pd
 
 from kkexp.core.partitions import label_type
 from kkexp.errors import InputError
-from kkexp.files import relative, resolved, sha256
+from kkexp.files import npz, relative, resolved, sha256
 from kkexp.runner.cells import Cell
 from kkexp.runner.configs import Configs, to_yaml
 from kkexp.runner.experiment import FORMAT, Experiment, load
@@ -36,14 +36,12 @@ _RUN_TYPES: dict[str, Callable[[str], Any]] = {
 }
 """How to read the columns of runs.csv that are not scores."""
 
-_CELL_FACTS = ("n_points", "n_classes", "data_digest", "error")
+_CELL_FACTS = ("n_points", "n_classes", "data_digest", "error", "proof")
 
 
-def npz(arrays: Mapping[str, Any]) -> bytes:
-    """Return arrays as a compressed .npz file."""
-    file = io.BytesIO()
-    np.savez_compressed(file, **arrays)
-    return file.getvalue()
+def certificate_name(place: int) -> str:
+    """Name the certificate of the cell that has this number in runs.csv."""
+    return f"proof-{place}.npz"
 
 
 def _with_paths(provenance: Settings, change: Callable[[str], str]) -> Settings:
@@ -70,6 +68,11 @@ def write(result: ExperimentResult, folder: Folder, more: Mapping[str, bytes]) -
     }
     if best and not folder.committed:
         files[BEST] = npz(best)
+        files |= {
+            certificate_name(i): c.certificate
+            for i, c in enumerate(result.finished)
+            if c.certificate
+        }
     facts = _with_paths(result.provenance, lambda path: relative(path, folder.place))
     if is_current:
         names = {one.data_digest: one.cell.settings["dataset"] for one in result.finished}
@@ -138,6 +141,9 @@ def read(path: Path) -> Stored:
             with np.load(path / BEST) as best:
                 for place, one in enumerate(one for one in cells if not one.error):
                     one.labels = best[str(place)].astype(int)
+        for place, one in enumerate(one for one in cells if not one.error):
+            if (reading := certificate_name(place)) in hashes and (path / reading).exists():
+                one.certificate = (path / reading).read_bytes()
         findings, model = {}, {}
         if (reading := MODEL) in hashes:
             with np.load(path / MODEL) as arrays:
@@ -146,7 +152,7 @@ def read(path: Path) -> Stored:
         provenance = _with_paths(manifest, lambda way: resolved(way, path))
     except InputError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:
+    except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile, zlib.error) as error:
         reason = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
         raise InputError(
             f"{path} is damaged: cannot read {reading} ({reason}). Restore the folder from a copy, "

@@ -86,6 +86,13 @@ KINDS = {
         _has("ari"),
         24,
     ),
+    "optimum": Kind(
+        charts.optimum,
+        "No partition scores under the lower bound. Where the true labels lie above the best "
+        "partition, the objective prefers a wrong answer.",
+        "a lower bound, from prove=true",
+        lambda one: pd.notna(one.proof.get("objective_bound")),
+    ),
     "choose_k": Kind(
         charts.choose_k,
         "The best run for each k. Look for an elbow in the objective and a peak in the silhouette.",

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from kkexp.reporting.figures.style import COLOURS, look, panels, wrapped
 from kkexp.reporting.figures.view import View
+from kkexp.reporting.language import _
 from kkexp.runner.settings import show
 
 AXIS_NAMES = {"h": "bandwidth h", "k": "clusters k"}
@@ -51,7 +52,9 @@ def _swept(view: View) -> str:
 
 def _legend(figure: Figure, axes: Axes) -> None:
     if (entries := axes.get_legend_handles_labels())[0]:
-        figure.legend(*entries, loc="outside lower center", ncols=2)
+        figure.legend(
+            *entries, loc="outside lower center", ncols=3 if max(map(len, entries[1])) < 18 else 2
+        )
 
 
 def success(view: View) -> Figure:
@@ -103,7 +106,7 @@ def box(view: View) -> Figure:
     """Draw a box plot of ARI for each cell."""
     cells, rng = list(view.cells), np.random.default_rng(0)
     figure, (axes,) = panels(1, 6, 1 + 0.5 * len(cells))
-    values = [own["ari"] for _, own in view.groups.by_cell]
+    values = [own["ari"] for _cell, own in view.groups.by_cell]
     line = {"color": COLOURS[5], "linewidth": 2, "zorder": 4}
     axes.boxplot(values, orientation="horizontal", whis=(0, 100), widths=0.6, medianprops=line)
     for place, own in enumerate(values, 1):
@@ -124,4 +127,31 @@ def choose_k(view: View) -> Figure:
             axes.plot(places, view.groups.selected[score][cells], **style)
         axes.set_ylabel(score)
     _legend(figure, all_axes[0])
+    return figure
+
+
+def optimum(view: View) -> Figure:
+    """Draw the lower bound, the best partition and the truth; then each against the best."""
+    best = view.groups.proof("objective_best")
+    lines: dict[str, Any] = {
+        _("best partition"): (best, {}),
+        _("true labels"): (
+            view.groups.selected["objective_true"],
+            {"mfc": "none", "ms": 9, "linestyle": "--"},
+        ),
+        _("lower bound"): (
+            view.groups.proof("objective_bound"),
+            {"marker": "_", "ms": 14, "linestyle": ""},
+        ),
+    }
+    figure, (left, right) = panels(2, 3.8, 3.2)
+    for axes in (left, right):
+        for series, (cells, places, style) in enumerate(_series(view, axes, _swept(view))):
+            for index, (name, (values, own)) in enumerate(lines.items()):
+                shown = values if axes is left else 100 * (values / best - 1).round(9)
+                label = ", ".join(filter(None, [name, style["label"]]))
+                axes.plot(places, shown[cells], **look(3 * series + index) | own, label=label)
+    left.set_ylabel(_("objective"))
+    right.set_ylabel(_("above the best partition (%)"))
+    _legend(figure, left)
     return figure

@@ -1,0 +1,112 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.cluster import KMeans
+
+import kkexp
+from kkexp.reporting.formats import as_strings
+from kkexp.reporting.tables import Table
+from kkexp.runner import proofs
+
+SMALL = "dataset.n_samples=60 h=1,3 prove=true"
+
+
+def table(line):
+    return kkexp.run(*line.split()).tables["bandwidth"]
+
+
+def test_the_cause_is_proved():
+    found = table("h=0.5,1 prove=true")
+    assert found["objective_best"].round(4).tolist() == [338.8072, 278.8969]
+    assert found["proved"].all() and found["cause"].tolist() == ["objective", "none"]
+    runs = kkexp.run("h=1").runs
+    failing = runs["seed"][~runs["success"]].iloc[0]
+    assert table(f"h=1 seeds=1 first_seed={failing} prove=true")["cause"].tolist() == ["search"]
+
+
+def test_an_unproved_cell_has_a_gap_and_no_cause(kk):
+    assert kk("h=3 prove=true prove_steps=10 out=o").code == 0
+    (row,) = pd.read_csv("o/bandwidth.csv").to_dict("records")
+    assert not row["proved"] and row["gap"] > 0.01 and pd.isna(row["cause"])
+    assert kk("check o").code == 0
+
+
+def test_the_runs_and_the_other_columns_do_not_change(kk):
+    kk(f"{SMALL} out=with")
+    kk(f"{SMALL} prove=false out=without")
+    assert Path("with/runs.csv").read_text() == Path("without/runs.csv").read_text()
+    plain = pd.read_csv("without/bandwidth.csv")
+    assert pd.read_csv("with/bandwidth.csv")[list(plain)].equals(plain)
+    assert "prove=true" in kk("show without columns=gap").err
+
+
+def test_a_bound_is_printed_down_and_a_gap_up():
+    frame = pd.DataFrame({"objective_bound": [1.99999, -1e-9], "gap": [1e-12, 0.0]})
+    printed = as_strings(Table("t", frame, [], decimals={"objective_bound": 2, "gap": 3}))
+    assert printed.to_numpy().tolist() == [["1.99", "0.001"], ["-0.01", "0.000"]]
+
+
+def test_check_verifies_without_solving_and_jobs_and_the_cache_change_nothing(kk, monkeypatch):
+    first = kk(f"{SMALL} out=o")
+    assert kk(f"{SMALL} jobs=2 cache=false").out == first.out
+    monkeypatch.setattr(proofs, "prove", None)
+    assert kk(f"{SMALL} out=p").out == kk("show o out=q").out == first.out
+    assert [kk(f"check {folder}").code for folder in "opq"] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda c: c | {"pairs": -c["pairs"]},
+        lambda c: c | {"pairs": c["pairs"] * 0},
+        lambda c: c | {"pairs": c["pairs"] * (1 + 1e-15)},
+        lambda c: c | {"labels": np.roll(c["labels"], 1)},
+        lambda c: c | {"tau": np.array(np.nan)},
+        lambda c: {"labels": c["labels"]},
+        None,
+    ],
+)
+def test_check_rejects_an_altered_or_missing_certificate(kk, alter):
+    kk(f"{SMALL} h=1 out=o")
+    with np.load("o/proof-0.npz") as file:
+        certificate = dict(file)
+    np.savez("o/proof-0.npz", **alter(certificate)) if alter else os.remove("o/proof-0.npz")
+    said = kk("check o")
+    assert said.code == 1 and "rejected" in said.out
+
+
+def test_a_forged_bound_is_not_the_checkers(kk):
+    kk("dataset.n_samples=60 h=3 prove=true prove_steps=1 out=o")
+    for file, old, new in (
+        ("manifest.json", '"proved": false', '"proved": true'),
+        ("bandwidth.csv", "False,", "True,objective"),
+    ):
+        Path("o", file).write_text(Path("o", file).read_text().replace(old, new))
+    said = kk("check o")
+    assert said.code == 1 and "proved" in said.out
+
+
+def test_too_little_memory_gives_the_block_bound_which_check_recomputes(kk):
+    said = kk("h=1 prove=true memory=0.002 prove_steps=200 out=o")
+    assert "blocks" in said.rows[0] and "sum over random blocks" in said.out
+    assert not list(Path("o").glob("proof*")) and kk("check o memory=5").code == 0
+
+
+def test_what_cannot_be_bounded_is_blank_with_the_reason(kk):
+    kkexp.register("mine", algorithm=KMeans)
+    said = kk("algorithm=mine,kernel_kmeans h=1 n_landmarks=20 seeds=1 prove=true out=o")
+    found = pd.read_csv("o/bandwidth.csv")
+    assert said.code == 0 and found["bound"].tolist() == ["other_method", "landmarks"]
+    assert found[["objective_bound", "gap", "proved", "cause"]].isna().all(axis=None)
+    assert "the kernel is approximate" in said.out and kk("check o").code == 0
+
+
+def test_committed_tables_have_no_certificate_and_no_digit_of_the_solver(kk, write):
+    write("mine/small.yaml", "dataset.n_samples: 60\nh: 1\nprove: true\n")
+    kk("tables --config-dir mine experiment=small")
+    columns = set(pd.read_csv("results/small/small.csv"))
+    assert "proved" in columns and not {"gap", "objective_bound"} & columns
+    assert not list(Path("results/small").glob("*.npz")) and kk("check results/small").code == 0
