@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from kkexp import clustering, job
+from kkexp import clustering, job, present
 from kkexp.errors import InputError
 from kkexp.files import user_path
 from kkexp.model import Model, with_model
@@ -32,13 +32,13 @@ def run(*overrides: str, config_dir: str | Path | None = None) -> Frames:
     """
     parsed = parse(overrides)
     options = parsed.options
-    parsed.forbid("kkexp.run", "published", *([] if "out" in options else job.FILES))
+    parsed.forbid("kkexp.run", "published", *([] if "out" in options else present.FILES))
     configs = Configs([config_dir] if config_dir else [])
     (plan,) = job.plan(configs, [options.get("experiment", "bandwidth")], parsed)
     folder = job.folders([plan], parsed.path("out"))[0] if "out" in options else None
     command = shlex.join(["kkexp", *overrides])
     result = job.compute(plan, {"cache": folder and "default"} | options, command)
-    job.present(result, options, folder, plan)
+    present.present(result, options, folder, plan)
     return Frames(result.runs, {name: table.frame for name, table in tables_of(result).items()})
 
 
@@ -60,7 +60,7 @@ def cluster(table: pd.DataFrame | str | Path, *overrides: str) -> Model:
     parsed, frame = parse(overrides), table if isinstance(table, pd.DataFrame) else None
     if frame is None and not isinstance(table, str | os.PathLike):
         raise InputError(f"cannot cluster a {type(table).__name__}. Give a DataFrame or a path.")
-    parsed.forbid("kkexp.cluster", *([] if (out := parsed.path("out")) else job.FILES))
+    parsed.forbid("kkexp.cluster", *([] if (out := parsed.path("out")) else present.FILES))
     file = str(table if frame is None else Path(out or "", "table.csv"))
     (plan,) = job.plan(Configs(), *clustering.recipe(file, parsed))
     folder = None if out is None else job.folders([plan], out)[0] if frame is None else Folder(out)
@@ -70,7 +70,7 @@ def cluster(table: pd.DataFrame | str | Path, *overrides: str) -> Model:
     if frame is not None and folder:
         result.records["labels"]["line"] += 1  # under table.csv's header
         result.attached["table.csv"] = frame.to_csv(index=False, lineterminator="\n").encode()
-    job.present(result, parsed.options, folder, plan)
+    present.present(result, parsed.options, folder, plan)
     return model
 
 

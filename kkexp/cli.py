@@ -34,6 +34,7 @@ examples:
   kkexp dataset=iris kernel=linear k=2,3 prove=true
   kkexp dataset=circles,moons,iris 'h=range(0.2,2,0.2)' jobs=2 out=sweep
   kkexp dataset=iris algorithm=kmeans,minibatch,spectral,kernel_kmeans h=1.0
+  kkexp show sweep pivot=dataset figures=score report=true out=paper
   kkexp experiment=sweep/config.yaml          (repeat the run that wrote sweep/)
   kkexp check --config-dir paper published=paper/published.csv
 
@@ -44,7 +45,8 @@ overrides (a comma list or a range() sweeps):
   method   algorithm= k= kernel= cut= h= gamma= degree= coef0= init= solver=
            max_iter= n_landmarks= affinity= n_neighbors= batch_size=
   runs     seeds= first_seed= best_of= success_ari= prove= prove_steps=
-  output   experiment= out= columns= figures= published=
+  output   experiment= out= columns= figures= report= lang= published=
+  compare  pivot= score= pool= best=
   machine  jobs= scheduler= memory= cache="""
 
 

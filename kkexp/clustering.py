@@ -38,7 +38,9 @@ MOST_IN_MAP = 2000
 
 def recipe(file: str, overrides: Overrides) -> tuple[list[str], Overrides]:
     """Return the experiment behind `kkexp cluster FILE`, and its overrides."""
-    overrides.forbid("cluster", "experiment", "published")
+    overrides.forbid("cluster", "experiment", "published", "score", "pivot", "pool", "best")
+    for key in overrides.globs:
+        raise InputError(f"`cluster` takes no glob. Leave out {key}=.")
     for key in overrides.settings.keys() & {"dataset", "dataset.path"}:
         raise InputError(f"`cluster` reads {file}. Leave out {key}=.")
     given = overrides.settings | {"dataset.path": file}

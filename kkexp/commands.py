@@ -10,10 +10,10 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from kkexp import clustering, job, model, reopen
+from kkexp import clustering, job, model, present, reopen
 from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
-from kkexp.reporting.formats import Grid
+from kkexp.reporting.grid import Grid
 from kkexp.reporting.published import differences
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
@@ -73,7 +73,7 @@ def _run_into(call: Call, plans: list[Plan], out: Path | None, *, committed: boo
         if len(plans) > 1:
             print(f"## {plan.experiment.name}\n")
         end = "\n\n" if len(plans) > 1 else "\n"
-        job.present(result, options, folder, plan, partial(print, end=end, flush=True))
+        present.present(result, options, folder, plan, partial(print, end=end, flush=True))
         code |= bool(result.failures)
     return code
 
@@ -104,15 +104,15 @@ def predict(call: Call) -> int:
     written = folder.write({"labels.csv": to_csv(labels).encode()}, made_by)
     counts = labels.groupby("cluster")["unusual"].agg(["size", "sum"]).reset_index()
     print(Grid(["cluster", "rows", "unusual"], counts.astype(str).to_numpy().tolist()).text())
-    job.tell_of([reading.facts()])
+    present.tell_of([reading.facts()])
     log.info("wrote %s", written / "labels.csv")
     return 0
 
 
 def tables(call: Call) -> int:
     """Rewrite the committed tables."""
-    call.overrides.forbid("tables", "published", "prove", "prove_steps", *job.PRESENTATION)
-    for key in call.overrides.settings:
+    call.overrides.forbid("tables", "published", "prove", "prove_steps", *present.OPTIONS)
+    for key in (*call.overrides.settings, *call.overrides.globs):
         raise InputError(
             f"`tables` writes the experiments unchanged. For {key}=, leave out `tables`."
         )
@@ -168,7 +168,7 @@ def report(call: Call) -> int:
     """Run every experiment, judge the claims, and write report.html."""
     from kkexp.report import make_report
 
-    call.overrides.forbid("report", "figures")
+    call.overrides.forbid("report", "figures", "report", *present.PIVOT)
     plans = call.plans(list(call.configs.files("experiment")))
     if call.config_only:
         return _show_config(plans)

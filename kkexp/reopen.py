@@ -2,22 +2,23 @@
 
 import logging
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from kkexp import job
+from kkexp import job, present
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.errors import InputError
-from kkexp.reporting import differences
+from kkexp.reporting import differences, pivot
 from kkexp.reporting.clusters import tables_of
 from kkexp.reporting.columns import PROOF, parse_column
 from kkexp.reporting.differences import Difference, listing
-from kkexp.reporting.formats import Grid
+from kkexp.reporting.grid import Grid
 from kkexp.reporting.tables import wanted_scores
-from kkexp.runner.cells import Plan
+from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.configs import Configs
 from kkexp.runner.overrides import Overrides
 from kkexp.runner.proofs import prove_cells, verified
@@ -43,17 +44,28 @@ def _plan(stored: Stored, overrides: Overrides) -> Plan:
     return job.plan(Configs(), [str(stored.path / CONFIG)], overrides)[0]
 
 
+def _paths(cells: Iterable[Cell]) -> list[str]:
+    return list(
+        dict.fromkeys(c.settings["dataset.path"] for c in cells if "dataset.path" in c.settings)
+    )
+
+
 def _as_stored(fresh: ExperimentResult, stored: ExperimentResult) -> ExperimentResult:
     """Return a recomputed result with its data files named as the stored one names them."""
-    key = "dataset.path"
-    now, then = (
-        dict.fromkeys(one.cell.settings[key] for one in result.cells if key in one.cell.settings)
-        for result in (fresh, stored)
-    )
+    now, then = (_paths(one.cell for one in result.cells) for result in (fresh, stored))
     names = dict(zip(now, then, strict=False))
     for settings in (one.cell.settings for one in fresh.cells):
-        settings.update({key: names[settings[key]]} if settings.get(key) in names else {})
+        if settings.get("dataset.path") in names:
+            settings["dataset.path"] = names[settings["dataset.path"]]
     return replace(fresh)
+
+
+def _plan_of_cells(stored: Stored, overrides: Overrides) -> Plan:
+    """Return a plan that loads a stored cell's data, wherever its file is now."""
+    plan = _plan(stored, overrides)
+    then = _paths(one.cell for one in stored.result.cells)
+    plan.datasets.moved = dict(zip(then, _paths(plan.cells), strict=False))
+    return plan
 
 
 def _verify(
@@ -217,10 +229,14 @@ def compare(first: Path, second: Path) -> tuple[bool, str]:
 
 def show(path: Path, overrides: Overrides, command: str) -> None:
     """Make a folder's tables again from its runs, and write them to out= if it is given."""
-    overrides.allow("show", "dataset.path", "out", *job.PRESENTATION)
+    overrides.allow("show", "dataset.path", "out", *present.OPTIONS)
     options, out, stored = overrides.options, overrides.path("out"), store.read(path)
-    result, experiment = stored.result, stored.result.experiment
-    job.add_columns(experiment, options)
+    if stored.result.records:
+        overrides.forbid("show` of `cluster", *present.PIVOT)
+    experiment = present.with_options(stored.result.experiment, options)
+    result = replace(stored.result, experiment=experiment)
+    labelled = any(one.n_classes for one in result.finished)
+    pivot.refuse(experiment, [one.cell.settings for one in result.cells], labelled=labelled)
     asked = {parse_column(text)[0] for text in options.get("columns", ())}
     unproved = sorted(asked.intersection(PROOF)) if not experiment.prove else []
     for score in (*unproved, *wanted_scores(experiment)):
@@ -229,13 +245,13 @@ def show(path: Path, overrides: Overrides, command: str) -> None:
             again += ["prove=true"] * bool(unproved)
             raise InputError(
                 f"{path} did not record {score}. To record it, run: "
-                + shlex.join([*again, *overrides.words(job.PRESENTATION)])
+                + shlex.join([*again, *overrides.words(present.OPTIONS)])
             )
     for name in stored.edited():
         log.warning("%s was edited by hand. `kkexp check %s` tells whether it holds", name, path)
     if out and out.resolve() == path.resolve():
         raise InputError(f"`show` leaves {path} as it is. Give another out=.")
     result.provenance["shown_by"] = command
-    wants_files = options.get("figures")
+    wants_files = any(options.get(key) for key in (*present.FILES, "pivot"))
     folder = Folder(out, experiment.name) if out or wants_files else None
-    job.present(result, options, folder, lambda: _plan(stored, overrides), print)
+    present.present(result, options, folder, partial(_plan_of_cells, stored, overrides), print)

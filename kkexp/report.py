@@ -3,16 +3,19 @@
 import shlex
 from collections.abc import Sequence
 
-from kkexp import job
+from kkexp import job, present
 from kkexp.reporting import published
-from kkexp.reporting.claims import judge_all
+from kkexp.reporting.claims import Judged, judge_all
 from kkexp.reporting.clusters import tables_of
-from kkexp.reporting.formats import Grid
-from kkexp.reporting.pages import render, side_by_side
+from kkexp.reporting.grid import Grid
+from kkexp.reporting.language import language
+from kkexp.reporting.pages import render, section, side_by_side
+from kkexp.reporting.proofs import optimum
 from kkexp.runner.cells import Plan
 from kkexp.runner.configs import PUBLISHED, Configs
 from kkexp.runner.experiment import STORED_OPTIONS
 from kkexp.runner.overrides import Overrides
+from kkexp.runner.results import ExperimentResult
 from kkexp.store.provenance import environment
 
 
@@ -34,6 +37,13 @@ def _command(configs: Configs, plan: Plan, overrides: Overrides) -> str:
     )
 
 
+def _judged(
+    results: Sequence[ExperimentResult], numbers: list[published.Published]
+) -> tuple[list[published.Comparison], list[Judged]]:
+    tables = {result.experiment.name: tables_of(result) for result in results}
+    return published.compare(numbers, tables), judge_all(tables)
+
+
 def make_report(
     configs: Configs, plans: Sequence[Plan], overrides: Overrides
 ) -> tuple[bytes, str, bool]:
@@ -46,35 +56,29 @@ def make_report(
     order = list(dict.fromkeys([*(n.table for n in numbers), *(p.experiment.name for p in plans)]))
     plans = sorted(plans, key=lambda plan: order.index(plan.experiment.name))
     results = [job.compute(plan, options) for plan in plans]
-    tables = {result.experiment.name: tables_of(result) for result in results}
     if "experiment" in options:
-        numbers = [number for number in numbers if number.table in tables]
-    comparisons = published.compare(numbers, tables)
-    claims = judge_all(tables)
-    sections = [
-        {
-            "experiment": plan.experiment,
-            "command": _command(configs, plan, overrides),
-            "tables": {
-                name: Grid.of(table) for name, table in tables[plan.experiment.name].items()
-            },
-            "failures": result.failures,
-            "pictures": job.drawings(plan, result),
-        }
-        for plan, result in zip(plans, results, strict=True)
-    ]
-    page = render(
-        "chapter.html",
-        environment(),
-        changed=overrides.words(overrides.settings),
-        matches=[one.matches for one in comparisons],
-        published=side_by_side(comparisons),
-        claims=claims,
-        sections=sections,
-    )
+        numbers = [n for n in numbers if n.table in [plan.experiment.name for plan in plans]]
+    with language(options.get("lang", "en")):
+        comparisons, claims = _judged(results, numbers)
+        proved = [one.finished for one in results if one.experiment.name == "optimum"]
+        page = render(
+            "chapter.html",
+            environment(),
+            changed=overrides.words([*overrides.settings, *overrides.globs]),
+            matches=[one.matches for one in comparisons],
+            published=side_by_side(comparisons),
+            claims=claims,
+            optimum=[sentence for cells in proved for sentence in optimum(cells, ["h"])],
+            sections=[
+                section(result, _command(configs, plan, overrides), present.drawings(plan, result))
+                for plan, result in zip(plans, results, strict=True)
+            ],
+        )
+    comparisons, claims = _judged(results, numbers)
     rows = [[str(one.number), one.verdict, one.claim.claim] for one in claims]
     summary = [Grid(["#", "verdict", "claim"], rows).text()] if rows else []
     summary += [published.differences(comparisons)] if comparisons else []
-    as_published = bool(overrides.settings) or all(one.matches for one in comparisons)
-    failed = any(result.failures for result in results)
-    return page, "\n\n".join(summary), as_published and not failed
+    as_published = bool(overrides.settings or overrides.globs) or all(
+        one.matches for one in comparisons
+    )
+    return page, "\n\n".join(summary), as_published and not any(one.failures for one in results)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from kkexp.errors import one_line
-from kkexp.reporting.formats import Grid, fixed
+from kkexp.reporting.formats import fixed
+from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import N_, _, listed
 from kkexp.reporting.tables import Table
 from kkexp.runner.settings import Settings

@@ -10,13 +10,13 @@ from jinja2 import StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from kkexp.reporting import published
+from kkexp.reporting.language import N_, _
 from kkexp.reporting.published import Tables
 from kkexp.reporting.tables import Table
 from kkexp.runner.configs import PUBLISHED, ROOT, Configs
 
 CLAIMS = ROOT / "experiments" / "claims" / "claims.yaml"
-UNDECIDED = "not decided"
-UNTESTED = "not tested"
+HOLDS, FAILS, UNDECIDED, UNTESTED = N_("holds"), N_("fails"), N_("not decided"), N_("not tested")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,7 @@ class _Reader:
 
     def _tables(self, experiment: str | None) -> Mapping[str, Table]:
         if not self.tables.get(experiment or self.own):
-            raise _MissingError(f"the experiment {experiment or self.own}")
+            raise _MissingError(f"experiment={experiment or self.own}")
         return self.tables[experiment or self.own]
 
     def cells(self, column: str, experiment: str | None = None, **where: Any) -> list[Any]:
@@ -101,10 +101,10 @@ def _judge(claim: Claim, tables: Tables) -> tuple[str, str]:
         for name, expression in claim.values.items():
             names[name] = value(expression)
         refuted = claim.fails_if is None or value(claim.fails_if)
-        verdict = "holds" if value(claim.holds_if) else "fails" if refuted else UNDECIDED
+        verdict = HOLDS if value(claim.holds_if) else FAILS if refuted else UNDECIDED
     except _MissingError as error:
-        return UNTESTED, f"It needs {error}, which this run does not single out."
-    return verdict, claim.evidence.format_map(names)
+        return UNTESTED, _("It needs {what}, which this run does not single out.", what=error)
+    return verdict, _(claim.evidence).format_map(names)
 
 
 def judge_all(tables: Tables) -> list[Judged]:

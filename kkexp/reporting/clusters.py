@@ -6,6 +6,7 @@ import pandas as pd
 
 from kkexp.reporting.columns import COLUMNS, DEFAULT
 from kkexp.reporting.language import N_, _
+from kkexp.reporting.pivot import pivot_table
 from kkexp.reporting.tables import INCOMPARABLE, Table, build_tables
 from kkexp.runner.experiment import TableSpec
 from kkexp.runner.results import ExperimentResult
@@ -53,7 +54,10 @@ def _explained(name: str, frame: pd.DataFrame) -> Table:
 def tables_of(result: ExperimentResult) -> dict[str, Table]:
     """Return an experiment's tables, or those of `cluster`."""
     if not (records := result.records):
-        return build_tables(result, result.experiment.tables)
+        first = (
+            {"pivot": pivot_table(result)} if result.experiment.pivot and result.finished else {}
+        )
+        return first | build_tables(result, result.experiment.tables)
     tables = {"summary": Table("summary", records["summary"], [])} if "summary" in records else {}
     tables["clusters"] = Table("clusters", records["clusters"], [_(MEDIANS)])
     tables |= {"k": _explained("k", records["k"])} if "k" in records else {}

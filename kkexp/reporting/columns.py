@@ -11,21 +11,29 @@ import pandas as pd
 
 from kkexp.core.problem import earliest_least, is_lower
 from kkexp.errors import InputError, unknown
+from kkexp.reporting.language import N_, _
 from kkexp.runner.results import ExperimentResult, typed_column
 from kkexp.runner.settings import Settings
 
 Z_95 = 1.959963984540054
 
 SCORES = {  # name: heading, decimals
-    "ari": ("ARI", 3),
-    "nmi": ("NMI", 3),
-    "silhouette": ("silhouette", 3),
-    "calinski_harabasz": ("Calinski-Harabasz", 1),
-    "objective": ("objective", 2),
-    "iterations": ("rounds", 1),
-    "time": ("seconds", 4),
+    "ari": (N_("ARI"), 3),
+    "nmi": (N_("NMI"), 3),
+    "silhouette": (N_("silhouette"), 3),
+    "calinski_harabasz": (N_("Calinski-Harabasz"), 1),
+    "objective": (N_("objective"), 2),
+    "iterations": (N_("rounds"), 1),
+    "time": (N_("seconds"), 4),
 }
-STATISTICS = ("min", "median", "max", "mean", "std", "selected")
+STATISTICS = {
+    "min": N_("{score} min"),
+    "median": N_("{score} median"),
+    "max": N_("{score} max"),
+    "mean": N_("{score} mean"),
+    "std": N_("{score} std"),
+    "selected": N_("{score} of best"),
+}
 
 
 class Groups:
@@ -130,10 +138,14 @@ class Column:
     rounding: str | None = None  # as the decimal module names it, if not to the nearest
     repeats: bool = True  # whether another machine gives the same digits
 
+    @property
+    def title(self) -> str:
+        """The heading, in the current language."""
+        return _(self.heading, score=_(SCORES[self.score][0]) if self.score else "")
+
 
 def _of_score(score: str, statistic: str) -> Column:
-    name, decimals = SCORES[score]
-    heading = f"{name} of best" if statistic == "selected" else f"{name} {statistic}"
+    heading, decimals = STATISTICS[statistic], SCORES[score][1]
     return Column(
         heading,
         decimals,
@@ -144,29 +156,37 @@ def _of_score(score: str, statistic: str) -> Column:
 
 
 COLUMNS = {f"{score}_{stat}": _of_score(score, stat) for score in SCORES for stat in STATISTICS} | {
-    "runs": Column("runs", None, lambda g: g.by_cell.size()),
-    "successes": Column("successes", None, lambda g: g.count("success")),
-    "success_rate": Column("rate", 3, lambda g: g.rate),
-    "rate_low": Column("95% from", 3, lambda g: g.wilson(-1)),
-    "rate_high": Column("95% to", 3, lambda g: g.wilson(1)),
-    "restarts_99": Column("restarts", None, lambda g: g.rate.map(restarts_for_99).astype("Int64")),
-    "blocks": Column("blocks", None, Groups.blocks),
-    "block_success_rate": Column("block rate", 3, Groups.block_rate),
-    "converged": Column("converged", None, lambda g: g.count("converged")),
-    "objective_found": Column("objective found", 2, lambda g: g.selected["objective"], "objective"),
+    "runs": Column(N_("runs"), None, lambda g: g.by_cell.size()),
+    "successes": Column(N_("successes"), None, lambda g: g.count("success")),
+    "success_rate": Column(N_("rate"), 3, lambda g: g.rate),
+    "rate_low": Column(N_("95% from"), 3, lambda g: g.wilson(-1)),
+    "rate_high": Column(N_("95% to"), 3, lambda g: g.wilson(1)),
+    "restarts_99": Column(
+        N_("restarts"), None, lambda g: g.rate.map(restarts_for_99).astype("Int64")
+    ),
+    "blocks": Column(N_("blocks"), None, Groups.blocks),
+    "block_success_rate": Column(N_("block rate"), 3, Groups.block_rate),
+    "converged": Column(N_("converged"), None, lambda g: g.count("converged")),
+    "objective_found": Column(
+        N_("objective found"), 2, lambda g: g.selected["objective"], "objective"
+    ),
     "objective_true": Column(
-        "of true labels", 2, lambda g: g.selected["objective_true"], "objective"
+        N_("of true labels"), 2, lambda g: g.selected["objective_true"], "objective"
     ),
-    "verdict": Column("verdict", None, lambda g: g.selected.apply(verdict, axis=1)),
-    "objective_best": Column("best known", 4, lambda g: g.proof("objective_best"), "objective"),
-    "ari_best": Column("its ARI", 3, lambda g: g.proof("ari_best")),
+    "verdict": Column(N_("verdict"), None, lambda g: g.selected.apply(verdict, axis=1)),
+    "objective_best": Column(N_("best known"), 4, lambda g: g.proof("objective_best"), "objective"),
+    "ari_best": Column(N_("its ARI"), 3, lambda g: g.proof("ari_best")),
     "objective_bound": Column(
-        "lower bound", 4, lambda g: g.proof("objective_bound"), rounding=ROUND_FLOOR, repeats=False
+        N_("lower bound"),
+        4,
+        lambda g: g.proof("objective_bound"),
+        rounding=ROUND_FLOOR,
+        repeats=False,
     ),
-    "gap": Column("gap", 6, lambda g: g.proof("gap"), rounding=ROUND_CEILING, repeats=False),
-    "proved": Column("proved", None, lambda g: g.proof("proved")),
-    "cause": Column("cause", None, Groups.cause),
-    "bound": Column("bound", None, lambda g: g.proof("bound")),
+    "gap": Column(N_("gap"), 6, lambda g: g.proof("gap"), rounding=ROUND_CEILING, repeats=False),
+    "proved": Column(N_("proved"), None, lambda g: g.proof("proved")),
+    "cause": Column(N_("cause"), None, Groups.cause),
+    "bound": Column(N_("bound"), None, lambda g: g.proof("bound")),
 }
 PROOF = ("objective_best", "ari_best", "objective_bound", "gap", "proved", "cause")
 

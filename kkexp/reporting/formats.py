@@ -1,30 +1,24 @@
-"""Tables as text, CSV, Markdown and LaTeX. Text from users stays text in each."""
+"""A table at its printed precision, and its files."""
 
 import math
-import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from decimal import Decimal, localcontext
 from typing import Any
 
 import pandas as pd
-from tabulate import tabulate
 
-from kkexp.errors import one_line
 from kkexp.reporting.columns import COLUMNS
+from kkexp.reporting.grid import Grid
+from kkexp.reporting.language import N_, _
 from kkexp.reporting.tables import Table
-from kkexp.store.records import NUMBER, to_csv
+from kkexp.store.records import to_csv
 
-_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
+WORDS = {  # the columns whose values are words, and how a page says them
+    "verdict": (N_("solved"), N_("objective"), N_("search")),
+    "cause": (N_("none"), N_("objective"), N_("search")),
+    "proved": (N_("True"), N_("False")),
+    "chosen": (N_("chosen"),),
+    "gaps": (N_("yes"),),
+    "measure": (N_("separation"), N_("depth")),
 }
 
 
@@ -65,78 +59,19 @@ def as_strings(table: Table) -> pd.DataFrame:
     return pd.DataFrame({name: column(name) for name in table.frame})
 
 
-@dataclass
-class Grid:
-    """Headings and rows of strings, as a person sees them."""
-
-    headings: list[str]
-    rows: list[list[str]]
-    notes: Sequence[str] = ()
-    bold: Collection[tuple[int, int]] = ()  # the row and the column of each cell that stands out
-
-    @classmethod
-    def of(cls, table: Table, **more: list[str]) -> "Grid":
-        """Lay out a table and `more` columns, leaving out those that are blank."""
-        strings = as_strings(table).assign(**more)
-        headings = [table.headings.get(name, name) for name in strings]
-        return cls(headings, strings.to_numpy().tolist(), table.notes).without_blanks()
-
-    def without_blanks(self) -> "Grid":
-        """Leave out the columns that are blank."""
-        kept = [i for i in range(len(self.headings)) if any(row[i] for row in self.rows)]
-        headings, *rows = ([row[i] for i in kept] for row in (self.headings, *self.rows))
-        return Grid(headings, rows, self.notes)
-
-    @property
-    def sides(self) -> list[str]:
-        """Numbers go to the right of their columns."""
-        numeric = [
-            all(not c or NUMBER.fullmatch(c) for c in col) for col in zip(*self.rows, strict=True)
-        ]
-        return ["right" if yes else "left" for yes in numeric]
-
-    def _tabulate(self, style: str, escape: Any = str) -> str:
-        head, *rows = ([escape(one_line(c)) for c in row] for row in [self.headings, *self.rows])
-        return tabulate(rows, head, style, disable_numparse=True, colalign=self.sides)
-
-    def text(self) -> str:
-        """For a terminal."""
-        return "\n".join(
-            [self._tabulate("simple"), *[""][: len(self.notes)], *map(one_line, self.notes)]
-        )
-
-    def markdown(self) -> str:
-        """A pipe table."""
-        notes = [f"- {_markdown(one_line(note))}" for note in self.notes]
-        return "\n".join([self._tabulate("pipe", _markdown), *[""][: len(notes)], *notes, ""])
-
-    def latex(self) -> str:
-        """A tabular for the booktabs package. The legend is in comments."""
-
-        def line(row: list[str]) -> str:
-            return " & ".join(map(_latex, row)) + r" \\"
-
-        return "\n".join(
-            [
-                *(f"% {one_line(note)}" for note in self.notes),
-                r"\begin{tabular}{" + "".join(side[0] for side in self.sides) + "}",
-                *(r"\toprule", line(self.headings), r"\midrule", *map(line, self.rows)),
-                *(r"\bottomrule", r"\end{tabular}", ""),
-            ]
-        )
-
-
-def _markdown(text: str) -> str:
-    text = re.sub(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in one_line(text))
+def grid_of(table: Table, **more: list[str]) -> Grid:
+    """Lay out a table and `more` columns for a person, leaving out those that are blank."""
+    if table.layout:
+        return table.layout
+    strings = as_strings(table).assign(**more)
+    for name in WORDS.keys() & table.headings.keys() & set(strings):
+        strings[name] = strings[name].map(_)
+    headings = [table.headings.get(name, name) for name in strings]
+    return Grid(headings, strings.to_numpy().tolist(), table.notes).without_blanks()
 
 
 def table_files(table: Table) -> dict[str, bytes]:
     """Return NAME.csv, NAME.md and NAME.tex."""
-    grid = Grid.of(table)
+    grid = grid_of(table)
     texts = {"csv": to_csv(as_strings(table)), "md": grid.markdown(), "tex": grid.latex()}
     return {f"{table.name}.{ending}": text.encode() for ending, text in texts.items()}

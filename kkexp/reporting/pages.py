@@ -1,20 +1,26 @@
 """Self-contained HTML pages: no script, and nothing to fetch."""
 
+import shlex
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, cast
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from kkexp.files import relative
 from kkexp.reporting.account import account, doubts
 from kkexp.reporting.answer import Answer, number
 from kkexp.reporting.clusters import tables_of
 from kkexp.reporting.figures import chosen
-from kkexp.reporting.formats import Grid
+from kkexp.reporting.figures.style import Drawing
+from kkexp.reporting.formats import grid_of
+from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import _, catalogue, current
 from kkexp.reporting.published import Comparison
 from kkexp.reporting.tables import Table
+from kkexp.runner.configs import Configs
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.settings import Settings
 
@@ -72,7 +78,7 @@ def _typical(findings: Settings, shown: Container[str]) -> Grid:
 
 
 def _marked(table: Table) -> Grid:
-    grid = Grid.of(table)
+    grid = grid_of(table)
     row = table.frame["chosen"].tolist().index("chosen")
     return replace(grid, bold=[(row, column) for column in range(len(grid.headings))])
 
@@ -84,7 +90,7 @@ def cluster_page(result: ExperimentResult) -> bytes:
     ks = choice["k"].astype(int)
     same_k = replace(tables["choice"], frame=choice[ks == ks[choice["chosen"] != ""].iloc[0]])
     grids: dict[str, Grid] = {
-        name: Grid.of(tables[name]) for name in ("bandwidth", "objective", "init") if name in tables
+        name: grid_of(tables[name]) for name in ("bandwidth", "objective", "init") if name in tables
     }
     grids |= {"k": _marked(tables["k"])} if "k" in tables else {}
     return render(
@@ -97,6 +103,40 @@ def cluster_page(result: ExperimentResult) -> bytes:
         typical=_typical(findings, heat),
         pictures=chosen.drawings(result),
         grids=grids | {"choice": _marked(same_k)},
+    )
+
+
+def section(result: ExperimentResult, command: str, pictures: Iterable[Drawing]) -> Settings:
+    """Return what a page shows of one experiment."""
+    return {
+        "experiment": result.experiment,
+        "command": command,
+        "tables": {name: grid_of(table) for name, table in tables_of(result).items()},
+        "failures": result.failures,
+        "pictures": pictures,
+    }
+
+
+def sweep_page(result: ExperimentResult, pictures: Iterable[Drawing], folder: Path) -> bytes:
+    """Return the page of a user's own sweep, which is to lie in `folder`."""
+    made_by, experiment = result.provenance, result.experiment
+    data = {one.data_digest: one.cell.settings["dataset"] for one in result.finished}
+    files = {
+        f["sha256"]: Path(f["path"]).name
+        for key in ("inputs", "code")
+        for f in made_by.get(key, ())
+    }
+    rows = [[name, digest[:16]] for digest, name in (data | files).items()]
+    flags = [word for file in experiment.imports for word in ("--import", relative(file, folder))]
+    shipped = Configs().files("experiment").get(experiment.name)
+    is_borrowed = shipped and Configs().read(shipped).get("description") == experiment.description
+    return render(
+        "sweep.html",
+        made_by,
+        section=section(result, made_by["command"], pictures),
+        description="" if is_borrowed else experiment.description,  # overrides may have outdated it
+        imports=f" {shlex.join(flags)}".rstrip(),
+        hashes=Grid([_("data or code"), "SHA-256"], rows),
     )
 
 
@@ -116,6 +156,7 @@ def templates() -> Environment:
         lstrip_blocks=True,
         extensions=["jinja2.ext.i18n"],
     )
+    found.filters["translated"] = _
     found.policies["ext.i18n.trimmed"] = True
     found.install_gettext_translations(catalogue(current.get()), newstyle=True)
     return cast(Environment, found)

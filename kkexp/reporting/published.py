@@ -12,7 +12,9 @@ import pandas as pd
 
 from kkexp.data.read.source import rows_of
 from kkexp.errors import InputError
-from kkexp.reporting.formats import Grid, fixed
+from kkexp.reporting.formats import fixed
+from kkexp.reporting.grid import Grid
+from kkexp.reporting.language import _
 from kkexp.reporting.tables import Table
 from kkexp.runner.cells import Cell
 from kkexp.runner.settings import show
@@ -41,7 +43,9 @@ class Published:
 
     def is_about(self, cell: Cell) -> bool:
         """Say whether the cell has each of the row's settings."""
-        for key, _, text in (part.partition("=") for part in self.row.split(";") if part.strip()):
+        for key, _equals, text in (
+            part.partition("=") for part in self.row.split(";") if part.strip()
+        ):
             value: Any = cell.settings.get(key.strip())
             wanted = _decimal(text)
             if type(value) in (int, float) and wanted is not None:
@@ -95,7 +99,7 @@ def read_published(path: Path) -> list[Published]:
 def _compared(number: Published, value: Any) -> Comparison:
     got, wanted = number.as_printed(value), _decimal(number.value)
     same = got == number.value if wanted is None else _decimal(got) == wanted
-    return Comparison(number, got or "blank", same)
+    return Comparison(number, got or _("blank"), same)
 
 
 def _compare(number: Published, tables: Iterable[Table]) -> Comparison:
@@ -108,7 +112,7 @@ def _compare(number: Published, tables: Iterable[Table]) -> Comparison:
     }
     if len(found) == 1:
         return _compared(number, *found.values())
-    reason = f"{len(found)} rows fit; name more settings" if found else "no computed cell"
+    reason = _("{n} rows fit; name more settings", n=len(found)) if found else _("no computed cell")
     return Comparison(number, reason, False)
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from kkexp.reporting.columns import COLUMNS, DEFAULT, PROOF, Groups, parse_column
+from kkexp.reporting.grid import Grid
+from kkexp.reporting.language import N_, _, listed
 from kkexp.reporting.proofs import optimum, proof_notes
 from kkexp.runner.cells import Cell
 from kkexp.runner.experiment import Experiment, TableSpec
@@ -13,11 +15,13 @@ from kkexp.runner.results import CellResult, ExperimentResult, typed_column
 from kkexp.runner.scores import ON_REQUEST, SILHOUETTE_SAMPLE
 from kkexp.runner.settings import SETTINGS, kind_of
 
-INCOMPARABLE = "Objectives of different kernels or bandwidths cannot be compared with each other."
+INCOMPARABLE = N_(
+    "Objectives of different kernels or bandwidths cannot be compared with each other."
+)
 VERDICTS = (
-    "solved: the best run succeeded.",
-    "objective: a wrong partition scores as low as the truth or lower, so no search can help.",
-    "search: the best run scores above the truth; the objective may still be at fault too.",
+    N_("solved: the best run succeeded."),
+    N_("objective: a wrong partition scores as low as the truth or lower, so no search can help."),
+    N_("search: the best run scores above the truth; the objective may still be at fault too."),
 )
 
 
@@ -31,6 +35,7 @@ class Table:
     cells: list[Cell] = field(default_factory=list)  # one for each row
     decimals: dict[str, int | None] = field(default_factory=dict)  # of the runs' statistics
     headings: dict[str, str] = field(default_factory=dict)
+    layout: Grid | None = None  # if a person sees it otherwise than as its frame
 
     def repeatable(self) -> "Table":
         """Leave out what differs from one run or one machine to the next."""
@@ -78,16 +83,20 @@ def _table(name: str, spec: TableSpec, result: ExperimentResult, rows: list[int]
         columns["h_chosen"] = typed_column(chosen)
     columns |= {c: COLUMNS[c].compute(groups).reset_index(drop=True) for c in decimals}
     frame = pd.DataFrame(columns)
-    headings = {column: COLUMNS[column].heading for column in decimals}
+    headings = {column: COLUMNS[column].title for column in decimals}
     seeds = {len(cell.seeds) for cell in cells}
-    headings["ari_selected"] = f"best of {min(seeds)}" if len(seeds) == 1 else "best run"
+    headings["ari_selected"] = _("best of {n}", n=min(seeds)) if len(seeds) == 1 else _("best run")
     shown = {column for column in decimals if frame[column].notna().any()}
     notes = list(_notes(shown, finished, headings["ari_selected"]))
     if result.experiment.prove:
         notes = [*optimum(finished, keys), *notes, *proof_notes(finished)]
     if len(planned) > len(cells):
         notes.append(
-            f"{len(planned) - len(cells)} of {len(planned)} cells failed and are left out."
+            _(
+                "{n} of {all} cells failed and are left out.",
+                n=len(planned) - len(cells),
+                all=len(planned),
+            )
         )
     return Table(name, frame, notes, cells, decimals, headings)
 
@@ -95,7 +104,7 @@ def _table(name: str, spec: TableSpec, result: ExperimentResult, rows: list[int]
 def _notes(shown: set[str], finished: list[CellResult], best: str) -> Iterable[str]:
     settings = [done.cell.settings for done in finished]
     if "ari_selected" in shown:
-        yield f"{best}: the ARI of the run with the least objective."
+        yield _("{best}: the ARI of the run with the least objective.", best=best)
     if shown & {
         "successes",
         "success_rate",
@@ -104,26 +113,36 @@ def _notes(shown: set[str], finished: list[CellResult], best: str) -> Iterable[s
         "block_success_rate",
         "restarts_99",
     }:
-        bars = dict.fromkeys((cell["success_ari"], cell["dataset"]) for cell in settings)
-        yield "Success: ARI above " + ", ".join(f"{bar} on {data}" for bar, data in bars) + "."
+        pairs = dict.fromkeys((cell["success_ari"], cell["dataset"]) for cell in settings)
+        bars = [_("{bar} on {data}", bar=bar, data=data) for bar, data in pairs]
+        yield _("Success: ARI above {bars}.", bars=listed(bars, len(bars)))
     if shown & {"rate_low", "rate_high"}:
-        yield "95% from, to: Wilson's interval for the success rate."
+        yield _("95% from, to: Wilson's interval for the success rate.")
     if "restarts_99" in shown:
-        yield "restarts: the runs needed for a 99% chance of at least one success."
+        yield _("restarts: the runs needed for a 99% chance of at least one success.")
     if "block_success_rate" in shown:
-        blocks = " or ".join(map(str, sorted({c["best_of"] for c in settings if "best_of" in c})))
-        yield f"block rate: the share of blocks of {blocks} seeds whose best run succeeds."
+        sizes = _(" or ").join(
+            map(str, sorted({c["best_of"] for c in settings if c.get("best_of")}))
+        )
+        yield _("block rate: the share of blocks of {n} seeds whose best run succeeds.", n=sizes)
     if "verdict" in shown:
-        yield from VERDICTS
+        yield from map(_, VERDICTS)
     spaces = {tuple(map(cell.get, ("kernel", "cut", "gamma", "degree"))) for cell in settings}
     if any(name.startswith("objective") for name in shown) and len(spaces) > 1:
-        yield INCOMPARABLE
+        yield _(INCOMPARABLE)
     if any(cell.get("n_landmarks") for cell in settings):
-        yield "Rows with n_landmarks use the Nyström approximation, not the exact kernel."
-    if sizes := {d.n_points for d in finished if d.n_points == d.cell.settings.get("sample")}:
-        yield f"The runs use a sample of {' or '.join(f'{n:,}' for n in sorted(sizes))} points."
+        yield _("Rows with n_landmarks use the Nyström approximation, not the exact kernel.")
+    if samples := {d.n_points for d in finished if d.n_points == d.cell.settings.get("sample")}:
+        sizes = _(" or ").join(f"{n:,}" for n in sorted(samples))
+        yield _("The runs use a sample of {n} points.", n=sizes)
+    elif most := max(d.cell.settings.get("sample") or 0 for d in finished) * (
+        not finished[0].n_points
+    ):
+        yield _("The runs use a sample of at most {n:,} points.", n=most)
     if any("h_chosen" in done.runs[0] for done in finished):
-        yield "h_chosen: the bandwidth that h=auto chose, without the true labels."
-    large = any(done.n_points > SILHOUETTE_SAMPLE for done in finished)
+        yield _("h_chosen: the bandwidth that h=auto chose, without the true labels.")
+    large = any(not 0 < done.n_points <= SILHOUETTE_SAMPLE for done in finished)
     if large and any(name.startswith("silhouette") for name in shown):
-        yield f"Silhouettes use a sample of {SILHOUETTE_SAMPLE:,} points where there are more."
+        yield _(
+            "Silhouettes use a sample of {n:,} points where there are more.", n=SILHOUETTE_SAMPLE
+        )

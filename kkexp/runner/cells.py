@@ -20,6 +20,7 @@ from kkexp.runner.clusterer import Clusterer
 from kkexp.runner.datasets import Datasets, check_parameter, parameters
 from kkexp.runner.experiment import Experiment
 from kkexp.runner.settings import (
+    ANY,
     BRANCHES,
     DATA,
     MAX_CELLS,
@@ -28,6 +29,7 @@ from kkexp.runner.settings import (
     RUNS,
     SETTINGS,
     Settings,
+    leader,
     misspelt,
     show,
     values_of,
@@ -79,8 +81,9 @@ class Plan:
                     )
         cells: dict[str, Cell] = {}
         for name, algorithm, axes in branches:
+            followers = [key for key, values in axes.items() if leader(key, values[0])]
             for values in product(*axes.values()):
-                settings = dict(zip(axes, values, strict=True))
+                settings = _followed(dict(zip(axes, values, strict=True)), followers)
                 settings = {
                     k: v for k, v in settings.items() if v is not None or k == "k" or "." in k
                 }
@@ -131,9 +134,8 @@ class Plan:
 
     def inputs(self) -> set[Path]:
         """Return the files that the cells read."""
-        paths = {
-            cell.settings["dataset.path"] for cell in self.cells if self.source(cell) == "file"
-        }
+        files = [cell.settings for cell in self.cells if self.source(cell) == "file"]
+        paths = {settings["dataset.path"] for settings in files if "dataset.path" in settings}
         return {user_path(path) for path in paths}
 
     def data(self, cell: Cell) -> Dataset:
@@ -173,6 +175,21 @@ class Plan:
                     f"{settings['seeds']}. Raise seeds, or lower best_of."
                 )
             self.algorithm(cell).refuse(len(data.X), settings, memory)
+
+
+def _followed(settings: Settings, followers: list[str]) -> Settings:
+    """Give each setting that follows another that one's value in this cell."""
+    for key in followers:
+        chain = [key]
+        while followed := leader(chain[-1], settings[chain[-1]]):
+            if followed in chain or settings.get(followed) is None:
+                raise InputError(
+                    f"{key}={settings[key]} has no value for {Cell(settings).label(BRANCHES[:2])}: "
+                    f"it needs one of {followed}. Give that, or give {key} its own."
+                )
+            chain.append(followed)
+        settings[key] = SETTINGS.get(key, ANY).check(key, settings[chain[-1]])
+    return settings
 
 
 def _require_registered(experiment: Experiment) -> None:

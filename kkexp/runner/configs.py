@@ -74,18 +74,21 @@ class Configs:
     @staticmethod
     def _compose(path: Path, folders: list[Path]) -> Any:
         try:
-            config = OmegaConf.load(path)
+            config: Any = OmegaConf.load(path)
             if not OmegaConf.is_dict(config):
                 raise ValueError("it is a list, and must be lines of `key: value`")
             if "defaults" in config and "format" not in config:
                 config = _with_defaults(path, folders)  # starting Hydra costs 0.1 s
-            as_written = OmegaConf.to_container(config)
+            as_written: Any = OmegaConf.to_container(config)
             if "format" in config:  # a stored config is plain data
                 return _with_texts(as_written, lambda text: text.replace(r"\${", "${"))
             for name in dict.fromkeys(
                 re.findall(r"(?<!\\)\$\{\s*oc\.env\s*:\W*(\w+)", str(as_written))
             ):
                 logging.getLogger("kkexp").info("%s reads the environment variable %s", path, name)
+            for key, value in as_written.items():  # a dotted key is flat here, so a cell follows it
+                if re.fullmatch(r"\$\{(dataset|algorithm)\.\w+\}", str(value)):
+                    config[key] = f"\\{value}"
             return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         except Exception as error:  # YAML, OmegaConf and Hydra share no base class
             reason = " ".join(str(error).split("Config search path")[0].split())

@@ -11,7 +11,7 @@ from kkexp.data.read.file import file
 from kkexp.data.read.reading import Reading
 from kkexp.errors import InputError
 from kkexp.runner import registry
-from kkexp.runner.settings import DATA, PARAMETERS, READING, Settings
+from kkexp.runner.settings import DATA, PARAMETERS, READING, Settings, leader
 
 KEPT_BYTES = 2e8
 """Loaded datasets are kept for the next cell while together they are smaller than this."""
@@ -26,7 +26,9 @@ def parameters(function: Callable[..., Any]) -> list[str]:
 
 def check_parameter(function: str, key: str, value: Any) -> Any:
     """Check a built-in dataset's parameter. A registered function checks its own."""
-    built_in = function in registry.BUILT_IN["dataset"] and key in PARAMETERS
+    built_in = (
+        function in registry.BUILT_IN["dataset"] and key in PARAMETERS and not leader(key, value)
+    )
     return PARAMETERS[key].check(key, value) if built_in else value
 
 
@@ -43,11 +45,14 @@ class Datasets:
     def __init__(self) -> None:
         self._kept: dict[str, Dataset] = {}
         self.prepared: Dataset | None = None  # by `cluster`, in place of any other
+        self.moved: dict[str, str] = {}  # where the files that stored cells name are now
         self.readings: dict[str, Reading] = {}
 
     def get(self, function: str, settings: Settings) -> Dataset:
         """Return the prepared data of a cell."""
         settings = data_settings(settings)
+        if settings.get("dataset.path") in self.moved:
+            settings["dataset.path"] = self.moved[settings["dataset.path"]]
         key = repr((function, settings))
         if key not in self._kept:
             most = settings.pop("sample", None)

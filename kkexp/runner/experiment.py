@@ -16,6 +16,7 @@ from kkexp.runner.configs import ENDINGS, ROOT, Configs
 from kkexp.runner.settings import (
     BRANCHES,
     DATA,
+    FIGURE,
     FLAG,
     LISTS,
     METHOD,
@@ -28,7 +29,6 @@ from kkexp.runner.settings import (
     Settings,
     checked,
     is_sweep,
-    one_of,
     show,
     values_of,
 )
@@ -36,11 +36,8 @@ from kkexp.runner.settings import (
 FORMAT = 2
 """The version of output folders. A config says 1 unless it needs 2, for paths from its folder."""
 
-STORED_OPTIONS = ("memory", "prove", "prove_steps")
+STORED_OPTIONS = ("memory", "prove", "prove_steps", "score", "pivot", "pool", "best")
 IMPLIED = {"scale": "none", "poly_features": 1, "success_ari": 0.95}
-FIGURE_KINDS = one_of(
-    "partitions", "kernel", "success", "objective", "runs", "box", "choose_k", "optimum"
-)
 
 
 @dataclass
@@ -74,6 +71,10 @@ class Experiment:
     memory: float | None
     prove: bool | None
     prove_steps: int | None
+    score: str | None  # of the pivot table and the score figure, if not ARI
+    pivot: str | None  # the setting that goes across the pivot table
+    pool: tuple[str, ...] | None
+    best: tuple[str, ...] | None
     cluster: bool  # whether one cell is chosen, and labels.csv written
     format: int | None  # of a stored config
     imports: list[str]  # the files that registered its methods: named in messages, never run
@@ -175,6 +176,10 @@ def _mapping(what: str, value: Any, keys: tuple[str, ...] | None = None) -> Sett
     return {str(key): item for key, item in (value or {}).items()}
 
 
+def _listed(key: str, value: Any) -> Any:
+    return [value] if key in LISTS and isinstance(value, str) else value
+
+
 def _table(name: str, value: Any) -> TableSpec:
     if not re.fullmatch(r"\w[\w.-]*", name) or name.lower() in ("runs", "labels"):
         raise InputError(f"a table cannot be called '{name}'. Use a plain file name.")
@@ -187,7 +192,7 @@ def _figure(value: Any) -> FigureSpec:
     value = {"kind": value} if isinstance(value, str) else value
     spec = _mapping("a figure", value, ("kind", "where"))
     where = checked(_mapping("where", spec.get("where")))
-    return FigureSpec(FIGURE_KINDS.check("figure", spec.get("kind")), where)
+    return FigureSpec(FIGURE.check("figure", spec.get("kind")), where)
 
 
 def definition(configs: Configs, group: str, name: str, inline: Settings | None = None) -> Settings:
@@ -262,7 +267,9 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
         if not isinstance(sections["figures"], list | None):
             raise InputError("figures must be a list, such as [partitions].")
         figures = [_figure(value) for value in sections["figures"] or []]
-        options = {k: sections[k] and OPTIONS[k].check(k, sections[k]) for k in STORED_OPTIONS}
+        options = {
+            k: sections[k] and OPTIONS[k].check(k, _listed(k, sections[k])) for k in STORED_OPTIONS
+        }
         cluster = FLAG.check("cluster", sections["cluster"] or False)
         imports = list(NAMES.check("imports", sections["imports"])) if sections["imports"] else []
     _override(settings, cases, overrides)

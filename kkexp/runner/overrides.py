@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from functools import cache
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser, create_functions
-from hydra.core.override_parser.types import ChoiceSweep, QuotedString
+from hydra.core.override_parser.types import ChoiceSweep, Glob, QuotedString
 from hydra.errors import HydraException
 
 from kkexp.errors import InputError
@@ -29,6 +29,9 @@ class Overrides:
     settings: Settings
     options: Settings
     typed: dict[str, str]
+    globs: dict[str, Glob] = field(
+        default_factory=dict
+    )  # of datasets or algorithms, still to match
 
     def words(self, keys: Container[str]) -> list[str]:
         """Return these keys' overrides as they were typed."""
@@ -69,6 +72,11 @@ def parse(words: Sequence[str]) -> Overrides:
             values[key] = _paths(text)
         else:
             values[key] = _names(text) if key in LISTS else _value(key, text)
+    globs = {key: values.pop(key) for key in list(values) if isinstance(values[key], Glob)}
+    for key in [key for key in globs if key not in ("dataset", "algorithm")]:
+        if not (names := kind_of(key, known).names):
+            raise InputError(f"{key}={typed[key]} has no names to match. Write a list of values.")
+        values[key] = globs.pop(key).filter(list(names))
     values = checked(values, known)
     if "out" in values:
         values["out"] = _output_path(values["out"])
@@ -76,6 +84,7 @@ def parse(words: Sequence[str]) -> Overrides:
         {key: value for key, value in values.items() if key not in OPTIONS},
         {key: value for key, value in values.items() if key in OPTIONS},
         typed,
+        globs,
     )
 
 
@@ -155,6 +164,8 @@ def _value(key: str, text: str) -> Any:
             ) from error
         return text.split(",") if "," in text else text
     sweep: Any = override._value
+    if isinstance(sweep, Glob):
+        return sweep
     if override.is_choice_sweep() and hasattr(sweep, "list"):
         return _plain(list(sweep.list))
     if override.is_sweep_override():

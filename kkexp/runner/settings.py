@@ -1,6 +1,7 @@
 """Every setting's name, type and range."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -160,12 +161,29 @@ RUNS = {
 }
 """How a cell is run and scored."""
 
+FIGURE = one_of(
+    "partitions", "kernel", "score", "success", "objective", "optimum", "runs", "box", "choose_k"
+)
+SCORES = ("ari", "nmi", "silhouette", "calinski_harabasz", "objective", "iterations", "time")
+
 OPTIONS = {
     "experiment": AS_TYPED,
     "out": AS_TYPED,
     "published": AS_TYPED,
     "columns": NAMES,
-    "figures": FLAG,
+    "figures": Kind(
+        "true, false or some kinds",
+        lambda value: FLAG.accepts(value) or isinstance(value, str | list),
+        lambda v: (
+            v if FLAG.accepts(v) else tuple(FIGURE.check("figure", k) for k in values_of("", v))
+        ),
+    ),
+    "report": FLAG,
+    "lang": one_of("en", "zh"),
+    "score": one_of(*SCORES),
+    "pivot": TEXT,
+    "pool": NAMES,
+    "best": NAMES,
     "jobs": Kind(
         "a whole number from 1 to 10,000, or -1 for every core",
         lambda value: whole(-1, 10_000).accepts(value) and value != 0,
@@ -183,7 +201,7 @@ SETTINGS = {"dataset": TEXT, "algorithm": TEXT, **DATA, **READING, **PARAMETERS,
 BRANCHES = ("dataset", "algorithm", "kernel", "affinity")
 """These decide which other settings matter, so they are swept first."""
 
-LISTS = ("features", "exclude", "columns")
+LISTS = ("features", "exclude", "columns", "pool", "best")
 """The settings whose list is one value, not a sweep."""
 
 
@@ -216,12 +234,22 @@ def values_of(key: str, value: Any) -> list[Any]:
     return list(value) if is_sweep(key, value) else [value]
 
 
+def leader(key: str, value: Any) -> str | None:
+    """Return the setting that `key` follows, if its value is written ${setting}."""
+    is_text = key in (*BRANCHES, *READING, "dataset.path") or key in OPTIONS
+    found = isinstance(value, str) and not is_text and re.fullmatch(r"\$\{([\w.]+)\}", value)
+    return found[1] if found else None
+
+
 def checked(values: Settings, known: dict[str, Kind] = SETTINGS) -> Settings:
     """Check one layer of settings, and return it with each value in its one form."""
     result: Settings = {}
     for key, value in values.items():
         kind = kind_of(str(key), known)
-        if not is_sweep(key, value) or key in OPTIONS:
+        if followed := leader(str(key), value):
+            kind_of(followed, SETTINGS)
+            result[key] = value
+        elif not is_sweep(key, value) or key in OPTIONS:
             result[key] = kind.check(key, value)
         elif value:
             result[key] = [kind.check(key, one) for one in value]

@@ -89,7 +89,7 @@ def test_accountants_negatives_are_negative(write, form, negative, columns):
     rows = [[form.format(-v) if v < 0 else str(v) for v in row] for row in expected]
     data = file(str(write("t.csv", "a,b\n" + "".join(",".join(row) + "\n" for row in rows))))
     assert data.X.tolist() == expected.tolist()
-    assert f"line {negative[0] + 2}, column 'a'" in doubts(data.reading)[0]
+    assert f"line {negative[0] + 2}, column 'a'" in doubts(data.reading.facts())[0]
 
 
 def test_the_header_that_pandas_gives_an_array_is_not_a_point(write):
@@ -104,7 +104,7 @@ def test_chinese_names_in_a_legacy_encoding(write):
 
 def test_encoding_overrules_the_guess(write):
     path = str(write("t.csv", table(header=("délka", "šířka", "druh")).encode("cp1250")))
-    assert "encoding=" in account(file(path).reading)[0]
+    assert "encoding=" in account(file(path).reading.facts())[0]
     assert file(path, encoding="cp1250").features == ("délka", "šířka")
 
 
@@ -203,7 +203,7 @@ def test_the_account_names_all_that_is_left_out(write):
     rows = [f"{i + 1},{i * i % 7}.5,{i % 4}5%,x,7" for i in range(6)]
     text = "Title\nn,value,share,kind,batch\n" + "\n".join([*rows, "", "7,,5%,x,7"])
     reading = file(str(write("t.csv", text)), missing="drop").reading
-    assert account(reading)[1:] == [
+    assert account(reading.facts())[1:] == [
         "Features: value.",
         "Left out column 'share': text, such as '05%'.",
         "Left out column 'kind': text, such as 'x'.",
@@ -213,7 +213,7 @@ def test_the_account_names_all_that_is_left_out(write):
         "Left out line 1: above the table.",
         "Left out line 10: a value is missing.",
     ]
-    assert "'share'" in doubts(reading)[0]
+    assert "'share'" in doubts(reading.facts())[0]
 
 
 def test_labels_that_are_absent_or_nearly_alike_are_pointed_out(write):
@@ -221,8 +221,8 @@ def test_labels_that_are_absent_or_nearly_alike_are_pointed_out(write):
         str(write("t.csv", table(names=["é", "e\u0301", "", "b", "B.", "b"]))), label="kind"
     )
     assert (data.X.tolist(), data.y.tolist()) == (X, [2, 2, -1, 1, 0, 1])
-    assert "line 4" in doubts(data.reading)[0]
-    assert "'B.' and 'b'" in doubts(data.reading)[1]
+    assert "line 4" in doubts(data.reading.facts())[0]
+    assert "'B.' and 'b'" in doubts(data.reading.facts())[1]
 
 
 def test_a_label_in_front_does_not_change_which_column_is_an_id(write):

@@ -58,7 +58,7 @@ def test_dropped_rows_keep_only_their_names(pets):
 def test_the_sentences_come_from_stored_facts(pets):
     reading = read_table(pets, label="kind", features=["age", "coat"], missing="impute")
     facts = json.loads(json.dumps(reading.facts()))
-    assert (account(facts), doubts(facts)) == (account(reading), doubts(reading))
+    assert (account(facts), doubts(facts)) == (account(reading.facts()), doubts(reading.facts()))
     assert "Missing values that are filled in: 1 in 'age', 1 in 'coat'." in account(facts)
     assert facts["features"] == {"age": "number", "coat": "text"}
     assert (facts["categories"], list(reading.rows)) == ([], ["pet", "kind"])
@@ -80,7 +80,7 @@ def test_exclude(pets, exclude):
 def test_the_exclude_that_a_message_offers_works(name, cells):
     frame = pd.DataFrame({name: cells}).join(measured())
     try:
-        message = doubts(read_table(frame))[0]
+        message = doubts(read_table(frame).facts())[0]
     except InputError as error:
         message = str(error)
     reading = read_table(frame, exclude=re.search(r"exclude=(\w+)\.$", message)[1])

@@ -77,7 +77,7 @@ def test_encodings(write, encoding, header, name):
 def test_stray_quotes_swallow_no_row(write, sep, names):
     data = file(str(write("t.csv", table(sep, names=names))))
     assert (data.X.tolist(), data.reading.values.index.tolist()) == (X, LINES)
-    assert f" {min(names) + 2}" in doubts(data.reading)[0]
+    assert f" {min(names) + 2}" in doubts(data.reading.facts())[0]
 
 
 def test_stray_quotes_swallow_no_cell(write):
@@ -88,7 +88,7 @@ def test_stray_quotes_swallow_no_cell(write):
 def test_a_line_break_in_a_quoted_cell_is_kept_and_stated(write):
     data = file(str(write("t.csv", table(names={5: '"Main St\nTown, State, 12345"'}))))
     assert data.X.tolist() == X
-    assert "Read line 8 as part of a quoted cell" in " ".join(account(data.reading))
+    assert "Read line 8 as part of a quoted cell" in " ".join(account(data.reading.facts()))
 
 
 @pytest.mark.parametrize("rows", [[7], range(0, 40, 2), range(1, 40)])
@@ -139,7 +139,7 @@ def test_arff(write, name):
     assert data.X.tolist() == [[1.125, 20], [2.25, -10], [4.375, 7], [9.625, 0], [0, 8]]
     assert (data.classes, data.y.tolist()) == (("a b", "c"), [0, 1, -1, 1, 0])
     assert data.reading.values.index.tolist() == [11, 12, 14, 16, 17]
-    assert "weights on line 17" in doubts(data.reading)[0]
+    assert "weights on line 17" in doubts(data.reading.facts())[0]
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_a_stray_cell_is_left_out_and_costs_little(save, place, value):
     data = file(path)
     assert (data.X.tolist(), data.features) == (X, ("a", "b"))
     assert re.search(
-        rf"Left out.* line {place.lstrip('XFDEA')}\b", "\n".join(account(data.reading))
+        rf"Left out.* line {place.lstrip('XFDEA')}\b", "\n".join(account(data.reading.facts()))
     )
     rows = workbook.workbook_sheet(data.reading.path, None, str).rows
     assert len(rows) + sum(map(len, rows.values())) < 40
@@ -62,7 +62,7 @@ def test_the_declared_range_and_formatted_empty_cells_count_for_nothing(save, de
 def test_formulas_that_were_never_calculated_are_named(save, stored):
     path = save(FORMULAS, rb"<v ?/>|<v></v>", stored)
     reading = file(path).reading
-    assert "Left out column 'c': its formulas were never calculated." in account(reading)
+    assert "Left out column 'c': its formulas were never calculated." in account(reading.facts())
     with pytest.raises(InputError, match="never calculated"):
         file(path, label="c")
 
@@ -73,7 +73,7 @@ def test_partly_calculated_formulas(save):
         file(path)
     data = file(path, missing="drop")
     assert data.X[:, 2].tolist() == [2.5, 3.5, 4.5, 5.5, 6.5]
-    assert "formulas on line 7" in doubts(data.reading)[0]
+    assert "formulas on line 7" in doubts(data.reading.facts())[0]
 
 
 def test_a_formula_that_gave_no_text_was_calculated(save):

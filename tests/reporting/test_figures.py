@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import kkexp
-from kkexp import job
+from kkexp import job, present
 from kkexp.reporting.figures import KINDS
 from kkexp.runner.configs import Configs
 from kkexp.runner.overrides import parse
@@ -12,7 +12,7 @@ from kkexp.runner.overrides import parse
 
 def draw(experiment, *words):
     (plan,) = job.plan(Configs(), [str(experiment)], parse(words))
-    return {one.name: one.draw() for one in job.drawings(plan, job.compute(plan, {}))}
+    return {one.name: one.draw() for one in present.drawings(plan, job.compute(plan, {}))}
 
 
 def test_figures_true_writes_png_and_pdf(kk):
@@ -65,4 +65,45 @@ def test_what_a_figure_leaves_out_is_said(kk):
     assert "1 lack kernel k-means" in err and "kernel shows a sample of 600 points" in err
     assert (
         "kernel cannot be drawn: it needs kernel k-means" in kk("algorithm=kmeans figures=true").err
+    )
+
+
+def test_figures_are_picked_by_kind_for_a_new_run_and_a_stored_one(kk):
+    line = "h=0.5,1.0,2.0 algorithm=kmeans,kernel_kmeans"
+    kk(f"{line} figures=score,box report=true out=o")
+    assert {file.name for file in Path("o").glob("*.pdf")} == {"score.pdf", "box.pdf"}
+    page = Path("o/report.html").read_text()
+    assert page.count("<img") == 2 and "<table" in page and f"kkexp {line}" in page
+    kk("show o figures=partitions,score out=p")
+    assert Path("p/score.png").read_bytes() == Path("o/score.png").read_bytes()
+    assert Path("p/partitions.pdf").exists()
+    assert "score cannot be drawn: it needs" in kk("h=1 figures=score").err
+
+
+def test_a_stored_folder_finds_its_data_or_says_why_not(kk, write, monkeypatch):
+    data = write("a/t.csv", "x\n0.5\n1.5\n8.5\n9.5\n")
+    kk("dataset=file dataset.path=a/t.csv k=2 h=1 out=a/o")
+    monkeypatch.chdir("a")
+    assert kk("show o figures=true out=p").code == 0 and Path("p/partitions.png").exists()
+    data.write_text("x\n0.5\n1.5\n8.5\n7.5\n")
+    assert "partitions cannot be drawn: the data has changed" in kk("show o report=true").err
+
+
+def test_the_score_figure_has_a_panel_for_each_dataset_and_one_colour_for_each_method(write):
+    text = """
+    seeds: 3
+    figures: [score]
+    cases:
+      a: {dataset: iris, algorithm: [kmeans, kernel_kmeans], h: [2, 1]}
+      b: {dataset: circles, h: [1, 2]}
+    """
+    path = write("e.yaml", text)
+    iris, rings = draw(path)["score"].axes
+    (level, line), (other,) = iris.lines, rings.lines
+    assert line.get_color() == other.get_color() != level.get_color()
+    assert list(level.get_xdata()) == [1, 2] and len(set(level.get_ydata())) == 1
+    runs = kkexp.run(f"experiment={path}").runs.query("dataset == 'circles'").groupby("h")["ari"]
+    assert list(other.get_ydata()) == pytest.approx(runs.mean().tolist())
+    assert rings.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(
+        (runs.mean() + runs.std()).max()
     )

@@ -1,6 +1,7 @@
 import pandas as pd
 
-from kkexp.reporting.formats import Grid, fixed
+from kkexp.reporting.formats import fixed
+from kkexp.reporting.grid import Grid
 from kkexp.store.records import to_csv
 
 

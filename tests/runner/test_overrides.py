@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from kkexp import job
+import kkexp
+from kkexp import present
 from kkexp.runner.overrides import parse
 
 
@@ -80,6 +81,41 @@ def test_a_full_disk_on_standard_output(tmp_path, word):
 
 
 def test_running_out_of_memory_anywhere_is_a_message(kk, monkeypatch):
-    monkeypatch.setattr(job, "present", lambda *_: bytes(1 << 62))
+    monkeypatch.setattr(present, "present", lambda *_: bytes(1 << 62))
     said = kk("h=1")
     assert said.code == 1 and "out of memory" in said.err
+
+
+def test_a_glob_sweeps_what_can_run_and_says_what_it_skipped(kk):
+    kkexp.register("needy", algorithm=lambda eps: None)
+    said = kk(
+        "dataset=glob(*,exclude=[digits,blobs]) algorithm=glob(*,exclude=[spectral,*kmeans]) seeds=1"
+    )
+    assert [row[0] for row in said.rows] == ["circles", "iris", "moons", "noisy_circles"]
+    assert "skipped dataset=file" in said.err and "skipped algorithm=needy: it needs" in said.err
+    assert len(kk("kernel=glob(l*) h=1 seeds=1").rows) == 3
+    assert kk("dataset=glob(x*)").code == kk("h=glob(*)").code == 2
+
+
+def test_a_setting_follows_another(kk, write):
+    kk("h=1 seeds=1 dataset.seed=1,2,3 first_seed=${dataset.seed} out=o")
+    write("e.yaml", "h: 1\nseeds: 1\ndataset.seed: [1, 2, 3]\nfirst_seed: ${dataset.seed}\n")
+    for name in ("o/config.yaml", "e.yaml"):
+        runs = kkexp.run(f"experiment={name}").runs
+        assert runs["seed"].tolist() == runs["dataset.seed"].tolist() == [1, 2, 3]
+    runs = kkexp.run("h=2,3", "seeds=1", "dataset.r2=${k}", "k=${h}").runs
+    assert runs[["k", "dataset.r2"]].to_numpy().tolist() == [[2, 2], [3, 3]]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("dataset=iris first_seed=${dataset.seed}", "no value for dataset=iris"),
+        ("seeds=${first_seed} first_seed=${seeds}", "no value"),
+        ("first_seed=${h}", "whole number"),
+        ("first_seed=${sedes}", "'seeds'"),
+    ],
+)
+def test_what_cannot_be_followed_is_refused(kk, line, words):
+    said = kk(line)
+    assert said.code == 2 and words in said.err

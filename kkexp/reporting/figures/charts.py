@@ -1,6 +1,6 @@
 """Charts of the runs' scores."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from numbers import Real
 from typing import Any
 
@@ -8,29 +8,39 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kkexp.reporting.figures.style import COLOURS, look, panels, wrapped
+from kkexp.reporting.columns import SCORES
+from kkexp.reporting.figures.style import COLOURS, legible, look, panels, wrapped
 from kkexp.reporting.figures.view import View
-from kkexp.reporting.language import _
+from kkexp.reporting.language import N_, _
 from kkexp.runner.settings import show
 
-AXIS_NAMES = {"h": "bandwidth h", "k": "clusters k"}
+AXIS_NAMES = {"h": N_("bandwidth h"), "k": N_("clusters k")}
+
+
+def lay_out(axes: Axes, key: str, values: Collection[Any]) -> dict[Any, float]:
+    """Put a setting's values along the x axis, and return the place of each."""
+    axes.set_xlabel(_(AXIS_NAMES[key]) if key in AXIS_NAMES else key)
+    if not all(isinstance(value, Real) for value in values):
+        places = {value: float(place) for place, value in enumerate(dict.fromkeys(values))}
+        names = [wrapped(legible(show(v), f"value {i}"), 14) for i, v in enumerate(places, 1)]
+        axes.set_xticks(list(places.values()), names)
+        return places
+    ticks = sorted(set(values))
+    if key in ("h", "gamma") and ticks[-1] > 5 * ticks[0]:
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    ticks = ticks[:: 1 + len(ticks) // 10]
+    crowded = len(ticks) > 7 and key != "k"
+    axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks], rotation=45 if crowded else 0)
+    return {value: value for value in values}
 
 
 def _series(view: View, axes: Axes, key: str) -> Iterator[tuple[list[int], list[Any], Any]]:
     """Lay `key` along the x axis; yield the cells, places and style of each line through it."""
-    values = {i: d.cell.settings[key] for i, d in view.cells.items() if key in d.cell.settings}
-    axes.set_xlabel(AXIS_NAMES.get(key, key))
-    if not all(isinstance(value, Real) for value in values.values()):
-        values = {cell: show(value) for cell, value in values.items()}
-    else:
-        values = dict(sorted(values.items(), key=lambda item: item[1]))
-        ticks = sorted(set(values.values()))
-        if key in ("h", "gamma") and ticks[-1] > 5 * ticks[0]:
-            axes.set_xscale("log")
-            axes.minorticks_off()
-        ticks = ticks[:: 1 + len(ticks) // 10]
-        crowded = len(ticks) > 7 and key != "k"
-        axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks], rotation=45 if crowded else 0)
+    given = {i: d.cell.settings[key] for i, d in view.cells.items() if key in d.cell.settings}
+    given = {cell: show(v) if isinstance(v, list | dict) else v for cell, v in given.items()}
+    places = lay_out(axes, key, given.values())
+    values = {cell: places[given[cell]] for cell in sorted(given, key=lambda c: places[given[c]])}
     settings = [view.cells[cell].cell.settings for cell in values]
     unsaid = [k for k in view.keys if len({show(one.get(k)) for one in settings}) == 1]
     unsaid += ["h", "gamma"] if key == "h" else [key]
@@ -64,7 +74,7 @@ def success(view: View) -> Figure:
     for cells, places, style in _series(view, axes, _swept(view)):
         bars = np.abs([(rate - low)[cells], (high - rate)[cells]])
         axes.errorbar(places, rate[cells], bars, capsize=3, linewidth=1.2, **style)
-    axes.set(ylabel="success rate of one run", ylim=(-0.03, 1.03))
+    axes.set(ylabel=_("success rate of one run"), ylim=(-0.03, 1.03))
     _legend(figure, axes)
     return figure
 
@@ -74,15 +84,15 @@ def objective(view: View) -> Figure:
     found, true = (view.groups.selected[name] for name in ("objective", "objective_true"))
     figure, (left, right) = panels(2, 3.8, 3.2)
     for cells, places, style in _series(view, left, _swept(view)):
-        name = style["label"] and f", {style['label']}"
-        left.plot(places, found[cells], **style | {"label": f"best run{name}"})
-        hollow = {"label": f"true labels{name}", "mfc": "none", "ms": 8}
+        name = style["label"] and _(", ") + style["label"]
+        left.plot(places, found[cells], **style | {"label": _("best run") + name})
+        hollow = {"label": _("true labels") + name, "mfc": "none", "ms": 8}
         left.plot(places, true[cells], **style | hollow | {"linestyle": "--"})
     for cells, places, style in _series(view, right, _swept(view)):
         right.plot(places, 100 * (found / true - 1)[cells].round(9), **style)
     right.axhline(0, color="grey", linewidth=0.7)
-    left.set_ylabel("objective")
-    right.set_ylabel("best run less true labels (%)")
+    left.set_ylabel(_("objective"))
+    right.set_ylabel(_("best run less true labels (%)"))
     _legend(figure, left)
     return figure
 
@@ -92,10 +102,12 @@ def runs(view: View) -> Figure:
     figure, all_axes = panels(len(view.cells), 2.8, 2.8)
     for axes, (cell, own) in zip(all_axes, view.groups.by_cell, strict=True):
         best = view.groups.selected.loc[cell]
-        axes.scatter(own["objective"], own["ari"], 16, alpha=0.6, lw=0, label="run", **look(0))
-        axes.scatter(best["objective"], best["ari"], 70, COLOURS[1], marker="*", label="best run")
-        axes.axvline(best["objective_true"], color="grey", linestyle="--", label="true labels")
-        axes.set(title=wrapped(view.label(cell)), xlabel="objective", ylabel="ARI")
+        axes.scatter(own["objective"], own["ari"], 16, alpha=0.6, lw=0, label=_("run"), **look(0))
+        axes.scatter(
+            best["objective"], best["ari"], 70, COLOURS[1], marker="*", label=_("best run")
+        )
+        axes.axvline(best["objective_true"], color="grey", linestyle="--", label=_("true labels"))
+        axes.set(title=wrapped(view.label(cell)), xlabel=_("objective"), ylabel="ARI")
         axes.set_ylim(min(-0.05, own["ari"].min() - 0.05), 1.05)
         axes.locator_params("x", nbins=4)
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
@@ -125,7 +137,7 @@ def choose_k(view: View) -> Figure:
     for axes, score in zip(all_axes, scores, strict=True):
         for cells, places, style in _series(view, axes, "k"):
             axes.plot(places, view.groups.selected[score][cells], **style)
-        axes.set_ylabel(score)
+        axes.set_ylabel(_(SCORES[score][0]))
     _legend(figure, all_axes[0])
     return figure
 
@@ -149,7 +161,7 @@ def optimum(view: View) -> Figure:
         for series, (cells, places, style) in enumerate(_series(view, axes, _swept(view))):
             for index, (name, (values, own)) in enumerate(lines.items()):
                 shown = values if axes is left else 100 * (values / best - 1).round(9)
-                label = ", ".join(filter(None, [name, style["label"]]))
+                label = _(", ").join(filter(None, [name, style["label"]]))
                 axes.plot(places, shown[cells], **look(3 * series + index) | own, label=label)
     left.set_ylabel(_("objective"))
     right.set_ylabel(_("above the best partition (%)"))

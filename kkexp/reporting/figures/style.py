@@ -28,6 +28,7 @@ CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Hiragino Sans GB"),
     *("Microsoft YaHei", "WenQuanYi Zen Hei", "Arial Unicode MS"),
 )
+log = logging.getLogger("kkexp")
 _in_page = ContextVar("in_page", default=False)
 
 
@@ -61,17 +62,8 @@ def legible(text: str, instead: str) -> str:
     """Return a user's text, or `instead` in a file where it would show as empty boxes."""
     if _in_page.get() or has_glyphs(text):
         return text
-    _say_replaced(text, instead)
+    log.info("no font here can draw '%s', so a PNG or PDF figure says '%s'", text, instead)
     return instead
-
-
-@cache
-def _say_replaced(text: str, instead: str) -> None:
-    logging.getLogger("kkexp").info(
-        "no font here can draw '%s', so PNG and PDF figures say '%s'. Noto Sans CJK has Chinese",
-        text,
-        instead,
-    )
 
 
 def styled() -> AbstractContextManager[None]:
@@ -111,7 +103,9 @@ class Drawing:
 
     def files(self) -> dict[str, bytes]:
         """Return NAME.png and NAME.pdf, in English if no font here has the language's letters."""
-        with styled(), language(current.get() if has_glyphs(_("cluster")) else "en"):
+        if not (is_legible := has_glyphs(_("cluster"))):
+            log.info("no font here has Chinese, so %s.png and .pdf are in English", self.name)
+        with styled(), language(current.get() if is_legible else "en"):
             figure = self.draw()
             png = _saved(figure, format="png", dpi=170)
             pdf = _saved(figure, format="pdf", dpi=300, metadata={"CreationDate": None})

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from kkexp.reporting.columns import Groups
+from kkexp.reporting.figures.style import legible
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.scenes import Scene
 
@@ -27,4 +28,5 @@ class View:
     def label(self, cell: int, without: Iterable[str] = ()) -> str:
         """Name a cell."""
         keys = [key for key in self.keys if key not in without]
-        return self.cells[cell].cell.label(keys, ", ").replace("algorithm=", "", 1)
+        text = self.cells[cell].cell.label(keys, ", ").replace("algorithm=", "", 1)
+        return legible(text, f"cell {cell}")
