@@ -48,7 +48,7 @@ def search(
 
     solver = Relaxation(K, weights, best.labels)
     gap, tau, lead = solver.estimate()
-    solver.handicap = HANDICAP * gap
+    solver.handicap = HANDICAP * max(gap, 1e-3 * solver.scale)
     used, refused, ceiling = 0, 0.0, np.inf  # no partition explains more than the ceiling
     while True:
         if solver.explained + gap < ceiling:
