@@ -89,7 +89,7 @@ def _by_peer(python: str, X: Any, method: Any, tolerance: float) -> tuple[Any, f
 
 def _by_cvxpy(file: str) -> None:
     """Solve Peng and Wei's relaxation of the file's K, and leave the multipliers of Z ≥ 0 there."""
-    import cvxpy as cp
+    import cvxpy as cp  # type: ignore[import-not-found, unused-ignore]
 
     with np.load(file) as work:
         K, k, tolerance = work["K"], int(work["k"]), float(work["tolerance"])

@@ -22,13 +22,13 @@ Progress: TypeAlias = Callable[[int, int, float], None]
 
 DEFAULT_STEPS = 4000
 
-STEP_ROWS = 500
-"""An iteration on up to this many rows is one step. On n rows it counts (n / STEP_ROWS)² steps."""
+STEP_ROWS, STEP_CLUSTERS = 500, 10
+"""An iteration on a problem of up to this size is one step, and on a larger one it counts more."""
 
 FULL_ROWS = 3000
 """The most rows that get the full relaxation."""
 
-BYTES = 120
+BYTES = 150
 """What the solver and the checker hold at their peak, for each entry of the matrix."""
 
 
@@ -72,7 +72,7 @@ def prove(
     if len(X) > _most_rows(memory):
         bound, kind, used = block_bound(X, method, steps=steps, memory=memory, progress=progress)
         return Proof(best.labels, best.objective, bound, False, kind, used, None)
-    cost = _cost(len(X))
+    cost = _cost(len(X), method.k)
 
     def report(iterations: int, distance: float) -> None:
         if progress:
@@ -107,7 +107,7 @@ def block_bound(
         return np.nan, "too_large_blocks", 0
     problem, given = Problem(X, method, memory=0), Method(k=method.k, kernel="precomputed")
     parts = np.array_split(np.random.default_rng(0).permutation(len(X)), -(-len(X) // size))
-    cost, bounds, used = _cost(len(parts[0])), [], 0
+    cost, bounds, used = _cost(len(parts[0]), method.k), [], 0
     with _one_thread():
         for rows in parts:
             K, weights = _matrix(problem, rows)
@@ -150,8 +150,9 @@ def _matrix(problem: Problem, some: Ints) -> tuple[Floats, Floats]:
     return problem.kernel.block(rows, rows), weights
 
 
-def _cost(n: int) -> int:
-    return max(1, round((n / STEP_ROWS) ** 2))
+def _cost(n: int, k: int) -> int:
+    """Return how many steps an iteration counts."""
+    return max(1, round((n / STEP_ROWS) ** 2 * max(1, k / STEP_CLUSTERS)))
 
 
 def _share(distance: float, objective: float) -> float:

@@ -114,7 +114,10 @@ class Relaxation:
         self.triples = self.triples.renewed(Z + magnified * away, self.rng)
 
     def estimate(self) -> Estimate:
-        """Say what the checker would find, but for its margin. `rival` is where M points."""
+        """Say what the checker would find, but for its margin.
+
+        Also set `rival` to the factor that attains the bound, less its column u.
+        """
         N = self.rho * _whole(self.X - self.V)
         M, owed = self.A + N, self.u @ N @ self.u - self.explained
         values, vectors = self._leading(M, self.vectors.shape[1] + self.k)
@@ -138,9 +141,9 @@ class Relaxation:
         }
 
     def _without_u(self, M: Floats) -> Floats:
-        M = M - np.outer(self.u, self.u @ M)
-        M -= np.outer(M @ self.u, self.u)
-        return M
+        rest: Floats = M - np.outer(self.u, self.u @ M)
+        rest -= np.outer(rest @ self.u, self.u)
+        return rest
 
     def _basis(self, *columns: Floats) -> Floats:
         """Return orthonormal columns that span these, on the complement of u."""

@@ -67,7 +67,8 @@ class Triples:
             rise = np.add.reduceat(free * active, self.starts) - before
             rise /= 1 + np.add.reduceat(self.stride * active, self.starts)
             moved = free - self.stride * np.repeat(rise, self.counts)
-        return np.maximum(moved, 0)
+        clipped: Floats = np.maximum(moved, 0)
+        return clipped
 
     def renewed(self, Z: Floats, rng: np.random.Generator) -> "Triples":
         """Return the triples that are in use, and some new ones that Z (n, n) violates."""

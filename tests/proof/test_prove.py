@@ -76,9 +76,15 @@ def test_the_search_stops_at_its_budget_and_more_steps_never_lower_the_bound():
     assert told[-1] == (60, 60, pytest.approx(proofs[3].gap))
 
 
-def test_an_iteration_on_many_rows_counts_as_several_steps(monkeypatch):
+@pytest.mark.parametrize(("k", "used"), [(4, 11 * 9), (20, 5 * 18)])
+def test_an_iteration_on_a_large_problem_counts_as_several_steps(monkeypatch, k, used):
     monkeypatch.setattr(module, "STEP_ROWS", 50)
-    assert from_nothing(iris().X, Method(k=4, kernel="linear"), steps=100).steps == 99
+    assert from_nothing(iris().X, Method(k=k, kernel="linear"), steps=100).steps == used
+
+
+def test_an_objective_of_zero_can_be_proved_and_has_no_relative_gap():
+    proof = from_nothing(np.array([[0.0], [1], [2], [2]]), Method(k=3, kernel="linear"))
+    assert proof.proved and proof.objective == 0 and np.isnan(proof.gap)
 
 
 def test_results_do_not_depend_on_the_threads():
@@ -93,11 +99,11 @@ def test_results_do_not_depend_on_the_threads():
 @pytest.mark.parametrize("cut", ["none", "normalized"])
 def test_too_little_memory_gives_the_block_bound(cut):
     method = Method(k=2, cut=cut)
-    proof = prove(RINGS.X, method, RINGS.y, steps=200, memory=0.005)
+    proof = prove(RINGS.X, method, RINGS.y, steps=100, memory=0.007)
     assert (proof.kind, proof.proved, proof.certificate) == ("blocks", False, None)
-    assert 0 < proof.steps <= 200
+    assert 0 < proof.steps <= 100
     assert 0 < proof.objective - proof.bound < (3 if cut == "none" else 0.2)
-    assert module.block_bound(RINGS.X, method, steps=200, memory=0.005)[0] == proof.bound
+    assert module.block_bound(RINGS.X, method, steps=100, memory=0.007)[0] == proof.bound
 
 
 @pytest.mark.parametrize(

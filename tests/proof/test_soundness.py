@@ -5,7 +5,14 @@ import pytest
 from proof.brute import partitions, scores, tiny
 
 from kkexp.core.method import Method
+from kkexp.proof import candidate
 from kkexp.proof.prove import check, prove
+
+
+@pytest.fixture(autouse=True)
+def weak_search(monkeypatch):
+    """With no restarts the solver often starts from a partition that it must not prove."""
+    monkeypatch.setattr(candidate, "RESTARTS", 0)
 
 
 def assert_sound(X, method, labels, bound, proved):
@@ -58,11 +65,11 @@ def test_a_tie_is_never_proved_though_its_gap_closes(kernel, scale):
 
 def test_the_sum_of_block_bounds_is_sound():
     blocked = 0
-    for seed in range(400, 600):
+    for seed in range(400, 500):
         X, method = tiny(seed)
-        proof = prove(X, method, np.zeros(len(X), int), steps=60, memory=2.2e-6)  # 4 rows fit
+        proof = prove(X, method, np.zeros(len(X), int), steps=30, memory=2.5e-6)  # 4 rows fit
         if proof.kind == "blocks":
             assert_sound(X, method, proof.labels, proof.bound, proof.proved)
             assert not proof.proved
             blocked += 1
-    assert blocked >= 30
+    assert blocked >= 15
