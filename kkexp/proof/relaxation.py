@@ -21,11 +21,12 @@ SPARE = 8
 
 
 class Estimate(NamedTuple):
-    """The candidate's distance to the bound, the best τ, and by how much that proves uniqueness."""
+    """What the checker would find, but for its margin."""
 
-    gap: float
-    tau: float
-    lead: float
+    gap: float  # from the candidate's objective down to L(A)
+    handicapped_gap: float  # down to L(A − handicap × Z₀)
+    tau: float  # the best one
+    lead: float  # by how much that τ proves uniqueness, if it is positive
 
 
 class Relaxation:
@@ -114,20 +115,19 @@ class Relaxation:
         self.triples = self.triples.renewed(Z + magnified * away, self.rng)
 
     def estimate(self) -> Estimate:
-        """Say what the checker would find, but for its margin.
-
-        Also set `rival` to the factor that attains the bound, less its column u.
-        """
+        """Judge N, and set `rival` to the factor that attains the bound, less its column u."""
         N = self.rho * _whole(self.X - self.V)
         M, owed = self.A + N, self.u @ N @ self.u - self.explained
         values, vectors = self._leading(M, self.vectors.shape[1] + self.k)
         self.rival = vectors[:, 1 - self.k :]
         basis = self._basis(vectors, self.candidate)
         small, along = basis.T @ M @ basis, basis.T @ self.candidate
-        taus, Z = self.scale * 2.0 ** np.arange(-40, 1), along @ along.T
+        taus, Z = np.append(self.scale * 2.0 ** np.arange(-40, 1), self.handicap), along @ along.T
         tops = np.array([np.linalg.eigvalsh(small - tau * Z)[1 - self.k :].sum() for tau in taus])
-        leads = taus * (self.least_distance - self.k + 1) - owed - tops
-        return Estimate(owed + values[1 - self.k :].sum(), taus[leads.argmax()], leads.max())
+        gaps = owed + tops + taus * (self.k - 1)
+        leads = taus * self.least_distance - gaps
+        gap = owed + values[1 - self.k :].sum()
+        return Estimate(gap, gaps[-1], taus[leads.argmax()], leads.max())
 
     def multipliers(self) -> dict[str, Any]:
         """Return N as a certificate's arrays."""

@@ -18,8 +18,8 @@ ROUND = 25
 HANDICAP = 0.03
 """The solver first works against the candidate by this share of the spectral gap.
 
-That leaves N room to prove uniqueness. Too much of it hides a close rival's defeat, so it is halved
-whenever it could be what holds the gap open.
+That leaves N room to prove uniqueness. Too much of it lets a close rival win, so it shrinks
+whenever the solver stalls at a gap that it could be holding open.
 """
 
 
@@ -47,7 +47,7 @@ def search(
         return certificate, judge(certificate), 0
 
     solver = Relaxation(K, weights, best.labels)
-    gap, tau, lead = solver.estimate()
+    gap, left, tau, lead = solver.estimate()
     solver.handicap = HANDICAP * max(gap, 1e-3 * solver.scale)
     used, refused, ceiling = 0, 0.0, np.inf  # no partition explains more than the ceiling
     while True:
@@ -73,7 +73,6 @@ def search(
             best.round(solver.factor, weights, used)
             best.round(solver.rival, weights, used)
             solver.aim_at(best.labels)
-        before, (gap, tau, lead) = gap, solver.estimate()
-        stalled = abs(gap - before) < 0.05 * gap
-        if gap < solver.handicap * (100 if stalled else solver.least_distance):
-            solver.handicap /= 2
+        before, (gap, left, tau, lead) = left, solver.estimate()
+        if lead > 0 or (abs(left - before) < 0.05 * left and gap < 100 * solver.handicap):
+            solver.handicap /= 3

@@ -7,8 +7,8 @@ import numpy as np
 
 from kkexp.core.arrays import Floats, Ints, blocks
 
-NEW, KEPT = 15, 300
-"""For each row of the data: the triples that a renewal adds, and the most that it keeps."""
+NEW, KEPT = 15, 400
+"""For each row of the data: the triples that a renewal adds, and the most that there can be."""
 
 TRIED = 200
 """How many rows are tried as c, for each a and b. A renewal costs this many times n²."""
@@ -73,8 +73,7 @@ class Triples:
     def renewed(self, Z: Floats, rng: np.random.Generator) -> "Triples":
         """Return the triples that are in use, and some new ones that Z (n, n) violates."""
         n, used = len(Z), self.y > 0
-        used[np.argsort(-self.y, kind="stable")[KEPT * n :]] = False
-        new = violated(Z / np.outer(self.s, self.s), rng)
+        new = rng.permutation(violated(Z / np.outer(self.s, self.s), rng))[: KEPT * n - used.sum()]
         rows, y = np.vstack([self.rows[used], new]), np.append(self.y[used], np.zeros(len(new)))
         distinct = np.unique(rows @ [n * n, n, 1], return_index=True)[1]
         return Triples(self.s, rows[distinct], y[distinct])
