@@ -83,10 +83,9 @@ def _kernel_rows(
     """Yield the rows of the kernel matrix of X, or those that `rows` names."""
     if name == "local":  # a point's scale is the distance to its 7th distinct neighbour
         _require(len(X) <= 3000, "the local kernel is checked on at most 3,000 rows")
-        distinct = np.unique(X, axis=0)
-        rank = min(7, len(distinct) - 1)
-        scale = np.array([np.sort(np.linalg.norm(distinct - x, axis=1))[rank] for x in X])
-        scale = scale if rank else np.ones(len(X))
+        points, which = np.unique(X, axis=0, return_inverse=True)
+        reach = np.array([np.sort(np.linalg.norm(points - x, axis=1))[:8][-1] for x in points])
+        scale = np.maximum(reach, 1e-9 * (reach[::16].min() or 1))[which.ravel()]  # and never 0
     for i in range(len(X)) if rows is None else rows:
         if name == "gaussian":
             yield np.exp(-np.sum(((X - X[i]) / h) ** 2, axis=1) / 2)
@@ -144,10 +143,10 @@ def _read(certificate: Mapping[str, Any], n: int, k: int) -> tuple[Array, ...]:
         _require((values >= 0).all(), f"{name} has a negative value")
         return values
 
-    labels, pairs, y = array("labels", int, (n,)), array("pairs", float, (n, n)), "multipliers"
-    count = array(y, float).size
-    triples, multipliers = array("triples", int, (count, 3)), array(y, float, (count,))
-    _require(np.array_equal(np.unique(labels), np.arange(k)), f"labels must be 0 to {k - 1}, all")
+    labels, pairs = array("labels", int, (n,)), array("pairs", float, (n, n))
+    t = array("multipliers", float).size
+    triples, multipliers = array("triples", int, (t, 3)), array("multipliers", float, (t,))
+    _require(np.array_equal(np.unique(labels), np.arange(k)), f"labels must name {k} clusters")
     _require(np.array_equal(pairs, pairs.T), "pairs is not symmetric")
     _require((triples < n).all(), "triples names a row that the data does not have")
     return labels, pairs, triples, multipliers, array("tau", float, ())

@@ -16,7 +16,7 @@ from kkexp.proof.triples import Triples
 OVERSHOOT = 1.6
 """ADMM's over-relaxation."""
 
-SPARE = 8
+SPARE = 5
 """Eigenvectors that are followed beyond Z's rank."""
 
 
@@ -43,7 +43,7 @@ class Relaxation:
         self.A = A - np.trace(A) / (n - 1) * (np.eye(n) - np.outer(self.u, self.u))
         values, self.vectors = self._leading(self.A, self.k + SPARE)
         self.scale = max(float(values[-1]), 1e-140)
-        self.rho, self.handicap = 2 * self.scale, 0.0
+        self.rho, self.handicap = self.scale, 0.0
         self.triples = Triples(self.s, np.empty((0, 3), int), np.empty(0))
         self.X, self.V, self.work = np.zeros((3, n, n))
         self.aim_at(labels)
@@ -122,11 +122,14 @@ class Relaxation:
         self.rival = vectors[:, 1 - self.k :]
         basis = self._basis(vectors, self.candidate)
         small, along = basis.T @ M @ basis, basis.T @ self.candidate
-        taus, Z = np.append(self.scale * 2.0 ** np.arange(-40, 1), self.handicap), along @ along.T
+        gap, Z = owed + values[1 - self.k :].sum(), along @ along.T
+        taus = self.scale * 2.0 ** np.arange(-40, 1)
+        taus = np.append(
+            taus[taus * self.least_distance > gap], self.handicap
+        )  # the rest must fail
         tops = np.array([np.linalg.eigvalsh(small - tau * Z)[1 - self.k :].sum() for tau in taus])
         gaps = owed + tops + taus * (self.k - 1)
         leads = taus * self.least_distance - gaps
-        gap = owed + values[1 - self.k :].sum()
         return Estimate(gap, gaps[-1], taus[leads.argmax()], leads.max())
 
     def multipliers(self) -> dict[str, Any]:
@@ -147,9 +150,11 @@ class Relaxation:
 
     def _basis(self, *columns: Floats) -> Floats:
         """Return orthonormal columns that span these, on the complement of u."""
-        from scipy.linalg import qr
+        from scipy.linalg import lapack  # on small data, the wrappers of QR cost more than it does
 
-        basis: Floats = qr(np.column_stack([self.u, *columns]), mode="economic")[0]
+        together = np.column_stack([self.u, *columns])[:, : len(self.u)]
+        room = 64 * together.shape[1]
+        basis: Floats = lapack.dorgqr(*lapack.dgeqrf(together, room)[:2], room)[0]
         return basis[:, 1:]
 
     def _leading(self, M: Floats, count: int) -> tuple[Floats, Floats]:
@@ -173,6 +178,6 @@ def _whole(lower: Floats) -> Floats:
 def _shares(values: Floats, total: int) -> Floats:
     """Shift the values and clip them to [0, 1], so that they sum to `total`."""
     shifts = np.sort(np.concatenate([values, values - 1]))
-    sums = np.clip(values - shifts[:, None], 0, 1).sum(axis=1)
-    shares: Floats = np.clip(values - np.interp(-total, -sums, shifts), 0, 1)
+    sums = (values - shifts[:, None]).clip(0, 1).sum(axis=1)
+    shares: Floats = (values - np.interp(-total, -sums, shifts)).clip(0, 1)
     return shares

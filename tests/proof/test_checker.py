@@ -53,17 +53,25 @@ def test_a_triple_adds_its_form_to_the_matrix():
     assert found.bound == pytest.approx(by_hand)
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize("cut", ["none", "normalized"])
+@pytest.mark.parametrize(
+    ("kernel", "cut"),
+    [(name, "none") for name in KERNELS]
+    + [(name, "normalized") for name in KERNELS if name != "linear"],
+)
 def test_the_objective_is_the_one_that_kkexp_reports(kernel, cut):
-    if kernel == "linear" and cut == "normalized":
-        return pytest.skip("centred points have negative links")
     X = np.random.default_rng(0).random((30, 3))[np.r_[:30, :5]]
     labels = np.arange(35) % 3
     method = Method(k=3, kernel=kernel, cut=cut, h=0.7, gamma=0.3, degree=2, coef0=0.4)
     objective = check(X, method, certificate(labels)).objective
     assert objective == pytest.approx(Problem(X, method).objective(labels), rel=1e-9)
     assert objective == pytest.approx(float(scores(X, method, labels[None])[0]), rel=1e-12)
+
+
+def test_the_local_kernel_has_kkexps_least_scale():
+    X = np.r_[-4:0, np.arange(9) * 1e-13, 1:5][:, None]
+    labels, method = np.arange(17) % 2, Method(k=2, kernel="local")
+    reported = Problem(X, method).objective(labels)
+    assert check(X, method, certificate(labels)).objective == pytest.approx(reported, rel=1e-5)
 
 
 ONE = {"triples": np.array([[0, 1, 2]]), "multipliers": np.array([1.0])}

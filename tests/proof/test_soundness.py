@@ -1,5 +1,7 @@
 """Against brute force: no bound is above the optimum, and no tied or worse partition is proved."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from proof.brute import partitions, scores, tiny
@@ -65,11 +67,12 @@ def test_a_tie_is_never_proved_though_its_gap_closes(kernel, scale):
 
 def test_the_sum_of_block_bounds_is_sound():
     blocked = 0
-    for seed in range(400, 500):
+    for seed in range(400, 480):
         X, method = tiny(seed)
+        method = replace(method, k=2)
         proof = prove(X, method, np.zeros(len(X), int), steps=30, memory=2.5e-6)  # 4 rows fit
         if proof.kind == "blocks":
             assert_sound(X, method, proof.labels, proof.bound, proof.proved)
             assert not proof.proved
             blocked += 1
-    assert blocked >= 15
+    assert blocked >= 25
