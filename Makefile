@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RELEASED := e285c16
 
 # `make tables h=0.5,1.0` hands h=0.5,1.0 to kkexp.
 typed = $(filter-out PYTHON,$(foreach _,$(.VARIABLES),$(if $(filter command,$(origin $_)),$_)))
@@ -21,8 +22,8 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.base .venv-peers/.base
-	$(BIN)/python -m benchmarks.speed --peers .venv-peers/bin/python \
+bench: .venv/.base .venv-peers/.base .venv-released/.base
+	$(BIN)/python -m benchmarks.speed --peers .venv-peers/bin/python --released .venv-released \
 		$(if $(suite),--suite "$(suite)") $(if $(only),--only $(only))
 
 accuracy: .venv/.bench
@@ -40,4 +41,10 @@ accuracy: .venv/.bench
 .venv-peers/.base: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers >&2
 	.venv-peers/bin/pip install -q -r $< >&2
+	@touch $@
+
+# The last release's tree, with the one package that only it needs.
+.venv-released/.base: | .venv/.base
+	mkdir -p .venv-released && git archive $(RELEASED) kkexp conf experiments | tar -x -C .venv-released
+	$(BIN)/pip install -q --no-deps --target .venv-released charset-normalizer >&2
 	@touch $@

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
@@ -21,6 +21,7 @@ from scipy.spatial.distance import pdist
 from tabulate import tabulate
 
 from benchmarks.labelled import labelled_sets
+from benchmarks.proof import against_cvxpy
 from kkexp import KernelKMeans
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.method import Method
@@ -45,18 +46,31 @@ class Bench:
     """Each public method is one piece of work, and yields its targets."""
 
     peers: str
+    released: Path
     folder: Path | None
+    slowdowns: dict[str, float] = field(default_factory=dict)
+
+    def _python(self, name: str) -> tuple[str, dict[str, str]]:
+        """Return a contestant's Python, and what it needs in its environment."""
+        python = self.peers if name in ("KKMeans", "tslearn") else sys.executable
+        return python, {"PYTHONPATH": str(self.released.resolve())} if name == "released" else {}
+
+    def _ours(self, work: str, data: Dataset, h: float, **options: Any) -> Fit:
+        """Run kkexp, and note its time beside that of the released version."""
+        before = self._fit(work, data, h, "released", **options)
+        fit = self._fit(work, data, h, **options)
+        self.slowdowns[" ".join([work, *map(str, options.values())])] = fit.seconds / before.seconds
+        return fit
 
     def _fit(self, work: str, data: Dataset, h: float, name: str = "kkexp", **options: Any) -> Fit:
         """Run one contestant, and score its labels by kkexp's objective, the same for all."""
-        k = len(data.classes)
+        k, (python, env) = len(data.classes), self._python(name)
         with TemporaryDirectory() as scratch:
             np.save(Path(scratch, "X.npy"), data.X)
             task = {"name": name, "k": k, "h": h, "options": options}
             Path(scratch, "task.json").write_text(json.dumps(task))
-            python = self.peers if name in ("KKMeans", "tslearn") else sys.executable
-            script = Path(__file__).with_name("fit.py")
-            subprocess.run([python, "-W", "ignore", script, scratch], check=True, stdout=DEVNULL)
+            command = [python, "-W", "ignore", str(Path(__file__).with_name("fit.py")), scratch]
+            subprocess.run(command, check=True, stdout=DEVNULL, env=os.environ | env)
             result = json.loads(Path(scratch, "result.json").read_text())
         labels = np.array(result["labels"])
         yardstick = Method(k=k, h=h, n_landmarks=300 if len(labels) > 60_000 else None)
@@ -73,7 +87,7 @@ class Bench:
 
     def digits(self) -> Iterator[Target]:
         work = ("digits", generators.digits(), 24.55)
-        lloyd, refined = self._fit(*work), self._fit(*work, solver="refined")
+        lloyd, refined = self._ours(*work), self._ours(*work, solver="refined")
         for peer, bound in (("KKMeans", 10), ("tslearn", 30)):
             yield f"speed over {peer}", self._fit(*work, peer).seconds / lloyd.seconds, ">=", bound
         yield "time of refined over lloyd", refined.seconds / lloyd.seconds, "<=", 4
@@ -85,7 +99,7 @@ class Bench:
 
     def blobs(self) -> Iterator[Target]:
         work = ("blobs 10,000", generators.blobs(10_000, 0, 1.0, 16, 10), 15.8)
-        ours = self._fit(*work)
+        ours = self._ours(*work)
         for peer, bound in (("Nystroem+KMeans", 1), ("KKMeans", 80)):
             yield f"speed over {peer}", self._fit(*work, peer).seconds / ours.seconds, ">=", bound
         yield "peak memory over the matrix", ours.gb / 0.8, "<=", 1.25
@@ -111,47 +125,83 @@ class Bench:
         yield "time of refined over lloyd", seconds["refined"] / seconds["lloyd"], "<=", 1
 
     def streamed(self) -> Iterator[Target]:
-        ours = self._fit("rings 60,000", generators.circles(60_000, 5, 0, 3), 1, memory=1)
+        ours = self._ours("rings 60,000", generators.circles(60_000, 5, 0, 3), 1, memory=1)
         yield "ARI", ours.ari, ">=", 1
         yield "peak GB", ours.gb, "<=", 1.5
 
     def million(self) -> Iterator[Target]:
         work = ("rings 1,000,000", generators.circles(1_000_000, 5, 0, 3), 1.0)
-        ours, peer = self._fit(*work, n_landmarks=300), self._fit(*work, "Nystroem+KMeans")
+        ours, peer = self._ours(*work, n_landmarks=300), self._fit(*work, "Nystroem+KMeans")
         yield "ARI", ours.ari, ">=", 1
         yield "peak GB", ours.gb, "<=", 1.5
         yield "speed over Nystroem+KMeans", peer.seconds / ours.seconds, ">=", 10
 
     def growth(self) -> Iterator[Target]:
         for n in (2500, 5000, 20_000, 40_000):
-            self._fit(f"blobs {n:,}", generators.blobs(n, 0, 1.0, 16, 10), 15.8)
+            self._ours(f"blobs {n:,}", generators.blobs(n, 0, 1.0, 16, 10), 15.8)
         for n in (10_000, 100_000):
-            self._fit(f"rings {n:,}", generators.circles(n, 5, 0, 3), 1, n_landmarks=300)
+            self._ours(f"rings {n:,}", generators.circles(n, 5, 0, 3), 1, n_landmarks=300)
         yield from ()
 
+    def _cluster(
+        self, work: str, data: Dataset, *ways: tuple[str, str]
+    ) -> list[tuple[float, float]]:
+        """Return the seconds and the peak GB of the whole command, for each version and overrides."""
+        found = []
+        with TemporaryDirectory() as scratch:
+            np.savetxt(Path(scratch, "points.csv"), data.X, "%.6f", ",")
+            for number, (name, words) in enumerate(ways):
+                line, env = (
+                    f"cluster points.csv {words} cache=false out={number}",
+                    self._python(name)[1],
+                )
+                runs = [_timed(scratch, line, **env) for _ in range(3)]
+                labels = pd.read_csv(Path(scratch, str(number), "labels.csv"))["cluster"].to_numpy()
+                seconds, gb = (
+                    float(np.median([run[0] for run in runs])),
+                    max(run[2] for run in runs),
+                )
+                ari = np.nan if data.y is None else adjusted_rand_index(data.y, labels)
+                who = f"{name} cluster {words}"
+                print(
+                    f"{work:16} {who:22} {seconds:8.3f} s {gb:6.2f} GB   ARI {ari:.3f}", flush=True
+                )
+                found.append((seconds, gb))
+        return found
+
     def cluster(self) -> Iterator[Target]:
-        works = {
-            "moons 1,000": (generators.moons(1000, 0, 0.1), 5),
-            "blobs 1,000": (generators.blobs(1000, 0, 2.0, 10, 5), 5),
-            "blobs 100,000": (generators.blobs(100_000, 0, 2.0, 10, 5), 60),
-        }
-        for work, (data, bound) in works.items():
-            with TemporaryDirectory() as scratch:
-                np.savetxt(Path(scratch, "points.csv"), data.X, "%.6f", ",")
-                line = f"cluster points.csv k={len(data.classes)} cache=false out=out"
-                runs = [_timed(scratch, line) for _ in range(3)]
-                labels = pd.read_csv(Path(scratch, "out", "labels.csv"))["cluster"].to_numpy()
-            seconds, gb = np.median([run[0] for run in runs]), max(run[2] for run in runs)
-            ari = np.nan if data.y is None else adjusted_rand_index(data.y, labels)
-            print(f"{work:16} {'kkexp cluster':22} {seconds:8.3f} s {gb:6.2f} GB   ARI {ari:.3f}")
-            yield f"{work}: seconds", float(seconds), "<=", bound
-            yield f"{work}: peak GB", gb, "<=", 2
+        ways = ("released", "k=2"), ("kkexp", "k=2")
+        before, now = self._cluster("moons 1,000", generators.moons(1000, 0, 0.1), *ways)
+        self.slowdowns["moons 1,000"] = now[0] / before[0]
+        for n in (200_000, 2000):
+            work, data = f"blobs {n:,}", generators.blobs(n, 0, 2.0, 10, 5)
+            before, given, auto = self._cluster(
+                work, data, ("released", "k=5"), ("kkexp", "k=5"), ("kkexp", "")
+            )
+            yield f"{work}: speed with k, over released", before[0] / given[0], ">=", 1.5
+            yield f"{work}: time without k, over released with", auto[0] / before[0], "<=", 2
+            yield f"{work}: peak GB", max(given[1], auto[1]), "<=", 1.5
+        data = generators.blobs(2000, 0, 2.0, 1000, 5)
+        wide = self._cluster("1,000 columns", data, ("kkexp", "k=5"), ("kkexp", ""))
+        for what, (seconds, gb), narrow in zip(
+            ("with k", "without"), wide, (given, auto), strict=True
+        ):
+            yield f"1,000 columns, {what}: time over 10 columns", seconds / narrow[0], "<=", 2
+            yield f"1,000 columns, {what}: peak GB", gb, "<=", 1.5
+
+    def proof(self) -> Iterator[Target]:
+        for (work, ratio), bound in zip(against_cvxpy(self.peers), (100, 20), strict=True):
+            yield f"{work}: speed over CVXPY with SCS", ratio, ">=", bound
 
     def sweep(self) -> Iterator[Target]:
         line = "dataset=digits h=range(12,36,1) seeds=150"
         with TemporaryDirectory() as scratch:
             one, table, _ = _timed(scratch, f"{line} cache=false", OMP_NUM_THREADS="1")
             two, same, _ = _timed(scratch, f"{line} cache=false jobs=2")
+            released = self._python("released")[1]
+            self.slowdowns["jobs=2"] = (
+                two / _timed(scratch, f"{line} cache=false jobs=2", **released)[0]
+            )
             with _start(scratch, f"{line} jobs=2") as killed:
                 sleep(two / 2)
                 killed.kill()
@@ -194,12 +244,16 @@ def main() -> None:
     works = [name for name in vars(Bench) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", required=True, help="a Python that has KKMeans and tslearn")
+    parser.add_argument("--released", type=Path, required=True, help="an earlier kkexp's tree")
     parser.add_argument("--suite", type=Path, help="a folder of labelled CSV files")
     parser.add_argument("--only", nargs="+", choices=works, default=works)
     arguments = parser.parse_args()
-    bench, rows = Bench(arguments.peers, arguments.suite), []
+    bench, rows = Bench(arguments.peers, arguments.released, arguments.suite), []
     for work in arguments.only:
-        for what, value, side, bound in getattr(bench, work)():
+        bench.slowdowns = {}
+        targets = list(getattr(bench, work)())
+        targets += [(f"{n}: time over released", v, "<=", 1.15) for n, v in bench.slowdowns.items()]
+        for what, value, side, bound in targets:
             met = value >= bound if side == ">=" else value <= bound
             rows.append([work, what, f"{value:.3g}", f"{side} {bound:g}", "yes" if met else "NO"])
     print(

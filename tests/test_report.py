@@ -1,5 +1,10 @@
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
+
+import pandas as pd
 
 from kkexp.runner.configs import Configs
 
@@ -53,3 +58,18 @@ def test_claim_12_holds_only_by_its_proof(kk):
     ):
         kk(f"report experiment=optimum h=1 {line} out=o")
         assert verdicts(Path("o/report.html").read_text()) == [verdict]
+
+
+def test_the_documented_way_from_a_method_to_a_paper(tmp_path, write):
+    page = (Path(__file__).parents[1] / "docs" / "comparing.md").read_text(encoding="utf-8")
+    code, commands = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    write("mine.py", code)
+    for line in commands.splitlines():
+        done = subprocess.run(
+            [sys.executable, "-m", *line.split()], cwd=tmp_path, capture_output=True
+        )
+        assert done.returncode == 0
+    assert done.stdout.startswith(b"paper holds")
+    assert {"pivot.tex", "score.pdf", "report.html"} < set(os.listdir(tmp_path / "paper"))
+    pivot = pd.read_csv(tmp_path / "paper" / "pivot.csv")
+    assert len(pivot) == 8 and pivot["fourier_mean"][:3].nunique() == 3

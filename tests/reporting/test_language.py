@@ -107,6 +107,8 @@ def test_without_a_chinese_font_a_file_is_english_and_a_page_keeps_the_text(kk, 
 
     monkeypatch.setattr(style, "_saved", spy)
     said = kk("cluster t.csv label=类别 lang=zh figures=true out=o")
-    assert {"feature 1", "b", "class 1", "true classes"} <= set(drawn) and not re.search("[一-龥]", "".join(drawn))
+    assert {"feature 1", "b", "class 1", "true classes"} <= set(drawn) and not re.search(
+        "[一-龥]", "".join(drawn)
+    )
     assert "are in English" in said.err and "says 'feature 1'" in said.err
     assert {"长度", "第0类", "真实类别"} <= set(words_of(Path("o/report.html").read_text()).split())
