@@ -146,7 +146,7 @@ class Bench:
     def _cluster(
         self, work: str, data: Dataset, *ways: tuple[str, str]
     ) -> list[tuple[float, float]]:
-        """Return the seconds and the peak GB of the whole command, for each version and overrides."""
+        """Return the whole command's seconds and peak GB, for each version and its words."""
         found = []
         with TemporaryDirectory() as scratch:
             np.savetxt(Path(scratch, "points.csv"), data.X, "%.6f", ",")

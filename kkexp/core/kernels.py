@@ -94,9 +94,9 @@ class Gaussian(Radial):
         scaled = (X - self.centre) / self.h
         return np.column_stack([scaled, -0.5 * squared_norms(scaled), np.ones(len(X))])
 
-    def exponent(self, a: Floats, b: Floats, out: Floats | None) -> Floats:
-        """Return -|x - y|² / 2h²."""
-        if self.reach > 1e6:
+    def exponent(self, a: Floats, b: Floats, out: Floats | None, gain: float = 1.0) -> Floats:
+        """Return -|x - y|² / 2h², which the caller will multiply by at most `gain`."""
+        if self.reach * gain > 1e6:
             from scipy.spatial.distance import cdist
 
             squares: Floats = cdist(a[:, :-2], b[:, :-2], "sqeuclidean")
@@ -136,7 +136,8 @@ class Local(Radial):
         return np.column_stack([self.narrowest.prepare(X), self.unit / scales])
 
     def block(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
-        values = self.narrowest.exponent(a[:, :-1], b[:, :-1], out)
+        gain = max(1.0, a[:, -1].max() * b[:, -1].max())
+        values = self.narrowest.exponent(a[:, :-1], b[:, :-1], out, gain)
         values *= a[:, -1:]
         values *= np.ascontiguousarray(b[:, -1])
         return np.exp(np.maximum(values, LEAST_EXPONENT, out=values), out=values)

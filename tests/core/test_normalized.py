@@ -1,4 +1,5 @@
 import numpy as np
+import oracle
 import pytest
 from scipy.spatial.distance import cdist
 
@@ -79,3 +80,11 @@ def test_more_points_than_the_sample(options):
 def test_a_kernel_that_can_be_negative_is_refused(kernel):
     with pytest.raises(InputError, match="gaussian"):
         KernelKMeans(2, kernel=kernel, cut="normalized").fit(X)
+
+
+def test_the_local_kernel_keeps_its_digits_where_points_nearly_coincide():
+    points = np.r_[-5:0, np.arange(9) * 1e-9, 1:4][:, None]
+    distances, labels = cdist(points, points), np.arange(17) % 2
+    scales = np.sort(distances)[:, 7]
+    wanted = oracle.objective(np.exp(-(distances**2) / (2 * np.outer(scales, scales))), labels)
+    assert Problem(points, Method(k=2, kernel="local")).objective(labels) == pytest.approx(wanted)
