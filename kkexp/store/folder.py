@@ -106,7 +106,7 @@ class Folder:
 
     def _keep_earlier(self, new: Mapping[str, Any]) -> None:
         """Copy the folder's result into a dated one, unless the `new` manifest repeats it."""
-        if self.out is None or self.committed or not (old := self._manifest()):
+        if self.out is None or not (old := self._manifest()) or old.get("committed"):
             return
         if _identity(old) == _identity(new) and old["files"].keys() <= new["files"].keys():
             return

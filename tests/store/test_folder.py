@@ -76,6 +76,14 @@ def test_another_result_keeps_the_earlier_one_whole(kk, write, first, second, ed
     assert kk(f"check {kept}").code == bool(edit)
 
 
+def test_tables_keeps_a_result_that_it_did_not_write(kk):
+    kk("h=1 out=o/baseline")
+    for _ in range(2):
+        kk("tables experiment=baseline out=o")
+    assert len(list(Path("o/baseline").glob("earlier-*/bandwidth.csv"))) == 1
+    assert len(list(Path("o/baseline").glob("earlier-*"))) == 1
+
+
 def test_the_same_command_replaces_its_own_files(kk):
     for _ in range(2):
         assert kk("h=1 columns=time_mean out=o").code == 0
