@@ -21,7 +21,7 @@ from kkexp.runner.candidates import as_result, run_cells, with_chapter
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.configs import ROOT, Configs
 from kkexp.runner.datasets import data_settings
-from kkexp.runner.experiment import load
+from kkexp.runner.loading import load
 from kkexp.runner.overrides import Overrides
 from kkexp.runner.results import CellResult, ExperimentResult, frame_of
 from kkexp.runner.scenes import Scene

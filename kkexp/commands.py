@@ -10,16 +10,19 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from kkexp import clustering, job, model, present, reopen
+from kkexp import clustering, job, model, present
 from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
+from kkexp.reopen import check as checking
+from kkexp.reopen import compare as comparing
+from kkexp.reopen import show as showing
 from kkexp.reporting.grid import Grid
 from kkexp.reporting.published import differences
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
 from kkexp.runner.configs import ENDINGS, Configs, to_yaml
-from kkexp.runner.experiment import definition
 from kkexp.runner.imports import import_file
+from kkexp.runner.loading import definition
 from kkexp.runner.overrides import Overrides, parse
 from kkexp.store.folder import OUTPUTS, Folder
 from kkexp.store.provenance import environment, provenance
@@ -124,8 +127,8 @@ def check(call: Call) -> int:
     """Compare with the published numbers, or with a stored folder."""
     if call.paths:
         path = user_path(*call.needs(1, "one folder or none", "check sweep"))
-        found, causes = reopen.check(path, call.overrides)
-        print(reopen.check_text(path, found, causes))
+        found, causes = checking.check(path, call.overrides)
+        print(checking.check_text(path, found, causes))
         return int(bool(found))
     comparisons, failures = job.check(call.configs, call.overrides)
     print(differences(comparisons))
@@ -135,7 +138,9 @@ def check(call: Call) -> int:
 def compare(call: Call) -> int:
     """Say how two stored folders differ."""
     call.overrides.allow("compare")
-    equal, text = reopen.compare(*map(user_path, call.needs(2, "two folders", "compare old new")))
+    equal, text = comparing.compare(
+        *map(user_path, call.needs(2, "two folders", "compare old new"))
+    )
     print(text)
     return int(not equal)
 
@@ -143,7 +148,7 @@ def compare(call: Call) -> int:
 def show(call: Call) -> int:
     """Make a stored folder's tables again."""
     path = user_path(*call.needs(1, "a folder", "show sweep"))
-    reopen.show(path, call.overrides, call.line)
+    showing.show(path, call.overrides, call.line)
     return 0
 
 

@@ -17,8 +17,8 @@ from kkexp.reporting.tables import wanted_scores
 from kkexp.runner.cells import Plan, refuse_unused
 from kkexp.runner.configs import PUBLISHED, Configs
 from kkexp.runner.execute import execute
-from kkexp.runner.experiment import load
 from kkexp.runner.globs import expanded
+from kkexp.runner.loading import load
 from kkexp.runner.overrides import Overrides
 from kkexp.runner.proofs import prove_cells
 from kkexp.runner.results import ExperimentResult
@@ -92,14 +92,14 @@ def compute(
     plan: Plan, options: Settings, command: str = "", table: pd.DataFrame | None = None
 ) -> ExperimentResult:
     """Run a plan, and note what made its result. `cluster` can take a `table` for its file."""
+    reading = clustering.read(plan, table) if plan.experiment.cluster else None
     inputs = plan.inputs() if table is None else ()
-    if plan.experiment.cluster:
-        result = clustering.search(plan, clustering.read(plan, table), options)
-    else:
-        result = execute(plan, plan.cells, options)
-        if plan.experiment.prove:
-            prove_cells(plan, result, options)
     made_by = provenance(command, inputs, registered=bool(plan.experiment.registered))
+    result = (
+        clustering.search(plan, reading, options) if reading else execute(plan, plan.cells, options)
+    )
+    if plan.experiment.prove:
+        prove_cells(plan, result, options)
     return replace(result, provenance=made_by)
 
 

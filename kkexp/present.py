@@ -16,7 +16,8 @@ from kkexp.reporting.language import language
 from kkexp.reporting.tables import Table
 from kkexp.runner.cells import Plan
 from kkexp.runner.configs import PUBLISHED, Configs
-from kkexp.runner.experiment import STORED_OPTIONS, Experiment, load
+from kkexp.runner.experiment import STORED_OPTIONS, Experiment
+from kkexp.runner.loading import load
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.scenes import SCENES
 from kkexp.runner.scores import ON_REQUEST

@@ -14,6 +14,7 @@ MAY_IMPORT = {
     "runner": {"core", "data", "proof", "selection"},
     "store": {"core", "runner"},
     "reporting": {"core", "data", "selection", "runner", "store"},
+    "reopen": {"core", "runner", "store", "reporting", "job", "present"},
 }
 LEAVES = {"errors", "files", "__version__"}
 

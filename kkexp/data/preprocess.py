@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -13,18 +12,15 @@ from kkexp.core.machine import fits
 from kkexp.core.neighbours import sample
 from kkexp.data.dataset import Dataset
 from kkexp.data.preparation import Preparation
+from kkexp.data.read.table import folded
 from kkexp.errors import InputError, unknown
-
-
-def _folded(name: str) -> str:
-    return " ".join(normalize("NFKC", name).casefold().lstrip("#").split())
 
 
 def position(wanted: str, names: Sequence[str]) -> int:
     """Return the place of a column given by its name, or else by its position from 0."""
     if wanted in names:
         return list(names).index(wanted)
-    alike = [place for place, name in enumerate(names) if _folded(name) == _folded(wanted)]
+    alike = [place for place, name in enumerate(names) if folded(name) == folded(wanted)]
     if len(alike) == 1:
         return alike[0]
     if wanted.isdecimal() and int(wanted) < len(names):

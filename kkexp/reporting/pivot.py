@@ -74,15 +74,16 @@ class _Pivot:
     places: list[list[Sample | None]]
 
 
+def _values(found: list[Sample], key: str) -> list[Any]:
+    """Return the distinct values of a setting, in their order."""
+    return list(
+        {show(s.settings[key]): s.settings[key] for s in found if key in s.settings}.values()
+    )
+
+
 def _arranged(experiment: Experiment, found: list[Sample], keys: list[str], sign: int) -> _Pivot:
     across, best = str(experiment.pivot), experiment.best or ()
-    values = list(
-        {
-            show(one.settings[across]): one.settings[across]
-            for one in found
-            if across in one.settings
-        }.values()
-    )
+    values = _values(found, across)
     columns = [
         [one for one in found if one.settings.get(across, value) == value] for value in values
     ]
@@ -104,67 +105,48 @@ def _arranged(experiment: Experiment, found: list[Sample], keys: list[str], sign
     return _Pivot(list(map(show, values)), rows, [[place(r, c) for c in columns] for r in rows])
 
 
+def _statistics(pivot: _Pivot, sign: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the means, with two last rows for their means and mean ranks, and the deviations."""
+    means = [[one.values.mean() if one else np.nan for one in row] for row in pivot.places]
+    spreads = [[one.deviation if one else np.nan for one in row] for row in pivot.places]
+    table, deviations = (pd.DataFrame(rows, columns=pivot.names) for rows in (means, spreads))
+    whole = table.dropna()
+    table.loc[len(table)] = whole.mean()
+    table.loc[len(table)] = (-sign * whole).round(12).rank(axis=1).mean()
+    return table, deviations
+
+
 def pivot_table(result: ExperimentResult) -> Table:
     """Return the experiment's pivot table. Its last rows are each column's mean and mean rank."""
     experiment, score = result.experiment, result.experiment.score or "ari"
     swept = experiment.keys([one.cell.settings for one in result.cells])
     found, sign = samples(experiment, result.finished, swept), -1 if score in LOWER_IS_BETTER else 1
-    down = [
-        k
-        for k in swept
-        if k not in (experiment.pivot, *(experiment.pool or ()), *(experiment.best or ()))
-    ]
-    seen = {
-        k: list({show(s.settings[k]): s.settings[k] for s in found if k in s.settings}.values())
-        for k in down
-    }
-    keys = [key for key in down if len(seen[key]) > 1]
+    taken = (experiment.pivot, *(experiment.pool or ()), *(experiment.best or ()))
+    down = {key: _values(found, key) for key in swept if key not in taken}
+    keys = [key for key, values in down.items() if len(values) > 1]
     pivot = _arranged(experiment, found, keys, sign)
-    comparable = score != "objective" or experiment.pivot in SAME_OBJECTIVE
+    means, deviations = _statistics(pivot, sign)
+    if not (comparable := score != "objective" or experiment.pivot in SAME_OBJECTIVE):
+        means.iloc[-1] = np.nan
 
-    def statistic(of: Any) -> pd.DataFrame:
-        values = [[of(one) if one else np.nan for one in row] for row in pivot.places]
-        return pd.DataFrame(values, columns=pivot.names, dtype=float)
-
-    means, deviations = (
-        statistic(lambda one: one.values.mean()),
-        statistic(lambda one: one.deviation),
-    )
-    whole = means.dropna()
-    ranks = (-sign * whole).round(12).rank(axis=1).mean() if comparable else np.nan
-    means.loc[len(means)] = whole.mean()
-    means.loc[len(means)] = ranks
-
-    heads = keys or ["dataset"]
-    given = [
-        [show(row[k]) if k in row else "" for k in keys]
-        or [result.finished[0].cell.settings["dataset"]]
-        for row in pivot.rows
-    ]
+    heads, only = keys or ["dataset"], [result.finished[0].cell.settings["dataset"]]
+    given = [[show(row[k]) if k in row else "" for k in keys] or only for row in pivot.rows]
     blanks = [""] * (len(heads) - 1)
     frame = pd.DataFrame([*given, ["mean", *blanks], ["mean rank", *blanks]], columns=heads)
     for name in pivot.names:
         frame[f"{name}_mean"], frame[f"{name}_std"] = means[name], deviations[name]
 
     decimals = SCORES[score][1]
-    rows = [
-        [*left, *(_shown(one, decimals) for one in row)]
-        for left, row in zip(given, pivot.places, strict=True)
-    ]
-    for title, values, digits in (
-        (_("mean"), means.iloc[-2], decimals),
-        (_("mean rank"), means.iloc[-1], 2),
-    ):
-        rows.append([title, *blanks, *(fixed(value, digits) for value in values)])
+    shown = [[_shown(one, decimals) for one in row] for row in pivot.places]
+    rows = [left + right for left, right in zip(given, shown, strict=True)]
+    rows.append([_("mean"), *blanks, *(fixed(mean, decimals) for mean in means.iloc[-2])])
+    rows.append([_("mean rank"), *blanks, *(fixed(rank, 2) for rank in means.iloc[-1])])
     bold = [(r, len(heads) + c) for r, c in _bold(pivot, sign)] if comparable else []
-    constant = {key: seen[key][0] for key in down if len(seen[key]) == 1}
+    constant = {key: values[0] for key, values in down.items() if len(values) == 1}
     notes = [*_notes(result, pivot, constant, comparable=comparable)]
-    names = (
-        pivot.names
-        if experiment.pivot in ("algorithm", "dataset")
-        else [f"{experiment.pivot}={n}" for n in pivot.names]
-    )
-    return Table("pivot", frame, notes, layout=Grid([*heads, *names], rows, notes, bold, summary=2))
+    prefix = "" if experiment.pivot in ("algorithm", "dataset") else f"{experiment.pivot}="
+    headings = [*heads, *(prefix + name for name in pivot.names)]
+    return Table("pivot", frame, notes, layout=Grid(headings, rows, notes, bold, summary=2))
 
 
 def _shown(sample: Sample | None, decimals: int) -> str:

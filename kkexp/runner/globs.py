@@ -7,7 +7,7 @@ from kkexp.errors import InputError
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
 from kkexp.runner.configs import Configs
-from kkexp.runner.experiment import load
+from kkexp.runner.loading import load
 from kkexp.runner.overrides import Overrides
 from kkexp.runner.settings import Settings
 

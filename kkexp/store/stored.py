@@ -16,7 +16,8 @@ from kkexp.errors import InputError
 from kkexp.files import npz, relative, resolved, sha256
 from kkexp.runner.cells import Cell
 from kkexp.runner.configs import Configs, to_yaml
-from kkexp.runner.experiment import FORMAT, Experiment, load
+from kkexp.runner.experiment import FORMAT, Experiment
+from kkexp.runner.loading import load
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.settings import LISTS, Settings
 from kkexp.store import format1

@@ -1,0 +1,1 @@
+"""The flows on a stored folder: check, compare and show."""
