@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
@@ -48,6 +49,7 @@ class Column:
     centre: float = 0.0
     spread: float = 1.0  # the divisor
     coarse: bool = False  # whether `spread` was raised because the column has few values
+    deviation: float = 0.0  # of the values within the fences, in the file's unit
     categories: tuple[str, ...] | None = None
     shares: tuple[float, ...] = ()
 
@@ -106,6 +108,14 @@ def _on_own_scale(column: Column, x: Floats) -> Column:
     return replace(column, centre=float(x.mean()), spread=max(spread, least), coarse=least > spread)
 
 
+def _alike(columns: Sequence[Column]) -> bool:
+    """Say whether columns, each on its own scale, look like coordinates in one unit."""
+    varied = [column for column in columns if column.deviation]
+    if len(varied) < 2 or any(c.coarse for c in varied) or all(c.bend for c in varied):
+        return False
+    return max(c.deviation for c in varied) < SAME_UNIT * min(c.deviation for c in varied)
+
+
 def _fit_numbers(
     values: pd.DataFrame, scale: str, shared: bool | None
 ) -> tuple[list[Column], bool]:
@@ -118,16 +128,12 @@ def _fit_numbers(
         step = float(np.quantile(steps[steps > 0], 0.5, method="lower")) if repeats else 0.0
         column = Column(name, int(series.isna().sum()), float(np.median(x)), step)
         column, x = _fenced(column, x) if scale == "auto" else (column, x)
-        columns.append(column)
+        columns.append(replace(column, deviation=float(x.std()) if np.ptp(x) else 0.0))
         known.append(x)
     if scale != "auto":
         return [_plain(c, _floats(values[c.name]), scale) for c in columns], scale == "none"
     own = [_on_own_scale(column, x) for column, x in zip(columns, known, strict=True)]
-    spreads = np.array([x.std() for x in known if np.ptp(x)])
-    if shared is None:
-        alike = len(spreads) > 1 and spreads.max() < SAME_UNIT * spreads.min()
-        shared = alike and not any(column.coarse for column in own)
-    if not shared or not len(spreads):
+    if not (_alike(own) if shared is None else shared):
         return own, False
     return [replace(column, centre=column.fill) for column in columns], True
 
@@ -191,6 +197,11 @@ class Preparation:
             variance = math.fsum(variances) / max(len(columns), 1) or 1.0
             fitted |= {name: _fit_text(values[name], variance) for name in texts}
         return cls(tuple(fitted[name] for name in values), scale, shared, poly_features)
+
+    @property
+    def alike(self) -> bool:
+        """Whether scale=auto would by itself take the numeric columns to share a unit."""
+        return self.scale == "auto" and _alike(self.columns)
 
     def transform(self, values: pd.DataFrame, dither: np.random.Generator | None = None) -> Floats:
         """Return the points (n, d). Columns are found by name, and others are ignored.

@@ -1,6 +1,6 @@
 """Is the border between two clusters more than a cut through one? Two tests, and the words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -61,20 +61,18 @@ def depth(left: Floats, right: Floats) -> float:
     return float((np.sqrt(2 * flanks) - np.sqrt(2 * (counts[:, middle] + luck + 0.5))).max())
 
 
-def clarity(border: Border) -> float:
-    """Return a border's figure as a share of what it needs."""
-    return border.figure / border.needed
+def weakest(borders: Sequence[Border]) -> Border | None:
+    """Return the least clear border, if there is any."""
+    return min(borders, key=lambda border: border.clarity, default=None)
 
 
-def word(borders: Sequence[Border], gaps: bool) -> str:
-    """Return the evidence for a partition, given the border of each two of its clusters."""
+def word(borders: Sequence[Border], has_gaps: Callable[[], bool]) -> str:
+    """Return the evidence for a partition, given the borders between its clusters."""
     from scipy.sparse.csgraph import connected_components
 
-    if not borders:
-        return "none"
-    least = min(map(clarity, borders))
+    least = min(border.clarity for border in borders)
     if least >= 1:
-        return "strong" if gaps or least >= STRONG else "good"
+        return "strong" if least >= STRONG or has_gaps() else "good"
     k = max(border.pair[1] for border in borders) + 1
     joined = np.zeros((k, k))
     for border in borders:

@@ -7,11 +7,11 @@ from pandas.util import hash_array
 from kkexp.core.arrays import Ints
 
 
-def canonical(values: pd.DataFrame) -> tuple[Ints, Ints, int]:
-    """Return the order of the rows, that of the columns, and the number of distinct rows.
+def canonical(values: pd.DataFrame) -> tuple[Ints, Ints, Ints]:
+    """Return the order of the rows, that of the columns, and a code for each ordered row.
 
-    Both come from hashes of the values' ranks, so a change of unit does not move them. Names
-    settle only ties between columns.
+    Equal rows have equal codes, from 0. The orders come from hashes of the values' ranks, so a
+    change of unit does not move them. Names settle only ties between columns.
     """
     ranks = [pd.factorize(series, sort=True)[0] for _, series in values.items()]
     cells = [hash_array(rank + 2) for rank in ranks]
@@ -21,4 +21,5 @@ def canonical(values: pd.DataFrame) -> tuple[Ints, Ints, int]:
     rows = np.zeros(len(values), np.uint64)
     for column in columns:
         rows = hash_array(rows + cells[column])
-    return np.argsort(rows, kind="stable"), columns, len(pd.unique(rows))
+    order = np.argsort(rows, kind="stable")
+    return order, columns, pd.factorize(rows[order])[0]

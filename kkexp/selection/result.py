@@ -20,6 +20,11 @@ class Border:
     needed: float
 
     @property
+    def clarity(self) -> float:
+        """The figure, as a share of what it needs."""
+        return self.figure / self.needed
+
+    @property
     def clear(self) -> bool:
         """Whether the border is more than a cut through one cluster."""
         return self.figure >= self.needed
@@ -30,8 +35,8 @@ class Candidate:
     """One partition of the searched rows. Whatever was not measured is None.
 
     `method` is one (a single cluster), kmeans, spectral, tied, diagonal or full (mixtures),
-    consensus (of those five), merged (spectral pieces, joined), rows (equal rows together), or
-    kernel (one of the caller's own).
+    consensus (of those five), merged (spectral pieces, joined), absorbed (more clusters, whose
+    smallest joined the others) or kernel (one of the caller's own).
     """
 
     method: str

@@ -1,33 +1,113 @@
-"""The two routes from a table to its clusters: `select` and `select_among`."""
+"""The default route from a table to its clusters."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
 
 from kkexp.core import neighbours
-from kkexp.core.ari import adjusted_rand_index
-from kkexp.core.arrays import Floats, Ints, squared_norms
+from kkexp.core.arrays import Ints
 from kkexp.core.machine import all_cores
-from kkexp.core.method import Method
-from kkexp.core.problem import Problem
-from kkexp.data.preparation import Preparation
+from kkexp.data.preparation import SAME_UNIT, Preparation
 from kkexp.errors import InputError
-from kkexp.selection import borders, mixture
-from kkexp.selection.choice import choose
+from kkexp.selection.among import select_among
 from kkexp.selection.compact import Compact
-from kkexp.selection.evidence import Evidence
-from kkexp.selection.extension import extend
+from kkexp.selection.graph import Graph, rounded
+from kkexp.selection.mixture import Mixture
 from kkexp.selection.model import Model
 from kkexp.selection.order import canonical
-from kkexp.selection.result import Candidate, Selection
-from kkexp.selection.rule import Judge, ranked
+from kkexp.selection.outcome import Search, conclude
+from kkexp.selection.result import Selection
+from kkexp.selection.rule import SAMPLE, Judge, search
+from kkexp.selection.valleys import ROWS_PER_CLUSTER, THIN
 
-SAMPLE = 1500
+__all__ = ["select", "select_among"]
+
 MOST_K = 20
-RESAMPLES = 5
-TYPICAL = 5
+"""k=auto looks at least this far, and half as far again as the deep valleys suggest."""
+
+
+def _rows_to_search(kinds: Ints, most: int, k: int) -> Ints:
+    """Return a sample, with more rows if it has under k distinct ones."""
+    some = neighbours.sample(len(kinds), most)
+    present = np.unique(kinds[some])
+    absent = np.setdiff1d(np.arange(kinds[-1] + 1), present)[: max(0, k - len(present))]
+    return np.union1d(some, np.searchsorted(kinds, absent))
+
+
+def _repeated(seen: pd.DataFrame, kinds: Ints) -> bool:
+    """Say whether a few rows repeat, and leave a cell of their grid empty as rounding would not."""
+    copies = np.unique(kinds, return_counts=True)[1]
+    if len(copies) > MOST_K or copies.min() <= neighbours.NEIGHBOURS:
+        return False
+    return bool(len(copies) < math.prod(seen.nunique(dropna=False).tolist()))
+
+
+def _dwarfed(own: Preparation) -> bool:
+    """Say whether two or three columns may share a unit with the rest, which are small noise."""
+    widest = max(column.deviation for column in own.columns)
+    large = [column for column in own.columns if SAME_UNIT * column.deviation > widest]
+    plain = not all(c.bend for c in large) and not any(c.coarse for c in large)
+    return own.scale == "auto" and not own.alike and 2 <= len(large) <= THIN and plain
+
+
+def _exactly(k: int, labels: Ints, kinds: Ints) -> Ints:
+    """Give equal rows one cluster, and split rows off the largest until there are k clusters."""
+    _, first, kinds = np.unique(kinds, return_index=True, return_inverse=True)
+    labels = np.unique(labels[first], return_inverse=True)[1]
+    while labels.max() + 1 < k:
+        labels[np.argmax(labels == np.bincount(labels).argmax())] = labels.max() + 1
+    return labels[kinds]
+
+
+def _in_prepared_units(compact: Compact, labels: Ints) -> Mixture:
+    means, whiteners, costs = compact.gaussians(labels)
+    means = means @ np.linalg.pinv(compact.axes) + compact.centre
+    return Mixture(means, compact.axes @ whiteners, costs)
+
+
+def _select(
+    table: pd.DataFrame, kinds: Ints, some: Ints, ks: list[int], own: Preparation, seed: int
+) -> Selection:
+    """Cluster an ordered table from its rows `some`. With no `ks`, any k may do."""
+    seen = table.iloc[some]
+    dither = None if _repeated(seen, kinds[some]) else np.random.default_rng(seed)
+    points, dithered = own.transform(seen), own.transform(seen, dither)
+    compact = Compact(points, dithered, seed)
+    most = max(ks, default=MOST_K)
+    unit = Preparation.fit(table, "auto", own.poly_features) if own.alike else own
+    judge = Judge(compact, dithered if unit is own else unit.transform(seen, dither), most)
+    if _dwarfed(own) and judge.deep == 1:
+        as_given = Preparation.fit(table, "auto", own.poly_features, shared=True)
+        other = Judge(compact, as_given.transform(seen, dither), most)
+        unit, judge = (as_given, other) if other.deep > 1 else (unit, judge)
+
+    if not ks:
+        most = min(max(MOST_K, 3 * judge.deep // 2), max(2, len(some) // ROWS_PER_CLUSTER))
+        ks = list(range(1, min(most, len(np.unique(kinds[some]))) + 1))
+    candidates, ranking = search(judge, ks)
+    winner = ranking[0]
+    labels = _exactly(winner.k, winner.labels, kinds[some])
+    gaussian = winner.method in ("one", "tied", "consensus")
+    preparation = own if gaussian else unit
+    X = preparation.transform(table)
+    mixture = _in_prepared_units(compact, labels) if gaussian else None
+    model = Model.of(preparation, X[some], labels, mixture=mixture)
+    placed = model.place(X)
+    model = model.remembering(seen, labels, placed[some])
+
+    def refit(rows: Ints) -> Ints:
+        if winner.method in ("spectral", "merged"):
+            return rounded(Graph(judge.shapes[rows]).spectrum("local", 0.5, winner.k))
+        members = Compact(compact.X[rows], compact.dithered[rows], seed).members(winner.k)
+        return members.get("full" if winner.method == "full" else "", members["consensus"])
+
+    extension = "mixture" if gaussian else "neighbour"
+    found = Search(judge, some, some, candidates, ranking, refit, extension)
+    return conclude(found, model, table, X, placed)
 
 
 def select(
@@ -41,177 +121,30 @@ def select(
 ) -> Selection:
     """Cluster the rows of `values` by the default rule, whatever their order or the columns'.
 
-    `ks` are the numbers of clusters allowed, by default 1 to 20. The search sees at most `sample`
-    rows. The model's preparation has the columns in an order of its own.
+    `values` has columns of floats or text, with gaps or not. `ks` are the numbers of clusters
+    allowed, or None for any. The search sees `sample` rows, by default 2,000 and at most 3,000,
+    at O(m²) for m rows; the rest cost O(m) each. `Selection.model.preparation` is the preparation
+    that decided, with the columns in an order of its own.
     """
-    import scipy.linalg  # noqa: F401  # now, so that its BLAS is held at one thread too
-
-    order, columns, distinct = canonical(values)
-    table = values.iloc[order, columns]
-    if ks and min(ks) > distinct:
-        raise InputError(f"k={min(ks)} needs as many distinct rows, and there are {distinct}.")
-    some = neighbours.sample(len(table), sample or SAMPLE)
-    seen, rng = table.iloc[some], np.random.default_rng(seed)
-    allowed = sorted(
-        {k for k in ks or range(1, max(2, min(MOST_K, len(some) // 8)) + 1) if k <= distinct}
-    )
-    with all_cores(False):
-        own = Preparation.fit(table, scale, poly_features, shared=False)
-        usual = Preparation.fit(table, scale, poly_features)
-        compact = Compact(own.transform(seen), own.transform(seen, rng), seed)
-        judge = Judge(compact, usual.transform(seen, rng), max(allowed))
-        candidates = [one for k in allowed for one in judge.candidates(k)]
-        ranking = ranked(judge, [one for one in candidates if one.best])
-        found = ranking[0].labels
-        shaped = ranking[0].method != "consensus"
-        preparation = usual if shaped else own
-        X = preparation.transform(table)
-        model = Model.of(preparation, X[some], found)
-        if not shaped:
-            fitted = mixture.estimate(
-                compact.X, np.eye(found.max() + 1)[:, found], compact.ridge, "tied"
-            )
-            means = fitted.means @ np.linalg.pinv(compact.axes) + compact.centre
-            model = replace(
-                model, mixture=mixture.Mixture(means, compact.axes @ fitted.whiteners, fitted.costs)
-            )
-        placed = model.place(X)
-        model = model.remembering(seen, found, placed[some])
-
-        def refit(rows: Ints) -> Ints:
-            return Compact(compact.X[rows], compact.dithered[rows]).members(found.max() + 1)[
-                "consensus"
-            ]
-
-        extension = "neighbour" if shaped else "mixture"
-        result = _finish(
-            table, X, placed, model, judge, candidates, ranking, some, extension, refit
+    import_module("scipy.linalg")  # now, so that its BLAS is held at one thread with NumPy's
+    if values.empty:
+        raise InputError("there is nothing to cluster. Give at least one row and one feature.")
+    order, columns, kinds = canonical(values)
+    table, distinct = values.iloc[order, columns], int(kinds[-1]) + 1
+    allowed = sorted({k for k in ks or () if 1 <= k <= distinct})
+    if ks and not allowed:
+        raise InputError(
+            f"k={min(ks)} cannot be met by {distinct} distinct rows. Give k=1 to {distinct}."
         )
+    some = _rows_to_search(kinds, min(sample or SAMPLE, neighbours.SAMPLE), max(allowed, default=1))
+    with all_cores(len(table) > 10_000):
+        own = Preparation.fit(table, scale, poly_features, shared=False)
+        found = _select(table, kinds, some, allowed, own, seed)
     back = np.argsort(order)
     return replace(
-        result,
-        labels=result.labels[back],
-        unusual=result.unusual[back],
-        searched=order[some],
-        typical=[order[rows] for rows in result.typical],
-    )
-
-
-def select_among(
-    values: pd.DataFrame,
-    preparation: Preparation,
-    candidates: Sequence[tuple[Method, Ints]],
-    memory: float | None = None,
-) -> Selection:
-    """Choose among methods that were fitted on `X[core.neighbours.sample(n, m)]`.
-
-    X is `preparation.transform(values)`, and each method comes with its best labels (m,).
-    `Selection.candidates` is in the same order.
-    """
-    import scipy.linalg  # noqa: F401
-
-    X = preparation.transform(values)
-    some = neighbours.sample(len(X), len(candidates[0][1]))
-    evidence = Evidence(X[some])
-    found = [
-        Candidate(
-            "kernel", m.k, a, str(m.kernel), m.cut, m.h if "h" in m.family.parameters else None
-        )
-        for m, a in candidates
-    ]
-    inner = neighbours.sample(len(some))
-    with all_cores(False):
-        dithered = preparation.transform(values.iloc[some[inner]], np.random.default_rng(0))
-        judge = Judge(Compact(X[some[inner]], dithered), dithered, 2)
-        for k in {one.k for one in found}:
-            places = [place for place, one in enumerate(found) if one.k == k]
-            choice = choose(evidence, [found[place].labels for place in places])
-            best = places[choice.chosen]
-            labels = np.unique(found[best].labels[inner], return_inverse=True)[1]
-            found[best] = replace(
-                found[best],
-                best=True,
-                border=min(judge.borders(labels), key=borders.clarity, default=None),
-            )
-        ranking = ranked(judge, [one for one in found if one.best])
-    method, labels = candidates[next(i for i, one in enumerate(found) if one is ranking[0])]
-    refitted = False
-    if len(some) < len(X):
-        labels, refitted = extend(X, labels, method, memory)
-    labels = np.unique(labels, return_inverse=True)[1]
-    model = Model.of(preparation, X[some[inner]], labels[some[inner]], method=method)
-    model = replace(model, numbers=np.arange(labels.max() + 1))
-    placed = model.place(X)
-    model = model.remembering(values, labels, placed)
-
-    def refit(rows: Ints) -> Ints:
-        return Problem(X[some[inner]][rows], method).best(range(3)).labels
-
-    result = _finish(
-        values,
-        X,
-        placed,
-        model,
-        judge,
         found,
-        ranking,
-        some[inner],
-        "solver" if refitted else "centres",
-        refit,
-    )
-    return replace(result, searched=some)
-
-
-def _finish(
-    values: pd.DataFrame,
-    X: Floats,
-    placed: Ints,
-    model: Model,
-    judge: Judge,
-    candidates: list[Candidate],
-    ranking: list[Candidate],
-    some: Ints,
-    extension: str,
-    refit: Callable[[Ints], Ints],
-) -> Selection:
-    labels = model.corrected(values, placed)
-    _, first, sizes = np.unique(
-        np.append(labels, model.numbers), return_index=True, return_counts=True
-    )
-    model = replace(model, numbers=np.argsort(np.lexsort((first, -sizes))))
-    labels = model.numbers[labels]
-    k, seen = int(labels.max()) + 1, np.unique(labels[some], return_inverse=True)[1]
-    found = judge.borders(seen)
-    clear = bool(found) and all(border.clear for border in found)
-    draws = [
-        np.random.default_rng(i).permutation(len(some))[: min(500, max(k, 4 * len(some) // 5))]
-        for i in range(RESAMPLES)
-    ]
-    stability = (
-        None
-        if clear or k == 1
-        else float(np.mean([adjusted_rand_index(seen[rows], refit(rows)) for rows in draws]))
-    )
-    members = [np.flatnonzero(labels == c) for c in range(k)]
-    return Selection(
-        labels=labels,
-        unusual=model.unusual(X, labels),
-        k=k,
-        runner_up=ranking[1].k if len(ranking) > 1 else None,
-        evidence=borders.word(found, clear and judge.evidence.has_gaps(seen)),
-        valleys=clear,
-        weakest=min(found, key=borders.clarity, default=None),
-        stability=stability,
-        searched=some,
-        extension="all" if len(ranking[0].labels) == len(X) else extension,
-        candidates=[replace(one, chosen=one is ranking[0]) for one in candidates],
-        typical=[
-            rows[
-                np.argsort(squared_norms(X[rows] - np.median(X[rows], axis=0)), kind="stable")[
-                    :TYPICAL
-                ]
-            ]
-            for rows in members
-        ],
-        model=model,
+        labels=found.labels[back],
+        unusual=found.unusual[back],
+        searched=order[found.searched],
+        typical=[order[rows] for rows in found.typical],
     )
