@@ -17,3 +17,15 @@ def labelled_sets(folder: Path) -> Iterator[tuple[str, Floats, Ints]]:
         frame = pd.read_csv(file)
         labels = frame.pop("label" if "label" in frame else frame.columns[-1])
         yield file.stem, frame.to_numpy(float), pd.factorize(labels)[0]
+
+
+def folders_of(folder: Path) -> list[Path]:
+    """Return a folder of CSV files itself, or else those within it whose files all have labels."""
+    if any(folder.glob("*.csv")):
+        return [folder]
+
+    def labelled(inner: Path) -> bool:
+        headers = [file.read_bytes().partition(b"\n")[0] for file in inner.glob("*.csv")]
+        return bool(headers) and all(b"label" in line.strip().split(b",") for line in headers)
+
+    return [inner for inner in sorted(folder.glob("*")) if labelled(inner)] or [folder]

@@ -19,6 +19,7 @@ from kkexp.selection.compact import Compact
 from kkexp.selection.evidence import Evidence
 from kkexp.selection.extension import extend
 from kkexp.selection.model import Model
+from kkexp.selection.number import ranked
 from kkexp.selection.outcome import Search, conclude
 from kkexp.selection.result import Candidate, Selection
 from kkexp.selection.rule import SAMPLE, Judge
@@ -70,7 +71,7 @@ def select_among(
             if one.best:
                 own = np.unique(one.labels[inner], return_inverse=True)[1]
                 found[place] = replace(one, border=weakest(judge.borders(own)))
-        ranking = judge.ranked([one for one in found if one.best])
+        ranking = ranked(judge, [one for one in found if one.best])
     method, fitted = next(c for c, one in zip(candidates, found, strict=True) if one is ranking[0])
     labels, solved = extend(X, fitted, method, memory) if len(some) < len(X) else (fitted, True)
 

@@ -1,4 +1,4 @@
-"""Is the border between two clusters more than a cut through one? Two tests, and the words."""
+"""Is the border between two clusters more than a cut through one? The tests, and the words."""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
@@ -16,6 +16,9 @@ ERRORS = 2.0
 
 DEEP = 3.5
 """A clear valley is this many standard errors deep."""
+
+WIDE = 2.0
+"""A clear gap is this many times the longest step within either cluster."""
 
 STRONG = 1.5
 """The evidence is strong if each border has this many times what it needs."""

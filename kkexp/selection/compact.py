@@ -95,9 +95,9 @@ class Compact:
         rows = self.counted(labels)
         return estimate(self.X[rows], np.eye(labels.max() + 1)[:, labels[rows]], self.ridge, "tied")
 
-    def likelihood(self, labels: Ints, form: str = "full") -> float:
+    def likelihood(self, labels: Ints, form: str = "full", rounds: int = 30) -> float:
         """Return the log likelihood for each row of a mixture that starts from `labels`."""
-        return self._fit(labels[self.kept], form)[1] / int(self.kept.sum())
+        return self._fit(labels[self.kept], form, rounds)[1] / int(self.kept.sum())
 
     def _fit(self, labels: Ints, form: str, rounds: int = 30) -> tuple[Ints, float]:
         return fit(self.X[self.kept], labels, self.ridge, form, rounds)

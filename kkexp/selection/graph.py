@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kkexp.core.arrays import Floats, Ints, blocks
+from kkexp.core.arrays import Floats, Ints
 from kkexp.core.neighbours import NEIGHBOURS
 
 LINKS = 30
@@ -24,8 +24,7 @@ class Graph:
         self._distances += 1e-9 * (self._distances.max() or 1)  # a sparse matrix would drop a 0
         np.fill_diagonal(self._distances, 0)
         most = min(LINKS, self.n - 1)
-        parts = [np.argpartition(self._distances[part], most) for part in blocks(self.n, 64)]
-        near = np.vstack([part[:, : most + 1] for part in parts])
+        near = np.argpartition(self._distances, most)[:, : most + 1]
         order = np.lexsort((near, np.take_along_axis(self._distances, near, 1)))
         self.nearest = np.take_along_axis(near, order, 1)  # each point is its own first
         self.reaches = np.take_along_axis(self._distances, self.nearest, 1)
@@ -36,7 +35,7 @@ class Graph:
         return self.reaches[:, : rank + 1][:, -1]
 
     @cached_property
-    def _parents(self) -> Ints:
+    def parents(self) -> Ints:
         """Each point's parent in a minimum spanning tree, by Prim's method."""
         ahead, parents = np.full(self.n, np.inf), np.zeros(self.n, int)
         unseen, last = np.ones(self.n, bool), 0
@@ -47,12 +46,17 @@ class Graph:
             last = int(ahead.argmin())
         return parents
 
+    @property
+    def steps(self) -> Floats:
+        """The distance from each point to its parent."""
+        return self._distances[np.arange(self.n), self.parents]
+
     def edges(self, rank: int) -> Any:
         """Return the lengths of the links to so many neighbours, and the tree's, as CSR."""
         from scipy.sparse import csr_array
 
         if rank not in self._edges:
-            ends = np.column_stack([self.nearest[:, 1 : rank + 1], self._parents])
+            ends = np.column_stack([self.nearest[:, 1 : rank + 1], self.parents])
             i, j = np.divmod(np.unique(np.arange(self.n)[:, None] * self.n + ends), self.n)
             places = i.astype(np.int32), j.astype(np.int32)
             lengths = csr_array((self._distances[i, j], places), (self.n, self.n))

@@ -10,8 +10,9 @@ from kkexp.selection.model import Flags, Model
 class Border:
     """The two clusters of a partition that are least apart.
 
-    `measure` is "separation" (the distance between their means over the sum of their deviations)
-    or "depth" (of the valley between them, in standard errors). Chance seldom reaches `needed`.
+    `measure` is "separation" (the distance between their means over the sum of their deviations),
+    "depth" (of the valley between them, in standard errors) or "gap" (between them, over the
+    longest step within either). Chance seldom reaches `needed`.
     """
 
     pair: tuple[int, int]

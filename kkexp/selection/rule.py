@@ -1,6 +1,5 @@
-"""The default rule: the best partition for a k, and the best k. docs/choosing.md has the reasons."""
+"""The default rule for one k: the candidates, and which wins. docs/choosing.md has the reasons."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -29,7 +28,11 @@ SIDE_GROUP = 0.1
 MOST_SIDE_GROUPS = 3
 """A side group has under this share of the rows of an average cluster."""
 
-MOST_TRIES = 4
+
+def _deciding(separation: Border, valley: Border) -> Border:
+    if valley.measure == "depth" and valley.figure < SHALLOW and separation.clear:
+        return valley
+    return max(separation, valley, key=lambda border: border.clarity)
 
 
 class Judge:
@@ -60,35 +63,16 @@ class Judge:
     def borders(self, labels: Ints) -> list[Border]:
         """Return the border of each two clusters, by whichever test decides it."""
         rows = self.compact.counted(labels)
-        found = {b.pair: b for b in separations(self.compact.dithered[rows], labels[rows])}
+        found = separations(self.compact.dithered[rows], labels[rows])
         if self.valleys is None:
-            return list(found.values())
-        depths = self.valleys.borders(labels)
-        tests = [(found[valley.pair], valley) for valley in depths]
-        return [
-            valley
-            if apart.clear and valley.figure < SHALLOW
-            else max(apart, valley, key=lambda b: b.clarity)
-            for apart, valley in tests
-        ]
+            return found
+        apart = {border.pair: border for border in found}
+        return [_deciding(apart[one.pair], one) for one in self.valleys.borders(labels)]
 
     def marked(self, one: Candidate) -> Candidate:
         """Return a candidate as the best of its k, with its weakest border."""
         labels = np.unique(one.labels, return_inverse=True)[1]
         return replace(one, best=True, border=weakest(self.borders(labels)))
-
-    def ranked(self, winners: Sequence[Candidate]) -> list[Candidate]:
-        """Order partitions by merit: those with clear borders, finest first; then the clearest.
-
-        One cluster comes between the two kinds if the rows could be one cloud, and otherwise last.
-        """
-
-        def merit(one: Candidate) -> tuple[int, float]:
-            if one.border is None:
-                return (1 if one.k == 1 and self.one_cloud else -1), -one.k
-            return (2, one.k) if one.border.clear else (0, one.border.clarity)
-
-        return sorted(winners, key=merit, reverse=True)
 
 
 def _crossing(judge: Judge, members: dict[str, Ints]) -> bool:
@@ -112,7 +96,7 @@ def _contest(judge: Judge, k: int) -> tuple[list[Candidate], int]:
         for (name, labels), score in zip(members.items(), scores, strict=True)
     ]
     consensus = len(found) - 1
-    if judge.valleys is None:
+    if judge.valleys is None or members["consensus"].max() < k - 1:
         return found, consensus
     found += judge.valleys.candidates(k)
     choice = choose(judge.evidence, [one.labels for one in found])
@@ -130,16 +114,22 @@ def _contest(judge: Judge, k: int) -> tuple[list[Candidate], int]:
     return found, best if choice.leaks[consensus] > LEAKIER * choice.leaks[best] else consensus
 
 
+def side_groups(labels: Ints) -> int:
+    """Count the clusters that are far smaller than the average."""
+    sizes = np.bincount(labels)
+    return int((sizes < SIDE_GROUP * sizes.mean()).sum())
+
+
 def _absorbed(judge: Judge, labels: Ints) -> Ints | None:
     """Where side groups took clusters that clear ones need, let them join their nearest."""
-    k = int(labels.max()) + 1
-    least = SIDE_GROUP * len(labels) / k
-    extra = int((np.bincount(labels) < least).sum())
+    k, extra = int(labels.max()) + 1, side_groups(labels)
     if not 0 < extra <= MOST_SIDE_GROUPS:
         return None
+    if judge.valleys and judge.deep == k and not side_groups(judge.valleys.deep):
+        return judge.valleys.deep
     found, best = _contest(judge, k + extra)
     finer = found[best].labels
-    large = np.flatnonzero(np.bincount(finer) >= least)
+    large = np.flatnonzero(np.bincount(finer) >= SIDE_GROUP * len(labels) / k)
     among = [border for border in judge.borders(finer) if np.isin(border.pair, large).all()]
     if len(large) != k or not all(border.clear for border in among):
         return None
@@ -149,51 +139,10 @@ def _absorbed(judge: Judge, labels: Ints) -> Ints | None:
     return hosts[finer]
 
 
-def candidates_of(judge: Judge, k: int, fixed: bool) -> list[Candidate]:
-    """Return the partitions into k clusters, with the best marked. `fixed`: k was given."""
+def candidates_of(judge: Judge, k: int) -> list[Candidate]:
+    """Return the partitions into k clusters, with the best marked."""
     found, best = _contest(judge, k)
-    if fixed and (labels := _absorbed(judge, found[best].labels)) is not None:
+    if (labels := _absorbed(judge, found[best].labels)) is not None:
         found, best = [*found, Candidate("absorbed", k, labels)], len(found)
     found[best] = judge.marked(found[best])
     return found
-
-
-def _glance(judge: Judge, k: int) -> Candidate:
-    """Return one cheap partition into k clusters."""
-    if k == 1:
-        return Candidate("one", 1, np.zeros(len(judge.shapes), int), best=True)
-    if judge.valleys and k == judge.deep:
-        return judge.marked(Candidate("merged", k, judge.valleys.deep))
-    labels = judge.compact.quick(k)
-    one = Candidate("tied", k, labels, best=True)
-    return judge.marked(one) if labels.max() == k - 1 else one
-
-
-def search(judge: Judge, ks: Sequence[int]) -> tuple[list[Candidate], list[Candidate]]:
-    """Return all candidates, and the best of each k in order of merit.
-
-    Each k gets a glance, and only one that leads gets the whole contest.
-    """
-    if len(ks) == 1 and ks[0] > 1:
-        found = candidates_of(judge, ks[0], fixed=True)
-        return found, [one for one in found if one.best]
-    best = {k: _glance(judge, k) for k in ks}
-    tried = {1: [best[1]]} if 1 in best else {}
-    while (leader := judge.ranked(list(best.values()))[0]).k not in tried:
-        found = candidates_of(judge, leader.k, fixed=False)
-        winner = next(one for one in found if one.best)
-        if (
-            _clear(leader)
-            and not _clear(winner)
-            or len(tried) > MOST_TRIES
-            and judge.ranked([winner, leader])[0] is leader
-        ):
-            found = [leader, *(replace(one, best=False) for one in found)]
-            winner = leader
-        best[leader.k], tried[leader.k] = winner, found
-    everyone = [one for k in ks for one in tried.get(k, [best[k]])]
-    return everyone, judge.ranked(list(best.values()))
-
-
-def _clear(one: Candidate) -> bool:
-    return one.border is not None and one.border.clear

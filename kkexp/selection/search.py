@@ -18,10 +18,11 @@ from kkexp.selection.compact import Compact
 from kkexp.selection.graph import Graph, rounded
 from kkexp.selection.mixture import Mixture
 from kkexp.selection.model import Model
+from kkexp.selection.number import search
 from kkexp.selection.order import canonical
 from kkexp.selection.outcome import Search, conclude
 from kkexp.selection.result import Selection
-from kkexp.selection.rule import SAMPLE, Judge, search
+from kkexp.selection.rule import SAMPLE, Judge
 from kkexp.selection.valleys import ROWS_PER_CLUSTER, THIN
 
 __all__ = ["select", "select_among"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.neighbours import NEIGHBOURS
-from kkexp.selection.borders import DEEP, depth
+from kkexp.selection.borders import DEEP, WIDE, depth
 from kkexp.selection.compact import agreements
 from kkexp.selection.graph import Graph, rounded
 from kkexp.selection.result import Border, Candidate
@@ -59,7 +59,7 @@ class Valleys:
             self._distances[key] = np.maximum(found - self.graph.reach(SPACING), 0)
         return self._distances[key]
 
-    def depth(self, a: Ints, b: Ints) -> float:
+    def _depth(self, a: Ints, b: Ints) -> float:
         """Return the depth of the valley between two sets of rows."""
         if (key := (a.tobytes(), b.tobytes())) not in self._depths:
             self._depths[key] = depth(self._distance(b)[a], self._distance(a)[b])
@@ -72,12 +72,31 @@ class Valleys:
         links = np.bincount(starts * k + labels[edges.indices], minlength=k * k).reshape(k, k)
         rows = [np.flatnonzero(labels == c) for c in range(k)]
         pairs = np.argwhere(np.triu(links, 1)).tolist()
-        return [Border((a, b), "depth", self.depth(rows[a], rows[b]), DEEP) for a, b in pairs]
+        found = [Border((a, b), "depth", self._depth(rows[a], rows[b]), DEEP) for a, b in pairs]
+        gaps = self._gaps(labels)
+        return [gaps[one.pair] if one.pair in gaps and not one.clear else one for one in found]
 
-    def _merges(self, labels: Ints) -> list[tuple[Ints, bool]]:
+    def _gaps(self, labels: Ints) -> dict[tuple[int, int], Border]:
+        """Return the borders that are much wider than any step within their two clusters.
+
+        A sparse curve has too few points near a border to show a depth, but it can show this.
+        """
+        ends, lengths = np.sort([labels, labels[self.graph.parents]], axis=0), self.graph.steps
+        inner, longest = ends[0] == ends[1], np.zeros(labels.max() + 1)
+        np.maximum.at(longest, ends[0, inner], lengths[inner])
+        longest[np.bincount(labels) <= NEIGHBOURS] = np.inf
+        widths = lengths / np.maximum(longest[ends].max(axis=0), 1e-9 * lengths.max())
+        found = {}
+        for link in sorted(np.flatnonzero(~inner), key=lambda link: -widths[link]):
+            pair = int(ends[0, link]), int(ends[1, link])
+            found[pair] = Border(pair, "gap", float(widths[link]), WIDE)  # the narrowest is last
+        return {pair: border for pair, border in found.items() if border.clear}
+
+    def merges(self, labels: Ints) -> list[tuple[Ints, bool]]:
+        """Return ever coarser partitions, each with whether all its borders are clear."""
         path = []
         while labels.any():
-            weakest = min(self.borders(labels), key=lambda border: border.figure)
+            weakest = min(self.borders(labels), key=lambda border: border.clarity)
             path.append((labels, weakest.clear))
             a, b = weakest.pair
             labels = np.where(labels == b, a, labels - (labels > b))
@@ -85,10 +104,9 @@ class Valleys:
 
     @cached_property
     def _paths(self) -> list[list[tuple[Ints, bool]]]:
-        """Ever coarser partitions, each with whether all its borders are deep."""
         halves = [sorted(set(self.pieces[:2])), sorted(set(self.pieces[2:]))]
         return [
-            self._merges(rounded(vectors[:, :count]))
+            self.merges(rounded(vectors[:, :count]))
             for place, vectors in enumerate(self._spectra)
             for count in halves[place % 2]
         ]
