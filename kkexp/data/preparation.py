@@ -1,10 +1,10 @@
-"""From a table in its own units to the points that are clustered. docs/choosing.md has the reasons."""
+"""From a table in its own units to the points that are clustered. See docs/choosing.md."""
 
 import json
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -57,7 +57,7 @@ class Column:
         """Return a numeric column's prepared values."""
         x = np.where(np.isnan(x), self.fill, x)
         low, high = self.fences
-        if np.isfinite(high):
+        if ((x < low) | (x > high)).any():
             inside = np.clip(x, low, high)
             width = (high - low) / (2 * WILD + 1)
             x = inside + width * np.arcsinh((x - inside) / width)
@@ -75,7 +75,9 @@ class Column:
 
 def _floats(column: pd.Series) -> Floats:
     try:
-        x: Floats = column.to_numpy(float, na_value=np.nan)
+        x: Floats = (
+            column.to_numpy() if column.dtype == float else column.to_numpy(float, na_value=np.nan)
+        )
     except (TypeError, ValueError):
         raise InputError(f"column '{column.name}' has text. It must hold numbers.") from None
     if np.isinf(x).any():
@@ -84,8 +86,8 @@ def _floats(column: pd.Series) -> Floats:
 
 
 def _fenced(column: Column, x: Floats) -> tuple[Column, Floats]:
-    """Return the column with its fences, and the values within them."""
-    distinct = np.unique(x)
+    """Return the column with its fences, and those of the sorted values that lie within them."""
+    distinct = x[np.append(True, x[1:] > x[:-1])]
     outer = math.ceil((len(distinct) - 1) / 10)
     low, high = distinct[outer], distinct[-1 - outer]
     if len(distinct) <= FEW_VALUES:
@@ -108,6 +110,10 @@ def _on_own_scale(column: Column, x: Floats) -> Column:
     return replace(column, centre=float(x.mean()), spread=max(spread, least), coarse=least > spread)
 
 
+def _unscaled(column: Column) -> Column:
+    return replace(column, bend=0.0, centre=column.fill, spread=1.0, coarse=False)
+
+
 def _alike(columns: Sequence[Column]) -> bool:
     """Say whether columns, each on its own scale, look like coordinates in one unit."""
     varied = [column for column in columns if column.deviation]
@@ -122,11 +128,12 @@ def _fit_numbers(
     columns, known = [], []
     for name, series in values.items():
         x = _floats(series)
-        x = np.sort(x[~np.isnan(x)]) if not np.isnan(x).all() else np.zeros(1)
+        missing = int(np.isnan(x).sum())
+        x = np.sort(x)[: len(x) - missing] if missing < len(x) else np.zeros(1)
         steps = np.diff(x)
         repeats = steps.any() and not steps.all()
         step = float(np.quantile(steps[steps > 0], 0.5, method="lower")) if repeats else 0.0
-        column = Column(name, int(series.isna().sum()), float(np.median(x)), step)
+        column = Column(name, missing, float(x[(len(x) - 1) // 2] + x[len(x) // 2]) / 2, step)
         column, x = _fenced(column, x) if scale == "auto" else (column, x)
         columns.append(replace(column, deviation=float(x.std()) if np.ptp(x) else 0.0))
         known.append(x)
@@ -135,7 +142,7 @@ def _fit_numbers(
     own = [_on_own_scale(column, x) for column, x in zip(columns, known, strict=True)]
     if not (_alike(own) if shared is None else shared):
         return own, False
-    return [replace(column, centre=column.fill) for column in columns], True
+    return [_unscaled(column) for column in own], True
 
 
 def _plain(column: Column, x: Floats, scale: str) -> Column:
@@ -203,6 +210,26 @@ class Preparation:
         """Whether scale=auto would by itself take the numeric columns to share a unit."""
         return self.scale == "auto" and _alike(self.columns)
 
+    def in_one_unit(self, values: pd.DataFrame) -> Self:
+        """Return what scale=auto fits on the same values if they share a unit."""
+        if any(column.categories is not None for column in self.columns):
+            return self.fit(values, "auto", self.poly_features, shared=True)
+        return replace(self, columns=(*map(_unscaled, self.columns),), shared_unit=True)
+
+    def cells(self, values: pd.DataFrame) -> list[tuple[Column, Any]]:
+        """Return each column with its values, found by name: floats, or a Series of text."""
+        found = dict(values.items())
+        for column in self.columns:
+            if column.name not in found:
+                raise InputError(f"column '{column.name}' is missing. The clusters depend on it.")
+        return [
+            (
+                column,
+                _floats(found[column.name]) if column.categories is None else found[column.name],
+            )
+            for column in self.columns
+        ]
+
     def transform(self, values: pd.DataFrame, dither: np.random.Generator | None = None) -> Floats:
         """Return the points (n, d). Columns are found by name, and others are ignored.
 
@@ -210,16 +237,13 @@ class Preparation:
         so that neither rounding nor filling looks like a cluster.
         """
         parts = []
-        for column in self.columns:
-            if column.name not in values:
-                raise InputError(f"column '{column.name}' is missing. The clusters depend on it.")
-            if column.categories is not None:
-                part = column.indicators(values[column.name])
+        for column, cells in self.cells(values):
+            if column.categories is None:
+                part = column.numbers(_dithered(cells, column.step, dither) if dither else cells)
+            else:
+                part = column.indicators(cells)
                 if dither:
                     part += dither.uniform(-0.5, 0.5, part.shape) * math.sqrt(2) / column.spread
-            else:
-                x = _floats(values[column.name])
-                part = column.numbers(_dithered(x, column.step, dither) if dither else x)
             parts.append(part)
         return _polynomial(np.column_stack(parts), self.poly_features)
 

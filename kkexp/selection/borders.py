@@ -14,6 +14,12 @@ UNIFORM = 3**0.5
 ERRORS = 2.0
 """A clear separation beats UNIFORM by this many standard errors."""
 
+LEAST_SIZE = 5
+"""Fewer rows, in all but the smallest tables, may be the tail of another cluster."""
+
+ODD = 0.005
+"""Rows are no single cloud if a test gives them a chance under this."""
+
 DEEP = 3.5
 """A clear valley is this many standard errors deep."""
 
@@ -41,7 +47,7 @@ def separations(X: Floats, labels: Ints) -> list[Border]:
         apart = (means[a] - means[b]) @ (directions[a] - directions[b])
         figure = apart / (spreads[a, b] + spreads[b, a] + 1e-3 * apart + 1e-300)
         needed = (UNIFORM + ERRORS * np.sqrt(1 / sizes[a] + 1 / sizes[b])) * overfit
-        lone = min(sizes[a], sizes[b]) < 2
+        lone = min(sizes[a], sizes[b]) < np.clip(n // 4, 2, LEAST_SIZE)
         borders.append(Border((a, b), "separation", 0.0 if lone else float(figure), float(needed)))
     return borders
 
@@ -87,11 +93,12 @@ def one_cloud(X: Floats) -> bool:
     """Say whether X could be one Gaussian with warped axes: Mardia's tests on normal scores."""
     from scipy.special import chdtrc, ndtr, ndtri
 
-    n = len(X)
+    if (n := len(X)) < 4:
+        return True
     scores = ndtri((X.argsort(axis=0).argsort(axis=0) + 0.5) / n)
     axes, sizes, _ = np.linalg.svd(scores, full_matrices=False)
     axes = axes[:, sizes > 1e-8 * sizes[0]][:, : max(1, n // 4)]
     products, d = n * axes @ axes.T, axes.shape[1]
-    skew = chdtrc(d * (d + 1) * (d + 2) / 6, (products * products * products).sum() / n / 6)
+    skew = chdtrc(d * (d + 1) * (d + 2) / 6, abs((products * products * products).sum()) / n / 6)
     excess = np.mean(products.diagonal() ** 2) - d * (d + 2) * (n - 1) / (n + 1)
-    return bool(min(skew, 2 * ndtr(-abs(excess) / np.sqrt(8 * d * (d + 2) / n))) >= 1e-3)
+    return bool(min(skew, 2 * ndtr(-abs(excess) / np.sqrt(8 * d * (d + 2) / n))) >= ODD)

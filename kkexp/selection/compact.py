@@ -47,7 +47,7 @@ def principal_axes(X: Floats) -> Floats:
     """Return the axes (d, r) that are kept of centred points."""
     from scipy.linalg import qr
 
-    (n, d), count = X.shape, max(2, min(MOST_AXES, len(X) // ROWS_PER_AXIS))
+    d, count = X.shape[1], max(2, min(MOST_AXES, len(X) // ROWS_PER_AXIS))
     if d <= count:
         return np.eye(d)
     basis = np.random.default_rng(0).normal(size=(d, min(d, 2 * MOST_AXES)))
@@ -86,6 +86,13 @@ class Compact:
     def _graph(self) -> Graph:
         return Graph(self.X[self.kept])
 
+    @cached_property
+    def _tree(self) -> Floats:
+        from scipy.cluster.hierarchy import ward
+
+        tree: Floats = ward(self.X[self.kept])
+        return tree
+
     def counted(self, labels: Ints) -> NDArray[np.bool_]:
         """Flag the rows that describe their cluster: all but the strays, unless it has no other."""
         return self.kept | ~np.isin(labels, labels[self.kept])
@@ -117,10 +124,13 @@ class Compact:
 
     def members(self, k: int) -> dict[str, Ints]:
         """Return each method's partition, and last their consensus."""
+        from scipy.cluster.hierarchy import fcluster
+
         vectors = self._graph.spectrum("plain", 1, k)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         starts = [kmeans(self.X[self.kept], k, self.seed, 5), kmeans(vectors, k, self.seed, 2)]
         found = dict(zip(("kmeans", "spectral"), starts, strict=True))
+        starts.append(fcluster(self._tree, k, "maxclust") - 1)
         for form in ("tied", "full", "diagonal"):
             found[form] = max((self._fit(start, form) for start in starts), key=lambda f: f[1])[0]
         found = {name: labels for name, labels in found.items() if labels.max() == starts[0].max()}

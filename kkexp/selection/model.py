@@ -15,11 +15,12 @@ from kkexp.core.method import Method
 from kkexp.core.problem import Problem
 from kkexp.data.preparation import Preparation
 from kkexp.selection.mixture import Mixture
+from kkexp.selection.order import mixed
 
 Flags = NDArray[np.bool_]
 
 COMPANY = 3
-"""A row's reach is its distance to the third nearest of a cluster's anchors, besides the nearest."""
+"""A row's reach is its distance to a cluster's third nearest anchor, besides the nearest."""
 
 FAR = 6.0
 """A usual reach exceeds the median by at most this many times what the 90th percentile does."""
@@ -59,13 +60,12 @@ def _limit(members: Floats) -> float:
 def _keys(values: pd.DataFrame, preparation: Preparation) -> NDArray[np.uint64]:
     """Return a hash of each row's features, as they are in the file."""
     keys = np.zeros(len(values), np.uint64)
-    for column in preparation.columns:
-        series = values[column.name]
+    for column, cells in preparation.cells(values) if len(values) else ():
         if column.categories is None:
-            cells = series.to_numpy(float, na_value=np.inf) + 0.0  # -0.0 is 0.0
+            hashes = (np.where(np.isnan(cells), np.inf, cells) + 0.0).view(np.uint64)  # -0.0 is 0.0
         else:
-            cells = series.astype(str).where(series.notna(), "").to_numpy(object)
-        keys = pd.util.hash_array(keys + pd.util.hash_array(cells))
+            hashes = pd.util.hash_array(cells.astype(str).where(cells.notna(), "").to_numpy(object))
+        keys = mixed(keys + mixed(hashes + 1))
     return keys
 
 

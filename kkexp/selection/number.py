@@ -1,4 +1,4 @@
-"""How many clusters? Each k gets a glance, and only one that leads gets the whole contest."""
+"""How many clusters? Each k gets a glance, and only the promising get the whole contest."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,9 @@ NEARLY = 0.88
 DIPPED = 1.25
 """Overlapping blobs need this share of a clear separation, and this median depth of valley."""
 
+HOPEFUL = 0.8
 MOST_CONTESTS = 4
+"""So many finer partitions, at least that near to clear, get a contest as well as the leaders."""
 
 
 def _clear(one: Candidate) -> bool:
@@ -74,12 +76,25 @@ def search(judge: Judge, ks: Sequence[int]) -> tuple[list[Candidate], list[Candi
     best = {k: _glance(judge, k) for k in ks}
     blobs = _blobs(judge, best.values()) if len(ks) > 1 else 0
     contests: dict[int, list[Candidate]] = {}
-    while (leader := ranked(judge, best.values(), blobs)[0]).k not in (1, *contests):
-        k, found = leader.k, candidates_of(judge, leader.k)
+
+    def leader() -> int:
+        return ranked(judge, best.values(), blobs)[0].k
+
+    def contest(k: int) -> None:
+        glance, found = best[k], candidates_of(judge, k)
         best[k] = next(one for one in found if one.best)
-        last = len(contests) + 1 == MOST_CONTESTS and ranked(judge, best.values(), blobs)[0].k != k
-        if last or (leader.method == "merged" and _clear(leader) and not _clear(best[k])):
-            best[k], found = leader, [leader, *(replace(one, best=False) for one in found)]
+        if _clear(glance) and not _clear(best[k]):
+            best[k], found = glance, [glance, *(replace(one, best=False) for one in found)]
         contests[k] = found
+
+    if not judge.valleys:
+        clarities = {k: one.border.clarity for k, one in best.items() if one.border}
+        finest = max((k for k, clarity in clarities.items() if clarity >= 1), default=1)
+        close = [k for k, clarity in clarities.items() if k > finest and clarity >= HOPEFUL]
+        for k in sorted(close, key=lambda k: -clarities[k])[:MOST_CONTESTS]:
+            contest(k)
+    for _ in range(MOST_CONTESTS):
+        if leader() not in (1, *contests):
+            contest(leader())
     everyone = [one for k in ks for one in contests.get(k, [best[k]])]
     return everyone, ranked(judge, best.values(), blobs)

@@ -2,9 +2,25 @@
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_array
+from numpy.typing import NDArray
 
 from kkexp.core.arrays import Ints
+
+Hashes = NDArray[np.uint64]
+
+
+def mixed(numbers: Hashes) -> Hashes:
+    """Scramble the bits of each number, as SplitMix64 does. Stored models depend on the result."""
+    numbers = (numbers ^ (numbers >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    numbers = (numbers ^ (numbers >> 27)) * np.uint64(0x94D049BB133111EB)
+    return numbers ^ (numbers >> 31)
+
+
+def _ranks(series: pd.Series) -> Hashes:
+    if series.dtype == float:
+        return np.unique(series.to_numpy(), return_inverse=True)[1].astype(np.uint64) + 1
+    ranks: Hashes = (pd.factorize(series, sort=True)[0] + 2).astype(np.uint64)
+    return ranks
 
 
 def canonical(values: pd.DataFrame) -> tuple[Ints, Ints, Ints]:
@@ -13,13 +29,12 @@ def canonical(values: pd.DataFrame) -> tuple[Ints, Ints, Ints]:
     Equal rows have equal codes, from 0. The orders come from hashes of the values' ranks, so a
     change of unit does not move them. Names settle only ties between columns.
     """
-    ranks = [pd.factorize(series, sort=True)[0] for _, series in values.items()]
-    cells = [hash_array(rank + 2) for rank in ranks]
-    unordered = np.sum([hash_array(cell + cell.sum()) for cell in cells], axis=0)
-    keys = [int(hash_array(cell + unordered).sum()) for cell in cells]
-    columns = np.lexsort((values.columns.astype(str), np.array(keys, np.uint64)))
+    cells = [mixed(_ranks(series)) for _, series in values.items()]
+    unordered = np.sum([mixed(cell + cell.sum()) for cell in cells], axis=0)
+    keys = np.array([mixed(cell + unordered).sum() for cell in cells])
+    columns = np.lexsort((values.columns.astype(str), keys))
     rows = np.zeros(len(values), np.uint64)
     for column in columns:
-        rows = hash_array(rows + cells[column])
+        rows = mixed(rows + cells[column])
     order = np.argsort(rows, kind="stable")
     return order, columns, pd.factorize(rows[order])[0]

@@ -15,11 +15,11 @@ from kkexp.selection.valleys import Valleys
 
 SAMPLE = 2000
 
-SHALLOW = 1.0
+SHALLOW = 1.5
 """Two arcs of one curve are separated too, so thin data must also show a valley this deep."""
 
 LEAKIER = 2.0
-"""The compact answer loses to one that leaks this many times less."""
+"""The compact answer loses to one that leaks this many times less, if the data dips at all."""
 
 CROSSING = 0.3
 """Gaussians cross if their own covariances gain this much log likelihood for each row."""
@@ -111,7 +111,9 @@ def _contest(judge: Judge, k: int) -> tuple[list[Candidate], int]:
         return found, best
     if judge.deep < k and _crossing(judge, members):
         return found, list(members).index("full")
-    return found, best if choice.leaks[consensus] > LEAKIER * choice.leaks[best] else consensus
+    dips = all(border.figure > 0 for border in judge.valleys.borders(found[best].labels))
+    tighter = choice.leaks[consensus] > LEAKIER * choice.leaks[best]
+    return found, best if tighter and (dips or judge.deep > 1) else consensus
 
 
 def side_groups(labels: Ints) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kkexp.core import neighbours
-from kkexp.core.arrays import Ints
+from kkexp.core.arrays import Floats, Ints
 from kkexp.core.machine import all_cores
 from kkexp.data.preparation import SAME_UNIT, Preparation
 from kkexp.errors import InputError
@@ -30,6 +30,9 @@ __all__ = ["select", "select_among"]
 MOST_K = 20
 """k=auto looks at least this far, and half as far again as the deep valleys suggest."""
 
+UNRELATED = 4.0
+"""Noise correlates with no column by more than this many standard errors."""
+
 
 def _rows_to_search(kinds: Ints, most: int, k: int) -> Ints:
     """Return a sample, with more rows if it has under k distinct ones."""
@@ -47,12 +50,18 @@ def _repeated(seen: pd.DataFrame, kinds: Ints) -> bool:
     return bool(len(copies) < math.prod(seen.nunique(dropna=False).tolist()))
 
 
-def _dwarfed(own: Preparation) -> bool:
-    """Say whether two or three columns may share a unit with the rest, which are small noise."""
-    widest = max(column.deviation for column in own.columns)
-    large = [column for column in own.columns if SAME_UNIT * column.deviation > widest]
-    plain = not all(c.bend for c in large) and not any(c.coarse for c in large)
-    return own.scale == "auto" and not own.alike and 2 <= len(large) <= THIN and plain
+def _above_noise(own: Preparation, points: Floats) -> list[int]:
+    """Return the places of 2 or 3 columns in one unit, if the rest are small and unrelated."""
+    columns = own.columns
+    if own.scale != "auto" or own.alike or points.shape[1] != len(columns):
+        return []
+    widest = max(column.deviation for column in columns)
+    large = [i for i, column in enumerate(columns) if SAME_UNIT * column.deviation > widest]
+    if not 2 <= len(large) <= THIN or any(columns[i].coarse for i in large):
+        return []
+    standard = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-300)
+    correlations = standard[:, large].T @ np.delete(standard, large, axis=1) / len(points)
+    return large if np.abs(correlations).max(initial=0) < UNRELATED / len(points) ** 0.5 else []
 
 
 def _exactly(k: int, labels: Ints, kinds: Ints) -> Ints:
@@ -79,11 +88,11 @@ def _select(
     points, dithered = own.transform(seen), own.transform(seen, dither)
     compact = Compact(points, dithered, seed)
     most = max(ks, default=MOST_K)
-    unit = Preparation.fit(table, "auto", own.poly_features) if own.alike else own
+    unit = own.in_one_unit(table) if own.alike else own
     judge = Judge(compact, dithered if unit is own else unit.transform(seen, dither), most)
-    if _dwarfed(own) and judge.deep == 1:
-        as_given = Preparation.fit(table, "auto", own.poly_features, shared=True)
-        other = Judge(compact, as_given.transform(seen, dither), most)
+    if (large := _above_noise(own, points)) and judge.deep == 1:
+        as_given = own.in_one_unit(table)
+        other = Judge(compact, as_given.transform(seen, dither)[:, large], most)
         unit, judge = (as_given, other) if other.deep > 1 else (unit, judge)
 
     if not ks:
