@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -100,7 +101,7 @@ def noise(kind: str, seed: int) -> Floats:
 
 def calibrate(each: int) -> None:
     """Print how often tables with no clusters get k = 1, and how often good evidence."""
-    rows = []
+    rows: list[list[Any]] = []
     for kind in NOISES:
         print(kind, "noise", file=sys.stderr)
         tables = [_table(noise(kind, seed)) for seed in range(each)]

@@ -255,11 +255,9 @@ class Preparation:
     def from_json(cls, text: str) -> Self:
         """Read what `to_json` wrote."""
         fields = json.loads(text)
-        columns = [
-            Column(**{key: tuple(v) if isinstance(v, list) else v for key, v in column.items()})
-            for column in fields.pop("columns")
-        ]
-        return cls(tuple(columns), **fields)
+        for column in fields["columns"]:
+            column |= {key: tuple(v) for key, v in column.items() if isinstance(v, list)}
+        return cls(tuple(Column(**column) for column in fields.pop("columns")), **fields)
 
 
 def _dithered(x: Floats, step: float, rng: np.random.Generator) -> Floats:

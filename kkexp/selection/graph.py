@@ -49,7 +49,8 @@ class Graph:
     @property
     def steps(self) -> Floats:
         """The distance from each point to its parent."""
-        return self._distances[np.arange(self.n), self.parents]
+        steps: Floats = self._distances[np.arange(self.n), self.parents]
+        return steps
 
     def edges(self, rank: int) -> Any:
         """Return the lengths of the links to so many neighbours, and the tree's, as CSR."""

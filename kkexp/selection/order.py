@@ -11,9 +11,9 @@ Hashes = NDArray[np.uint64]
 
 def mixed(numbers: Hashes) -> Hashes:
     """Scramble the bits of each number, as SplitMix64 does. Stored models depend on the result."""
-    numbers = (numbers ^ (numbers >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    numbers = (numbers ^ (numbers >> 27)) * np.uint64(0x94D049BB133111EB)
-    return numbers ^ (numbers >> 31)
+    numbers = (numbers ^ (numbers >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    numbers = (numbers ^ (numbers >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return numbers ^ (numbers >> np.uint64(31))
 
 
 def _ranks(series: pd.Series) -> Hashes:

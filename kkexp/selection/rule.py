@@ -19,7 +19,8 @@ SHALLOW = 1.5
 """Two arcs of one curve are separated too, so thin data must also show a valley this deep."""
 
 LEAKIER = 2.0
-"""The compact answer loses to one that leaks this many times less, if the data dips at all."""
+DIP = 1.0
+"""The compact answer loses to one that leaks that many times less, in a valley this deep."""
 
 CROSSING = 0.3
 """Gaussians cross if their own covariances gain this much log likelihood for each row."""
@@ -111,7 +112,7 @@ def _contest(judge: Judge, k: int) -> tuple[list[Candidate], int]:
         return found, best
     if judge.deep < k and _crossing(judge, members):
         return found, list(members).index("full")
-    dips = all(border.figure > 0 for border in judge.valleys.borders(found[best].labels))
+    dips = all(border.figure > DIP for border in judge.valleys.borders(found[best].labels))
     tighter = choice.leaks[consensus] > LEAKIER * choice.leaks[best]
     return found, best if tighter and (dips or judge.deep > 1) else consensus
 

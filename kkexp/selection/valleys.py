@@ -44,7 +44,8 @@ class Valleys:
         if self.graph.n < LEAST_ROWS:
             return False
         reaches = self.graph.reaches[:, 1 : max(3, self.graph.n // 10)]
-        return self.columns <= THIN or np.log(reaches[:, -1:] / reaches[:, :-1]).mean() > 1 / THIN
+        growth = float(np.log(reaches[:, -1:] / reaches[:, :-1]).mean())
+        return self.columns <= THIN or growth > 1 / THIN
 
     @cached_property
     def _spectra(self) -> list[Floats]:

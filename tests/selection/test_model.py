@@ -50,7 +50,7 @@ def test_rings_extend_by_neighbours_and_their_middle_is_unusual():
     found = select(table(rings.X), [2], sample=300)
     assert (adjusted_rand_index(rings.y, found.labels), found.extension) == (1, "neighbour")
     assert found.unusual.mean() < 0.01
-    new = table([[0, 0], [2, 0], [1e6, 0], [0, 1], [0, 3.0]])
+    new = table([[0, 0], [5, 0], [1e6, 0], [0, 1], [0, 3.0]])
     assert reopened(found.model).predict(new)[1].tolist() == [True, True, True, False, False]
 
 
@@ -82,3 +82,9 @@ def test_named_methods_are_chosen_by_leak_and_k_by_borders():
     assert [one.chosen for one in found.candidates] == [False, True, False, False]
     assert (found.k, found.runner_up, found.evidence) == (2, 3, "strong")
     assert found.labels.tolist() == rings.y.tolist()  # the earlier cluster wins the tie
+
+
+def test_the_thin_edge_of_a_gaussian_is_not_unusual():
+    values = table(np.random.default_rng(0).normal(size=(600, 2)))
+    model = Model.of(Preparation.fit(values, "none"), values.to_numpy(), np.zeros(600, int))
+    assert model.predict(values)[1].mean() < 0.01

@@ -7,8 +7,11 @@ from kkexp.core.ari import adjusted_rand_index
 from kkexp.data import generators
 from kkexp.errors import InputError
 from kkexp.selection.borders import depth, separations, word
+from kkexp.selection.compact import principal_axes
 from kkexp.selection.result import Border
+from kkexp.selection.rule import _deciding
 from kkexp.selection.search import select
+from kkexp.selection.valleys import Valleys
 
 
 def table(X):
@@ -183,3 +186,21 @@ def test_exactly_k_even_if_the_sample_or_the_filling_hides_rows():
     found = select(values, [4], sample=20)
     assert np.bincount(found.labels).tolist() == [300, 1, 1, 1]
     assert (found.model.predict(values)[0] == found.labels).all()
+
+
+@pytest.mark.parametrize(("valley", "clear"), [(1.4, False), (1.6, True)])
+def test_a_separation_in_thin_data_needs_a_shallow_valley(valley, clear):
+    separation = Border((0, 1), "separation", 2.1, 2)
+    assert _deciding(separation, Border((0, 1), "depth", valley, 3.5)).clear == clear
+
+
+@pytest.mark.parametrize(("gap", "clear"), [(1.9, False), (2.1, True)])
+def test_a_gap_is_twice_the_longest_step(gap, clear):
+    line = np.concatenate([np.arange(10), 9 + gap + np.arange(10)])[:, None]
+    [border] = Valleys(line, 2).borders(np.arange(20) // 10)
+    assert (border.clear, border.measure) == (clear, "gap" if clear else "depth")
+
+
+@pytest.mark.parametrize(("rows", "axes"), [(60, 15), (200, 30)])
+def test_few_rows_get_few_axes(rows, axes):
+    assert principal_axes(blobs([rows], [[0] * 100])[0]).shape == (100, axes)
