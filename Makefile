@@ -27,7 +27,7 @@ bench: .venv/.base .venv-peers/.base .venv-released/.base
 		$(if $(suite),--suite "$(suite)") $(if $(only),--only $(only))
 
 accuracy: .venv/.bench
-	$(BIN)/python -m benchmarks.accuracy "$(suite)"
+	$(BIN)/python -m benchmarks.accuracy $(if $(suite),"$(suite)")
 
 .venv/.base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv >&2

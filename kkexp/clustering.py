@@ -113,6 +113,8 @@ def _prepared(reading: Reading, preparation: Preparation, rows: slice | Ints) ->
 
 def _select(plan: Plan, reading: Reading, ks: list[int] | None) -> Selection:
     settings = plan.cells[0].settings
+    if min(settings.get("sample") or 0, len(reading.values)) > SAMPLE:
+        log.info("the default rule searches at most %d rows, whatever sample= says", SAMPLE)
     how: Settings = {key: settings.get(key) for key in ("scale", "poly_features", "sample")}
     return select(reading.values, ks, seed=settings["first_seed"], **how)
 

@@ -138,25 +138,24 @@ def _fit_numbers(
         columns.append(replace(column, deviation=float(x.std()) if np.ptp(x) else 0.0))
         known.append(x)
     if scale != "auto":
-        return [_plain(c, _floats(values[c.name]), scale) for c in columns], scale == "none"
+        return _plain(columns, values, scale), scale == "none"
     own = [_on_own_scale(column, x) for column, x in zip(columns, known, strict=True)]
     if not (_alike(own) if shared is None else shared):
         return own, False
     return [_unscaled(column) for column in own], True
 
 
-def _plain(column: Column, x: Floats, scale: str) -> Column:
-    """Scale as scikit-learn does, without its second of imports. No spread means no division."""
-    if scale == "none":
-        return column
-    x = column.numbers(x)
-    if scale == "standard":
-        centre, spread = x.mean(), x.std()
-    else:
-        low, centre, high = np.percentile(x, [25, 50, 75])
-        spread = high - low
-    usable = spread > 1e-14 * abs(centre)
-    return replace(column, centre=float(centre), spread=float(spread) if usable else 1.0)
+def _plain(columns: list[Column], values: pd.DataFrame, scale: str) -> list[Column]:
+    """Give the filled columns the centres and spreads of scikit-learn's scalers."""
+    if scale == "none" or not columns:
+        return columns
+    from sklearn.preprocessing import RobustScaler, StandardScaler
+
+    X = np.column_stack([column.numbers(_floats(values[column.name])) for column in columns])
+    scaler = (StandardScaler() if scale == "standard" else RobustScaler()).fit(X)
+    centres = scaler.mean_ if scale == "standard" else scaler.center_
+    fitted = zip(columns, centres.tolist(), scaler.scale_.tolist(), strict=True)
+    return [replace(column, centre=centre, spread=spread) for column, centre, spread in fitted]
 
 
 def _fit_text(texts: pd.Series, variance: float) -> Column:
@@ -245,7 +244,7 @@ class Preparation:
                 if dither:
                     part += dither.uniform(-0.5, 0.5, part.shape) * math.sqrt(2) / column.spread
             parts.append(part)
-        return _polynomial(np.column_stack(parts), self.poly_features)
+        return polynomial(np.column_stack(parts), self.poly_features)
 
     def to_json(self) -> str:
         """Return text from which `from_json` makes an equal preparation."""
@@ -267,7 +266,8 @@ def _dithered(x: Floats, step: float, rng: np.random.Generator) -> Floats:
     return x + step * rng.uniform(-0.5, 0.5, len(x))
 
 
-def _polynomial(X: Floats, degree: int) -> Floats:
+def polynomial(X: Floats, degree: int) -> Floats:
+    """Return all products of the columns, up to this degree."""
     if degree == 1:
         return X
     from sklearn.preprocessing import PolynomialFeatures

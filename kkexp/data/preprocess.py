@@ -1,6 +1,5 @@
 """Feature selection, scaling and polynomial features, in that order; and samples."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Floats
-from kkexp.core.machine import fits
 from kkexp.core.neighbours import sample
 from kkexp.data.dataset import Dataset
-from kkexp.data.preparation import Preparation
+from kkexp.data.preparation import Preparation, polynomial
 from kkexp.data.read.table import folded
-from kkexp.errors import InputError, unknown
+from kkexp.errors import unknown
 
 
 def position(wanted: str, names: Sequence[str]) -> int:
@@ -41,12 +39,8 @@ def preprocess(data: Dataset, features: Sequence[str] | None, scale: str, degree
     if degree > 1:
         from sklearn.preprocessing import PolynomialFeatures
 
-        count = math.comb(len(names) + degree, degree) - 1
-        if count > 1e6 or not fits(16 * count * len(X), None):
-            raise InputError(f"poly_features={degree} makes too many features. Use a lower degree.")
         expansion = PolynomialFeatures(degree, include_bias=False)
-        with np.errstate(over="ignore"):
-            X, names = expansion.fit_transform(X), tuple(expansion.get_feature_names_out(names))
+        X, names = polynomial(X, degree), tuple(expansion.fit(X[:1]).get_feature_names_out(names))
     return replace(data, X=np.ascontiguousarray(X), features=names)
 
 

@@ -18,7 +18,7 @@ WORDS = {  # the columns whose values are words, and how a page says them
     "proved": (N_("True"), N_("False")),
     "chosen": (N_("chosen"),),
     "gaps": (N_("yes"),),
-    "measure": (N_("separation"), N_("depth")),
+    "measure": (N_("separation"), N_("depth"), N_("gap")),
 }
 
 

@@ -141,10 +141,10 @@ def select(
         raise InputError("there is nothing to cluster. Give at least one row and one feature.")
     order, columns, kinds = canonical(values)
     table, distinct = values.iloc[order, columns], int(kinds[-1]) + 1
-    allowed = sorted({k for k in ks or () if 1 <= k <= distinct})
-    if ks and not allowed:
+    allowed = sorted(set(ks or ()))
+    for k in (k for k in allowed if not 1 <= k <= distinct):
         raise InputError(
-            f"k={min(ks)} cannot be met by {distinct} distinct rows. Give k=1 to {distinct}."
+            f"k={k} cannot be met by {distinct} distinct rows. Give k=1 to {distinct}."
         )
     some = _rows_to_search(kinds, min(sample or SAMPLE, neighbours.SAMPLE), max(allowed, default=1))
     with all_cores(len(table) > 10_000):

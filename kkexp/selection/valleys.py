@@ -126,9 +126,10 @@ class Valleys:
     def candidates(self, k: int) -> list[Candidate]:
         """Return the spectral cuts and the merged pieces that have k clusters."""
         units = {"local": 1.0, "gaussian": float(np.median(self.graph.reach(NEIGHBOURS)))}
+        kernels = [(name, float(f"{h * units[name]:.6g}")) for name, h in KERNELS]
         found = [
-            Candidate("spectral", k, rounded(vectors[:, :k]), name, "normalized", h * units[name])
-            for (name, h), vectors in zip(KERNELS, self._spectra, strict=True)
+            Candidate("spectral", k, rounded(vectors[:, :k]), name, "normalized", h)
+            for (name, h), vectors in zip(kernels, self._spectra, strict=True)
         ]
         found += [Candidate("merged", k, path[-k][0]) for path in self._paths if len(path) >= k]
         return [one for one in found if one.labels.max() == k - 1]
