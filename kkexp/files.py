@@ -74,8 +74,8 @@ def sha256(content: bytes | Path) -> str:
     ).hexdigest()
 
 
-def npz(arrays: Mapping[str, Any]) -> bytes:
-    """Return arrays as a compressed .npz file."""
+def npz(arrays: Mapping[str, Any], *, compressed: bool = True) -> bytes:
+    """Return arrays as an .npz file."""
     file = io.BytesIO()
-    np.savez_compressed(file, **arrays)
+    (np.savez_compressed if compressed else np.savez)(file, **arrays)
     return file.getvalue()

@@ -47,8 +47,7 @@ def _one_way(value: Any, decimals: int, rounding: str) -> str:
 def as_strings(table: Table) -> pd.DataFrame:
     """Return the table at its printed precision."""
 
-    def column(name: str) -> list[str]:
-        values = table.frame[name].astype(object)
+    def column(name: str, values: Any) -> list[str]:
         if name not in table.decimals:
             return [fixed(float(f"{v:.12g}") if isinstance(v, float) else v, None) for v in values]
         if rounding := COLUMNS[name].rounding:
@@ -56,7 +55,9 @@ def as_strings(table: Table) -> pd.DataFrame:
         small = COLUMNS[name].score in ("objective", "time")
         return [fixed(value, table.decimals[name], keep_small=small) for value in values]
 
-    return pd.DataFrame({name: column(name) for name in table.frame})
+    columns = zip(table.frame, table.frame.to_numpy(object).T, strict=True)
+    rows = zip(*(column(name, values) for name, values in columns), strict=True)
+    return pd.DataFrame(list(rows), columns=table.frame.columns, dtype=object)
 
 
 def grid_of(table: Table, **more: list[str]) -> Grid:

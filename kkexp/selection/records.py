@@ -32,10 +32,15 @@ def labels(reading: Reading, clusters: Ints, unusual: Flags) -> pd.DataFrame:
     return frame.assign(**found).rename_axis("line").reset_index()
 
 
+def _middle(value: Any) -> str:
+    return "" if pd.isna(value) else f"{value:z.8g}" if isinstance(value, float) else str(value)
+
+
 def clusters(selection: Selection, reading: Reading) -> pd.DataFrame:
     """Return each cluster's size, and its middle in the table's own units."""
     middles = centres(_apart_from(("cluster", "size"), reading.values), selection.labels)
-    texts = middles.map(lambda v: "" if pd.isna(v) else f"{v:z.8g}" if isinstance(v, float) else v)
+    cells = [[_middle(value) for value in row] for row in middles.to_numpy(object)]
+    texts = pd.DataFrame(cells, columns=middles.columns, dtype=object)
     sizes = pd.DataFrame({"cluster": range(selection.k), "size": np.bincount(selection.labels)})
     return pd.concat([sizes, texts], axis=1)
 
@@ -132,9 +137,12 @@ def findings(selection: Selection, reading: Reading) -> dict[str, Any]:
         "typical": {
             "clusters": [c for c, rows in enumerate(selection.typical) for _ in rows[:3]],
             "lines": typical.index.tolist(),
-            "columns": {
-                n: cells.astype(object).where(cells.notna(), None).tolist()
-                for n, cells in typical.items()
-            },
+            "columns": dict(
+                zip(
+                    typical,
+                    typical.to_numpy(object, na_value=None).T.tolist(),
+                    strict=True,
+                )
+            ),
         },
     }

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -21,9 +22,12 @@ def _unguarded(text: str) -> str:
 
 def to_csv(frame: pd.DataFrame) -> str:
     """Write a DataFrame as CSV."""
-    frame = frame.copy(deep=False)
-    for name in (name for name in frame if frame[name].dtype.kind == "O"):
-        frame[name] = frame[name].map(_guarded)
+    texts = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
+    guarded = np.frompyfunc(_guarded, 1, 1)(frame[texts].to_numpy(object))
+    others = frame.drop(columns=texts)
+    frame = pd.concat([others, pd.DataFrame(guarded, frame.index, texts, object)], axis=1)[
+        frame.columns
+    ]
     return str(frame.rename(columns=_guarded).to_csv(index=False, lineterminator="\n"))
 
 

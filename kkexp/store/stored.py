@@ -60,7 +60,7 @@ def write(result: ExperimentResult, folder: Folder, more: Mapping[str, bytes]) -
     if "labels" in result.records:
         files["labels.csv"] = to_csv(result.records["labels"]).encode()
     if result.model:
-        files[MODEL] = npz(result.model)
+        files[MODEL] = npz(result.model, compressed=False)  # its floats would not shrink
         files[FINDINGS] = json.dumps(result.findings, default=lambda value: value.tolist()).encode()
     best = {
         str(place): one.labels.astype(label_type(int(one.labels.max())))
