@@ -184,7 +184,7 @@ def _scene(selection: Selection, reading: Reading) -> Scene:
 def search(plan: Plan, reading: Reading, options: Settings) -> ExperimentResult:
     """Cluster a table, and return every fact that its folder and its page need."""
     experiment, first = plan.experiment, plan.cells[0].settings
-    is_auto = first["k"] == "auto" or not (first["k"] or reading.classes)
+    is_auto = first["k"] == "auto" or not (first["k"] or len(reading.classes) > 1)
     ks = sorted({cell.settings["k"] or len(reading.classes) for cell in plan.cells})
     layers = [experiment.settings, *experiment.cases.values()]
     is_named = _is_literal(first) or any(map(_names_method, layers))

@@ -65,7 +65,7 @@ def predict(
 
 def _on_index(frame: pd.DataFrame, table: Rows | None) -> pd.DataFrame:
     """Return `cluster` and `unusual` on a DataFrame's index, or else by the data row from 0."""
-    frame = frame[["line", "cluster", "unusual"]].replace({"": None, "True": True, "False": False})
+    frame = _typed(frame[["line", "cluster", "unusual"]])
     frame = frame.astype({"line": int, "cluster": "Int64", "unusual": "boolean"}).set_index("line")
     if isinstance(table, pd.DataFrame):
         frame = frame.reindex(range(1, len(table) + 1)).set_axis(table.index)
@@ -99,7 +99,7 @@ class Model:
         self.labels = _on_index(result.records["labels"], table)["cluster"]
         profile, summary = (_typed(result.records[name]) for name in ("clusters", "summary"))
         profile = profile.rename(columns={"description": "description (file)"}).set_index("cluster")
-        self.profile = profile.assign(description=self._answer.descriptions())
+        self.profile = profile.copy().assign(description=self._answer.descriptions())
         self.summary = {
             k: None if pd.isna(v) else v for k, v in summary.to_dict("records")[0].items()
         }

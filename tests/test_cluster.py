@@ -275,3 +275,10 @@ def test_the_files_and_columns_of_format_1_are_all_there(kk):
     )
     for file in (old / "labelled").glob("*.csv"):
         assert set(pd.read_csv(file)) <= set(pd.read_csv(f"out/{file.name}")), file.name
+
+
+def test_one_class_does_not_settle_k_and_a_vanishing_column_is_refused(kk):
+    save(BLOBS[0], kind="a")
+    assert kk("cluster points.csv label=kind").out.startswith("3 clusters")
+    save(BLOBS[0] * 1e-200)
+    assert "'f0' spans only" in kk("cluster points.csv").err

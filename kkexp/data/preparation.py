@@ -130,6 +130,8 @@ def _fit_numbers(
         x = _floats(series)
         missing = int(np.isnan(x).sum())
         x = np.sort(x)[: len(x) - missing] if missing < len(x) else np.zeros(1)
+        if scale == "auto" and 0 < x[-1] - x[0] < 1e-100:
+            raise InputError(f"column '{name}' spans only {x[-1] - x[0]:g}. Rescale or exclude it.")
         steps = np.diff(x)
         repeats = steps.any() and not steps.all()
         step = float(np.quantile(steps[steps > 0], 0.5, method="lower")) if repeats else 0.0
