@@ -125,7 +125,8 @@ def _by_rule(
     """Let the default rule choose. With true labels, kernel k-means then runs for comparison."""
     selection, settings = _select(plan, reading, ks), plan.cells[0].settings
     seen = _prepared(reading, selection.model.preparation, selection.searched)
-    cells = [as_result(one, settings, seen, plan.scores) for one in selection.candidates]
+    sampled = settings | {"sample": len(seen.X) if len(seen.X) < len(reading.values) else None}
+    cells = [as_result(one, sampled, seen, plan.scores) for one in selection.candidates]
     if reading.y is None:
         return selection, cells
     plan.datasets.prepared = _prepared(reading, selection.model.preparation, slice(None))

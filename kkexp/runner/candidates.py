@@ -21,7 +21,7 @@ def as_result(
     """Return a candidate of the default rule as a cell with one run, which has no objective."""
     blank = dict.fromkeys([*(key for key in settings if key in METHOD), "gamma"])
     own = {key: getattr(one, key) for key in ("k", "kernel", "cut", "h")}
-    own |= {"algorithm": one.method, "seeds": 1, "sample": len(seen.X), "best_of": None}
+    own |= {"algorithm": one.method, "seeds": 1, "best_of": None}
     run: Settings = {"seed": settings["first_seed"], "objective": np.nan, "objective_true": np.nan}
     run |= score(seen.X, seen.y, one.labels, scores)
     run |= {"iterations": None, "converged": None, "clusters": len(np.unique(one.labels))}

@@ -43,6 +43,7 @@ def _series(view: View, axes: Axes, key: str) -> Iterator[tuple[list[int], list[
     values = {cell: places[given[cell]] for cell in sorted(given, key=lambda c: places[given[c]])}
     settings = [view.cells[cell].cell.settings for cell in values]
     unsaid = [k for k in view.keys if len({show(one.get(k)) for one in settings}) == 1]
+    unsaid = [k for k in unsaid if k != "algorithm" or len(values) == len(view.cells)]
     unsaid += ["h", "gamma"] if key == "h" else [key]
     lines: dict[str, list[int]] = {}
     for cell in values:
