@@ -1,7 +1,7 @@
 """Lloyd's rounds that skip the points which cannot have changed cluster (Hamerly, 2010).
 
-A point whose second centre is m farther than its first stays until the centres have travelled
-m / 2. That needs the triangle inequality, and so a definite kernel.
+A point whose second centre is m farther than its first stays until its own centre and the fastest
+one have travelled m between them. That needs the triangle inequality, and so a definite kernel.
 """
 
 import numpy as np
@@ -77,14 +77,14 @@ class _LazySums(_Sums):
 
 
 def _nearest(one: Partitions, points: Ints, products: Floats) -> tuple[Ints, Floats]:
-    """Return the points' nearest centres, and how far centres may travel before that changes."""
+    """Return the points' nearest centres, and how much farther the second nearest are."""
     sizes, slack = one.sizes[0, :, None], one.slack[points]
     squares = products * (-2 / sizes) + one.norms[0, :, None] / sizes**2
     nearest = first_least(squares[None], slack)[0]
     own, diagonal = (nearest, np.arange(len(points))), one.space.diagonal[points]
     first = np.sqrt(np.abs(squares[own] + diagonal)) + 10 * np.sqrt(slack)
     squares[own] = np.inf
-    return nearest, (np.sqrt(np.maximum(squares.min(axis=0) + diagonal, 0)) - first) / 2
+    return nearest, np.sqrt(np.maximum(squares.min(axis=0) + diagonal, 0)) - first
 
 
 def skipping_rounds(one: Partitions, max_iter: int) -> tuple[int, bool]:
@@ -92,11 +92,14 @@ def skipping_rounds(one: Partitions, max_iter: int) -> tuple[int, bool]:
     space, labels, sizes, norms = one.space, one.labels[0], one.sizes[0], one.norms[0]
     sums = _LazySums(one, space) if isinstance(space, Streamed) else _Sums(one)
     nearest, due = _nearest(one, np.arange(space.n), space.inner(one.sums[0]))
-    points, travelled, rounds, converged = np.arange(space.n), 0.0, 0, False
+    points, travelled, rounds, converged = np.arange(space.n), np.zeros(len(sizes)), 0, False
     while rounds < max_iter and one.counts.all():
-        if rounds and len(points := np.flatnonzero(due <= travelled)):
+        if rounds:
+            points = np.flatnonzero(due <= travelled.max())
+            points = points[due[points] <= travelled[labels[points]]]
+        if rounds and len(points):
             nearest, margins = _nearest(one, points, sums.inner(points))
-            due[points] = travelled + margins
+            due[points] = travelled[nearest] + margins
         rounds, changed = rounds + 1, np.flatnonzero(nearest[: len(points)] != labels[points])
         if converged := not len(changed):
             break
@@ -111,6 +114,7 @@ def skipping_rounds(one: Partitions, max_iter: int) -> tuple[int, bool]:
         one.counts[0] += np.sign(shares).sum(axis=1).astype(int)
         inverse = one.inverse_sizes[0]
         steps = (norms * inverse - 2 * along / old_sizes) * inverse + old_norms / old_sizes**2
-        travelled += float(np.sqrt(np.abs(steps).max()))
+        steps = np.sqrt(np.abs(steps))
+        travelled += steps + steps.max()
     sums.finish()
     return rounds, converged
