@@ -32,6 +32,9 @@ from kkexp.data.dataset import Dataset
 Target = tuple[str, float, str, float]
 """What was measured, its value, and ">=" or "<=" some bound."""
 
+Timed = dict[str, Any]
+"""A task of fit.py, with its result."""
+
 
 @dataclass
 class Fit:
@@ -56,22 +59,31 @@ class Bench:
         return python, {"PYTHONPATH": str(self.released.resolve())} if name == "released" else {}
 
     def _ours(self, work: str, data: Dataset, h: float, **options: Any) -> Fit:
-        """Run kkexp, and note its time beside that of the released version."""
-        before = self._fit(work, data, h, "released", **options)
-        fit = self._fit(work, data, h, **options)
+        """Run kkexp and the released version in turn, since a shared machine's speed drifts."""
+        pairs: list[list[Timed]] = []
+        while len(pairs) < 3 and sum(pair[0]["seconds"] for pair in pairs) < 20:
+            pairs.append([self._time(data, h, name, options) for name in ("released", "kkexp")])
+        pairs.sort(key=lambda pair: pair[1]["seconds"] / pair[0]["seconds"])
+        before, fit = (self._scored(work, data, one) for one in pairs[len(pairs) // 2])
         self.slowdowns[" ".join([work, *map(str, options.values())])] = fit.seconds / before.seconds
         return fit
 
-    def _fit(self, work: str, data: Dataset, h: float, name: str = "kkexp", **options: Any) -> Fit:
-        """Run one contestant, and score its labels by kkexp's objective, the same for all."""
-        k, (python, env) = len(data.classes), self._python(name)
+    def _fit(self, work: str, data: Dataset, h: float, name: str) -> Fit:
+        return self._scored(work, data, self._time(data, h, name, {}))
+
+    def _time(self, data: Dataset, h: float, name: str, options: dict[str, Any]) -> Timed:
+        python, env = self._python(name)
         with TemporaryDirectory() as scratch:
             np.save(Path(scratch, "X.npy"), data.X)
-            task = {"name": name, "k": k, "h": h, "options": options}
+            task = {"name": name, "k": len(data.classes), "h": h, "options": options}
             Path(scratch, "task.json").write_text(json.dumps(task))
             command = [python, "-W", "ignore", str(Path(__file__).with_name("fit.py")), scratch]
             subprocess.run(command, check=True, stdout=DEVNULL, env=os.environ | env)
-            result = json.loads(Path(scratch, "result.json").read_text())
+            return {**task, **json.loads(Path(scratch, "result.json").read_text())}
+
+    def _scored(self, work: str, data: Dataset, result: Timed) -> Fit:
+        """Score a contestant's labels by kkexp's objective, the same for all, and print its row."""
+        name, k, h, options = (result[key] for key in ("name", "k", "h", "options"))
         labels = np.array(result["labels"])
         yardstick = Method(k=k, h=h, n_landmarks=300 if len(labels) > 60_000 else None)
         objective = Problem(data.X, yardstick, memory=1).objective(labels)
@@ -150,12 +162,14 @@ class Bench:
         found = []
         with TemporaryDirectory() as scratch:
             np.savetxt(Path(scratch, "points.csv"), data.X, "%.6f", ",")
+
+            def timed(number: int, name: str, words: str) -> tuple[float, bytes, float]:
+                line = f"cluster points.csv {words} cache=false out={number}"
+                return _timed(scratch, line, **self._python(name)[1])
+
+            turns = [[timed(number, *way) for number, way in enumerate(ways)] for _ in range(3)]
             for number, (name, words) in enumerate(ways):
-                line, env = (
-                    f"cluster points.csv {words} cache=false out={number}",
-                    self._python(name)[1],
-                )
-                runs = [_timed(scratch, line, **env) for _ in range(3)]
+                runs = [turn[number] for turn in turns]
                 labels = pd.read_csv(Path(scratch, str(number), "labels.csv"))["cluster"].to_numpy()
                 seconds, gb = (
                     float(np.median([run[0] for run in runs])),

@@ -8,25 +8,59 @@ import numpy as np
 
 from kkexp.core.arrays import Floats, Ints, blocks
 from kkexp.core.partitions import Partitions, first_least
-from kkexp.core.spaces import Streamed, membership
+from kkexp.core.spaces import ALL, Streamed, membership
 
 
-class _Sums:
-    """The cluster sums of one partition with explicit features, which are cheap to keep current."""
+class _Margins:
+    """One partition with explicit features, whose sums are cheap to keep current."""
 
     def __init__(self, one: Partitions) -> None:
-        self.one, self.sums = one, one.sums[0]
+        self.one, self.sums, self.labels = one, one.sums[0], one.labels[0]
+        self.travelled = np.zeros(len(self.sums))
+        self.doubt = 10 * np.sqrt(one.slack)  # what rounding could make of a distance
+        scores, nearest = self._nearest(one.space.inner(self.sums), one.slack)
+        self.due = self._leads(scores, nearest, ALL)  # the travel at which to look at a point again
+        self.due[nearest != self.labels] = -np.inf
+
+    def _nearest(self, products: Floats, slack: Floats) -> tuple[Floats, Ints]:
+        """Return points' squared distances less K(x, x), as (k, m), and their nearest centres."""
+        sizes = self.one.sizes[0, :, None]
+        scores = products * (-2 / sizes)
+        scores += self.one.norms[0, :, None] / sizes**2
+        return scores, first_least(scores[None], slack)[0]
+
+    def _leads(self, scores: Floats, nearest: Ints, points: Ints | slice) -> Floats:
+        """Return how much farther the second nearest centres are. This overwrites `scores`."""
+        scores += self.one.space.diagonal[points]
+        own = nearest * np.intp(len(nearest)) + np.arange(len(nearest))
+        first = np.sqrt(np.abs(scores.take(own))) + self.doubt[points]
+        scores.put(own, np.inf)
+        leads: Floats = np.sqrt(np.maximum(scores.min(axis=0), 0)) - first
+        return leads
+
+    def _due(self) -> Ints:
+        points = np.flatnonzero(self.due <= self.travelled.max())
+        return points[self.due[points] <= self.travelled.take(self.labels[points])]
+
+    def revisit(self) -> tuple[Ints, Floats, Ints]:
+        """Return the points that may have moved, with their products and nearest centres."""
+        points = self._due()
+        products = self.inner(points)
+        scores, nearest = self._nearest(products, self.one.slack[points])
+        self.due[points] = self.travelled.take(nearest) + self._leads(scores, nearest, points)
+        return points, products, nearest
 
     def shares(self, moved: Ints, old: Ints) -> Floats:
         """Return what each cluster gains (k, m) from points that have left their old clusters."""
         weights, k = self.one.weights[moved], len(self.sums)
-        new = membership(self.one.labels[:, moved], weights, k)
-        return new - membership(old[None], weights, k)
+        return membership(self.labels[None, moved], weights, k) - membership(old[None], weights, k)
 
     def inner(self, points: Ints) -> Floats:
         """Return the sums' inner products (k, m) with some points."""
-        parts = [self.one.space.vectors(points[p]) @ self.sums.T for p in blocks(len(points), 4096)]
-        return np.ascontiguousarray(np.vstack(parts).T)
+        products = np.empty((len(self.sums), len(points)))
+        for part in blocks(len(points), 1024):
+            products[:, part] = (self.one.space.vectors(points[part]) @ self.sums.T).T
+        return products
 
     def add(self, shares: Floats, moved: Ints) -> None:
         self.one.space.add(self.sums, shares, moved)
@@ -35,31 +69,36 @@ class _Sums:
         self.one.norms[...] = self.one.space.norms(self.one.sums, self.one.labels, self.one.weights)
 
 
-class _LazySums(_Sums):
-    """For a streamed kernel: only the products with points that were asked for are kept current."""
+class _LazyMargins(_Margins):
+    """For a streamed kernel: only the products with points that have come due are kept current."""
 
     def __init__(self, one: Partitions, space: Streamed) -> None:
         super().__init__(one)
-        self.space, self.first = space, one.labels[0].copy()
+        self.space, self.first = space, self.labels.copy()
         self.near, self.current = np.zeros(0, int), np.zeros((len(self.sums), 0))
-        self.places = np.full(space.n, -1)  # in `near`
+        self.places, self.slack = np.full(space.n, -1), np.zeros(0)  # in `near`, and of `near`
 
     def _caught_up(self, points: Ints, cluster: int | None = None) -> Floats:
         """Return stale points' products after the moves so far, or those of one cluster."""
-        labels = self.one.labels[0]
         products: Floats = self.sums.take(points, axis=1)
-        among = cluster is None or (labels == cluster) | (self.first == cluster)
-        moved = np.flatnonzero((labels != self.first) & among)
+        among = cluster is None or (self.labels == cluster) | (self.first == cluster)
+        moved = np.flatnonzero((self.labels != self.first) & among)
         if len(moved) and len(points):
             self.space.towards(points).add(products, self.shares(moved, self.first[moved]), moved)
         return products
 
+    def _take_in(self, points: Ints) -> None:
+        self.current = np.hstack([self.current, self._caught_up(points)])
+        self.places[points], self.due[points] = len(self.near) + np.arange(len(points)), np.inf
+        self.near = np.append(self.near, points)
+        self.view, self.slack = self.space.towards(self.near), self.one.slack[self.near]
+
+    def revisit(self) -> tuple[Ints, Floats, Ints]:
+        if len(points := self._due()):
+            self._take_in(points)
+        return self.near, self.current, self._nearest(self.current, self.slack)[1]
+
     def inner(self, points: Ints) -> Floats:
-        if len(stale := points[self.places[points] < 0]):
-            self.current = np.hstack([self.current, self._caught_up(stale)])
-            self.places[stale] = len(self.near) + np.arange(len(stale))
-            self.near = np.append(self.near, stale)
-            self.view = self.space.towards(self.near)
         return self.current.take(self.places[points], axis=1)
 
     def add(self, shares: Floats, moved: Ints) -> None:
@@ -68,53 +107,36 @@ class _LazySums(_Sums):
     def finish(self) -> None:
         """A point's products with other clusters stay stale, unless a cluster must be refilled."""
         if not self.one.counts.all():
-            self.inner(np.arange(self.space.n))
+            self._take_in(np.flatnonzero(self.places < 0))
         for cluster in range(len(self.sums)):
-            stale = np.flatnonzero((self.one.labels[0] == cluster) & (self.places < 0))
+            stale = np.flatnonzero((self.labels == cluster) & (self.places < 0))
             self.sums[cluster, stale] = self._caught_up(stale, cluster)[cluster]
         self.sums[:, self.near] = self.current
         super().finish()
 
 
-def _nearest(one: Partitions, points: Ints, products: Floats) -> tuple[Ints, Floats]:
-    """Return the points' nearest centres, and how much farther the second nearest are."""
-    sizes, slack = one.sizes[0, :, None], one.slack[points]
-    squares = products * (-2 / sizes) + one.norms[0, :, None] / sizes**2
-    nearest = first_least(squares[None], slack)[0]
-    own, diagonal = (nearest, np.arange(len(points))), one.space.diagonal[points]
-    first = np.sqrt(np.abs(squares[own] + diagonal)) + 10 * np.sqrt(slack)
-    squares[own] = np.inf
-    return nearest, np.sqrt(np.maximum(squares.min(axis=0) + diagonal, 0)) - first
-
-
 def skipping_rounds(one: Partitions, max_iter: int) -> tuple[int, bool]:
     """Do as `lloyd` does to one partition, but stop when a cluster is empty."""
     space, labels, sizes, norms = one.space, one.labels[0], one.sizes[0], one.norms[0]
-    sums = _LazySums(one, space) if isinstance(space, Streamed) else _Sums(one)
-    nearest, due = _nearest(one, np.arange(space.n), space.inner(one.sums[0]))
-    points, travelled, rounds, converged = np.arange(space.n), np.zeros(len(sizes)), 0, False
+    margins = _LazyMargins(one, space) if isinstance(space, Streamed) else _Margins(one)
+    rounds, converged = 0, False
     while rounds < max_iter and one.counts.all():
-        if rounds:
-            points = np.flatnonzero(due <= travelled.max())
-            points = points[due[points] <= travelled[labels[points]]]
-        if rounds and len(points):
-            nearest, margins = _nearest(one, points, sums.inner(points))
-            due[points] = travelled[nearest] + margins
-        rounds, changed = rounds + 1, np.flatnonzero(nearest[: len(points)] != labels[points])
+        points, products, nearest = margins.revisit()
+        rounds, changed = rounds + 1, np.flatnonzero(nearest != labels[points])
         if converged := not len(changed):
             break
         moved, old_sizes, old_norms = points[changed], sizes.copy(), norms.copy()
-        before, old = sums.inner(moved), labels[moved]
+        before, old = products.take(changed, axis=1), labels[moved]
         labels[moved] = nearest[changed]
-        shares = sums.shares(moved, old)
-        sums.add(shares, moved)
+        shares = margins.shares(moved, old)
+        margins.add(shares, moved)
         along = old_norms + (shares * before).sum(axis=1)  # each new sum times the old one
-        norms[:] = along + (shares * sums.inner(moved)).sum(axis=1)
+        norms[:] = along + (shares * margins.inner(moved)).sum(axis=1)
         sizes += shares.sum(axis=1)
         one.counts[0] += np.sign(shares).sum(axis=1).astype(int)
         inverse = one.inverse_sizes[0]
         steps = (norms * inverse - 2 * along / old_sizes) * inverse + old_norms / old_sizes**2
         steps = np.sqrt(np.abs(steps))
-        travelled += steps + steps.max()
-    sums.finish()
+        margins.travelled += steps + steps.max()
+    margins.finish()
     return rounds, converged
