@@ -40,7 +40,7 @@ class _Margins:
 
     def _due(self) -> Ints:
         points = np.flatnonzero(self.due <= self.travelled.max())
-        return points[self.due[points] <= self.travelled.take(self.labels[points])]
+        return points.compress(self.due[points] <= self.travelled.take(self.labels[points]))
 
     def revisit(self) -> tuple[Ints, Floats, Ints]:
         """Return the points that may have moved, with their products and nearest centres."""

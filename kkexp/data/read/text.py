@@ -43,12 +43,10 @@ def lines_of(path: Path, encoding: str | None) -> tuple[list[str], Fact]:
 
 def _encoding(content: bytes) -> str:
     """Ask chardet. It sees each word once, since the numbers would drown them."""
-    if b"\0" not in content:  # UTF-16 and UTF-32 cannot be cut at bytes
-        if content.isascii():
-            return "ascii"
-        content = b" ".join(dict.fromkeys(WORD.findall(content))) + b"\n"
     import chardet
 
+    if b"\0" not in content:  # UTF-16 and UTF-32 cannot be cut at bytes
+        content = b" ".join(dict.fromkeys(WORD.findall(content))) + b"\n"
     found = chardet.detect(
         content, max_bytes=len(content), include_encodings=ENCODINGS, compat_names=False
     )
