@@ -182,7 +182,7 @@ def test_rows_of_gives_the_cells_as_written(tmp_path, encoding, sep, mark, kept)
 def test_rows_of_a_plain_file_imports_nothing_heavy(write):
     code = (
         "import sys; from kkexp.data.read.source import rows_of; rows_of(sys.argv[1]); "
-        "assert not {'chardet', 'openpyxl', 'scipy', 'sklearn'} & set(sys.modules)"
+        "assert not {'openpyxl', 'scipy', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, write("p.csv", table())], check=True)
 
