@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -219,17 +219,18 @@ class Preparation:
 
     def cells(self, values: pd.DataFrame) -> list[tuple[Column, Any]]:
         """Return each column with its values, found by name: floats, or a Series of text."""
-        found = dict(values.items())
-        for column in self.columns:
-            if column.name not in found:
+        plain = values.select_dtypes(float)  # as one block, since a Series for each column is slow
+        block = plain.to_numpy(float, na_value=np.nan).T
+        ready = {name: x for name, x in zip(plain, block, strict=True) if not np.isinf(x).any()}
+
+        def of(column: Column) -> Any:
+            if column.name not in values:
                 raise InputError(f"column '{column.name}' is missing. The clusters depend on it.")
-        return [
-            (
-                column,
-                _floats(found[column.name]) if column.categories is None else found[column.name],
-            )
-            for column in self.columns
-        ]
+            if column.categories is not None:
+                return values[column.name]
+            return ready[column.name] if column.name in ready else _floats(values[column.name])
+
+        return [(column, of(column)) for column in self.columns]
 
     def transform(self, values: pd.DataFrame, dither: np.random.Generator | None = None) -> Floats:
         """Return the points (n, d). Columns are found by name, and others are ignored.
@@ -250,7 +251,7 @@ class Preparation:
 
     def to_json(self) -> str:
         """Return text from which `from_json` makes an equal preparation."""
-        return json.dumps(asdict(self))
+        return json.dumps(self, default=vars)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
