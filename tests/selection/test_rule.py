@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from samples import blobs, run, table
 from threadpoolctl import threadpool_limits
 
 from kkexp.core.ari import adjusted_rand_index
@@ -12,21 +13,6 @@ from kkexp.selection.result import Border
 from kkexp.selection.rule import _deciding
 from kkexp.selection.search import select
 from kkexp.selection.valleys import Valleys
-
-
-def table(X):
-    return pd.DataFrame(np.asarray(X, float)).add_prefix("x")
-
-
-def blobs(sizes, centres, seed=0):
-    y = np.repeat(range(len(sizes)), sizes)
-    centres = np.array(centres, float)[y]
-    return centres + np.random.default_rng(seed).normal(size=centres.shape), y
-
-
-def run(X, y, k=None):
-    found = select(table(X), k and [k])
-    return found, adjusted_rand_index(y, found.labels)
 
 
 def test_separation_of_a_cut_uniform_is_root_three():
