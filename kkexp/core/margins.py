@@ -21,6 +21,25 @@ class _Margins:
         scores, nearest = self._nearest(one.space.inner(self.sums), one.slack)
         self.due = self._leads(scores, nearest, ALL)  # the travel at which to look at a point again
         self.due[nearest != self.labels] = -np.inf
+        self._mark()
+
+    def _mark(self) -> None:
+        """Note where the centres are. `along` follows each sum's product with its marked self."""
+        self.marked_sizes, self.along = self.one.sizes[0].copy(), self.one.norms[0].copy()
+        self.marked_squares = self.along / self.marked_sizes**2
+
+    def _drift(self, shares: Floats, marked_products: Floats) -> Floats:
+        """Return how far each centre and the fastest one are from their marks, after a move."""
+        self.along += (shares * marked_products).sum(axis=1)
+        inverse = self.one.inverse_sizes[0]
+        squares = (self.one.norms[0] * inverse - 2 * self.along / self.marked_sizes) * inverse
+        steps: Floats = np.sqrt(np.abs(squares + self.marked_squares))
+        return steps + float(steps.max())
+
+    def travel(self, shares: Floats, moved: Ints, before: Floats) -> None:
+        """Count the centres' last step. `before` has the moved points' products before it."""
+        self.travelled += self._drift(shares, before)
+        self._mark()
 
     def _nearest(self, products: Floats, slack: Floats) -> tuple[Floats, Ints]:
         """Return points' squared distances less K(x, x), as (k, m), and their nearest centres."""
@@ -98,6 +117,10 @@ class _LazyMargins(_Margins):
             self._take_in(points)
         return self.near, self.current, self._nearest(self.current, self.slack)[1]
 
+    def travel(self, shares: Floats, moved: Ints, before: Floats) -> None:
+        """Every lead dates from the start, so only the straight way from there counts."""
+        self.travelled = self._drift(shares, self.sums.take(moved, axis=1))
+
     def inner(self, points: Ints) -> Floats:
         return self.current.take(self.places[points], axis=1)
 
@@ -125,18 +148,13 @@ def skipping_rounds(one: Partitions, max_iter: int) -> tuple[int, bool]:
         rounds, changed = rounds + 1, np.flatnonzero(nearest != labels[points])
         if converged := not len(changed):
             break
-        moved, old_sizes, old_norms = points[changed], sizes.copy(), norms.copy()
-        before, old = products.take(changed, axis=1), labels[moved]
-        labels[moved] = nearest[changed]
+        moved, before = points[changed], products.take(changed, axis=1)
+        old, labels[moved] = labels[moved], nearest[changed]
         shares = margins.shares(moved, old)
         margins.add(shares, moved)
-        along = old_norms + (shares * before).sum(axis=1)  # each new sum times the old one
-        norms[:] = along + (shares * margins.inner(moved)).sum(axis=1)
+        norms += (shares * (before + margins.inner(moved))).sum(axis=1)
         sizes += shares.sum(axis=1)
         one.counts[0] += np.sign(shares).sum(axis=1).astype(int)
-        inverse = one.inverse_sizes[0]
-        steps = (norms * inverse - 2 * along / old_sizes) * inverse + old_norms / old_sizes**2
-        steps = np.sqrt(np.abs(steps))
-        margins.travelled += steps + steps.max()
+        margins.travel(shares, moved, before)
     margins.finish()
     return rounds, converged
