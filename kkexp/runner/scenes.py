@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.machine import all_cores
 from kkexp.core.neighbours import sample
 from kkexp.core.problem import Problem
 from kkexp.data.dataset import Dataset
@@ -40,7 +41,8 @@ class Scene:
         points, shares = data.X[shown], []
         if points.shape[1] > 2:
             pca = PCA(2, random_state=0)
-            points = pca.fit_transform(points - points.mean(axis=0))
+            with all_cores(False):  # NumPy's and SciPy's threads would wait for each other
+                points = pca.fit_transform(points - points.mean(axis=0))
             shares = pca.explained_variance_ratio_.tolist()
         truth = None if data.y is None else data.y[shown]
         points = np.column_stack([points, shown])[:, :2]

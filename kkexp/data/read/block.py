@@ -32,7 +32,8 @@ def block_table(
     body, sep = lines[start - 1 : end], None if head.sep == " " else head.sep
     if any(line in body for line in lines[: start - 1]):  # the header again
         return None
-    if "".join(body).encode().translate(None, b"0123456789+-eE. \t\n" + head.sep.encode()):
+    plain = b"0123456789+-eE. \t\n" + head.sep.encode()
+    if any(line.encode().translate(None, plain) for line in body):
         return None
     try:
         numbers = np.loadtxt(body, delimiter=sep, comments=None, ndmin=2)

@@ -1,7 +1,6 @@
 """A text file to lines, and separated text to a sheet."""
 
 import csv
-import io
 import re
 from collections import Counter
 from pathlib import Path
@@ -18,7 +17,7 @@ ENCODINGS = [
 ]
 """A table has few letters to guess from, so a longer list only adds wrong guesses."""
 
-WORD = re.compile(rb"[^-+.,;\d\s](?:[^-+.,;\d\s]|(?<=[\x80-\xff])\d)*")
+WORD = re.compile(rb"[-+.,;0-9 \t-\r]*+((?:[^-+.,;\d\s]|(?<=[\x80-\xff])\d)*)")
 """A digit after a high byte may be part of a character of gb18030."""
 
 QUOTED = re.compile(r'(?<![^\t;,| \n])"((?:[^"]|"")*+)"(?![^\t;,| \n])')
@@ -36,7 +35,9 @@ def lines_of(path: Path, encoding: str | None) -> tuple[list[str], Fact]:
             if encoding
             else "it does not look like text. Save it as CSV, xlsx or .npy."
         ) from error
-    lines = io.StringIO(text.removeprefix("\ufeff").rstrip("\x1a"), newline=None).readlines()
+    text = text.removeprefix("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    *ended, last = text.split("\n")
+    lines = [line + "\n" for line in ended] + [last] * bool(last)
     guessed = not encoding and not used.startswith(("ascii", "utf"))
     return lines, {"encoding": used, "guessed": guessed}
 
@@ -46,7 +47,7 @@ def _encoding(content: bytes) -> str:
     import chardet
 
     if b"\0" not in content:  # UTF-16 and UTF-32 cannot be cut at bytes
-        content = b" ".join(dict.fromkeys(WORD.findall(content))) + b"\n"
+        content = b" ".join(dict.fromkeys(filter(None, WORD.findall(content)))) + b"\n"
     found = chardet.detect(
         content, max_bytes=len(content), include_encodings=ENCODINGS, compat_names=False
     )
