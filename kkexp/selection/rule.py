@@ -16,7 +16,11 @@ from kkexp.selection.valleys import Valleys
 SAMPLE = 2000
 
 SHALLOW = 1.5
-"""Two arcs of one curve are separated too, so thin data must also show a valley this deep."""
+SHALLOW_ROWS = 36
+"""Two arcs of one curve are separated too, so thin data must also show a valley this deep.
+
+A true valley deepens as the root of the smaller cluster's rows, and beyond so many it has to.
+"""
 
 LEAKIER = 2.0
 DIP = 1.0
@@ -30,8 +34,9 @@ MOST_SIDE_GROUPS = 3
 """A side group has under this share of the rows of an average cluster."""
 
 
-def _deciding(separation: Border, valley: Border) -> Border:
-    if valley.measure == "depth" and valley.figure < SHALLOW and separation.clear:
+def _deciding(separation: Border, valley: Border, rows: int) -> Border:
+    least = min(SHALLOW * max(1, rows / SHALLOW_ROWS) ** 0.5, valley.needed)
+    if valley.measure == "depth" and valley.figure < least and separation.clear:
         return valley
     return max(separation, valley, key=lambda border: border.clarity)
 
@@ -67,8 +72,11 @@ class Judge:
         found = separations(self.compact.dithered[rows], labels[rows])
         if self.valleys is None:
             return found
-        apart = {border.pair: border for border in found}
-        return [_deciding(apart[one.pair], one) for one in self.valleys.borders(labels)]
+        apart, sizes = {border.pair: border for border in found}, np.bincount(labels)
+        return [
+            _deciding(apart[one.pair], one, sizes[list(one.pair)].min())
+            for one in self.valleys.borders(labels)
+        ]
 
     def marked(self, one: Candidate) -> Candidate:
         """Return a candidate as the best of its k, with its weakest border."""

@@ -174,10 +174,11 @@ def test_exactly_k_even_if_the_sample_or_the_filling_hides_rows():
     assert (found.model.predict(values)[0] == found.labels).all()
 
 
-@pytest.mark.parametrize(("valley", "clear"), [(1.4, False), (1.6, True)])
-def test_a_separation_in_thin_data_needs_a_shallow_valley(valley, clear):
+@pytest.mark.parametrize(("rows", "needed"), [(10, 1.5), (36, 1.5), (100, 2.5), (900, 3.5)])
+def test_a_separation_in_thin_data_needs_a_valley_that_deepens_with_the_rows(rows, needed):
     separation = Border((0, 1), "separation", 2.1, 2)
-    assert _deciding(separation, Border((0, 1), "depth", valley, 3.5)).clear == clear
+    for valley, clear in ((needed - 0.1, False), (needed + 0.1, True)):
+        assert _deciding(separation, Border((0, 1), "depth", valley, 3.5), rows).clear == clear
 
 
 @pytest.mark.parametrize(("gap", "clear"), [(1.9, False), (2.1, True)])

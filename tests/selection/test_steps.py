@@ -32,6 +32,11 @@ def moons(n, noise, seed):
     return data.X, data.y
 
 
+def arc(seed):
+    angles, noise = rng(seed).uniform(0, 1.5 * np.pi, 300), rng(seed + 9).normal(size=(300, 2))
+    return table(np.column_stack([np.cos(angles), np.sin(angles)]) + 0.05 * noise)
+
+
 def test_a_start_from_wards_tree_finds_small_clusters():
     assert run(*uneven(27, 8, 6, 1.5), 6)[1] > 0.95
 
@@ -120,9 +125,11 @@ def test_a_separation_needs_five_rows_on_each_side(rows, clear):
 
 
 def test_bic_does_not_tile_a_curve():
-    angles = rng(2).uniform(0, 1.5 * np.pi, 300)
-    X = np.column_stack([np.cos(angles), np.sin(angles)]) + 0.05 * rng(11).normal(size=(300, 2))
-    assert select(table(X), range(1, 5)).k == 1
+    assert select(arc(2), range(1, 5)).k == 1
+
+
+def test_two_parts_of_one_curve_are_seldom_good_evidence():
+    assert sum(select(arc(seed), [2]).valleys for seed in range(20)) <= 4
 
 
 def test_bic_does_not_split_islands():
