@@ -1,8 +1,8 @@
 import io
 
 import numpy as np
-import pandas as pd
 import pytest
+from samples import table
 
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.method import Method
@@ -13,10 +13,6 @@ from kkexp.data.preparation import Preparation
 from kkexp.selection import extension
 from kkexp.selection.model import Model
 from kkexp.selection.search import select, select_among
-
-
-def table(X):
-    return pd.DataFrame(X).add_prefix("x")
 
 
 def reopened(model):

@@ -1,6 +1,7 @@
 """A text file to lines, and separated text to a sheet."""
 
 import csv
+import io
 import re
 from collections import Counter
 from pathlib import Path
@@ -17,8 +18,9 @@ ENCODINGS = [
 ]
 """A table has few letters to guess from, so a longer list only adds wrong guesses."""
 
-WORD = re.compile(rb"[-+.,;0-9 \t-\r]*+((?:[^-+.,;\d\s]|(?<=[\x80-\xff])\d)*)")
-"""A digit after a high byte may be part of a character of gb18030."""
+BETWEEN = rb"-+.,;0-9 \t-\r"
+WORD = re.compile(rb"[%b]*+((?:[^%b]|(?<=[\x80-\xff])\d)*)" % (BETWEEN, BETWEEN))
+"""Numbers are skipped in runs. A digit after a high byte may be part of a character of gb18030."""
 
 QUOTED = re.compile(r'(?<![^\t;,| \n])"((?:[^"]|"")*+)"(?![^\t;,| \n])')
 
@@ -35,9 +37,7 @@ def lines_of(path: Path, encoding: str | None) -> tuple[list[str], Fact]:
             if encoding
             else "it does not look like text. Save it as CSV, xlsx or .npy."
         ) from error
-    text = text.removeprefix("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    *ended, last = text.split("\n")
-    lines = [line + "\n" for line in ended] + [last] * bool(last)
+    lines = io.StringIO(text.removeprefix("\ufeff").rstrip("\x1a"), newline=None).readlines()
     guessed = not encoding and not used.startswith(("ascii", "utf"))
     return lines, {"encoding": used, "guessed": guessed}
 
