@@ -196,3 +196,10 @@ def test_a_vast_sparse_table_is_refused(write):
     header = "".join(f"@attribute a{i} real\n" for i in range(10_000))
     with pytest.raises(InputError, match="5,001 rows of 10,000 columns"):
         file(str(write("t.arff", header + "@data\n" + "{0 1}\n" * 5001)))
+
+
+@pytest.mark.parametrize("header", ["", "a,b", "bill_length_mm,body_mass_g", "~{ab~},b"])
+def test_plain_ascii_is_no_guess(write, header):
+    text = "\n".join([header, *(f"{a},{b}" for a, b in X)])
+    form = file(str(write("t.csv", text))).reading.form
+    assert (form["encoding"], form["guessed"]) == ("ascii", False)

@@ -14,7 +14,7 @@ from kkexp.errors import InputError
 
 ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1252", "cp1251", "gb18030", "big5", "cp932"),
+    *("ascii", "cp1252", "cp1251", "gb18030", "big5", "cp932"),
 ]
 """A table has few letters to guess from, so a longer list only adds wrong guesses."""
 
