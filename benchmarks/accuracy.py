@@ -17,9 +17,9 @@ from sklearn.preprocessing import scale
 from tabulate import tabulate
 
 from benchmarks.labelled import folders_of, labelled_sets
+from kkexp.clustering.rule.search import select
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
-from kkexp.selection.search import select
 
 GIVEN, UNKNOWN = "k given", "k unknown"
 BEHIND = 0.1

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kkexp.api import check, cluster, load, run
     from kkexp.errors import InputError
-    from kkexp.estimator import KernelKMeans
+    from kkexp.estimator.kernel_kmeans import KernelKMeans
     from kkexp.runner.registry import register
 
 __version__ = "0.1.0"

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from kkexp import clustering, job, present
+from kkexp.clustering import flow as clustering
+from kkexp.clustering.public import Model, with_model
+from kkexp.config.configs import Configs
+from kkexp.config.overrides import parse
 from kkexp.errors import InputError
 from kkexp.files import user_path
-from kkexp.model import Model, with_model
+from kkexp.flows import job, present
 from kkexp.reporting.clusters import tables_of
-from kkexp.runner.configs import Configs
-from kkexp.runner.overrides import parse
 from kkexp.store.folder import Folder
 
 

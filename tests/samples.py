@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from kkexp.clustering.rule.search import select
 from kkexp.core.ari import adjusted_rand_index
-from kkexp.selection.search import select
 
 
 def table(X):

@@ -6,15 +6,22 @@ import pytest
 import kkexp
 
 PACKAGE = Path(kkexp.__file__).parent
+BELOW_THE_RUNNER = {"core", "bandwidth", "data", "proof", "parallel", "config"}
+THE_RUNNER = {*BELOW_THE_RUNNER, "runner", "store", "reporting"}
 MAY_IMPORT = {
     "core": set(),
+    "bandwidth": {"core"},
     "data": {"core"},
     "proof": {"core"},
-    "selection": {"core", "data"},
-    "runner": {"core", "data", "proof", "selection"},
-    "store": {"core", "runner"},
-    "reporting": {"core", "data", "selection", "runner", "store"},
-    "reopen": {"core", "runner", "store", "reporting", "job", "present"},
+    "parallel": {"core"},
+    "config": {"core", "data", "runner"},
+    "estimator": {"core", "bandwidth", "config"},
+    "runner": BELOW_THE_RUNNER,
+    "store": {"core", "parallel", "config", "runner"},
+    "reporting": {"core", "data", "config", "runner", "store", "clustering"},
+    "clustering": THE_RUNNER,
+    "flows": {*THE_RUNNER, "clustering"},
+    "cli": {*THE_RUNNER, "clustering", "flows"},
 }
 LEAVES = {"errors", "files", "__version__"}
 

@@ -9,11 +9,11 @@ import pandas as pd
 from jinja2 import StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
+from kkexp.config.configs import PUBLISHED, ROOT, Configs
 from kkexp.reporting import published
 from kkexp.reporting.language import N_, _
 from kkexp.reporting.published import Tables
 from kkexp.reporting.tables import Table
-from kkexp.runner.configs import PUBLISHED, ROOT, Configs
 
 CLAIMS = ROOT / "experiments" / "claims" / "claims.yaml"
 HOLDS, FAILS, UNDECIDED, UNTESTED = N_("holds"), N_("fails"), N_("not decided"), N_("not tested")

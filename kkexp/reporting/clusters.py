@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
+from kkexp.config.experiment import TableSpec
 from kkexp.reporting.columns import COLUMNS, DEFAULT
 from kkexp.reporting.language import N_, _
 from kkexp.reporting.pivot import pivot_table
 from kkexp.reporting.tables import INCOMPARABLE, Table, build_tables
-from kkexp.runner.experiment import TableSpec
 from kkexp.runner.results import ExperimentResult
 
 CHAPTER = {

@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from kkexp.config.settings import Settings
 from kkexp.core.problem import earliest_least, is_lower
 from kkexp.errors import InputError, unknown
 from kkexp.reporting.language import N_, _
 from kkexp.runner.results import ExperimentResult, typed_column
-from kkexp.runner.settings import Settings
 
 Z_95 = 1.959963984540054
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import pandas as pd
 
+from kkexp.config.settings import Settings, show
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.reporting.columns import COLUMNS
 from kkexp.reporting.formats import as_strings, table_files
 from kkexp.reporting.grid import Grid
 from kkexp.reporting.tables import Table
 from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.runner.settings import Settings, show
 from kkexp.store.records import NUMBER, from_csv
 
 TOLERANCE = 1e-9

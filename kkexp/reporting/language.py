@@ -14,12 +14,16 @@ current: ContextVar[str] = ContextVar("language", default="en")
 
 @cache
 def catalogue(lang: str) -> gettext.NullTranslations:
-    """Return a language's translations, compiled from its .po file."""
+    """Return a language's translations, compiled from its folder of .po files."""
     if lang == "en":
         return gettext.NullTranslations()
     import polib
 
-    return gettext.GNUTranslations(io.BytesIO(polib.pofile(LOCALE / f"{lang}.po").to_binary()))
+    translations = gettext.NullTranslations()
+    for file in sorted((LOCALE / lang).glob("*.po")):
+        compiled = io.BytesIO(polib.pofile(file).to_binary())
+        translations.add_fallback(gettext.GNUTranslations(compiled))
+    return translations
 
 
 @contextmanager

@@ -9,20 +9,20 @@ from typing import Any, cast
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from kkexp.clustering import figures as chosen
+from kkexp.clustering.answer import Answer, number
+from kkexp.config.configs import Configs
+from kkexp.config.settings import Settings
 from kkexp.files import relative
 from kkexp.reporting.account import account, doubts
-from kkexp.reporting.answer import Answer, number
 from kkexp.reporting.clusters import tables_of
-from kkexp.reporting.figures import chosen
 from kkexp.reporting.figures.style import Drawing
 from kkexp.reporting.formats import grid_of
 from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import _, catalogue, current
 from kkexp.reporting.published import Comparison
 from kkexp.reporting.tables import Table
-from kkexp.runner.configs import Configs
 from kkexp.runner.results import ExperimentResult
-from kkexp.runner.settings import Settings
 
 MOST_FEATURES = 30
 

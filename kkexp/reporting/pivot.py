@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kkexp.config.experiment import Experiment
+from kkexp.config.settings import RUNS, Settings, show
 from kkexp.errors import InputError
 from kkexp.reporting.columns import SCORES
 from kkexp.reporting.formats import fixed
@@ -15,9 +17,7 @@ from kkexp.reporting.language import _, listed
 from kkexp.reporting.samples import LOWER_IS_BETTER, Sample, label, samples
 from kkexp.reporting.significance import among_best
 from kkexp.reporting.tables import INCOMPARABLE, Table
-from kkexp.runner.experiment import Experiment
 from kkexp.runner.results import ExperimentResult
-from kkexp.runner.settings import RUNS, Settings, show
 
 SAME_OBJECTIVE = {*RUNS, "init", "solver", "max_iter", "batch_size"}
 """Across other settings the objective is another function, and its values cannot be compared."""

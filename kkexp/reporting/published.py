@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from kkexp.config.settings import show
 from kkexp.data.read.source import rows_of
 from kkexp.errors import InputError
 from kkexp.reporting.formats import fixed
@@ -17,7 +18,6 @@ from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import _
 from kkexp.reporting.tables import Table
 from kkexp.runner.cells import Cell
-from kkexp.runner.settings import show
 
 FIELDS = ["table", "row", "column", "value"]
 Tables = Mapping[str, Mapping[str, Table]]

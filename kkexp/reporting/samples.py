@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kkexp.config.experiment import Experiment
+from kkexp.config.settings import Settings, show, values_of
 from kkexp.core.arrays import Floats
-from kkexp.runner.experiment import Experiment
 from kkexp.runner.results import CellResult
-from kkexp.runner.settings import Settings, show, values_of
 
 LOWER_IS_BETTER = ("objective", "iterations", "time")
 

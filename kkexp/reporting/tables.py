@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from kkexp.config.experiment import Experiment, TableSpec
+from kkexp.config.settings import SETTINGS, kind_of
 from kkexp.reporting.columns import COLUMNS, DEFAULT, PROOF, Groups, parse_column
 from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import N_, _, listed
 from kkexp.reporting.proofs import optimum, proof_notes
 from kkexp.runner.cells import Cell
-from kkexp.runner.experiment import Experiment, TableSpec
 from kkexp.runner.results import CellResult, ExperimentResult, typed_column
 from kkexp.runner.scores import ON_REQUEST, SILHOUETTE_SAMPLE
-from kkexp.runner.settings import SETTINGS, kind_of
 
 INCOMPARABLE = N_(
     "Objectives of different kernels or bandwidths cannot be compared with each other."

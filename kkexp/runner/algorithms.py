@@ -7,6 +7,8 @@ from functools import partial
 
 import numpy as np
 
+from kkexp.bandwidth.choice import with_chosen_h
+from kkexp.config.settings import Settings
 from kkexp.core import machine
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.kernels import KERNELS, Radial
@@ -14,8 +16,6 @@ from kkexp.core.method import Method
 from kkexp.core.minibatch import minibatch
 from kkexp.core.problem import Problem, Run
 from kkexp.errors import InputError
-from kkexp.runner.settings import Settings
-from kkexp.selection.choice import with_chosen_h
 
 MAX_STREAMED = 100_000
 """Past this many points an exact kernel that does not fit in memory must be asked for."""

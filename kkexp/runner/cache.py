@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
+from kkexp.config.settings import METHOD, Settings
 from kkexp.files import ignored_folder, sha256, write_whole
+from kkexp.parallel.code import versions
 from kkexp.runner.cells import Plan
 from kkexp.runner.clusterer import Clusterer
-from kkexp.runner.code import versions
 from kkexp.runner.imports import user_files
 from kkexp.runner.results import CellResult
-from kkexp.runner.settings import METHOD, Settings
 
 FOLDER = Path("outputs", ".cache")
 CHEAP_SECONDS = 0.02

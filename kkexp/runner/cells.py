@@ -10,16 +10,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from kkexp.core.repeats import has_distinct
-from kkexp.data.dataset import Dataset
-from kkexp.errors import InputError, unknown
-from kkexp.files import user_path
-from kkexp.runner import registry
-from kkexp.runner.algorithms import Algorithm, with_bandwidth
-from kkexp.runner.clusterer import Clusterer
-from kkexp.runner.datasets import Datasets, check_parameter, parameters
-from kkexp.runner.experiment import Experiment
-from kkexp.runner.settings import (
+from kkexp.config.experiment import Experiment
+from kkexp.config.settings import (
     ANY,
     BRANCHES,
     DATA,
@@ -34,6 +26,14 @@ from kkexp.runner.settings import (
     show,
     values_of,
 )
+from kkexp.core.repeats import has_distinct
+from kkexp.data.dataset import Dataset
+from kkexp.errors import InputError, unknown
+from kkexp.files import user_path
+from kkexp.runner import registry
+from kkexp.runner.algorithms import Algorithm, with_bandwidth
+from kkexp.runner.clusterer import Clusterer
+from kkexp.runner.datasets import Datasets, check_parameter, parameters
 
 
 @dataclass

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from kkexp.config.settings import METHOD, Settings
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.problem import Run
 from kkexp.runner.algorithms import Algorithm, Solver
-from kkexp.runner.settings import METHOD, Settings
 
 K_NAMES = ("n_clusters", "n_components")
 

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from kkexp.config.settings import DATA, PARAMETERS, READING, Settings, leader
 from kkexp.core.machine import GB, fits
 from kkexp.data.dataset import Dataset
 from kkexp.data.preprocess import dominant_feature, preprocess, sampled
@@ -11,7 +12,6 @@ from kkexp.data.read.file import file
 from kkexp.data.read.reading import Reading
 from kkexp.errors import InputError
 from kkexp.runner import registry
-from kkexp.runner.settings import DATA, PARAMETERS, READING, Settings, leader
 
 KEPT_BYTES = 2e8
 """Loaded datasets are kept for the next cell while together they are smaller than this."""

@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from kkexp.config.settings import Settings
 from kkexp.core.problem import batch_size
 from kkexp.errors import InputError
+from kkexp.parallel.workers import Lost, workers
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.runner.settings import Settings
 from kkexp.runner.task import Task, joined
-from kkexp.runner.workers import Lost, workers
 
 log = logging.getLogger("kkexp")
 

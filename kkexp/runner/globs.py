@@ -3,13 +3,13 @@
 import logging
 from dataclasses import replace
 
+from kkexp.config.configs import Configs
+from kkexp.config.loading import load
+from kkexp.config.overrides import Overrides
+from kkexp.config.settings import Settings
 from kkexp.errors import InputError
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
-from kkexp.runner.configs import Configs
-from kkexp.runner.loading import load
-from kkexp.runner.overrides import Overrides
-from kkexp.runner.settings import Settings
 
 
 def _try(configs: Configs, experiment: str, settings: Settings) -> None:

@@ -13,8 +13,8 @@ from types import ModuleType
 
 from kkexp.errors import InputError
 from kkexp.files import user_path
+from kkexp.parallel.code import PACKAGE
 from kkexp.runner import registry
-from kkexp.runner.code import PACKAGE
 
 _HOMES = tuple(
     os.path.join(home, "")

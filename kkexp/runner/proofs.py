@@ -10,20 +10,20 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from kkexp.config.settings import Settings
 from kkexp.core.arrays import Ints
 from kkexp.core.machine import fits
 from kkexp.core.method import Method
 from kkexp.core.problem import Problem
 from kkexp.data.dataset import Dataset
 from kkexp.files import npz
+from kkexp.parallel.workers import Lost, Pool, workers
 from kkexp.proof.prove import BYTES, DEFAULT_STEPS, FULL_ROWS, Proof, check, prove
 from kkexp.runner.algorithms import KMeans, method_of
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Plan
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.scores import score
-from kkexp.runner.settings import Settings
-from kkexp.runner.workers import Lost, Pool, workers
 
 log = logging.getLogger("kkexp")
 QUIET_SECONDS = 5

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kkexp.config.experiment import Experiment
+from kkexp.config.settings import Settings, show
 from kkexp.core.arrays import Ints
 from kkexp.core.problem import earliest_least
 from kkexp.runner.cells import Cell
-from kkexp.runner.experiment import Experiment
-from kkexp.runner.settings import Settings, show
 
 
 @dataclass

@@ -8,10 +8,10 @@ import numpy as np
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.problem import is_lower
 from kkexp.errors import NO_MEMORY, InputError
+from kkexp.parallel.workers import caught_warnings, described
 from kkexp.runner.algorithms import Algorithm
 from kkexp.runner.results import CellResult
 from kkexp.runner.scores import score
-from kkexp.runner.workers import caught_warnings, described
 
 
 @dataclass

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from kkexp.config.experiment import Experiment
+from kkexp.config.settings import BRANCHES, LISTS, METHOD, RUNS, SETTINGS, Settings, values_of
 from kkexp.errors import InputError
 from kkexp.runner.cells import Cell
-from kkexp.runner.experiment import Experiment
 from kkexp.runner.results import CellResult
-from kkexp.runner.settings import BRANCHES, LISTS, METHOD, RUNS, SETTINGS, Settings, values_of
 from kkexp.store.records import from_csv
 
 

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from kkexp import __version__
+from kkexp.config.configs import ROOT
+from kkexp.config.experiment import FORMAT
 from kkexp.files import sha256
-from kkexp.runner.code import code_hash
-from kkexp.runner.configs import ROOT
-from kkexp.runner.experiment import FORMAT
+from kkexp.parallel.code import code_hash
 from kkexp.runner.imports import imported_by, user_files
 
 PACKAGES = ("numpy", "pandas", "hydra-core", "scipy", "scikit-learn")

@@ -11,15 +11,15 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
+from kkexp.config.configs import Configs, to_yaml
+from kkexp.config.experiment import FORMAT, Experiment
+from kkexp.config.loading import load
+from kkexp.config.settings import LISTS, Settings
 from kkexp.core.partitions import label_type
 from kkexp.errors import InputError
 from kkexp.files import npz, relative, resolved, sha256
 from kkexp.runner.cells import Cell
-from kkexp.runner.configs import Configs, to_yaml
-from kkexp.runner.experiment import FORMAT, Experiment
-from kkexp.runner.loading import load
 from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.runner.settings import LISTS, Settings
 from kkexp.store import format1
 from kkexp.store.folder import MANIFEST, Folder
 from kkexp.store.records import from_csv, to_csv

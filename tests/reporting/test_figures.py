@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import kkexp
-from kkexp import job, present
+from kkexp.config.configs import Configs
+from kkexp.config.overrides import parse
+from kkexp.flows import job, present
 from kkexp.reporting.figures import KINDS
-from kkexp.runner.configs import Configs
-from kkexp.runner.overrides import parse
 
 
 def draw(experiment, *words):

@@ -11,10 +11,10 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import kkexp
+from kkexp.config.configs import Configs
 from kkexp.reporting import claims, pages
 from kkexp.reporting.figures import style
 from kkexp.reporting.language import LOCALE
-from kkexp.runner.configs import Configs
 
 PACKAGE = Path(kkexp.__file__).parent
 
@@ -43,7 +43,9 @@ def fields(text):
 
 def test_every_message_has_a_translation_with_the_same_fields():
     catalogue = {
-        one.msgid: one.msgstr for one in polib.pofile(LOCALE / "zh.po").translated_entries()
+        entry.msgid: entry.msgstr
+        for file in (LOCALE / "zh").glob("*.po")
+        for entry in polib.pofile(file).translated_entries()
     }
     assert catalogue.keys() == set(messages())
     assert not [

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from kkexp.runner.configs import PUBLISHED
+from kkexp.config.configs import PUBLISHED
 
 HEADER = "table,row,column,value\n"
 

@@ -9,15 +9,15 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
+from kkexp.config.experiment import FigureSpec
+from kkexp.config.settings import Settings
 from kkexp.core.arrays import blocks
 from kkexp.reporting.figures import charts, maps, score
 from kkexp.reporting.figures.style import Drawing
 from kkexp.reporting.figures.view import View
 from kkexp.reporting.language import N_, _
 from kkexp.runner.cells import Cell
-from kkexp.runner.experiment import FigureSpec
 from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.runner.settings import Settings
 
 log = logging.getLogger("kkexp")
 MOST_PAGES = 12

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from kkexp.config.settings import show
 from kkexp.reporting.columns import SCORES
 from kkexp.reporting.figures.style import COLOURS, legible, look, panels, wrapped
 from kkexp.reporting.figures.view import View
 from kkexp.reporting.language import N_, _
-from kkexp.runner.settings import show
 
 AXIS_NAMES = {"h": N_("bandwidth h"), "k": N_("clusters k")}
 

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from kkexp.config.settings import show
 from kkexp.reporting.columns import SCORES
 from kkexp.reporting.figures.charts import lay_out
 from kkexp.reporting.figures.style import legible, look, panels, wrapped
@@ -10,7 +11,6 @@ from kkexp.reporting.figures.view import View
 from kkexp.reporting.language import _
 from kkexp.reporting.samples import Sample, label, samples
 from kkexp.runner.results import ExperimentResult
-from kkexp.runner.settings import show
 
 PANELS = ("dataset", "dataset.path")
 

@@ -1,0 +1,1 @@
+"""Choosing a bandwidth without labels, as h=auto does, and the neighbour graph behind it."""

@@ -1,0 +1,1 @@
+"""Choosing clusters without labels. A table in; a partition, its evidence and a model out."""

@@ -1,0 +1,5 @@
+"""The scikit-learn face of the core."""
+
+from kkexp.estimator.kernel_kmeans import KernelKMeans
+
+__all__ = ["KernelKMeans"]

@@ -1,0 +1,1 @@
+"""Work that ties several packages together: running, checking, comparing and showing."""

@@ -1,0 +1,1 @@
+"""Running tasks in local worker processes, or on a Dask cluster."""

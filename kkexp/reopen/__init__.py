@@ -1,1 +1,0 @@
-"""The flows on a stored folder: check, compare and show."""

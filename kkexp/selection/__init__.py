@@ -1,1 +1,0 @@
-"""Choosing without labels: candidates, evidence and the choice. Arrays in, facts out."""
