@@ -1,101 +1,116 @@
-"""How well a partition follows the data's valleys, judged without labels or any cell's kernel."""
+"""How well a partition follows the data's valleys, judged without labels or its own kernel."""
 
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from kkexp.bandwidth.graph import NeighbourGraph
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.machine import all_cores
 from kkexp.core.neighbours import NEIGHBOURS, sample
 
-CHANCE = 0.01
-"""A gap is clear if evenly spread points would leave one like it less often than this."""
+ISLAND_SIGNIFICANCE = 0.01
+"""A cluster is an island if evenly spread points would look like one less often than this."""
 
-STRAY_LINK = 0.1
-"""Added to each cluster's cut and to its volume, so that a lone point is no free cluster."""
+VOLUME_PRIOR = 0.1
+"""Added to each cluster's cut and to its volume, so that cutting off a lone point is not free."""
 
 
 class Evidence:
-    """Two graphs on the distinct points of X's sample: O(m²) time and memory for m points.
+    """Two measures of a partition of X: its `leak`, and whether its clusters are all islands.
 
-    One links each point to its 7 nearest, and so follows the density. The other has one width
-    everywhere, and so knows a wide gap from a narrow one. Neither has a unit.
+    Both look at the m distinct points of X's sample, in O(m²) time and memory, and neither depends
+    on the data's unit. docs/bandwidth.md explains them.
+
+    Attributes
+    ----------
+    points : (m, d) array
+    rows : (m,) array
+        The first row of X at each point.
+    copies, weights : (m,) arrays
+        How many of the sample's rows each point stands for, and their weight, with a mean of 1.
+    graph : NeighbourGraph
+    near, far : float
+        The median distance to a point's 7th neighbour, and between two points.
     """
 
     def __init__(self, X: Floats, weights: Floats | None = None) -> None:
-        from scipy.spatial.distance import pdist, squareform
-
-        some = sample(len(X))
-        self.points, first, became = np.unique(
-            X[some], axis=0, return_index=True, return_inverse=True
+        sample_rows = sample(len(X))
+        self.points, first_rows, point_of_row = np.unique(
+            X[sample_rows], axis=0, return_index=True, return_inverse=True
         )
-        self.rows, self.copies = some[first], np.bincount(became.ravel())
-        counts = np.bincount(became.ravel(), None if weights is None else weights[some])
-        self.weights = counts / counts.mean()
-        pairs = pdist(self.points) if len(first) > 1 else np.ones(1)
-        self.far = float(np.median(pairs[:: 1 + len(pairs) // 200_000]))
-        self.distances = squareform(pairs)[: len(first), : len(first)]
-        np.fill_diagonal(self.distances, np.inf)
-        rank = max(0, min(NEIGHBOURS, len(first) - 1) - 1)
-        self.reach = np.minimum(np.partition(self.distances, rank)[:, rank], pairs.max())
-        self.near = float(np.median(self.reach))
+        point_of_row = point_of_row.ravel()
+        self.rows = sample_rows[first_rows]
+        self.copies = np.bincount(point_of_row)
+        totals = self.copies if weights is None else np.bincount(point_of_row, weights[sample_rows])
+        self.weights = totals / totals.mean()
+        self.graph = NeighbourGraph(self.points)
+        # A single point has no distances, and any bandwidth will do for it.
+        self.near = float(np.median(self.graph.neighbour_distances(NEIGHBOURS))) or 1.0
+        self.far = self.graph.median_distance or 1.0
 
     @cached_property
-    def _graphs(self) -> tuple[Any, Floats]:
+    def _neighbour_links(self) -> Any:
+        """Links to each point's 7 nearest, which follow the density. Each end gives half."""
         from scipy.sparse import csr_array
 
-        nearest = csr_array(self.distances <= self.reach[:, None] * (1 + 1e-9))  # ties are all in
-        fixed = np.square(self.distances / self.near)
-        np.minimum(fixed, 150, out=fixed)
-        fixed *= -2
-        return 0.5 * nearest + 0.5 * nearest.T, np.exp(fixed, out=fixed)
-
-    def links(self, labels: Ints) -> Floats:
-        """Return the weight of the links between clusters, in each graph: (2, k, k)."""
-        members = (labels[self.rows, None] == np.arange(labels.max() + 1)) * self.weights[:, None]
-        with all_cores(False):
-            return np.array([members.T @ (graph @ members) for graph in self._graphs])
-
-    def leak(self, labels: Ints) -> float:
-        """Return the normalised cut: each cluster's share of links that leave it, summed.
-
-        It is the geometric mean of that in the two graphs.
-        """
-        links = self.links(labels)
-        volumes = links.sum(axis=2) + STRAY_LINK
-        cuts = (1 - links.diagonal(axis1=1, axis2=2) / volumes).sum(axis=1)
-        return float(np.sqrt(cuts.prod()))
+        radii = self.graph.neighbour_distances(NEIGHBOURS) * (1 + 1e-9)  # ties are all in
+        is_neighbour = self.graph.distances <= radii[:, None]
+        np.fill_diagonal(is_neighbour, False)
+        links = csr_array(is_neighbour)
+        return 0.5 * links + 0.5 * links.T
 
     @cached_property
-    def _walk(self) -> tuple[Ints, Floats]:
-        """Return the points in Prim's order, and the length of the step that reaches each."""
-        n = len(self.rows)
-        order, steps = np.zeros(n, int), np.full(n, np.inf)
-        ahead, seen = np.full(n, np.inf), np.zeros(n, bool)
-        for place in range(1, n):
-            seen[order[place - 1]] = True
-            np.minimum(ahead, self.distances[order[place - 1]], out=ahead)
-            ahead[seen] = np.inf
-            order[place], steps[place] = ahead.argmin(), ahead.min()
-        return order, steps
+    def _gaussian_links(self) -> Floats:
+        """Gaussian links with h = near / 2, which tell a wide empty space from a narrow one."""
+        exponents = np.square(self.graph.distances / self.near)
+        np.fill_diagonal(exponents, np.inf)
+        np.minimum(exponents, 150, out=exponents)  # exp() is slow where it underflows
+        exponents *= -2
+        return np.exp(exponents, out=exponents)
+
+    def links(self, labels: Ints) -> Floats:
+        """Return the weight of the links between clusters, in each of the two graphs: (2, k, k)."""
+        is_member = labels[self.rows, None] == np.arange(labels.max() + 1)
+        members = is_member * self.weights[:, None]
+        with all_cores(False):
+            graphs = self._neighbour_links, self._gaussian_links
+            return np.array([members.T @ (graph @ members) for graph in graphs])
+
+    def leak(self, labels: Ints) -> float:
+        """Return the geometric mean of the partition's normalised cuts in the two graphs.
+
+        A normalised cut is the share of a cluster's links that leave it, summed over the clusters.
+        """
+        links = self.links(labels)
+        volumes = links.sum(axis=2) + VOLUME_PRIOR
+        within = links.diagonal(axis1=1, axis2=2)
+        cuts = (1 - within / volumes).sum(axis=1)
+        return float(np.sqrt(cuts.prod()))
 
     def has_gaps(self, labels: Ints) -> bool:
-        """Say whether every cluster is an island: the gap around it beats any step within it.
+        """Say whether every cluster is an island, with empty space all round it.
 
-        The chance that m - 1 steps all stay under w, where they could reach g, is (w / g)^(m - 1).
-        One point is an island only if it has more copies than a point has neighbours. An island's
-        points are consecutive in Prim's order.
+        Prim's method finishes an island before it leaves, so its points must be consecutive.
         """
-        order, steps = self._walk
-        starts = np.flatnonzero(np.diff(labels[self.rows[order]], prepend=-1))
+        tree = self.graph.spanning_tree
+        starts = np.flatnonzero(np.diff(labels[self.rows[tree.order]], prepend=-1))
         if len(starts) < 2 or len(starts) != labels.max() + 1:
             return False
-        islands = np.split(steps, starts[1:])
-        shores = np.minimum(steps[starts], np.append(steps[starts[1:]], np.inf))
-        return all(
-            (len(island) - 1) * np.log(island[1:].max() / gap) < np.log(CHANCE)
-            if len(island) > 1
-            else copies > NEIGHBOURS
-            for island, gap, copies in zip(islands, shores, self.copies[order[starts]], strict=True)
-        )
+        clusters = np.split(tree.order, starts[1:])
+        crossings = tree.lengths[tree.order[starts[1:]]]  # from each cluster to the next
+        separations = np.minimum(np.append(np.inf, crossings), np.append(crossings, np.inf))
+        return all(map(self._is_island, clusters, separations))
+
+    def _is_island(self, points: Ints, separation: float) -> bool:
+        """Say whether points, in Prim's order, lie too close together to be so far out by chance.
+
+        The chance that m - 1 steps all stay under w, where they could reach g, is (w / g)^(m - 1).
+        One point is an island only if it has more copies than a point has neighbours.
+        """
+        if len(points) == 1:
+            return bool(self.copies[points[0]] > NEIGHBOURS)
+        longest_step = self.graph.spanning_tree.lengths[points[1:]].max()
+        log_chance = (len(points) - 1) * np.log(longest_step / separation)
+        return bool(log_chance < np.log(ISLAND_SIGNIFICANCE))

@@ -1,8 +1,11 @@
 """The adjusted Rand index (Hubert and Arabie, 1985), without importing scikit-learn."""
 
+from collections.abc import Sequence
+from itertools import combinations
+
 import numpy as np
 
-from kkexp.core.arrays import Ints
+from kkexp.core.arrays import Floats, Ints
 
 
 def _pairs(counts: Ints) -> int:
@@ -22,3 +25,12 @@ def adjusted_rand_index(a: Ints, b: Ints) -> float:
     if both == in_a == in_b:
         return 1.0
     return 2 * (both * total - in_a * in_b) / ((in_a + in_b) * total - 2 * in_a * in_b)
+
+
+def mean_agreements(partitions: Sequence[Ints]) -> Floats:
+    """Return each partition's mean ARI with all of them, itself included."""
+    indices = np.eye(len(partitions))
+    for i, j in combinations(range(len(partitions)), 2):
+        indices[i, j] = indices[j, i] = adjusted_rand_index(partitions[i], partitions[j])
+    means: Floats = indices.mean(axis=1)
+    return means

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kkexp.core.arrays import Floats, blocks, squared_norms
-from kkexp.core.neighbours import reaches, sample
+from kkexp.core.neighbours import NEIGHBOURS, neighbour_distances, sample
 from kkexp.errors import InputError
 
 LEAST_EXPONENT = -300.0
@@ -128,11 +128,11 @@ class Local(Radial):
 
     def __init__(self, X: Floats, h: float) -> None:
         self.others = np.unique(X[sample(len(X))], axis=0)
-        self.unit = reaches(self.others[::16], self.others).min() or 1.0  # about the least scale
+        self.unit = neighbour_distances(self.others[::16], self.others, NEIGHBOURS).min() or 1.0
         self.narrowest = Gaussian(X, h * self.unit)
 
     def prepare(self, X: Floats) -> Floats:
-        scales = np.maximum(reaches(X, self.others), 1e-9 * self.unit)
+        scales = np.maximum(neighbour_distances(X, self.others, NEIGHBOURS), 1e-9 * self.unit)
         return np.column_stack([self.narrowest.prepare(X), self.unit / scales])
 
     def block(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:

@@ -1,4 +1,6 @@
-"""The spectral relaxation of the normalised cut (Shi and Malik, 2000): where it starts."""
+"""The spectral relaxation of the normalised cut (Shi and Malik, 2000), where its runs start."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -7,8 +9,31 @@ from kkexp.core.machine import each
 from kkexp.core.neighbours import sample
 from kkexp.core.spaces import Space
 
-APART = 1e-8
-"""An eigenvalue this close to 1 belongs to a piece of the graph that has come apart."""
+DISCONNECTED = 1e-8
+"""An eigenvalue this close to 1 belongs to a piece of the graph that has come apart.
+
+The iteration divides by 1 - λ, and at this distance that already costs half of float64's digits.
+"""
+
+
+def subspace_iteration(multiply: Callable[[Floats], Floats], start: Floats, rounds: int) -> Floats:
+    """Return orthonormal columns that nearly span a symmetric matrix's leading eigenvectors.
+
+    `multiply` applies the matrix to columns. `start` (n, m) is usually random, with a few more
+    columns than there are vectors to find. Unlike Lanczos's method, this takes a fixed time, and
+    is not troubled by equal eigenvalues.
+    """
+    basis = start
+    for _ in range(rounds):
+        basis = _orthonormal(multiply(basis))
+    return basis
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    from scipy.linalg import qr
+
+    basis: Floats = qr(columns, mode="economic", check_finite=False)[0]
+    return basis
 
 
 def embedding(space: Space, weights: Floats, k: int) -> Floats:
@@ -17,48 +42,64 @@ def embedding(space: Space, weights: Floats, k: int) -> Floats:
     `space` has a kernel matrix, stored or not. The coordinates are the leading eigenvectors of the
     sample's graph, at O(m³) for m points, and any point lies at the mean of its links there.
     """
-    some, parts = sample(space.n), blocks(space.n, 128)
-
-    def among_sample() -> Floats:
-        if len(some) == space.n:
-            return space.vectors(some)
-        inside = np.isin(np.arange(space.n), some)
-        return np.hstack(each(lambda part: space.vectors(some, part)[:, inside[part]], parts))
-
-    matrix = among_sample()
-    matrix += matrix.T  # rounding may have left it lopsided, and its scale does not matter
-    scale = np.sqrt(weights[some] / (matrix @ weights[some]))
-    matrix *= -scale
-    matrix *= scale[:, None]
-    vectors = _leading(matrix, k)
+    sample_points = sample(space.n)
+    sample_weights = weights[sample_points]
+    vectors = _eigenvectors(_matrix_among(space, sample_points), sample_weights, k)
     if vectors is None:
-        vectors = np.eye(k)[_single_linkage(among_sample(), k)] * weights[some, None]
-    else:
-        vectors *= scale[:, None]
-    columns = np.column_stack([vectors, weights[some]])
-    sums = np.vstack(each(lambda part: space.vectors(some, part).T @ columns, parts))
-    points: Floats = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-300)
-    return points
+        pieces = _single_linkage(_matrix_among(space, sample_points), k)
+        vectors = np.eye(k)[pieces] * sample_weights[:, None]
+    columns = np.column_stack([vectors, sample_weights])
+
+    def sum_over_links(part: slice) -> Floats:
+        return space.vectors(sample_points, part).T @ columns
+
+    sums = np.vstack(each(sum_over_links, blocks(space.n, 128)))
+    coordinates: Floats = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-300)
+    return coordinates
 
 
-def _leading(negated: Floats, k: int) -> Floats | None:
-    """Return the k leading eigenvectors of M, given -M, or None if over k pieces are apart.
+def _matrix_among(space: Space, points: Ints) -> Floats:
+    """Return a copy of the kernel matrix among some points, which are in order."""
+    if len(points) == space.n:
+        return space.vectors(points)
+    is_wanted = np.isin(np.arange(space.n), points)
 
-    A narrow kernel crowds the eigenvalues just under 1, and a wide one just over 0. Iterating
-    with M (1 - M)⁻¹ spreads out both ends, for the price of one Cholesky factor.
+    def wanted_columns(part: slice) -> Floats:
+        return space.vectors(points, part)[:, is_wanted[part]]
+
+    return np.hstack(each(wanted_columns, blocks(space.n, 128)))
+
+
+def _eigenvectors(matrix: Floats, weights: Floats, k: int) -> Floats | None:
+    """Return the cut's k leading eigenvectors, or None if the graph has more than k pieces.
+
+    `matrix` is overwritten. Let M be its normalised form, whose eigenvalues are at most 1. A narrow
+    kernel crowds them just under 1, and a wide one just over 0. Iterating with M (1 - M)⁻¹ spreads
+    out both ends, for the price of one Cholesky factor.
     """
-    from scipy.linalg import cho_factor, cho_solve, eigh, qr
+    from scipy.linalg import cho_factor, cho_solve, eigh
 
-    n, top = len(negated), 1 + APART / 10
-    negated[negated > -1e-30] = 0  # products of these would underflow, which is slow
-    negated.flat[:: n + 1] += top
-    factor = cho_factor(negated.T, overwrite_a=True, check_finite=False)
-    vectors = np.random.default_rng(0).normal(size=(n, min(n, 2 * k + 8)))
-    for _ in range(5):
-        basis = qr(vectors, mode="economic")[0]
-        vectors = top * cho_solve(factor, basis, check_finite=False) - basis
-    values, turn = eigh(basis.T @ vectors)
-    return None if n > k and values[-k - 1] > 1 / APART else basis @ turn[:, -k:]
+    n = len(matrix)
+    matrix += matrix.T  # rounding may have left it asymmetric, and its scale does not matter
+    scale = np.sqrt(weights / (matrix @ weights))
+    matrix *= -scale
+    matrix *= scale[:, None]  # now it is -M
+    matrix[matrix > -1e-30] = 0  # products of these would underflow, which is slow
+    shift = 1 + DISCONNECTED / 10  # just over 1, so that shift - M is definite
+    matrix.flat[:: n + 1] += shift
+    factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+
+    def multiply(columns: Floats) -> Floats:
+        product: Floats = shift * cho_solve(factor, columns, check_finite=False) - columns
+        return product
+
+    start = np.random.default_rng(0).normal(size=(n, min(n, 2 * k + 8)))
+    basis = subspace_iteration(multiply, _orthonormal(start), rounds=4)
+    values, rotation = eigh(basis.T @ multiply(basis))
+    if n > k and values[-k - 1] > 1 / DISCONNECTED:
+        return None
+    vectors: Floats = (basis @ rotation[:, -k:]) * scale[:, None]
+    return vectors
 
 
 def _single_linkage(links: Floats, k: int) -> Ints:
@@ -66,6 +107,7 @@ def _single_linkage(links: Floats, k: int) -> Ints:
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
-    lengths = -np.log(np.maximum(squareform(links, checks=False) / links.max(), 1e-300))
+    strengths = squareform(links, checks=False) / links.max()
+    lengths = -np.log(np.maximum(strengths, 1e-300))
     labels: Ints = fcluster(linkage(lengths, "single"), k, "maxclust") - 1
     return labels

@@ -11,7 +11,7 @@ from kkexp.core.machine import all_cores
 from kkexp.core.method import Method
 from kkexp.core.normalized import Normalized
 from kkexp.core.problem import Problem
-from kkexp.core.spectrum import APART
+from kkexp.core.spectrum import DISCONNECTED
 from kkexp.errors import InputError
 
 LOOKED_AT = 32
@@ -114,7 +114,7 @@ def _isolated_and_flat(problem: Problem) -> tuple[bool, bool]:
     """Read a few rows of the kernel, only as far as it takes to see that it is neither."""
     kernel, rows, slight = problem.kernel, problem.rows, SLIGHT
     if isinstance(kernel, Normalized):  # a normalised cut can follow far weaker links
-        kernel, rows, slight = kernel.links, rows[:, :-1], APART
+        kernel, rows, slight = kernel.links, rows[:, :-1], DISCONNECTED
     if isinstance(kernel, Gaussian) and kernel.shifted:
         return False, True
     some = _some(problem.n)
