@@ -66,7 +66,7 @@ def _by_kkexp(X: Any, method: Any, wanted: float) -> tuple[Any, float]:
         solver = Relaxation(K, problem.weights, best.labels)
         for _ in range(1000 // ROUND):
             solver.run(ROUND)
-            if best.objective - solver.estimate().gap > wanted * (1 + 1e-9):
+            if best.objective - solver.estimate().shortfall > wanted * (1 + 1e-9):
                 break
         return solver.multipliers()["pairs"], perf_counter() - began
 

@@ -9,6 +9,7 @@ def kernel_matrix(X, kernel="gaussian", h=1.0, gamma=1.0, degree=3, coef0=1.0):
         "laplacian": lambda x, y: np.exp(-np.abs(x - y).sum() / h),
         "polynomial": lambda x, y: (gamma * (x @ y) + coef0) ** degree,
         "linear": lambda x, y: x @ y,
+        "cosine": lambda x, y: x @ y / (np.sqrt((x @ x) * (y @ y)) or 1),
     }[kernel]
     return np.array([[pair(x, y) for y in X] for x in X])
 

@@ -1,4 +1,4 @@
-"""Choose a bandwidth, or among any partitions, without labels. docs/choosing.md has the reasons."""
+"""Choose a bandwidth, or among any partitions, without labels. See docs/bandwidth.md."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,17 +6,57 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kkexp.bandwidth.evidence import Evidence
-from kkexp.core.ari import adjusted_rand_index
+from kkexp.core.ari import mean_agreements
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.kernels import Radial
 from kkexp.core.method import Method
 from kkexp.core.neighbours import sample
+from kkexp.core.points import Points, as_points
 from kkexp.core.problem import Problem
 
-CLOSE = 1.5
-"""A leak within this factor of the least may differ from it by chance."""
+FINALIST_LEAK_FACTOR = 1.5
+"""A leak within this factor of the least may differ from it by chance, and makes a finalist."""
 
 RESTARTS = 10
+"""The runs for each bandwidth. It is the estimator's default, whatever the user asks for."""
+
+
+def with_chosen_h(
+    X: Points, method: Method, first_seed: int, weights: Floats | None, memory: float | None
+) -> Method:
+    """Return `method` with the bandwidth whose best partition `choose` prefers: h=auto.
+
+    Up to 10 bandwidths are fitted to a sample of X, so the cost stops growing at 3,000 rows.
+
+    Parameters
+    ----------
+    X : (n, d) array or sparse matrix
+    method : Method
+        Its kernel must have a bandwidth.
+    first_seed : int
+    weights : (n,) array or None
+    memory : float or None
+        A budget in GB.
+
+    Examples
+    --------
+    >>> X = np.array([[0.0], [1.0], [10.0], [11.0]])
+    >>> with_chosen_h(X, Method(k=2), 0, None, None).h
+    4.75
+    """
+    method.check_data(X)
+    sample_rows = sample(X.shape[0])
+    X = as_points(X)[sample_rows]
+    if weights is not None:
+        weights = weights[sample_rows]
+    evidence = Evidence(X, weights)
+    candidates = [replace(method, h=h) for h in bandwidths(evidence, method)]
+    seeds = range(first_seed, first_seed + RESTARTS)
+    partitions = [
+        Problem(X, candidate, weights=weights, restarts=RESTARTS, memory=memory).best(seeds).labels
+        for candidate in candidates
+    ]
+    return candidates[choose(evidence, partitions).chosen]
 
 
 def bandwidths(evidence: Evidence, method: Method) -> list[float]:
@@ -24,17 +64,18 @@ def bandwidths(evidence: Evidence, method: Method) -> list[float]:
 
     A normalised cut works at the scale of neighbours, and plain kernel k-means at that of clusters.
     """
-    family, cut = method.family, method.cut
+    family = method.family
     assert issubclass(family, Radial)
     if not family.in_data_units:
-        return [1.0, 2.0, 4.0] if cut == "none" else [0.25, 0.35, 0.5, 0.7, 1.0, 1.4]
-    if cut == "none":
-        ladder = evidence.far * 2 ** (np.arange(-5, 1) / 2)
+        return [1.0, 2.0, 4.0] if method.cut == "none" else [0.25, 0.35, 0.5, 0.7, 1.0, 1.4]
+    if method.cut == "none":
+        distances = evidence.far * 2 ** (np.arange(-5, 1) / 2)
     else:
-        ladder = evidence.near * 2 ** (np.arange(-4, 6) / 2)
-        ladder = ladder[ladder <= max(evidence.far, evidence.near) * (1 + 1e-9)]
-    stretch = evidence.points.shape[1] ** (1 / family.norm - 1 / 2)  # from Euclidean distances
-    return [float(f"{h * stretch:.6g}") for h in ladder]
+        distances = evidence.near * 2 ** (np.arange(-4, 6) / 2)
+        distances = distances[distances <= max(evidence.far, evidence.near) * (1 + 1e-9)]
+    from_euclidean = evidence.points.shape[1] ** (1 / family.norm - 1 / 2)
+    # Six digits, so that the h which is printed is the h which was used.
+    return [float(f"{distance * from_euclidean:.6g}") for distance in distances]
 
 
 @dataclass(frozen=True)
@@ -43,45 +84,29 @@ class Choice:
 
     chosen: int
     leaks: Floats
-    gaps: list[bool]
+    gaps: list[bool]  # whether all its clusters are islands
     agreements: Floats  # each finalist's mean ARI with the finalists; NaN for the others
 
 
 def choose(evidence: Evidence, partitions: Sequence[Ints]) -> Choice:
     """Choose among partitions into the same number of clusters.
 
-    The finalists are those with clear gaps or, if there is none, those whose leak is close to the
-    least. The one that agrees most with the others wins; of several equal ones, the middle one.
+    The finalists are those whose clusters are all islands or, if there is none, those whose leak is
+    close to the least. The one that agrees most with the others wins. A tie goes to the least leak,
+    and then to the middle of the tied ones.
     """
     leaks = np.array([evidence.leak(labels) for labels in partitions])
-    gaps = [evidence.has_gaps(labels) for labels in partitions]
-    found = np.array([len(np.unique(labels)) for labels in partitions])
-    whole = found == found.max()
-    clear = whole & gaps
-    finalists = np.flatnonzero(
-        clear if clear.any() else whole & (leaks <= CLOSE * leaks[whole].min())
-    )
-    scores = np.eye(len(finalists))
-    for i, j in zip(*np.triu_indices(len(finalists), 1), strict=True):
-        pair = partitions[finalists[i]], partitions[finalists[j]]
-        scores[i, j] = scores[j, i] = adjusted_rand_index(*pair)
+    all_islands = [evidence.has_gaps(labels) for labels in partitions]
+    cluster_counts = np.array([len(np.unique(labels)) for labels in partitions])
+    is_complete = cluster_counts == cluster_counts.max()  # a run may have lost a cluster
+
+    is_finalist = is_complete & all_islands
+    if not is_finalist.any():
+        is_finalist = is_complete & (leaks <= FINALIST_LEAK_FACTOR * leaks[is_complete].min())
+    finalists = np.flatnonzero(is_finalist)
+
     agreements = np.full(len(partitions), np.nan)
-    agreements[finalists] = scores.mean(axis=1)
-    best = finalists[agreements[finalists] >= np.nanmax(agreements) - 1e-9]
-    best = best[leaks[best] <= leaks[best].min() * (1 + 1e-9)]
-    return Choice(int(best[len(best) // 2]), leaks, gaps, agreements)
-
-
-def with_chosen_h(
-    X: Floats, method: Method, first_seed: int, weights: Floats | None, memory: float | None
-) -> Method:
-    """Return `method` with the bandwidth that `choose` prefers on X's sample."""
-    some = sample(len(X))
-    X, weights = X[some], None if weights is None else weights[some]
-    evidence, seeds = Evidence(X, weights), range(first_seed, first_seed + RESTARTS)
-    methods = [replace(method, h=h) for h in bandwidths(evidence, method)]
-    partitions = [
-        Problem(X, one, weights=weights, restarts=RESTARTS, memory=memory).best(seeds).labels
-        for one in methods
-    ]
-    return methods[choose(evidence, partitions).chosen]
+    agreements[finalists] = mean_agreements([partitions[place] for place in finalists.tolist()])
+    tied = finalists[agreements[finalists] >= np.nanmax(agreements) - 1e-9]
+    tied = tied[leaks[tied] <= leaks[tied].min() * (1 + 1e-9)]
+    return Choice(int(tied[len(tied) // 2]), leaks, all_islands, agreements)

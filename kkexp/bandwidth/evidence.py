@@ -9,6 +9,8 @@ from kkexp.bandwidth.graph import NeighbourGraph
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.machine import all_cores
 from kkexp.core.neighbours import NEIGHBOURS, sample
+from kkexp.core.points import Points, as_points
+from kkexp.core.repeats import distinct_rows
 
 ISLAND_SIGNIFICANCE = 0.01
 """A cluster is an island if evenly spread points would look like one less often than this."""
@@ -25,7 +27,7 @@ class Evidence:
 
     Attributes
     ----------
-    points : (m, d) array
+    points : (m, d) array or sparse matrix
     rows : (m,) array
         The first row of X at each point.
     copies, weights : (m,) arrays
@@ -35,13 +37,12 @@ class Evidence:
         The median distance to a point's 7th neighbour, and between two points.
     """
 
-    def __init__(self, X: Floats, weights: Floats | None = None) -> None:
-        sample_rows = sample(len(X))
-        self.points, first_rows, point_of_row = np.unique(
-            X[sample_rows], axis=0, return_index=True, return_inverse=True
-        )
-        point_of_row = point_of_row.ravel()
+    def __init__(self, X: Points, weights: Floats | None = None) -> None:
+        X = as_points(X)
+        sample_rows = sample(X.shape[0])
+        first_rows, point_of_row = distinct_rows(X[sample_rows])
         self.rows = sample_rows[first_rows]
+        self.points = X[self.rows]
         self.copies = np.bincount(point_of_row)
         totals = self.copies if weights is None else np.bincount(point_of_row, weights[sample_rows])
         self.weights = totals / totals.mean()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.points import Points, centre_of, is_sparse, squared_distances, subtract
 
 MOST_NEIGHBOURS = 30
 """How many neighbours of each point are listed. A narrow kernel is as good as 0 beyond them."""
@@ -27,7 +28,7 @@ class NeighbourGraph:
 
     Parameters
     ----------
-    points : (n, d) array
+    points : (n, d) array or sparse matrix
     padding : float
         This share of the greatest distance is added to the distance between any two rows. Give a
         tiny one if rows may be equal, since `edges` cannot hold a link of length 0.
@@ -48,10 +49,10 @@ class NeighbourGraph:
     [0, 2, 0]
     """
 
-    def __init__(self, points: Floats, *, padding: float = 0.0) -> None:
-        from scipy.spatial.distance import pdist, squareform
+    def __init__(self, points: Points, *, padding: float = 0.0) -> None:
+        from scipy.spatial.distance import squareform
 
-        pairs = pdist(points)
+        pairs = _distances_of_pairs(points)
         stride = 1 + len(pairs) // MEDIAN_PAIRS
         self.median_distance = float(np.median(pairs[::stride])) if len(pairs) else 0.0
         if padding:
@@ -111,3 +112,16 @@ class NeighbourGraph:
             lengths = csr_array((self.distances[rows, columns], places), (self.n, self.n))
             self._edges[rank] = lengths.maximum(lengths.T)
         return self._edges[rank]
+
+
+def _distances_of_pairs(points: Points) -> Floats:
+    """Return the distance between each two rows, in the order of SciPy's `pdist`."""
+    from scipy.spatial.distance import pdist, squareform
+
+    distances: Floats
+    if is_sparse(points):
+        centred = subtract(points, centre_of(points))
+        distances = np.sqrt(squareform(squared_distances(centred, centred), checks=False))
+    else:
+        distances = pdist(points)
+    return distances

@@ -8,23 +8,32 @@ import numpy as np
 from kkexp.core.arrays import Floats, Ints
 
 
-def _pairs(counts: Ints) -> int:
-    return int((counts * (counts - 1) // 2).sum())
-
-
 def adjusted_rand_index(a: Ints, b: Ints) -> float:
-    """Return the ARI of two labelings (n,) with labels from 0, in O(n).
+    """Return the ARI of two labellings (n,) with labels from 0, in O(n).
 
-    The products of pair counts overflow 64 bits from about 80,000 points, so they are Python's.
+    It is 1 for the same partition, and 0 on average for unrelated ones.
+
+    >>> adjusted_rand_index(np.array([0, 0, 1, 1]), np.array([1, 1, 0, 0]))
+    1.0
     """
-    width = int(b.max()) + 1
-    joint = a.astype(np.int64) * width + b
-    small = (int(a.max()) + 1) * width <= 16 * len(a)
-    both = _pairs(np.bincount(joint) if small else np.unique(joint, return_counts=True)[1])
-    in_a, in_b, total = _pairs(np.bincount(a)), _pairs(np.bincount(b)), len(a) * (len(a) - 1) // 2
-    if both == in_a == in_b:
+    n = len(a)
+    a_clusters, b_clusters = int(a.max()) + 1, int(b.max()) + 1
+    cells = a.astype(np.int64) * b_clusters + b  # of the contingency table
+    if a_clusters * b_clusters <= 16 * n:
+        cell_counts = np.bincount(cells)
+    else:  # most cells are empty, and the table could be huge
+        cell_counts = np.unique(cells, return_counts=True)[1]
+    in_both = _pairs_within(cell_counts)
+    in_a, in_b = _pairs_within(np.bincount(a)), _pairs_within(np.bincount(b))
+    total = n * (n - 1) // 2
+    if in_both == in_a == in_b:
         return 1.0
-    return 2 * (both * total - in_a * in_b) / ((in_a + in_b) * total - 2 * in_a * in_b)
+    return 2 * (in_both * total - in_a * in_b) / ((in_a + in_b) * total - 2 * in_a * in_b)
+
+
+def _pairs_within(counts: Ints) -> int:
+    """Return a Python integer, since products of these overflow 64 bits from 80,000 points."""
+    return int((counts * (counts - 1) // 2).sum())
 
 
 def mean_agreements(partitions: Sequence[Ints]) -> Floats:

@@ -1,7 +1,8 @@
 """Lloyd's rounds that skip the points which cannot have changed cluster (Hamerly, 2010).
 
-A point whose second centre is m farther than its first stays until its own centre and the fastest
-one have travelled m between them. That needs the triangle inequality, and so a definite kernel.
+A point's margin is how much farther its second nearest centre is than its nearest. It cannot change
+cluster until its own centre and the fastest one have drifted that far between them. This needs the
+triangle inequality, and so a definite kernel.
 """
 
 import numpy as np
@@ -11,150 +12,183 @@ from kkexp.core.partitions import Partitions, first_least
 from kkexp.core.spaces import ALL, Streamed, membership
 
 
+def skipping_rounds(partition: Partitions, max_iter: int) -> tuple[int, bool]:
+    """Do as `lloyd` does to one partition, but stop when a cluster is empty."""
+    margins: _Margins
+    if isinstance(partition.space, Streamed):
+        margins = _StreamedMargins(partition, partition.space)
+    else:
+        margins = _Margins(partition)
+    rounds, converged = 0, False
+    while rounds < max_iter and not converged and partition.counts.all():
+        rounds += 1
+        points, products, nearest = margins.revisit()
+        changed = np.flatnonzero(nearest != margins.labels[points])
+        converged = len(changed) == 0
+        if not converged:
+            margins.move(points[changed], nearest[changed], products.take(changed, axis=1))
+    margins.finish()
+    return rounds, converged
+
+
 class _Margins:
-    """One partition with explicit features, whose sums are cheap to keep current."""
+    """The margins of one partition with explicit features, whose sums are cheap to keep current.
 
-    def __init__(self, one: Partitions) -> None:
-        self.one, self.sums, self.labels = one, one.sums[0], one.labels[0]
-        self.travelled = np.zeros(len(self.sums))
-        self.doubt = 10 * np.sqrt(one.slack)  # what rounding could make of a distance
-        scores, nearest = self._nearest(one.space.inner(self.sums), one.slack)
-        self.due = self._leads(scores, nearest, ALL)  # the travel at which to look at a point again
-        self.due[nearest != self.labels] = -np.inf
-        self._mark()
+    "Products" are the inner products (k, m) of the clusters' sums with m points.
+    """
 
-    def _mark(self) -> None:
-        """Note where the centres are. `along` follows each sum's product with its marked self."""
-        self.marked_sizes, self.along = self.one.sizes[0].copy(), self.one.norms[0].copy()
-        self.marked_squares = self.along / self.marked_sizes**2
-
-    def _drift(self, shares: Floats, marked_products: Floats) -> Floats:
-        """Return how far each centre and the fastest one are from their marks, after a move."""
-        self.along += (shares * marked_products).sum(axis=1)
-        inverse = self.one.inverse_sizes[0]
-        squares = (self.one.norms[0] * inverse - 2 * self.along / self.marked_sizes) * inverse
-        steps: Floats = np.sqrt(np.abs(squares + self.marked_squares))
-        return steps + float(steps.max())
-
-    def travel(self, shares: Floats, moved: Ints, before: Floats) -> None:
-        """Count the centres' last step. `before` has the moved points' products before it."""
-        self.travelled += self._drift(shares, before)
-        self._mark()
-
-    def _nearest(self, products: Floats, slack: Floats) -> tuple[Floats, Ints]:
-        """Return points' squared distances less K(x, x), as (k, m), and their nearest centres."""
-        sizes = self.one.sizes[0, :, None]
-        scores = products * (-2 / sizes)
-        scores += self.one.norms[0, :, None] / sizes**2
-        return scores, first_least(scores[None], slack)[0]
-
-    def _leads(self, scores: Floats, nearest: Ints, points: Ints | slice) -> Floats:
-        """Return how much farther the second nearest centres are. This overwrites `scores`."""
-        scores += self.one.space.diagonal[points]
-        own = nearest * np.intp(len(nearest)) + np.arange(len(nearest))
-        first = np.sqrt(np.abs(scores.take(own))) + self.doubt[points]
-        scores.put(own, np.inf)
-        leads: Floats = np.sqrt(np.maximum(scores.min(axis=0), 0)) - first
-        return leads
-
-    def _due(self) -> Ints:
-        points = np.flatnonzero(self.due <= self.travelled.max())
-        return points.compress(self.due[points] <= self.travelled.take(self.labels[points]))
+    def __init__(self, partition: Partitions) -> None:
+        self.partition = partition
+        self.labels, self.sums = partition.labels[0], partition.sums[0]  # views, as are the next
+        self.sizes, self.norms = partition.sizes[0], partition.norms[0]
+        self.k = len(self.sizes)
+        self.drift = np.zeros(self.k)  # of each centre, plus that of the fastest
+        self.rounding = 10 * np.sqrt(partition.slack)  # what it could make of a point's distance
+        scores, nearest = self._nearest(partition.space.inner(self.sums), partition.slack)
+        self.safe_drift = self._margins(scores, nearest, ALL)  # a point is revisited past this
+        self.safe_drift[nearest != self.labels] = -np.inf
+        self._mark_centres()
 
     def revisit(self) -> tuple[Ints, Floats, Ints]:
         """Return the points that may have moved, with their products and nearest centres."""
-        points = self._due()
-        products = self.inner(points)
-        scores, nearest = self._nearest(products, self.one.slack[points])
-        self.due[points] = self.travelled.take(nearest) + self._leads(scores, nearest, points)
+        points = self._unsafe_points()
+        products = self._products(points)
+        scores, nearest = self._nearest(products, self.partition.slack[points])
+        self.safe_drift[points] = self.drift.take(nearest) + self._margins(scores, nearest, points)
         return points, products, nearest
 
-    def shares(self, moved: Ints, old: Ints) -> Floats:
-        """Return what each cluster gains (k, m) from points that have left their old clusters."""
-        weights, k = self.one.weights[moved], len(self.sums)
-        return membership(self.labels[None, moved], weights, k) - membership(old[None], weights, k)
-
-    def inner(self, points: Ints) -> Floats:
-        """Return the sums' inner products (k, m) with some points."""
-        products = np.empty((len(self.sums), len(points)))
-        for part in blocks(len(points), 1024):
-            products[:, part] = (self.one.space.vectors(points[part]) @ self.sums.T).T
-        return products
-
-    def add(self, shares: Floats, moved: Ints) -> None:
-        self.one.space.add(self.sums, shares, moved)
+    def move(self, points: Ints, new_labels: Ints, products_before: Floats) -> None:
+        """Give points new labels, and bring the clusters and their drift up to date."""
+        old_labels = self.labels[points]
+        self.labels[points] = new_labels
+        shares = self._gained_shares(points, old_labels)
+        self._add(shares, points)
+        self.norms += (shares * (products_before + self._products(points))).sum(axis=1)
+        self.sizes += shares.sum(axis=1)
+        self.partition.counts[0] += np.sign(shares).sum(axis=1).astype(int)
+        self._update_drift(shares, points, products_before)
 
     def finish(self) -> None:
-        self.one.norms[...] = self.one.space.norms(self.one.sums, self.one.labels, self.one.weights)
+        """Compute the norms afresh, since updating them has gathered rounding."""
+        partition = self.partition
+        norms = partition.space.norms(partition.sums, partition.labels, partition.weights)
+        partition.norms[...] = norms
 
+    def _unsafe_points(self) -> Ints:
+        points = np.flatnonzero(self.safe_drift <= self.drift.max())  # a cheap first screen
+        return points.compress(self.safe_drift[points] <= self.drift.take(self.labels[points]))
 
-class _LazyMargins(_Margins):
-    """For a streamed kernel: only the products with points that have come due are kept current."""
+    def _nearest(self, products: Floats, slack: Floats) -> tuple[Floats, Ints]:
+        """Return points' squared distances less K(x, x), as (k, m), and their nearest centres."""
+        sizes = self.sizes[:, None]
+        scores = products * (-2 / sizes)
+        scores += self.norms[:, None] / sizes**2
+        return scores, first_least(scores[None], slack)[0]
 
-    def __init__(self, one: Partitions, space: Streamed) -> None:
-        super().__init__(one)
-        self.space, self.first = space, self.labels.copy()
-        self.near, self.current = np.zeros(0, int), np.zeros((len(self.sums), 0))
-        self.places, self.slack = np.full(space.n, -1), np.zeros(0)  # in `near`, and of `near`
+    def _margins(self, scores: Floats, nearest: Ints, points: Ints | slice) -> Floats:
+        """Return how much farther the second nearest centres are. This overwrites `scores`."""
+        scores += self.partition.space.diagonal[points]
+        nearest_places = nearest * np.intp(len(nearest)) + np.arange(len(nearest))  # flat ones
+        first = np.sqrt(np.abs(scores.take(nearest_places))) + self.rounding[points]
+        scores.put(nearest_places, np.inf)
+        second: Floats = np.sqrt(np.maximum(scores.min(axis=0), 0))
+        second -= first
+        return second
 
-    def _caught_up(self, points: Ints, cluster: int | None = None) -> Floats:
-        """Return stale points' products after the moves so far, or those of one cluster."""
-        products: Floats = self.sums.take(points, axis=1)
-        among = cluster is None or (self.labels == cluster) | (self.first == cluster)
-        moved = np.flatnonzero((self.labels != self.first) & among)
-        if len(moved) and len(points):
-            self.space.towards(points).add(products, self.shares(moved, self.first[moved]), moved)
+    def _gained_shares(self, points: Ints, old_labels: Ints) -> Floats:
+        """Return the weight (k, m) that each cluster gains from points that have moved."""
+        weights = self.partition.weights[points]
+        joined = membership(self.labels[None, points], weights, self.k)
+        return joined - membership(old_labels[None], weights, self.k)
+
+    def _products(self, points: Ints) -> Floats:
+        products = np.empty((self.k, len(points)))
+        for part in blocks(len(points), 1024):
+            products[:, part] = (self.partition.space.vectors(points[part]) @ self.sums.T).T
         return products
 
-    def _take_in(self, points: Ints) -> None:
-        self.current = np.hstack([self.current, self._caught_up(points)])
-        self.places[points], self.due[points] = len(self.near) + np.arange(len(points)), np.inf
-        self.near = np.append(self.near, points)
-        self.view, self.slack = self.space.towards(self.near), self.one.slack[self.near]
+    def _add(self, shares: Floats, points: Ints) -> None:
+        self.partition.space.add(self.sums, shares, points)
+
+    def _mark_centres(self) -> None:
+        """Record where the centres are, so that their distance from here can be followed."""
+        self.marked_sizes = self.sizes.copy()
+        self.marked_squares = self.norms / self.marked_sizes**2
+        self.product_with_mark = self.norms.copy()  # of each sum with what it was at the mark
+
+    def _drift_since_mark(self, shares: Floats, marked_products: Floats) -> Floats:
+        """Follow a move, given the moved points' products with the marked sums."""
+        self.product_with_mark += (shares * marked_products).sum(axis=1)
+        inverse = self.partition.inverse_sizes[0]
+        squares = (self.norms * inverse - 2 * self.product_with_mark / self.marked_sizes) * inverse
+        distances: Floats = np.sqrt(np.abs(squares + self.marked_squares))
+        return distances + float(distances.max())
+
+    def _update_drift(self, shares: Floats, points: Ints, products_before: Floats) -> None:
+        """Add up the centres' steps, since margins date from any round."""
+        self.drift += self._drift_since_mark(shares, products_before)
+        self._mark_centres()
+
+
+class _StreamedMargins(_Margins):
+    """For a streamed kernel, where each product that is kept current costs kernel values.
+
+    A point is tracked from the round in which it is first unsafe. Until `finish`, the partition's
+    sums stay as they were at the start.
+    """
+
+    def __init__(self, partition: Partitions, space: Streamed) -> None:
+        super().__init__(partition)
+        self.space = space
+        self.initial_labels = self.labels.copy()
+        self.tracked = np.zeros(0, int)
+        self.tracked_products = np.zeros((self.k, 0))
+        self.tracked_slack = np.zeros(0)
+        self.place_in_tracked = np.full(space.n, -1)
 
     def revisit(self) -> tuple[Ints, Floats, Ints]:
-        if len(points := self._due()):
-            self._take_in(points)
-        return self.near, self.current, self._nearest(self.current, self.slack)[1]
-
-    def travel(self, shares: Floats, moved: Ints, before: Floats) -> None:
-        """Every lead dates from the start, so only the straight way from there counts."""
-        self.travelled = self._drift(shares, self.sums.take(moved, axis=1))
-
-    def inner(self, points: Ints) -> Floats:
-        return self.current.take(self.places[points], axis=1)
-
-    def add(self, shares: Floats, moved: Ints) -> None:
-        self.view.add(self.current, shares, moved)
+        unsafe = self._unsafe_points()
+        if len(unsafe):
+            self._track(unsafe)
+        _, nearest = self._nearest(self.tracked_products, self.tracked_slack)
+        return self.tracked, self.tracked_products, nearest
 
     def finish(self) -> None:
         """A point's products with other clusters stay stale, unless a cluster must be refilled."""
-        if not self.one.counts.all():
-            self._take_in(np.flatnonzero(self.places < 0))
-        for cluster in range(len(self.sums)):
-            stale = np.flatnonzero((self.labels == cluster) & (self.places < 0))
-            self.sums[cluster, stale] = self._caught_up(stale, cluster)[cluster]
-        self.sums[:, self.near] = self.current
+        if not self.partition.counts.all():
+            self._track(np.flatnonzero(self.place_in_tracked < 0))
+        for cluster in range(self.k):
+            stale = np.flatnonzero((self.labels == cluster) & (self.place_in_tracked < 0))
+            self.sums[cluster, stale] = self._current_products(stale, cluster)[cluster]
+        self.sums[:, self.tracked] = self.tracked_products
         super().finish()
 
+    def _track(self, points: Ints) -> None:
+        self.tracked_products = np.hstack([self.tracked_products, self._current_products(points)])
+        self.place_in_tracked[points] = len(self.tracked) + np.arange(len(points))
+        self.safe_drift[points] = np.inf  # so that they are not added again
+        self.tracked = np.append(self.tracked, points)
+        self.tracked_slack = self.partition.slack[self.tracked]
+        self.tracked_space = self.space.with_columns(self.tracked)
 
-def skipping_rounds(one: Partitions, max_iter: int) -> tuple[int, bool]:
-    """Do as `lloyd` does to one partition, but stop when a cluster is empty."""
-    space, labels, sizes, norms = one.space, one.labels[0], one.sizes[0], one.norms[0]
-    margins = _LazyMargins(one, space) if isinstance(space, Streamed) else _Margins(one)
-    rounds, converged = 0, False
-    while rounds < max_iter and one.counts.all():
-        points, products, nearest = margins.revisit()
-        rounds, changed = rounds + 1, np.flatnonzero(nearest != labels[points])
-        if converged := not len(changed):
-            break
-        moved, before = points[changed], products.take(changed, axis=1)
-        old, labels[moved] = labels[moved], nearest[changed]
-        shares = margins.shares(moved, old)
-        margins.add(shares, moved)
-        norms += (shares * (before + margins.inner(moved))).sum(axis=1)
-        sizes += shares.sum(axis=1)
-        one.counts[0] += np.sign(shares).sum(axis=1).astype(int)
-        margins.travel(shares, moved, before)
-    margins.finish()
-    return rounds, converged
+    def _current_products(self, points: Ints, cluster: int | None = None) -> Floats:
+        """Return untracked points' products after the moves so far, or after one cluster's."""
+        products: Floats = self.sums.take(points, axis=1)
+        has_moved = self.labels != self.initial_labels
+        if cluster is not None:
+            has_moved &= (self.labels == cluster) | (self.initial_labels == cluster)
+        moved = np.flatnonzero(has_moved)
+        if len(moved) and len(points):
+            shares = self._gained_shares(moved, self.initial_labels[moved])
+            self.space.with_columns(points).add(products, shares, moved)
+        return products
+
+    def _products(self, points: Ints) -> Floats:
+        return self.tracked_products.take(self.place_in_tracked[points], axis=1)
+
+    def _add(self, shares: Floats, points: Ints) -> None:
+        self.tracked_space.add(self.tracked_products, shares, points)
+
+    def _update_drift(self, shares: Floats, points: Ints, products_before: Floats) -> None:
+        """Bound each centre's drift from its initial position, since all margins date from then."""
+        self.drift = self._drift_since_mark(shares, self.sums.take(points, axis=1))

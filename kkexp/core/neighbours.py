@@ -3,7 +3,8 @@
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints, blocks, squared_norms
-from kkexp.core.machine import all_cores, each
+from kkexp.core.machine import THREADED_POINTS, all_cores, each
+from kkexp.core.points import squared_distances
 
 SAMPLE = 3000
 """The most points that local scales, spectral starts and h=auto look at.
@@ -42,9 +43,7 @@ def neighbour_distances(X: Floats, others: Floats, rank: int, *, exact: bool = T
     other_norms = squared_norms(shifted_others)
 
     def by_differences(rows: slice) -> Floats:
-        from scipy.spatial.distance import cdist
-
-        return _of_rank(cdist(X[rows], others, "sqeuclidean"), rank)
+        return _of_rank(squared_distances(X[rows], others), rank)
 
     def by_product(rows: slice) -> Floats:
         points = X[rows] - origin
@@ -54,7 +53,7 @@ def neighbour_distances(X: Floats, others: Floats, rank: int, *, exact: bool = T
 
     if not len(X):
         return np.empty(0)
-    with all_cores(len(X) > (1200 if exact else 10_000)):
+    with all_cores(len(X) > (THREADED_POINTS if exact else 10_000)):
         if exact:
             squares = each(by_differences, blocks(len(X), 64))
         else:

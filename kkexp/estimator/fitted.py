@@ -4,22 +4,26 @@ A run that stops early, or Hartigan's moves on an indefinite kernel, can leave a
 another centre than to its own. As in scikit-learn's KMeans, the centres stay and the point moves.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kkexp.core.arrays import Floats, Ints
+from kkexp.core.arrays import Bools, Floats, Ints, blocks
 from kkexp.core.centres import Centres
 from kkexp.core.machine import all_cores
 from kkexp.core.normalized import Normalized
-from kkexp.core.partitions import TIE, first_least
+from kkexp.core.points import Points, as_points, is_sparse, last_column
 from kkexp.core.problem import Problem, Run
 from kkexp.core.spaces import Streamed
 
-CLOSE = 1e4
+DOUBTFUL_TIE_WIDTHS = 1e4
 """Within this many widths of a tie, a fit's sums and the centres may round to different labels."""
+
+DENSE_BLOCK_FLOATS = 4_000_000
+"""A model of dense points reads sparse ones in dense blocks of this many values (32 MB)."""
 
 
 @dataclass
@@ -30,67 +34,94 @@ class Fitted:
     labels: Ints  # (n,): each training point's nearest centre
     order: Ints  # (n,): the training points, from the nearest to its centre to the farthest
     objective: float
-    weight: float  # of all training points
-    tie: float  # the least width of a tie
+    total_weight: float  # of the training points
+    was_sparse: bool  # whether they were
 
     @classmethod
-    def of(cls, problem: Problem, run: Run, points: Floats) -> Self:
-        """Keep a run of the problem, which was made from `points`."""
+    def of(cls, problem: Problem, run: Run, X: Points) -> Self:
+        """Keep a run of the problem, which was made from X."""
         assert run.state is not None
         centres = problem.centres(run.state)
-        labels = (np.cumsum(run.state.counts[0] > 0) - 1)[run.labels]
-        left_out = problem.kernel.diagonal(problem.rows) - problem.space.diagonal  # by landmarks
-        squares = problem.of_rows(run.state.own_distances()[0] + left_out)
-        objective, tie = run.objective, float(np.median(run.state.slack)) / 2
-        if len(rows := np.flatnonzero(_doubtful(problem, run))):
-            scores, each = centres.scores(points[rows]), np.arange(len(rows))
-            before, labels[rows] = labels[rows], _nearest(scores, tie)
-            change = scores[each, labels[rows]] - scores[each, before]
-            squares[rows] += change
-            degrees = problem.of_rows(problem.degrees * np.ones(problem.n))
-            objective += float(change @ (problem.row_weights * degrees)[rows])
+        occupied = run.state.counts[0] > 0
+        labels = (np.cumsum(occupied) - 1)[run.labels]
+        lost_to_landmarks = problem.kernel.diagonal(problem.rows) - problem.space.diagonal
+        distances = problem.of_rows(run.state.own_distances()[0] + lost_to_landmarks)
+        objective = run.objective
+
+        doubtful = np.flatnonzero(_is_doubtful(problem, run))
+        if len(doubtful):
+            scores = centres.scores(X[doubtful])
+            nearest = centres.least_of(scores)
+            places = np.arange(len(doubtful))
+            changes = scores[places, nearest] - scores[places, labels[doubtful]]
+            labels[doubtful] = nearest
+            distances[doubtful] += changes
+            weights = problem.row_weights * problem.of_rows(problem.degrees)
+            objective += float(changes @ weights[doubtful])
+
             used, labels = np.unique(labels, return_inverse=True)
             if problem.method.cut == "normalized":  # the cut counts 1 for each cluster
                 objective = max(0.0, objective - (len(centres.norms) - len(used)))
             centres = replace(centres, shares=centres.shares[used], norms=centres.norms[used])
-        order = np.argsort(squares, kind="stable")
-        return cls(centres, labels, order, objective, float(problem.row_weights.sum()), tie)
 
-    def nearest(self, points: Floats) -> Ints:
+        order = np.argsort(distances, kind="stable")
+        total_weight = float(problem.row_weights.sum())
+        return cls(centres, labels, order, objective, total_weight, is_sparse(X))
+
+    def nearest(self, X: Points) -> Ints:
         """Return each point's nearest centre (m,), the earliest on a tie."""
-        return _nearest(self.centres.scores(points), self.tie)
+        return self._in_training_form(self.centres.nearest, X)
 
-    def objective_of(self, points: Floats, weights: Floats) -> float:
+    def distances(self, X: Points) -> Floats:
+        """Return the distances (m, k) from points to centres."""
+        return self._in_training_form(self.centres.distances, X)
+
+    def objective_of(self, X: Points, weights: Floats) -> float:
         """Return the objective of any points (m, d), each with its nearest centre."""
-        kernel, scores = self.centres.kernel, self.centres.scores(points).min(axis=1)
-        with all_cores(len(points) > 1200):
-            rows = kernel.prepare(points)
+        objective = float(self._in_training_form(self._objective_terms, X) @ weights)
+        if isinstance(self.centres.kernel, Normalized):
+            return max(0.0, objective)
+        return objective
+
+    def _objective_terms(self, X: Points) -> Floats:
+        kernel = self.centres.kernel
+        rows = self.centres.prepare(X)
+        scores = self.centres.scores_of_rows(rows).min(axis=1)
         if isinstance(kernel, Normalized):  # each point bears its share of the cut's constant
-            cuts = scores / rows[:, -1] + len(self.centres.norms) / self.weight
-            return max(0.0, float(cuts @ weights))
-        squares = scores + kernel.diagonal(rows)
-        return float((np.maximum(squares, 0) if kernel.definite else squares) @ weights)
+            cuts: Floats = scores / last_column(rows) + len(self.centres.norms) / self.total_weight
+            return cuts
+        squares: Floats = scores + kernel.diagonal(rows)
+        return np.maximum(squares, 0) if kernel.definite else squares
+
+    def _in_training_form(
+        self, function: Callable[[Points], NDArray[Any]], X: Points
+    ) -> NDArray[Any]:
+        """Return `function` of the points, made sparse or dense as the training points were."""
+        if self.was_sparse:
+            from scipy.sparse import csr_array
+
+            return function(as_points(csr_array(X)))
+        if not is_sparse(X):
+            return function(X)
+        parts = blocks(X.shape[0], DENSE_BLOCK_FLOATS // X.shape[1])
+        return np.concatenate([function(X[part].toarray()) for part in parts])
 
 
-def _nearest(scores: Floats, tie: float) -> Ints:
-    """Return the least of scores (m, k). As in a fit, a point's own size sets its ties' width."""
-    labels: Ints = first_least(scores.T[None], tie + TIE * np.abs(scores.min(axis=1)))[0]
-    return labels.astype(int)
-
-
-def _doubtful(problem: Problem, run: Run) -> NDArray[np.bool_]:
+def _is_doubtful(problem: Problem, run: Run) -> Bools:
     """Say of each row whether another centre may be as near as its own, without a pass over K."""
     state = run.state
     assert state is not None
     # A streamed run of Lloyd's does not update the sums of points that are far from a boundary.
-    stale = isinstance(state.space, Streamed) and problem.method.solver == "lloyd"
-    if stale and not run.converged:
+    is_stale = isinstance(state.space, Streamed) and problem.method.solver == "lloyd"
+    if is_stale and not run.converged:
         return np.ones(len(run.labels), bool)
-    doubtful = []
+    flags = []
     with all_cores(False):
         for part in state.point_blocks():
             scores = state.scores(part)[0]
-            leads = scores - np.take_along_axis(scores, state.labels[:, part], axis=0)
-            close = (np.abs(leads) if stale else leads) <= CLOSE * state.slack[part]
-            doubtful.append(close.sum(axis=0) > 1)
-    return problem.of_rows(np.concatenate(doubtful))
+            margins = scores - np.take_along_axis(scores, state.labels[:, part], axis=0)
+            if is_stale:  # the run has converged, so a score well under a point's own is stale
+                margins = np.abs(margins)
+            is_close = margins <= DOUBTFUL_TIE_WIDTHS * state.slack[part]
+            flags.append(is_close.sum(axis=0) > 1)  # its own centre is always close
+    return problem.of_rows(np.concatenate(flags))

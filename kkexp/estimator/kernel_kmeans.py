@@ -1,8 +1,6 @@
 """The scikit-learn face of the core."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -20,8 +18,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kkexp.bandwidth.choice import with_chosen_h
 from kkexp.config.settings import METHOD, OPTIONS, checked, one_of, whole
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.kernels import KERNELS, Radial
-from kkexp.core.method import Method
+from kkexp.core.kernels import KERNELS
+from kkexp.core.method import KernelFunction, Method, kernel_family
+from kkexp.core.points import Points, as_points
 from kkexp.core.problem import Problem
 from kkexp.errors import InputError
 from kkexp.estimator.checks import check_similarity, checked_weights, degeneracy
@@ -32,13 +31,15 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     """Kernel k-means (Schölkopf, Smola and Müller, 1998).
 
     An exact fit of X (n, d) takes O(n²d) time, and O(n²) memory if the budget allows it. With
-    `n_landmarks` both are linear in n.
+    `n_landmarks` both are linear in n. X may be a SciPy sparse matrix with the Gaussian,
+    polynomial, linear and cosine kernels, and is never made dense. docs/estimator.md is the guide.
 
     Parameters
     ----------
     n_clusters : int
-    kernel : "gaussian", "laplacian", "local", "polynomial", "linear", "precomputed" or a function
-        The function takes two matrices, as for SVC, or two points, as for KernelPCA. It, or a
+    kernel : str or function
+        "gaussian", "laplacian", "local", "polynomial", "linear", "cosine" or "precomputed".
+        A function takes two matrices, as for SVC, or two points, as for KernelPCA. It, or a
         precomputed matrix, must measure similarity: distances are refused.
     cut : "none" or "normalized"
         "normalized" reads the kernel as a graph's links and minimises its normalised cut, which
@@ -76,13 +77,22 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         explicit centres.
     n_iter_ : int
     converged_ : bool
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from sklearn.metrics import adjusted_rand_score
+    >>> X, y = make_circles(200, factor=0.3, noise=0.05, random_state=0)
+    >>> model = KernelKMeans(2, h="auto", cut="normalized").fit(X)
+    >>> adjusted_rand_score(y, model.labels_)
+    1.0
     """
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        kernel: str | Callable[[Floats, Floats], Any] = "gaussian",
+        kernel: str | KernelFunction = "gaussian",
         cut: str = "none",
         h: float | str | None = None,
         gamma: float | None = None,
@@ -114,35 +124,9 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
+        if isinstance(self.kernel, str) and self.kernel in KERNELS:
+            tags.input_tags.sparse = KERNELS[self.kernel].takes_sparse
         return tags
-
-    def _method(self) -> Method:
-        """Check the parameters by the runner's rules."""
-        given = {key: value for key, value in self.get_params(deep=False).items() if key in METHOD}
-        given = {key: METHOD[key].check(key, v) for key, v in given.items() if _needs_check(key, v)}
-        options = checked(given)
-        if not callable(self.kernel):
-            one_of(*KERNELS, "precomputed").check("kernel", self.kernel)
-        k = whole(1).check("n_clusters", self.n_clusters)
-        method = Method(k=k, kernel=self.kernel, **options)
-        family = method.family
-        if not issubclass(family, Radial) and self.h == "auto":
-            raise InputError('h="auto" needs a kernel with a bandwidth, such as the gaussian one.')
-        if family in KERNELS.values() and not family.non_negative and self.cut != "none":
-            raise InputError(
-                f"the {self.kernel} kernel has no normalised cut. Use the gaussian one."
-            )
-        if family.given and self.n_landmarks is not None:
-            raise InputError("n_landmarks has no effect on a precomputed kernel. Leave it out.")
-        if issubclass(family, Radial) and "gamma" in options:
-            return replace(method, h=family.h_of(options["gamma"]))
-        return method
-
-    def _seeds(self) -> range:
-        state = self.random_state
-        first = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
-        first = whole(0, 2**63).check("random_state", first)
-        return range(first, first + whole(1).check("n_init", self.n_init))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster X (n, d), or a precomputed kernel matrix (n, n). `y` is ignored.
@@ -151,46 +135,24 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         """
         method, seeds = self._method(), self._seeds()
         memory = OPTIONS["memory"].also(None).check("memory", self.memory)
-        X = validate_data(self, X, dtype=np.float64, order="C")
-        if len(X) < method.k:
-            raise InputError(f"n_samples={len(X)} is under n_clusters={method.k}. Ask for fewer.")
-        weights = checked_weights(sample_weight, len(X))
-        kept = slice(None) if weights.all() else np.flatnonzero(weights)
-        self._columns = kept if method.family.given else slice(None)
+        X = self._validated(X, reset=True)
+        method.check_data(X)
+        n = X.shape[0]
+        if n < method.k:
+            raise InputError(f"n_samples={n} is under n_clusters={method.k}. Ask for fewer.")
+        weights = checked_weights(sample_weight, n)
         check_similarity(X, method)
-        points = X[kept][:, self._columns]
-        if self.h == "auto":
-            method = with_chosen_h(points, method, seeds[0], weights[kept], memory)
-        self.h_ = method.h if issubclass(method.family, Radial) else None
-        problem = Problem(points, method, weights=weights[kept], restarts=len(seeds), memory=memory)
-        if self.h != "auto" and (fault := degeneracy(problem)):
-            _warn(fault, UserWarning)
-        run = problem.best(seeds)
-        self._fitted = fitted = Fitted.of(problem, run, points)
-        self._n_features_out = found = len(fitted.centres.norms)
-        self.labels_ = np.full(len(X), -1)
-        self.labels_[kept] = fitted.labels
-        if (weightless := weights == 0).any():
-            self.labels_[weightless] = fitted.nearest(X[weightless][:, self._columns])
-        rows = np.arange(len(X))[kept][fitted.order]
-        self.central_indices_ = [rows[self.labels_[rows] == c] for c in range(found)]
-        self.inertia_, self.n_iter_, self.converged_ = fitted.objective, run.rounds, run.converged
-        if found < self.n_clusters:
-            _warn(
-                f"found {found} clusters, not n_clusters={self.n_clusters}: there are too few "
-                "distinct points, or no point is nearest to the other centres."
-            )
-        if not run.converged and self.max_iter:
-            _warn(
-                f"the best run has not converged after max_iter={self.max_iter} rounds. Raise "
-                'max_iter, or use solver="refined", which also stops on an indefinite kernel.'
-            )
-        return self
 
-    def _new_points(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        points: Floats = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        return points[:, self._columns]
+        self._columns: slice | Ints = slice(None)
+        points = X
+        if not weights.all():
+            if method.family.given:  # a point's column goes with its row
+                self._columns = np.flatnonzero(weights)
+            points = X[weights > 0][:, self._columns]
+        self._fit_points(points, weights[weights > 0], method, seeds, memory)
+        self._label_rows(X, weights)
+        self._warn_of_outcome()
+        return self
 
     def predict(self, X: Any) -> Ints:
         """Return the nearest cluster (m,). A precomputed X is K(new, training), (m, n)."""
@@ -200,18 +162,92 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def transform(self, X: Any) -> Floats:
         """Return the distances (m, n_clusters) to the centres, in feature space."""
         points = self._new_points(X)
-        return self._fitted.centres.distances(points)
+        return self._fitted.distances(points)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the objective of X. It favours a wide kernel, so it cannot choose h."""
         points = self._new_points(X)
-        weights = checked_weights(sample_weight, len(points))
+        weights = checked_weights(sample_weight, points.shape[0])
         return -self._fitted.objective_of(points[weights > 0], weights[weights > 0])
 
+    def _method(self) -> Method:
+        """Check the parameters by the runner's rules."""
+        options = {}
+        for name, value in self.get_params(deep=False).items():
+            is_unset = value is None and name in ("h", "gamma")
+            if name in METHOD and name != "kernel" and not is_unset:
+                options[name] = METHOD[name].check(name, value)  # which refuses a sweep
+        options = checked(options)
+        if not callable(self.kernel):
+            one_of(*KERNELS, "precomputed").check("kernel", self.kernel)
+        k = whole(1).check("n_clusters", self.n_clusters)
+        family = kernel_family(self.kernel)
+        if self.h == "auto" and not family.has_bandwidth:
+            raise InputError('h="auto" needs a kernel with a bandwidth, such as the gaussian one.')
+        if self.cut != "none" and not family.non_negative:
+            raise InputError(
+                f"the {self.kernel} kernel has no normalised cut. Use the gaussian one."
+            )
+        return Method(k=k, kernel=self.kernel, **family.with_h_and_gamma(options))
 
-def _needs_check(key: str, value: Any) -> bool:
-    return key != "kernel" and not (value is None and key in ("h", "gamma"))
+    def _seeds(self) -> range:
+        first = self.random_state
+        if not isinstance(first, Integral):
+            first = check_random_state(first).randint(2**31)
+        first_seed = whole(0, 2**63).check("random_state", first)
+        return range(first_seed, first_seed + whole(1).check("n_init", self.n_init))
+
+    def _validated(self, X: Any, *, reset: bool) -> Points:
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, order="C", reset=reset)
+        return as_points(X)
+
+    def _new_points(self, X: Any) -> Points:
+        check_is_fitted(self)
+        return self._validated(X, reset=False)[:, self._columns]
+
+    def _fit_points(
+        self, points: Points, weights: Floats, method: Method, seeds: range, memory: float | None
+    ) -> None:
+        """Keep the best run on the points of positive weight."""
+        if self.h == "auto":
+            method = with_chosen_h(points, method, seeds[0], weights, memory)
+        problem = Problem(points, method, weights=weights, restarts=len(seeds), memory=memory)
+        fault = None if self.h == "auto" else degeneracy(problem)
+        if fault:
+            _warn(fault, UserWarning)
+        run = problem.best(seeds)
+        self._fitted = Fitted.of(problem, run, points)
+        self._n_features_out = len(self._fitted.centres.norms)
+        self.h_ = method.h if method.family.has_bandwidth else None
+        self.inertia_ = self._fitted.objective
+        self.n_iter_ = run.rounds
+        self.converged_ = run.converged
+
+    def _label_rows(self, X: Points, weights: Floats) -> None:
+        """Label all the rows, those of weight 0 too."""
+        fitted_rows = np.flatnonzero(weights)
+        self.labels_ = np.full(len(weights), -1)
+        self.labels_[fitted_rows] = self._fitted.labels
+        if not weights.all():
+            self.labels_[weights == 0] = self._fitted.nearest(X[weights == 0][:, self._columns])
+        by_distance = fitted_rows[self._fitted.order]
+        self.central_indices_ = [
+            by_distance[self.labels_[by_distance] == cluster]
+            for cluster in range(self._n_features_out)
+        ]
+
+    def _warn_of_outcome(self) -> None:
+        if self._n_features_out < self.n_clusters:
+            _warn(
+                f"found {self._n_features_out} clusters, not n_clusters={self.n_clusters}: there "
+                "are too few distinct points, or no point is nearest to the other centres."
+            )
+        if not self.converged_ and self.max_iter:
+            _warn(
+                f"the best run has not converged after max_iter={self.max_iter} rounds. Raise "
+                'max_iter, or use solver="refined", which also stops on an indefinite kernel.'
+            )
 
 
 def _warn(message: str, category: type[Warning] = ConvergenceWarning) -> None:
-    warnings.warn(f"KernelKMeans: {message}", category, stacklevel=3)
+    warnings.warn(f"KernelKMeans: {message}", category, stacklevel=4)  # at the caller of `fit`

@@ -19,7 +19,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-EPSILON, TINY = 2.0**-52, 1e-300
+
+EPSILON = 2.0**-52
+"""The relative rounding error of float64."""
+
+TINY = 1e-300
+"""The least margin. It covers numbers so small that they underflow."""
 
 
 class Verified(NamedTuple):
@@ -30,9 +35,31 @@ class Verified(NamedTuple):
     unique: bool
 
 
+class _Formula(NamedTuple):
+    """A kernel's name and parameters."""
+
+    name: str
+    h: float
+    gamma: float
+    degree: int
+    coef0: float
+
+    def values(self, x: Array, Y: Array) -> Any:
+        """Return K(x, y) for each row y of Y."""
+        if self.name == "gaussian":
+            return np.exp(-np.sum(((Y - x) / self.h) ** 2, axis=1) / 2)
+        if self.name == "laplacian":
+            return np.exp(-np.sum(np.abs(Y - x), axis=1) / self.h)
+        if self.name == "polynomial":
+            return (self.gamma * np.sum(Y * x, axis=1) + self.coef0) ** self.degree
+        if self.name in ("linear", "cosine"):  # the cosine's rows have been scaled to length 1
+            return np.sum(Y * x, axis=1)
+        raise ValueError(f"unknown kernel {self.name!r}")
+
+
 @np.errstate(all="ignore")  # an overflow makes the margin infinite, and so proves nothing
 def verify(
-    X: Array,
+    X: Any,
     k: int,
     certificate: Mapping[str, Any],
     *,
@@ -44,61 +71,32 @@ def verify(
     coef0: float = 1.0,
     block: Array | None = None,
 ) -> Verified:
-    """Return what a certificate proves about the partitions of X (n, d) into exactly k clusters.
+    """Return what a certificate proves about the partitions of X into exactly k clusters.
 
-    Raises ValueError if it is malformed. Given the row numbers of a `block`, the certificate is
-    about those rows alone, and the values are the block's share of the whole.
+    X is an array or a SciPy sparse matrix (n, d), or with `kernel="precomputed"` the matrix K.
+    Raises ValueError if the certificate is malformed. Given the row numbers of a `block`, it is
+    about those rows alone, and the values are the block's share of the whole. Takes O(n²d + n³).
     """
-    X = np.asarray(X, dtype=float)
-    rows = np.arange(len(X)) if block is None else block
+    X = _as_floats(X)
+    n = X.shape[0]
+    rows = np.arange(n) if block is None else block
     labels, pairs, triples, multipliers, tau = _read(certificate, len(rows), k)
+    A, w = _weighted_kernel(X, rows, _Formula(kernel, h, gamma, degree, coef0), cut)
+    # The normalised cut is J plus this constant.
+    shift = k * len(rows) / n - np.trace(A) if cut == "normalized" else 0.0
 
-    if cut == "none":
-        A = np.array(list(_kernel_rows(X[rows], kernel, h, gamma, degree, coef0)))
-        w, shift = np.ones(len(rows)), 0.0
-    elif cut == "normalized":  # w is the degrees, and K is links / wwᵀ
-        links = _kernel_rows(X, kernel, h, gamma, degree, coef0, rows)
-        A, w = map(np.array, zip(*((row[rows], row.sum()) for row in links), strict=True))
-        _require(w.min() > 0, "the normalised cut needs positive degrees")
-        A = A / np.sqrt(w) / np.sqrt(w)[:, None]
-        shift = k * len(rows) / len(X) - np.trace(A)
-    else:
-        raise ValueError(f"unknown cut {cut!r}")
-
-    s, sizes = np.sqrt(w), np.bincount(labels, w)
+    s = np.sqrt(w)
+    sizes = np.bincount(labels, w)
     Z = (labels == labels[:, None]) * np.outer(s, s / sizes[labels])
     objective = np.trace(A) - np.sum(A * Z)
     N, rounding = _triple_terms(triples, multipliers, s)
     N += pairs
 
     bound, margin = _bound(A, N, s, k, rounding)
-    others = _bound(A - tau * Z, N, s, k, rounding)[0] + tau * w.min() / sizes.max()
-    unique = others > objective + margin
+    handicapped_bound, _ = _bound(A - tau * Z, N, s, k, rounding)
+    bound_on_others = handicapped_bound + tau * w.min() / sizes.max()
+    unique = bound_on_others > objective + margin
     return Verified(float(objective + shift), float(bound + shift), bool(unique))
-
-
-def _kernel_rows(
-    X: Array, name: str, h: float, gamma: float, degree: int, coef0: float, rows: Any = None
-) -> Iterator[Array]:
-    """Yield the rows of the kernel matrix of X, or those that `rows` names."""
-    if name == "local":  # a point's scale is the distance to its 7th distinct neighbour
-        _require(len(X) <= 3000, "the local kernel is checked on at most 3,000 rows")
-        points, which = np.unique(X, axis=0, return_inverse=True)
-        reach = np.array([np.sort(np.linalg.norm(points - x, axis=1))[:8][-1] for x in points])
-        scale = np.maximum(reach, 1e-9 * (reach[::16].min() or 1))[which.ravel()]  # and never 0
-    for i in range(len(X)) if rows is None else rows:
-        if name == "gaussian":
-            yield np.exp(-np.sum(((X - X[i]) / h) ** 2, axis=1) / 2)
-        elif name == "local":
-            yield np.exp(-np.sum(((X - X[i]) / h) ** 2, axis=1) / 2 / scale / scale[i])
-        elif name == "laplacian":
-            yield np.exp(-np.sum(np.abs(X - X[i]), axis=1) / h)
-        elif name == "polynomial":
-            yield (gamma * np.sum(X * X[i], axis=1) + coef0) ** degree
-        elif name == "linear":
-            yield np.sum(X * X[i], axis=1)
-        else:
-            raise ValueError(f"unknown kernel {name!r}")
 
 
 def _triple_terms(triples: Array, y: Array, s: Array) -> tuple[Array, float]:
@@ -107,17 +105,18 @@ def _triple_terms(triples: Array, y: Array, s: Array) -> tuple[Array, float]:
     With T_ab = Z_ab / (s_a s_b), every partition has T_aa + T_bc − T_ab − T_ac ≥ 0.
     """
     a, b, c = triples.T
-    added, taken = np.zeros((2, len(s), len(s)))
-    for total, place in ((added, (a, a)), (added, (b, c)), (taken, (a, b)), (taken, (a, c))):
-        np.add.at(total, place, y / s[place[0]] / s[place[1]])
+    added, subtracted = np.zeros((2, len(s), len(s)))
+    for total, i, j in ((added, a, a), (added, b, c), (subtracted, a, b), (subtracted, a, c)):
+        np.add.at(total, (i, j), y / s[i] / s[j])
     longest_sum = np.bincount(triples.ravel(), minlength=1).max()
-    N = added - taken
-    return (N + N.T) / 2, float(longest_sum * EPSILON * np.linalg.norm(added + taken))
+    N = added - subtracted
+    return (N + N.T) / 2, float(longest_sum * EPSILON * np.linalg.norm(added + subtracted))
 
 
 def _bound(A: Array, N: Array, s: Array, k: int, rounding: float) -> tuple[float, float]:
     """Return L(A) less a margin for rounding, and that margin."""
-    M, u = A + N, s / np.linalg.norm(s)
+    M = A + N
+    u = s / np.linalg.norm(s)
     size = np.linalg.norm(M) + np.linalg.norm(A) + np.abs(A.diagonal()).sum()
     margin = 16 * k * len(A) * EPSILON * size + k * rounding + TINY
     if not np.isfinite(margin):
@@ -128,6 +127,99 @@ def _bound(A: Array, N: Array, s: Array, k: int, rounding: float) -> tuple[float
     M -= size * np.outer(u, u)  # and make its eigenvalue the least
     largest = np.linalg.eigvalsh(M)[::-1][: k - 1]
     return np.trace(A) - along_u - largest.sum() - margin, margin
+
+
+def _weighted_kernel(X: Any, rows: Array, formula: _Formula, cut: str) -> tuple[Array, Array]:
+    """Return A and w for some rows of the data."""
+    _require(cut in ("none", "normalized"), f"unknown cut {cut!r}")
+    if cut == "none" and formula.name != "precomputed":  # the other rows play no part
+        X, rows = X[rows], np.arange(len(rows))
+    A, degrees = np.empty((len(rows), len(rows))), np.empty(len(rows))
+    for place, kernel_row in enumerate(_kernel_rows(X, rows, formula)):
+        A[place], degrees[place] = kernel_row[rows], kernel_row.sum()
+    if formula.name == "precomputed":  # J depends on its symmetric part alone
+        A = (A + A.T) / 2
+    if cut == "none":
+        return A, np.ones(len(rows))
+    # The weights are the degrees, and K is the links over the product of their ends' degrees.
+    _require(degrees.min() > 0, "the normalised cut needs positive degrees")
+    return A / np.sqrt(degrees) / np.sqrt(degrees)[:, None], degrees
+
+
+def _kernel_rows(X: Any, rows: Array, formula: _Formula) -> Iterator[Array]:
+    """Return these rows of the kernel matrix of X, one at a time."""
+    if formula.name == "cosine":
+        X = _unit_rows(X)
+    if _is_sparse(X):
+        return (_sparse_kernel_row(X, i, formula) for i in rows)
+    if formula.name == "precomputed":
+        _require(X.shape[0] == X.shape[1], "a precomputed kernel must be square")
+        return (X[i] for i in rows)
+    if formula.name == "local":
+        return _local_kernel_rows(X, rows, formula.h)
+    return (formula.values(X[i], X) for i in rows)
+
+
+def _local_kernel_rows(X: Array, rows: Array, h: float) -> Iterator[Array]:
+    """A point's scale is the distance to its 7th distinct neighbour, and is never 0."""
+    _require(len(X) <= 3000, "the local kernel is checked on at most 3,000 rows")
+    points, point_of_row = np.unique(X, axis=0, return_inverse=True)
+    scales = np.array([np.sort(np.linalg.norm(points - x, axis=1))[:8][-1] for x in points])
+    least_scale = 1e-9 * (scales[::16].min() or 1)
+    scales = np.maximum(scales, least_scale)[point_of_row.ravel()]
+    for i in rows:
+        yield np.exp(-np.sum(((X - X[i]) / h) ** 2, axis=1) / 2 / scales / scales[i])
+
+
+def _sparse_kernel_row(X: Any, i: int, formula: _Formula) -> Array:
+    """Return row i of K, for a kernel that depends on x·y, |x| and |y| alone.
+
+    Those stay the same if all the columns where x is 0 are replaced by one, with their length.
+    """
+    known = formula.name in ("gaussian", "polynomial", "linear", "cosine")
+    _require(known, f"the {formula.name} kernel is not checked on sparse data")
+    x = X[[i]]
+    is_elsewhere = ~np.isin(X.indices, x.indices)
+    length_elsewhere = _sparse_lengths(X, X.data * is_elsewhere)
+    shared = X[:, x.indices]
+    part_rows = 1 + 1_000_000 // (1 + x.nnz)  # so that a dense part stays small
+    values = []
+    for first in range(0, X.shape[0], part_rows):
+        part = slice(first, first + part_rows)
+        Y = np.column_stack([shared[part].toarray(), length_elsewhere[part]])
+        values.append(formula.values(np.append(x.data, 0), Y))
+    return np.concatenate(values)
+
+
+def _unit_rows(X: Any) -> Any:
+    """Return each row divided by its length. A row of zeros stays as it is."""
+    if not _is_sparse(X):
+        lengths = np.hypot.reduce(X, axis=1, initial=0)  # hypot neither overflows nor underflows
+        return X / np.where(lengths > 0, lengths, 1)[:, None]
+    unit = X.copy()
+    unit.data /= np.repeat(_sparse_lengths(X, X.data), np.diff(X.indptr))
+    return unit
+
+
+def _sparse_lengths(X: Any, values: Array) -> Array:
+    """Return the length of each row of a CSR matrix, if it held these values."""
+    lengths = np.zeros(X.shape[0])
+    np.hypot.at(lengths, np.repeat(np.arange(X.shape[0]), np.diff(X.indptr)), values)
+    return lengths
+
+
+def _is_sparse(X: Any) -> bool:
+    return hasattr(X, "tocsr")
+
+
+def _as_floats(X: Any) -> Any:
+    """Return a float64 array, or a CSR matrix that stores each nonzero once and nothing else."""
+    if not _is_sparse(X):
+        return np.asarray(X, dtype=float)
+    X = X.astype(float, copy=True).tocsr()
+    X.sum_duplicates()
+    X.eliminate_zeros()
+    return X
 
 
 def _read(certificate: Mapping[str, Any], n: int, k: int) -> tuple[Array, ...]:
@@ -143,9 +235,11 @@ def _read(certificate: Mapping[str, Any], n: int, k: int) -> tuple[Array, ...]:
         _require((values >= 0).all(), f"{name} has a negative value")
         return values
 
-    labels, pairs = array("labels", int, (n,)), array("pairs", float, (n, n))
-    t = array("multipliers", float).size
-    triples, multipliers = array("triples", int, (t, 3)), array("multipliers", float, (t,))
+    labels = array("labels", int, (n,))
+    pairs = array("pairs", float, (n, n))
+    count = array("multipliers", float).size
+    triples = array("triples", int, (count, 3))
+    multipliers = array("multipliers", float, (count,))
     _require(np.array_equal(np.unique(labels), np.arange(k)), f"labels must name {k} clusters")
     _require(np.array_equal(pairs, pairs.T), "pairs is not symmetric")
     _require((triples < n).all(), "triples names a row that the data does not have")

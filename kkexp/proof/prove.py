@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,20 +12,22 @@ import numpy as np
 from kkexp.core import machine
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.method import Method
+from kkexp.core.points import Points, as_points
 from kkexp.core.problem import Problem
-from kkexp.proof.candidate import Candidate
 from kkexp.proof.checker import Verified, verify
+from kkexp.proof.incumbent import Incumbent
 from kkexp.proof.search import Certificate, search
 
 Progress: TypeAlias = Callable[[int, int, float], None]
 
 DEFAULT_STEPS = 4000
+"""The budget of a proof, unless `prove_steps=` gives another."""
 
 STEP_ROWS, STEP_CLUSTERS = 500, 10
 """An iteration on a problem of up to this size is one step, and on a larger one it counts more."""
 
 FULL_ROWS = 3000
-"""The most rows that get the full relaxation."""
+"""The most rows that get the full relaxation, which then holds about 1.4 GB."""
 
 BYTES = 150
 """What the solver and the checker hold at their peak, for each entry of the matrix."""
@@ -36,8 +37,20 @@ BYTES = 150
 class Proof:
     """The best partition known, and what the checker says of it.
 
-    `kind` is "full" (with a certificate), "blocks" (a bound alone), or why there is no bound:
-    "too_large_indefinite", or "too_large_blocks" if not even a block for k clusters fits.
+    Attributes
+    ----------
+    labels : (n,) array
+    objective : float
+    bound : float
+        No partition into exactly k clusters has a lower objective. NaN if there is no bound.
+    proved : bool
+        Whether every other such partition is proved to be worse.
+    kind : str
+        "full" (with a certificate), "blocks" (a bound alone), or why there is no bound:
+        "too_large_indefinite", or "too_large_blocks" if not even a block for k clusters fits.
+    steps : int
+        How much of the budget was used.
+    certificate : dict of arrays, or None
     """
 
     labels: Ints
@@ -51,11 +64,11 @@ class Proof:
     @property
     def gap(self) -> float:
         """The distance to the bound as a share of the objective; NaN if the objective is 0."""
-        return _share(max(self.objective - self.bound, 0.0), self.objective)
+        return _relative(max(self.objective - self.bound, 0.0), self.objective)
 
 
 def prove(
-    X: Floats,
+    X: Points,
     method: Method,
     labels: Ints,
     *,
@@ -63,32 +76,56 @@ def prove(
     memory: float | None = None,
     progress: Progress | None = None,
 ) -> Proof:
-    """Improve on `labels` (n,), and bound every partition of X (n, d) into k ≤ n clusters.
+    """Improve on `labels`, and bound the objective of every partition of X into k ≤ n clusters.
 
-    `method` has a named, exact kernel, and `memory` is in GB. `progress` gets the steps used,
-    `steps`, and the solver's estimate of the gap, which is NaN for blocks.
+    The bound is that of Peng and Wei (2007), with triangle cuts; see docs/proof.md. It takes
+    O(n²) memory, and O(n²k) time for each iteration. Larger data is bounded in blocks.
+
+    Parameters
+    ----------
+    X : (n, d) array or sparse matrix, or a precomputed kernel matrix (n, n)
+    method : Method
+        Its kernel is named or precomputed, and has no landmarks.
+    labels : (n,) array
+    steps : int
+        The budget.
+    memory : float, optional
+        A budget in GB.
+    progress : function, optional
+        Gets the steps used, `steps`, and the solver's estimate of the gap (NaN for blocks).
+
+    Examples
+    --------
+    >>> X = np.array([[0.0], [1.0], [10.0], [11.0]])
+    >>> proof = prove(X, Method(k=2, kernel="linear"), np.array([0, 1, 0, 1]))
+    >>> proof.objective, proof.proved
+    (1.0, True)
     """
-    best = Candidate(X, method, labels, memory=memory)
-    if len(X) > _most_rows(memory):
+    n = X.shape[0]
+    best = Incumbent(X, method, labels, memory=memory)
+    if n > _most_rows(memory):
         bound, kind, used = block_bound(X, method, steps=steps, memory=memory, progress=progress)
         return Proof(best.labels, best.objective, bound, False, kind, used, None)
-    cost = _cost(len(X), method.k)
+    cost = _steps_per_iteration(n, method.k)
 
-    def report(iterations: int, distance: float) -> None:
+    def report(iterations: int, shortfall: float) -> None:
         if progress:
-            progress(iterations * cost, steps, _share(distance, best.objective))
+            progress(iterations * cost, steps, _relative(shortfall, best.objective))
 
     with _one_thread():
-        K, weights = _matrix(best.problem, np.arange(len(X)))
-        judge = partial(check, X, method)
-        certificate, verdict, used = search(K, weights, best, steps // cost, judge, report)
+        K, weights = _kernel_and_weights(best.problem, np.arange(n))
+        check_whole = partial(check, X, method)
+        certificate, verdict, iterations = search(
+            K, weights, best, steps // cost, check_whole, report
+        )
+    used = iterations * cost
     return Proof(
-        best.labels, best.objective, verdict.bound, verdict.unique, "full", used * cost, certificate
+        best.labels, best.objective, verdict.bound, verdict.unique, "full", used, certificate
     )
 
 
 def block_bound(
-    X: Floats,
+    X: Points,
     method: Method,
     *,
     steps: int = DEFAULT_STEPS,
@@ -100,20 +137,27 @@ def block_bound(
     With a definite kernel, a block's points are no closer to the centres of the whole than to the
     best k centres of their own. The blocks share the budget equally, and depend on no labels.
     """
+    method.check_data(X)
+    X = as_points(X)
+    n, k = X.shape[0], method.k
     if not method.make_kernel(X).definite:
         return np.nan, "too_large_indefinite", 0
-    size = min(_most_rows(memory), max(400, min(100 * method.k, 1000), 4 * method.k))
-    if size < 2 * method.k:
+    size = min(_block_size(k), _most_rows(memory))
+    if size < 2 * k:
         return np.nan, "too_large_blocks", 0
-    problem, given = Problem(X, method, memory=0), Method(k=method.k, kernel="precomputed")
-    parts = np.array_split(np.random.default_rng(0).permutation(len(X)), -(-len(X) // size))
-    cost, bounds, used = _cost(len(parts[0]), method.k), [], 0
+
+    problem = Problem(X, method, memory=0)  # so that it stores no matrix
+    block_method = Method(k=k, kernel="precomputed")
+    blocks = np.array_split(np.random.default_rng(0).permutation(n), math.ceil(n / size))
+    cost = _steps_per_iteration(len(blocks[0]), k)
+    iterations_each = steps // (cost * len(blocks))
+    bounds, used = [], 0
     with _one_thread():
-        for rows in parts:
-            K, weights = _matrix(problem, rows)
-            best = Candidate(K, given, np.zeros(len(rows), int), weights=weights)
-            judge, allowed = partial(check, X, method, block=rows), steps // (cost * len(parts))
-            _, verdict, iterations = search(K, weights, best, allowed, judge, lambda *_: None)
+        for rows in blocks:
+            K, weights = _kernel_and_weights(problem, rows)
+            best = Incumbent(K, block_method, np.zeros(len(rows), int), weights=weights)
+            check_block = partial(check, X, method, block=rows)
+            _, verdict, iterations = search(K, weights, best, iterations_each, check_block)
             bounds.append(verdict.bound)
             used += iterations * cost
             if progress:
@@ -122,17 +166,16 @@ def block_bound(
 
 
 def check(
-    X: Floats, method: Method, certificate: Mapping[str, Any], block: Ints | None = None
+    X: Points, method: Method, certificate: Mapping[str, Any], block: Ints | None = None
 ) -> Verified:
     """Call the checker with a method's settings, on one thread so that its digits repeat."""
-    names = ("kernel", "cut", *method.family.parameters)
-    settings = {name: getattr(method, name) for name in names}
+    settings = {"kernel": method.kernel, "cut": method.cut, **method.kernel_parameters}
     with machine.all_cores(False):
         return verify(X, method.k, certificate, block=block, **settings)
 
 
 def _one_thread() -> AbstractContextManager[None]:
-    import_module("scipy.linalg")  # now, so that its BLAS is held at one thread with NumPy's
+    machine.load_scipy_blas()
     return machine.all_cores(False)
 
 
@@ -143,17 +186,25 @@ def _most_rows(memory: float | None) -> int:
     return int(min(FULL_ROWS, math.sqrt(memory * machine.GB / BYTES)))
 
 
-def _matrix(problem: Problem, some: Ints) -> tuple[Floats, Floats]:
-    """Return the kernel matrix and the weights of some of the data's own rows."""
-    rows = problem.rows[some if problem.became is None else problem.became[some]]
-    weights = 1 / rows[:, -1] if problem.method.cut == "normalized" else np.ones(len(rows))
-    return problem.kernel.block(rows, rows), weights
+def _block_size(k: int) -> int:
+    """Return a block's rows: enough in each cluster for a tight bound, and few enough to solve."""
+    affordable = int(np.clip(100 * k, 400, 1000))
+    return max(affordable, 4 * k)
 
 
-def _cost(n: int, k: int) -> int:
-    """Return how many steps an iteration counts."""
+def _kernel_and_weights(problem: Problem, data_rows: Ints) -> tuple[Floats, Floats]:
+    """Return the kernel matrix and the weights of some of the data's own rows, none merged."""
+    points = data_rows if problem.point_of_row is None else problem.point_of_row[data_rows]
+    rows = problem.rows[points]
+    K = problem.kernel.block(rows, rows)
+    if problem.method.family.given:  # it may be symmetric only to within rounding
+        K = (K + K.T) / 2
+    return K, problem.degrees[points]
+
+
+def _steps_per_iteration(n: int, k: int) -> int:
     return max(1, round((n / STEP_ROWS) ** 2 * max(1, k / STEP_CLUSTERS)))
 
 
-def _share(distance: float, objective: float) -> float:
-    return distance / abs(objective) if objective else np.nan
+def _relative(shortfall: float, objective: float) -> float:
+    return shortfall / abs(objective) if objective else np.nan

@@ -13,37 +13,53 @@ import numpy as np
 from kkexp.core.arrays import Floats, Ints
 from kkexp.proof.triples import Triples
 
-OVERSHOOT = 1.6
-"""ADMM's over-relaxation."""
+OVER_RELAXATION = 1.6
+"""How far ADMM's update overshoots. Values of 1.5 to 1.8 usually converge fastest."""
 
-SPARE = 5
-"""Eigenvectors that are followed beyond Z's rank."""
+SPARE_VECTORS = 5
+"""Eigenvectors that are followed beyond Z's rank, so that the rank is free to grow."""
 
 
 class Estimate(NamedTuple):
     """What the checker would find, but for its margin."""
 
-    gap: float  # from the candidate's objective down to L(A)
-    handicapped_gap: float  # down to L(A − handicap × Z₀)
+    shortfall: float  # from the candidate's objective down to L(A)
+    handicapped_shortfall: float  # the same for A − handicap × Z₀
     tau: float  # the best one
-    lead: float  # by how much that τ proves uniqueness, if it is positive
+    surplus: float  # by how much that τ proves uniqueness, if it is positive
 
 
 class Relaxation:
     """The search for N, given a kernel matrix (n, n), weights (n,) and labels with 1 < k < n.
 
     A step costs O(n² × Z's rank), and O(1) for each triple.
+
+    Attributes
+    ----------
+    factor, candidate : (n, rank) arrays
+        Z and Z₀ are each of these times its transpose.
+    explained : float
+        ⟨A, Z₀⟩. The candidate's objective is a constant less this.
+    scale : float
+        A's largest eigenvalue, the unit of ρ, τ and the handicap.
+    handicap : float
+        The steps work on A − handicap × Z₀. The caller sets it.
     """
 
     def __init__(self, K: Floats, weights: Floats, labels: Ints) -> None:
-        n, self.k, self.weights, self.s = len(K), int(labels.max()) + 1, weights, np.sqrt(weights)
-        self.u, self.rng = self.s / np.linalg.norm(self.s), np.random.default_rng(0)
+        n = len(K)
+        self.k = int(labels.max()) + 1
+        self.weights = weights
+        self.s = np.sqrt(weights)
+        self.u = self.s / np.linalg.norm(self.s)
+        self.rng = np.random.default_rng(0)
         # Neither A's part along u nor a multiple of the identity tells two partitions apart.
         A = self._without_u(K * self.s * self.s[:, None])
         self.A = A - np.trace(A) / (n - 1) * (np.eye(n) - np.outer(self.u, self.u))
-        values, self.vectors = self._leading(self.A, self.k + SPARE)
+        values, self.vectors = self._leading(self.A, self.k + SPARE_VECTORS)
         self.scale = max(float(values[-1]), 1e-140)
-        self.rho, self.handicap = self.scale, 0.0
+        self.rho = self.scale
+        self.handicap = 0.0
         self.triples = Triples(self.s, np.empty((0, 3), int), np.empty(0))
         self.X, self.V, self.work = np.zeros((3, n, n))
         self.aim_at(labels)
@@ -53,7 +69,7 @@ class Relaxation:
         """Make these labels the candidate: Z₀ is `candidate` times its transpose."""
         sizes = np.bincount(labels, self.weights)
         self.candidate = np.eye(self.k)[labels] * self.s[:, None] / np.sqrt(sizes)
-        self.least_distance = self.weights.min() / sizes.max()
+        self.least_distance = self.weights.min() / sizes.max()  # the checker's m
         self.explained = self.explained_by(self.candidate)
 
     def explained_by(self, factor: Floats) -> float:
@@ -68,16 +84,26 @@ class Relaxation:
         self.V += self.X
 
     def run(self, steps: int) -> None:
-        """Take steps on A − handicap × Z₀, and then change ρ if one residual dwarfs the other."""
+        """Take steps on A − handicap × Z₀, and then adjust ρ."""
         pull = np.tril(self.A - self.handicap * self.candidate @ self.candidate.T) / self.rho
         for _ in range(steps - 1):
             self._step(pull)
-        before, norm = self.X.copy(), np.linalg.norm
+        previous_X = self.X.copy()
         self._step(pull)
+        self._balance_residuals(previous_X)
+
+    def _balance_residuals(self, previous_X: Floats) -> None:
+        """Double or halve ρ if one relative residual dwarfs the other. N stays the same."""
         Z = np.tril(self.factor @ self.factor.T)
-        primal, dual = norm(Z - self.X) * norm(self.X - self.V), norm(self.X - before) * norm(Z)
-        change = 2 if primal > 3 * dual else 0.5 if dual > 3 * primal else 1
-        if change != 1 and 1e-6 < self.rho * change / self.scale < 1e3:
+        primal = np.linalg.norm(Z - self.X) * np.linalg.norm(self.X - self.V)
+        dual = np.linalg.norm(self.X - previous_X) * np.linalg.norm(Z)
+        if primal > 3 * dual:
+            change = 2.0
+        elif dual > 3 * primal:
+            change = 0.5
+        else:
+            return
+        if 1e-6 < self.rho * change / self.scale < 1e3:
             self.rho *= change
             self.triples.y /= change
             self.V[:] = self.X - (self.X - self.V) / change
@@ -89,11 +115,13 @@ class Relaxation:
         np.subtract(X, V, out=work)
         work += X
         work += pull
-        self.factor = self._nearest_spectrum(work)
-        blas.daxpy(X.ravel(), V.ravel(), a=-OVERSHOOT)  # V += OVERSHOOT (Z − X), in place
-        blas.dsyrk(OVERSHOOT, self.factor, 1.0, V.T, overwrite_c=True)
+        self.factor = self._nearest_spectrum(work)  # of 2X − V + pull
+        # V += OVER_RELAXATION × (Z − X), in place
+        blas.daxpy(X.ravel(), V.ravel(), a=-OVER_RELAXATION)
+        blas.dsyrk(OVER_RELAXATION, self.factor, 1.0, V.T, overwrite_c=True)
         np.maximum(V, 0, out=X)
-        if len(entries := self.triples.entries):
+        entries = self.triples.entries
+        if len(entries):
             X.ravel()[entries] = self.triples.project(V.ravel()[entries])
 
     def _nearest_spectrum(self, lower: Floats) -> Floats:
@@ -101,46 +129,53 @@ class Relaxation:
         from scipy.linalg import blas
 
         basis = self._basis(self.vectors, blas.dsymm(1.0, lower.T, self.vectors))
-        values, turn = np.linalg.eigh(basis.T @ blas.dsymm(1.0, lower.T, basis))
-        shares = _shares(values, self.k - 1)
-        rank = np.count_nonzero(shares)
-        self.vectors = basis @ turn[:, -rank - SPARE :]
-        return np.column_stack([self.u, self.vectors[:, -rank:] * np.sqrt(shares[-rank:])])
+        values, rotation = np.linalg.eigh(basis.T @ blas.dsymm(1.0, lower.T, basis))
+        clipped = _clip_to_sum(values, self.k - 1)
+        rank = max(1, int(np.count_nonzero(clipped)))  # huge values can round them all to 0
+        self.vectors = basis @ rotation[:, -rank - SPARE_VECTORS :]
+        return np.column_stack([self.u, self.vectors[:, -rank:] * np.sqrt(clipped[-rank:])])
 
-    def add_triples(self) -> None:
-        """Renew the triples. Near the candidate, X's departure is magnified to show its faults."""
+    def renew_triples(self) -> None:
+        """Add triples that X breaks. A small departure from the candidate is magnified first."""
         Z = self.candidate @ self.candidate.T
-        away = _whole(self.X) - Z
-        magnified = max(1, 0.05 * Z.max() / max(np.abs(away).max(), 1e-12))
-        self.triples = self.triples.renewed(Z + magnified * away, self.rng)
+        departure = _symmetric(self.X) - Z
+        magnification = max(1, 0.05 * Z.max() / max(np.abs(departure).max(), 1e-12))
+        self.triples = self.triples.renewed(Z + magnification * departure, self.rng)
 
     def estimate(self) -> Estimate:
         """Judge N, and set `rival` to the factor that attains the bound, less its column u."""
-        N = self.rho * _whole(self.X - self.V)
-        M, owed = self.A + N, self.u @ N @ self.u - self.explained
+        N = self.rho * _symmetric(self.X - self.V)
+        M = self.A + N
+        largest = slice(1 - self.k, None)  # the k − 1 eigenvalues that the bound sums
+        constant = self.u @ N @ self.u - self.explained
         values, vectors = self._leading(M, self.vectors.shape[1] + self.k)
-        self.rival = vectors[:, 1 - self.k :]
+        self.rival = vectors[:, largest]
+        shortfall = constant + values[largest].sum()
+
+        # Each τ is tried in the small subspace that M's leading vectors and the candidate span.
         basis = self._basis(vectors, self.candidate)
-        small, along = basis.T @ M @ basis, basis.T @ self.candidate
-        gap, Z = owed + values[1 - self.k :].sum(), along @ along.T
+        small_M = basis.T @ M @ basis
+        small_candidate = basis.T @ self.candidate
+        small_Z = small_candidate @ small_candidate.T
         taus = self.scale * 2.0 ** np.arange(-40, 1)
-        taus = np.append(
-            taus[taus * self.least_distance > gap], self.handicap
-        )  # the rest must fail
-        tops = np.array([np.linalg.eigvalsh(small - tau * Z)[1 - self.k :].sum() for tau in taus])
-        gaps = owed + tops + taus * (self.k - 1)
-        leads = taus * self.least_distance - gaps
-        return Estimate(gap, gaps[-1], taus[leads.argmax()], leads.max())
+        taus = taus[taus * self.least_distance > shortfall]  # the rest must fail
+        taus = np.append(taus, self.handicap)
+        sums = [np.linalg.eigvalsh(small_M - tau * small_Z)[largest].sum() for tau in taus]
+        shortfalls = constant + np.array(sums) + taus * (self.k - 1)
+        surpluses = taus * self.least_distance - shortfalls
+        return Estimate(shortfall, shortfalls[-1], taus[surpluses.argmax()], surpluses.max())
 
     def multipliers(self) -> dict[str, Any]:
         """Return N as a certificate's arrays."""
-        pairs, triples = self.X - self.V, self.triples
-        pairs.ravel()[triples.entries] -= triples.spread @ triples.y
-        rows, y = triples.rows[triples.y > 0], triples.y[triples.y > 0]
+        triples = self.triples
+        pairs = self.X - self.V
+        pairs.ravel()[triples.entries] -= triples.G_transposed @ triples.y
+        is_active = triples.y > 0
+        rows = triples.rows[is_active]
         return {
-            "pairs": self.rho * _whole(np.maximum(pairs, 0)),
+            "pairs": self.rho * _symmetric(np.maximum(pairs, 0)),
             "triples": rows,
-            "multipliers": self.rho * y * self.weights[rows[:, 0]],
+            "multipliers": self.rho * triples.y[is_active] * self.weights[rows[:, 0]],
         }
 
     def _without_u(self, M: Floats) -> Floats:
@@ -153,16 +188,18 @@ class Relaxation:
         from scipy.linalg import lapack  # on small data, the wrappers of QR cost more than it does
 
         together = np.column_stack([self.u, *columns])[:, : len(self.u)]
-        room = 64 * together.shape[1]
-        basis: Floats = lapack.dorgqr(*lapack.dgeqrf(together, room)[:2], room)[0]
+        workspace = 64 * together.shape[1]
+        reflectors, scalars, _, _ = lapack.dgeqrf(together, workspace)
+        basis: Floats = lapack.dorgqr(reflectors, scalars, workspace)[0]
         return basis[:, 1:]
 
     def _leading(self, M: Floats, count: int) -> tuple[Floats, Floats]:
         """Return M's largest eigenvalues on the complement of u, ascending, and their vectors."""
         from scipy.linalg import eigh
 
-        n, size = len(M), np.abs(M).sum(axis=1).max() or 1.0
-        M = self._without_u(M / size) - 2 * np.outer(self.u, self.u)
+        n = len(M)
+        size = np.abs(M).sum(axis=1).max() or 1.0  # no eigenvalue is larger
+        M = self._without_u(M / size) - 2 * np.outer(self.u, self.u)  # so u's is the least
         count = min(count, n - 1)
         values, vectors = eigh(M, subset_by_index=(n - count, n - 1))
         if len(values) < count:  # LAPACK's subset can come back short where eigenvalues are equal
@@ -170,14 +207,15 @@ class Relaxation:
         return values[-count:] * size, vectors[:, -count:]
 
 
-def _whole(lower: Floats) -> Floats:
+def _symmetric(lower: Floats) -> Floats:
     """Return the symmetric matrix with this lower triangle."""
     return lower + np.tril(lower, -1).T
 
 
-def _shares(values: Floats, total: int) -> Floats:
+def _clip_to_sum(values: Floats, total: int) -> Floats:
     """Shift the values and clip them to [0, 1], so that they sum to `total`."""
     shifts = np.sort(np.concatenate([values, values - 1]))
     sums = (values - shifts[:, None]).clip(0, 1).sum(axis=1)
-    shares: Floats = (values - np.interp(-total, -sums, shifts)).clip(0, 1)
-    return shares
+    shift = np.interp(-total, -sums, shifts)  # the sum is linear between those shifts
+    clipped: Floats = (values - shift).clip(0, 1)
+    return clipped

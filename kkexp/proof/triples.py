@@ -3,18 +3,23 @@
 A triple (a, b, c) asks for T_aa + T_bc − T_ab − T_ac ≥ 0, where T_ab = Z_ab / (s_a s_b).
 """
 
+from typing import Any
+
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints, blocks
 
-NEW, KEPT = 15, 400
-"""For each row of the data: the triples that a renewal adds, and the most that there can be."""
+NEW_PER_ROW = 15
+"""The triples that a renewal adds for each row of the data. Each one slows every step."""
 
-TRIED = 200
+MOST_PER_ROW = 400
+"""The most triples that there can be for each row, which keeps their memory linear in n."""
+
+TRIED_AS_C = 200
 """How many rows are tried as c, for each a and b. A renewal costs this many times n²."""
 
-TURNS = 5
-"""Gradient steps for one projection. They start where the last projection ended."""
+GRADIENT_STEPS = 5
+"""The steps of one projection. So few will do, since they start where the last one ended."""
 
 
 class Triples:
@@ -28,18 +33,27 @@ class Triples:
         from scipy.sparse import csr_array
 
         self.s, self.rows, self.y = s, rows, y
-        first, second = rows[:, [0, 1, 0, 0]], rows[:, [0, 2, 1, 2]]
-        places = np.maximum(first, second) * len(s) + np.minimum(first, second)
-        self.entries, columns = np.unique(places.ravel(), return_inverse=True)
-        layout = columns.astype(np.int32), np.arange(0, places.size + 1, 4, dtype=np.int32)
-        sizes, shape = s[rows[:, :1]] ** 2 / (s[first] * s[second]), (len(y), len(self.entries))
-        self.G, halved, sides = (
-            csr_array(((sizes * signs).ravel(), *layout), shape)
-            for signs in ([1, 1, -1, -1], [1, 0.5, -0.5, -0.5], [0, 1, 1, 1])
+        # A triple's four terms are at (a, a), (b, c), (a, b) and (a, c).
+        i, j = rows[:, [0, 1, 0, 0]], rows[:, [0, 2, 1, 2]]
+        flat_places = np.maximum(i, j) * len(s) + np.minimum(i, j)
+        self.entries, columns = np.unique(flat_places.ravel(), return_inverse=True)
+        columns = columns.astype(np.int32)
+        row_starts = np.arange(0, flat_places.size + 1, 4, dtype=np.int32)
+        magnitudes = s[rows[:, :1]] ** 2 / (s[i] * s[j])
+
+        def matrix(factors: list[float]) -> Any:
+            values = (magnitudes * factors).ravel()
+            return csr_array((values, columns, row_starts), (len(y), len(self.entries)))
+
+        self.G = matrix([1, 1, -1, -1])
+        # An entry off the diagonal shares y with its mirror image.
+        self.G_transposed = matrix([1, 0.5, -0.5, -0.5]).T
+        off_diagonal = matrix([0, 1, 1, 1])
+        self.step_sizes = 2 / (off_diagonal @ off_diagonal.sum(axis=0))
+        # The triples of one a are consecutive, and make a group.
+        _, self.group_starts, self.group_sizes = np.unique(
+            rows[:, 0], return_index=True, return_counts=True
         )
-        self.spread = halved.T  # Gᵀ: an entry off the diagonal shares y with its mirror image
-        self.stride = 2 / (sides @ sides.sum(axis=0))
-        _, self.starts, self.counts = np.unique(rows[:, 0], return_index=True, return_counts=True)
 
     def project(self, v: Floats) -> Floats:
         """Return the nearest values to v, at `entries`, that are not negative and obey the triples.
@@ -47,50 +61,67 @@ class Triples:
         They are max(v + Gᵀy, 0) for the y ≥ 0 that makes them least, which an accelerated
         projected gradient approaches.
         """
-        ahead = self.y
-        for turn in range(TURNS):
-            y = self._descend(ahead, self.G @ np.maximum(v + self.spread @ ahead, 0))
-            self.y, ahead = y, y + (turn + 1) / (turn + 4) * (y - self.y)
-        nearest: Floats = np.maximum(v + self.spread @ self.y, 0)
-        return nearest
+        extrapolated = self.y
+        for step in range(GRADIENT_STEPS):
+            gradient = self.G @ self._values(v, extrapolated)
+            y = self._descend(extrapolated, gradient)
+            momentum = (step + 1) / (step + 4)
+            extrapolated = y + momentum * (y - self.y)
+            self.y = y
+        return self._values(v, self.y)
+
+    def _values(self, v: Floats, y: Floats) -> Floats:
+        """Return max(v + Gᵀy, 0)."""
+        values: Floats = self.G_transposed @ y
+        values += v
+        return np.maximum(values, 0, out=values)
 
     def _descend(self, y: Floats, gradient: Floats) -> Floats:
         """Return y after one step.
 
-        Hundreds of triples share each Z_aa, which would force a tiny stride. So the stride allows
+        Hundreds of triples share each Z_aa, which would force a tiny step. So the step sizes allow
         for the other entries only, and Newton's method finds how far the step raises each Z_aa.
         """
-        moved = free = y - self.stride * gradient
-        before = np.add.reduceat(y, self.starts)
+        uncorrected = y - self.step_sizes * gradient
+        corrected = uncorrected
+        sums_before = np.add.reduceat(y, self.group_starts)
         for _ in range(3):
-            active = (moved > 0).astype(float)
-            rise = np.add.reduceat(free * active, self.starts) - before
-            rise /= 1 + np.add.reduceat(self.stride * active, self.starts)
-            moved = free - self.stride * np.repeat(rise, self.counts)
-        clipped: Floats = np.maximum(moved, 0)
+            is_active = (corrected > 0).astype(float)
+            rises = np.add.reduceat(uncorrected * is_active, self.group_starts) - sums_before
+            rises /= 1 + np.add.reduceat(self.step_sizes * is_active, self.group_starts)
+            corrected = uncorrected - self.step_sizes * np.repeat(rises, self.group_sizes)
+        clipped: Floats = np.maximum(corrected, 0)
         return clipped
 
     def renewed(self, Z: Floats, rng: np.random.Generator) -> "Triples":
         """Return the triples that are in use, and some new ones that Z (n, n) violates."""
-        n, used = len(Z), self.y > 0
-        new = rng.permutation(violated(Z / np.outer(self.s, self.s), rng))[: KEPT * n - used.sum()]
-        rows, y = np.vstack([self.rows[used], new]), np.append(self.y[used], np.zeros(len(new)))
-        distinct = np.unique(rows @ [n * n, n, 1], return_index=True)[1]
-        return Triples(self.s, rows[distinct], y[distinct])
+        n = len(Z)
+        in_use = self.y > 0
+        room = MOST_PER_ROW * n - in_use.sum()
+        new = rng.permutation(violated(Z / np.outer(self.s, self.s), rng))[:room]
+        rows = np.vstack([self.rows[in_use], new])
+        y = np.append(self.y[in_use], np.zeros(len(new)))
+        sorted_distinct = np.unique(rows @ [n * n, n, 1], return_index=True)[1]
+        return Triples(self.s, rows[sorted_distinct], y[sorted_distinct])
 
 
-def violated(exact: Floats, rng: np.random.Generator) -> Ints:
+def violated(exact_T: Floats, rng: np.random.Generator) -> Ints:
     """Return triples that T violates: for each a, a few b by squared violation, and the worst c."""
-    T = (exact / exact.max()).astype(np.float32)
+    T = (exact_T / exact_T.max()).astype(np.float32)
     T[np.abs(T) < 1e-20] = 0  # subnormal numbers are slow
-    every, found = np.arange(len(T)), []
-    for part in blocks(len(T), 16):
-        tried = rng.permutation(len(T))[:TRIED]
+    n = len(T)
+    every = np.arange(n)
+    triples = []
+    for part in blocks(n, 16):  # these values of a share the rows that are tried as c
+        tried = rng.permutation(n)[:TRIED_AS_C]
         columns = np.ascontiguousarray(T[:, tried])
         for a in every[part]:
-            c = tried[(columns[a] - columns).argmax(axis=1)]
-            excess = (T[a] + T[a, c] - T[every, c] - T[a, a]).astype(float)
-            b = np.flatnonzero((excess > 1e-6 * T[a, a]) & (every != a) & (c != a) & (c != every))
-            b = b[np.argsort(rng.exponential(size=len(b)) / excess[b] ** 2)[:NEW]]
-            found.append([np.full(len(b), a), np.minimum(b, c[b]), np.maximum(b, c[b])])
-    return np.hstack(found).T
+            c = tried[(columns[a] - columns).argmax(axis=1)]  # for every b
+            violations = (T[a] + T[a, c] - T[every, c] - T[a, a]).astype(float)
+            all_differ = (every != a) & (c != a) & (c != every)
+            b = np.flatnonzero((violations > 1e-6 * T[a, a]) & all_differ)
+            # The least of these keys are a weighted draw without replacement.
+            keys = rng.exponential(size=len(b)) / violations[b] ** 2
+            b = b[np.argsort(keys)[:NEW_PER_ROW]]
+            triples.append([np.full(len(b), a), np.minimum(b, c[b]), np.maximum(b, c[b])])
+    return np.hstack(triples).T

@@ -82,6 +82,7 @@ def test_ulimit_limits_what_is_free(flag):
 
 @linux
 @pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.slow
 def test_a_matrix_over_ulimit_is_streamed(tmp_path, jobs):
     words = f"-m kkexp dataset.n_samples=15000 h=1 seeds=11 max_iter=1 jobs={jobs}".split()
     done = under_ulimit("-v", *words, cwd=tmp_path)
@@ -125,6 +126,7 @@ def test_blas_is_held_until_the_last_thread_is_done(first_out):
         assert blas_threads() == {2}
 
 
+@pytest.mark.slow
 def test_fits_in_threads_leave_blas_as_it_was_and_free_to_limit():
     code = """
 import numpy as np

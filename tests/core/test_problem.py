@@ -9,9 +9,10 @@ from threadpoolctl import threadpool_limits
 from kkexp.core import machine
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.method import Method
-from kkexp.core.problem import Problem, earliest_least, streaming_pays
+from kkexp.core.problem import Problem, earliest_least
 from kkexp.core.seeding import STARTS
 from kkexp.core.spaces import Stored, Streamed
+from kkexp.core.storage import streaming_pays
 from kkexp.data.generators import circles
 from kkexp.errors import InputError
 
@@ -30,7 +31,7 @@ def solve(X, seeds=range(1), memory=None, **options):
 
 
 @pytest.mark.parametrize("init", STARTS)
-@pytest.mark.parametrize("kernel", ["gaussian", "laplacian", "polynomial", "linear"])
+@pytest.mark.parametrize("kernel", ["gaussian", "laplacian", "polynomial", "linear", "cosine"])
 @pytest.mark.parametrize("k", [1, 2, 5, 17])
 def test_runs_are_the_oracles(kernel, init, k):
     X = np.random.default_rng(k).normal(1, 1, (45, 3))

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import oracle
 import pytest
+from scipy.sparse import csc_matrix
 from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_distances
@@ -13,6 +14,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import check_estimator
 
 import kkexp
@@ -29,6 +31,7 @@ def column(*values):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("options", [{}, {"solver": "refined"}, {"kernel": "linear"}])
+@pytest.mark.slow
 def test_scikit_learns_checks(options):
     check_estimator(KernelKMeans(**options))
 
@@ -39,7 +42,7 @@ def test_it_agrees_with_the_runner():
     assert model.inertia_ == pytest.approx(runs["objective"].min(), rel=1e-12)
 
 
-@pytest.mark.parametrize("kernel", ["gaussian", "laplacian", "polynomial", "linear"])
+@pytest.mark.parametrize("kernel", ["gaussian", "laplacian", "polynomial", "linear", "cosine"])
 def test_new_points_are_measured_in_feature_space(kernel):
     old, K = IRIS[::3], oracle.kernel_matrix(np.vstack([IRIS[::3], IRIS[1::15]]), kernel)
     model = pickle.loads(pickle.dumps(KernelKMeans(3, kernel=kernel).fit(old)))
@@ -245,3 +248,43 @@ def test_a_useful_kernel_is_not():
 def test_importing_kkexp_is_light():
     code = "import sys, kkexp; kkexp.run; print({'sklearn', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"h": 3},
+        {"h": "auto"},
+        {"h": 3, "cut": "normalized"},
+        {"h": 3, "n_landmarks": 20},
+        {"kernel": "linear"},
+        {"kernel": "cosine"},
+        {"kernel": "polynomial", "gamma": 0.1},
+    ],
+)
+@pytest.mark.parametrize("rows", [40, 90])  # fewer and more than the columns
+def test_sparse_and_dense_rows_can_be_mixed(options, rows):
+    digits = load_digits().data / 16
+    old, new, weights = digits[:rows], digits[100:120], np.arange(rows) % 3
+    wanted = KernelKMeans(3, n_init=2, **options).fit(old, sample_weight=weights)
+    model = KernelKMeans(3, n_init=2, **options).fit(csc_matrix(old), sample_weight=weights)
+    assert model.labels_.tolist() == wanted.labels_.tolist()
+    assert model.inertia_ == pytest.approx(wanted.inertia_)
+    for fitted, points in ((model, csc_matrix(new)), (model, new), (wanted, csc_matrix(new))):
+        assert fitted.predict(points).tolist() == wanted.predict(new).tolist()
+        assert fitted.transform(points) == pytest.approx(wanted.transform(new))
+        assert fitted.score(points) == pytest.approx(wanted.score(new))
+
+
+@pytest.mark.parametrize("kernel", ["laplacian", "local", "precomputed", rbf_kernel])
+def test_a_kernel_that_needs_dense_rows_says_so(kernel):
+    model = KernelKMeans(2, kernel=kernel)
+    assert not get_tags(model).input_tags.sparse
+    with pytest.raises(ValueError, match="does not take sparse data"):
+        model.fit(csc_matrix(np.eye(4)))
+
+
+def test_a_warning_points_at_the_callers_line():
+    with pytest.warns(UserWarning) as caught:
+        KernelKMeans(3, max_iter=1, h=100).fit(IRIS)
+    assert [warning.filename for warning in caught] == [__file__, __file__]

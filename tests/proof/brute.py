@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import cosine_similarity
 
 from kkexp.core.method import Method
 
@@ -20,6 +21,10 @@ def partitions(n, k):
 def kernel_matrix(X, method):
     if method.kernel == "linear":
         return X @ X.T
+    if method.kernel == "precomputed":
+        return X
+    if method.kernel == "cosine":
+        return cosine_similarity(X)
     if method.kernel == "polynomial":
         return (method.gamma * X @ X.T + method.coef0) ** method.degree
     if method.kernel == "laplacian":

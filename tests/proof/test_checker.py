@@ -55,8 +55,7 @@ def test_a_triple_adds_its_form_to_the_matrix():
 
 @pytest.mark.parametrize(
     ("kernel", "cut"),
-    [(name, "none") for name in KERNELS]
-    + [(name, "normalized") for name in KERNELS if name != "linear"],
+    [(name, "none") for name in KERNELS] + [(name, "normalized") for name in KERNELS],
 )
 def test_the_objective_is_the_one_that_kkexp_reports(kernel, cut):
     X = np.random.default_rng(0).random((30, 3))[np.r_[:30, :5]]
@@ -120,7 +119,7 @@ def test_a_missing_array_is_rejected(name):
         verify(LINE, 2, rest, kernel="linear")
 
 
-@pytest.mark.parametrize("settings", [{"kernel": "cosine"}, {"kernel": "linear", "cut": "ratio"}])
+@pytest.mark.parametrize("settings", [{"kernel": "sigmoid"}, {"kernel": "linear", "cut": "ratio"}])
 def test_unknown_settings_are_rejected(settings):
     with pytest.raises(ValueError, match="unknown"):
         verify(LINE, 2, certificate(), **settings)

@@ -3,13 +3,14 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.sparse import coo_matrix
 from threadpoolctl import threadpool_limits
 
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.method import Method
 from kkexp.core.problem import Problem, Run
 from kkexp.data.generators import circles, iris, moons
-from kkexp.proof import candidate
+from kkexp.proof import incumbent
 from kkexp.proof import prove as module
 from kkexp.proof.prove import check, prove
 
@@ -17,7 +18,7 @@ RINGS = circles(400, 5, 0, 3)
 
 
 def from_nothing(X, method, **options):
-    return prove(X, method, np.zeros(len(X), int), **options)
+    return prove(X, method, np.zeros(X.shape[0], int), **options)
 
 
 @pytest.mark.parametrize(("k", "optimum"), [(1, 681.3706), (2, 152.3480), (3, 78.8514)])
@@ -49,14 +50,14 @@ def test_a_normalised_cut_is_bounded_on_its_reported_scale():
 @pytest.mark.parametrize("cut", ["none", "normalized"])
 def test_merged_duplicates_keep_their_own_rows(cut):
     X = np.repeat(moons(12, 0, 0.1).X, np.arange(12) % 4 + 2, axis=0)
-    assert Problem(X, Method(k=2)).became is not None
+    assert Problem(X, Method(k=2)).point_of_row is not None
     proof = from_nothing(X, Method(k=2, cut=cut))
     assert proof.proved
     assert proof.certificate["pairs"].shape == (len(X), len(X))
 
 
 def test_rounding_the_relaxation_replaces_a_poor_candidate(monkeypatch):
-    monkeypatch.setattr(candidate, "RESTARTS", 0)
+    monkeypatch.setattr(incumbent, "RESTARTS", 0)
     monkeypatch.setattr(Problem, "improve", lambda self, labels, seed: Run(labels, np.nan))
     X = circles(80, 5, 0, 3).X
     halves = (X[:, 0] > 0).astype(int)
@@ -125,3 +126,39 @@ def test_large_data_needs_a_definite_kernel_and_room_for_k_clusters(monkeypatch,
 def test_importing_the_package_loads_no_scipy():
     code = "import sys, kkexp.proof.prove; sys.exit('scipy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("cut", ["none", "normalized"])
+def test_a_precomputed_matrix_is_proved_as_its_formula_is(cut):
+    X, method = moons(40, 0, 0.1).X, Method(k=2, cut=cut, h=0.4)
+    K, given = Problem(X, method).kernel_matrix(), Method(k=2, cut=cut, kernel="precomputed")
+    proof = from_nothing(K, given)
+    assert proof.proved and proof.objective == pytest.approx(from_nothing(X, method).objective)
+    assert check(K, given, proof.certificate)[1:] == (proof.bound, True)
+    assert check(X, method, proof.certificate).unique
+    assert not check(np.roll(K, 1, axis=(0, 1)), given, proof.certificate).unique
+
+
+@pytest.mark.parametrize("memory", [None, 4e-5])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"cut": "normalized"},
+        {"kernel": "linear"},
+        {"kernel": "cosine"},
+        {"kernel": "polynomial"},
+    ],
+)
+def test_sparse_rows_get_the_dense_proof(options, memory):
+    rng = np.random.default_rng(0)
+    X = rng.random((24, 30)) * (rng.random((24, 30)) < 0.2)
+    X[:12, :2] += 1
+    X[5] = 0
+    method = Method(k=2, **options)
+    wanted = from_nothing(X, method, steps=50, memory=memory)
+    proof = from_nothing(coo_matrix(X), method, steps=50, memory=memory)
+    assert (proof.kind, proof.proved) == ("blocks" if memory else "full", wanted.proved)
+    assert (proof.objective, proof.bound) == pytest.approx((wanted.objective, wanted.bound), 1e-4)
+    if proof.certificate:
+        assert check(X, method, proof.certificate).bound == pytest.approx(proof.bound, rel=1e-10)

@@ -7,14 +7,14 @@ import pytest
 from proof.brute import partitions, scores, tiny
 
 from kkexp.core.method import Method
-from kkexp.proof import candidate
+from kkexp.proof import incumbent
 from kkexp.proof.prove import check, prove
 
 
 @pytest.fixture(autouse=True)
 def weak_search(monkeypatch):
     """With no restarts the solver often starts from a partition that it must not prove."""
-    monkeypatch.setattr(candidate, "RESTARTS", 0)
+    monkeypatch.setattr(incumbent, "RESTARTS", 0)
 
 
 def assert_sound(X, method, labels, bound, proved):
@@ -28,6 +28,7 @@ def assert_sound(X, method, labels, bound, proved):
     return objectives.min()
 
 
+@pytest.mark.slow
 def test_proofs_of_tiny_problems_are_sound_and_most_succeed():
     proved = 0
     for seed in range(300):
@@ -40,6 +41,7 @@ def test_proofs_of_tiny_problems_are_sound_and_most_succeed():
     assert proved >= 150
 
 
+@pytest.mark.slow
 def test_no_multipliers_prove_a_worse_partition():
     """Start from a real certificate, which is tight, and change the candidate, τ and N."""
     for seed in range(300, 360):
@@ -65,6 +67,7 @@ def test_a_tie_is_never_proved_though_its_gap_closes(kernel, scale):
     assert proof.gap < 1e-6
 
 
+@pytest.mark.slow
 def test_the_sum_of_block_bounds_is_sound():
     blocked = 0
     for seed in range(400, 480):
@@ -76,3 +79,19 @@ def test_the_sum_of_block_bounds_is_sound():
             assert not proof.proved
             blocked += 1
     assert blocked >= 25
+
+
+@pytest.mark.parametrize("cut", ["none", "normalized"])
+def test_proofs_of_any_given_matrix_are_sound(cut):
+    """These are indefinite, and symmetric only as far as float32 would make them."""
+    proved = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        K = rng.random((6, 6))
+        K = K + K.T + 1e-6 * rng.random((6, 6))
+        method = Method(k=2 + seed % 2, kernel="precomputed", cut=cut)
+        proof = prove(K, method, np.zeros(6, int), steps=100)
+        assert_sound(K, method, proof.labels, proof.bound, proof.proved)
+        assert check(K, method, proof.certificate).objective == pytest.approx(proof.objective, 1e-9)
+        proved += proof.proved
+    assert proved >= 10
