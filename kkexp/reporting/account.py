@@ -1,6 +1,6 @@
-"""The reader's findings as sentences."""
+"""The reader's facts as sentences. A code stays here for as long as stored folders may hold it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from kkexp.data.read.reading import Fact
@@ -11,12 +11,18 @@ FORMS = {
     "arff": N_("ARFF, {encoding}"),
     "workbook": N_("sheet '{sheet}'"),
     "npy": N_("NumPy array"),
+    "npz": N_("NumPy arrays"),
+    "mat": N_("MATLAB file"),
+    "parquet": N_("Parquet file"),
 }
 TRAITS = {
     "guessed": N_("a guess that encoding= overrules"),
     "ragged": N_("a run of tabs or spaces counts as one tab"),
     "no_header": N_("no header"),
     "decimal_comma": N_("decimal comma"),
+    "sparse": N_("sparse"),
+    "merged": N_("a merged cell counts in each of its rows"),
+    "hidden_sheets": N_("hidden sheets are passed over"),
 }
 COLUMNS = {
     "empty": N_("Left out column '{column}': empty."),
@@ -27,6 +33,7 @@ COLUMNS = {
     "constant": N_("Left out column '{column}': the same in every row."),
     "not_named": N_("Left out column '{column}': not in features=."),
     "excluded": N_("Left out column '{column}': in exclude=."),
+    "described": N_("Column '{column}' describes the clusters, and does not shape them."),
     "not_needed": N_("Left out column '{column}': the model does not use it."),
 }
 ROWS = {
@@ -36,6 +43,7 @@ ROWS = {
     "beside": N_("Left out what stands apart, beside the table, on {lines}."),
     "stray": N_("Left out {lines}: a lone cell under the table."),
     "above": N_("Left out {lines}: above the table."),
+    "size": N_("Left out {lines}: the size of the table."),
     "units": N_("Left out {lines}: a second header, or units."),
     "misfit": N_("Left out {lines}: {names} names for {width} columns."),
     "header": N_("Left out {lines}: the header again."),
@@ -74,13 +82,31 @@ DOUBTS = {
         "'{column}' is a feature. If it holds the true classes, give label='{column}'."
     ),
     "few_values": N_(
-        "with so few values in {columns}, the gaps between them may be taken for "
+        "with so few values in {columns}, the empty space between them may pass for "
         "clusters. To leave out a code or a year, give exclude={exclude}."
     ),
     "unlabelled": N_("no label on {lines}: clustered, but not scored."),
     "spellings": N_(
         "the labels {labels} count as different classes. If they are one, spell them alike."
     ),
+    "unseen": N_(
+        "'{column}' has values that the model does not know, in {n_rows} of the rows: {values}. "
+        "They count as none of its categories."
+    ),
+    "percent": N_(
+        "'{column}' has percent signs either here or in the fitted table, but not in both. 5% is "
+        "read as 0.05, so check that '{example}' is on the same scale."
+    ),
+    "other_width": N_(
+        "it has no header, and {width} columns, unlike the fitted table. Check that {columns}, "
+        "counted from the left, are still the features."
+    ),
+    "distances": N_(
+        "it looks like a table of distances. Each row is taken as a point, and its distances as "
+        "its features."
+    ),
+    "hidden_rows": N_("the workbook hides {lines}. Hidden rows are used like any other."),
+    "hidden_columns": N_("the workbook hides the columns {columns}. They are read like any other."),
     "spread": N_(
         "the spread of '{column}' dwarfs the rest. To weigh all features alike, give "
         "scale=standard."
@@ -89,52 +115,93 @@ DOUBTS = {
 SEPARATORS = (N_("comma"), N_("semicolon"), N_("tab"), N_("pipe"), N_("space"))
 
 
-def _lines(numbers: Sequence[int]) -> str:
-    one, several = N_("line {numbers}"), N_("lines {numbers}")
-    return _(several if len(numbers) > 1 else one, numbers=listed(sorted(numbers)))
-
-
-def _quoted(names: Iterable[str]) -> list[str]:
-    return [f"'{name}'" for name in names]
-
-
-LISTS: dict[str, Callable[[Any], str]] = {
-    "lines": _lines,
-    "columns": lambda names: listed(_quoted(names), 30),
-    "labels": lambda names: _(" and ").join(_quoted(names)),
-}
+MOST_COLUMNS_LISTED = 100
+"""The account is where a user looks a column up, so its lists are long."""
 
 
 def account(facts: Fact) -> list[str]:
     """Say what was read and what was left out, from a reading's facts."""
-    form, columns, rows = facts["form"], facts["columns_left_out"], facts["rows_left_out"]
-    said = [_source(facts), _("Features: {columns}.", columns=listed(facts["features"], 100))]
-    if texts := [name for name, kind in facts["features"].items() if kind == "text"]:
-        said.append(
-            _("Text features, each weighing as one column: {columns}.", columns=listed(texts, 100))
-        )
+    sentences = [_source(facts), *_features(facts)]
+    for name, conversion in facts.get("conversions", {}).items():
+        sentences.append(_conversion(name, conversion))
     if facts["label"]:
-        said.append(_("True labels, for scoring only: {column}.", column=facts["label"]))
-    said += [_(COLUMNS[why["code"]], column=name, **why) for name, why in columns.items()]
-    said += [_(ROWS[code], lines=_lines(at), **form) for code, at in rows.items()]
-    if gaps := [_("{n:,} in '{column}'", n=n, column=name) for name, n in facts["gaps"].items()]:
-        said.append(_("Missing values that are filled in: {gaps}.", gaps=listed(gaps, 100)))
-    return said
+        sentences.append(_("True labels, for scoring only: {column}.", column=facts["label"]))
+    for name, why in facts["columns_left_out"].items():
+        sentences.append(_(COLUMNS[why["code"]], column=name, **why))
+    for reason, lines in facts["rows_left_out"].items():
+        sentences.append(_(ROWS[reason], lines=_lines(lines), **facts["form"]))
+    counts = [_("{n:,} in '{column}'", n=n, column=name) for name, n in facts["gaps"].items()]
+    if counts:
+        listing = listed(counts, MOST_COLUMNS_LISTED)
+        sentences.append(_("Missing values that are filled in: {gaps}.", gaps=listing))
+    return sentences
 
 
 def doubts(facts: Fact) -> list[str]:
     """Say what may have been misread, each with its remedy."""
-    return [
-        _(DOUBTS[doubt["code"]], **{k: LISTS.get(k, str)(v) for k, v in doubt.items()})
-        for doubt in facts["doubts"]
-    ]
+    sentences = []
+    for doubt in facts["doubts"]:
+        fields = {key: _field_text(key, value) for key, value in doubt.items()}
+        sentences.append(_(DOUBTS[doubt["code"]], **fields))
+    return sentences
 
 
 def _source(facts: Fact) -> str:
-    form, n = facts["form"], facts["n_rows"]
-    rows = _("1 row") if n == 1 else _("{n:,} rows", n=n)
+    form = dict(facts["form"])
+    rows = _("1 row") if facts["n_rows"] == 1 else _("{n:,} rows", n=facts["n_rows"])
     if form["kind"] == "frame":
         return _("Read {rows} from a DataFrame.", rows=rows)
-    form = form | ({"sep": _(form["sep"])} if form.get("sep") in SEPARATORS else {})
-    how = [_(FORMS[form["kind"]], **form), *(_(TRAITS[key]) for key in TRAITS if form.get(key))]
+    if form.get("sep") in SEPARATORS:
+        form["sep"] = _(form["sep"])
+    how = [_(FORMS[form["kind"]], **form)]
+    how += [_(words) for trait, words in TRAITS.items() if form.get(trait)]
     return _("Read {rows} from {file} ({how}).", rows=rows, file=facts["file"], how=listed(how))
+
+
+def _features(facts: Fact) -> list[str]:
+    form, kinds = facts["form"], facts["features"]
+    if "variables" in form:
+        n_columns = len(kinds) or form["n_columns"]  # those of a sparse matrix are not listed
+        names = listed(form["variables"])
+        return [_("Features: {n:,} columns of {variables}.", n=n_columns, variables=names)]
+    sentences = [_("Features: {columns}.", columns=listed(kinds, MOST_COLUMNS_LISTED))]
+    texts = [name for name, kind in kinds.items() if kind == "text"]
+    if texts:
+        names = listed(texts, MOST_COLUMNS_LISTED)
+        sentences.append(_("Text features, each weighing as one column: {columns}.", columns=names))
+    if facts.get("categories_are_features"):
+        sentences.append(_("They are features because they far outnumber the numeric columns."))
+    return sentences
+
+
+def _conversion(name: str, conversion: Fact) -> str:
+    if conversion["code"] == "date":
+        return _("Read the dates of '{column}' as days since 1970-01-01.", column=name)
+    if conversion["code"] == "ordered":
+        numbered = enumerate(conversion["levels"], conversion["first"])
+        codes = listed(f"{level} = {code}" for code, level in numbered)
+        return _("Read '{column}' in its order: {codes}.", column=name, codes=codes)
+    if conversion["sign"] == "%":
+        return _("Read the percentages of '{column}' as fractions: 5% is 0.05.", column=name)
+    return _("Read '{column}' as amounts in {sign}.", column=name, sign=conversion["sign"])
+
+
+def _field_text(key: str, value: Any) -> str:
+    """Word one field of a doubt."""
+    if key == "lines":
+        return _lines(value)
+    if key in ("columns", "values"):
+        return listed(_quoted(value), 30)
+    if key == "labels":
+        return _(" and ").join(_quoted(value))
+    return str(value)
+
+
+def _lines(numbers: Sequence[int]) -> str:
+    if len(numbers) > 1:
+        return _("lines {numbers}", numbers=listed(sorted(numbers)))
+    return _("line {numbers}", numbers=listed(numbers))
+
+
+def _quoted(names: Iterable[str]) -> list[str]:
+    return [f"'{name}'" for name in names]

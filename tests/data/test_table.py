@@ -10,7 +10,7 @@ import pytest
 from kkexp import InputError
 from kkexp.data.read import block
 from kkexp.data.read.file import file, read_rows, read_table
-from kkexp.data.read.source import Options, opened
+from kkexp.data.read.source import Expected, FormOptions, opened
 from kkexp.reporting.account import account, doubts
 
 NAN = np.nan
@@ -109,9 +109,9 @@ def test_a_table_without_numbers_is_clustered_by_its_categories(write, title, he
     assert reading.categories.shape == (15, 0)
 
 
-@pytest.mark.parametrize("form", ["{}%", "name {}"])
+@pytest.mark.parametrize("form", ["{} kg", "name {}"])
 def test_features_refuses_text_that_is_no_category(form):
-    n = 40 if "%" in form else 200
+    n = 40 if "kg" in form else 200
     with pytest.raises(InputError, match=f"'c' is text with {n} values"):
         read_table(measured(n).assign(c=[form.format(i) for i in range(n)]), features=["a", "c"])
 
@@ -150,7 +150,7 @@ def test_a_dataframe_of_any_types():
     assert list(reading.values) == ["0", "x cm", "mixed"]
     same(reading.values, [[1, 0.5, 1.125], [NAN, 1.5, 2.5], [30, NAN, NAN], [4, 2.5, 4]])
     same(reading.categories, [["True", "1"], ["False", "2"]] * 2)
-    assert reading.rows["id"].to_dict() == {1: 2**60 + 1, 2: 2**61, 3: 7, 4: 3}
+    assert reading.rows["id"].to_dict() == {1: str(2**60 + 1), 2: str(2**61), 3: "7", 4: "3"}
     assert (reading.y.tolist(), reading.classes) == ([0, -1, 1, 1], ("1", "2"))
     assert account(json.loads(json.dumps(reading.facts())))[0] == "Read 4 rows from a DataFrame."
     pd.testing.assert_frame_equal(frame, before)
@@ -165,7 +165,8 @@ def test_a_dataframe_of_any_types():
         (measured(), {"sep": ";"}, "sep= has no effect"),
         (measured(), {"missing": "mean"}, "impute"),
         (measured(), {"exclude": ["a", "b"]}, "'a' is in exclude="),
-        (np.zeros((3, 2)), {}, "path or a pandas DataFrame"),
+        ([[1, 2], [3, 4]], {}, "a list is not a table"),
+        (np.zeros((3, 2, 2)), {}, r"shape \(3, 2, 2\)"),
     ],
 )
 def test_what_cannot_be_used_is_named(source, options, message):
@@ -261,7 +262,7 @@ def test_the_quick_way_reads_what_the_usual_way_does(write, monkeypatch, sep, to
     rows = [f"{i:04},{v!r},{i % 2}.50{more}" for i, v in enumerate(measured(500)["a"])]
     rows[300] = rows[300] if odd is None else odd
     path = write("t.csv", (top + "\n".join(rows) + "\n" + end).replace(",", sep))
-    with opened(path, Options()) as (table, _):
+    with opened(path, FormOptions(), Expected()) as (table, _):
         assert bool(table.written) == (quick or (sep == " " and odd == "300,2.5,1.50,"))
     first = read_table(path, label=2, missing="drop")
     monkeypatch.setattr(block, "HEAD", 1000)

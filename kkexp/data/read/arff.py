@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kkexp.data.read.reading import Fact, Reading
 from kkexp.data.read.sheet import Rows, check_cells
-from kkexp.data.read.table import Table
+from kkexp.data.read.table import RawTable
 from kkexp.errors import InputError
 
 TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+""")
@@ -27,7 +27,7 @@ def is_arff(lines: list[str]) -> bool:
     return bool(re.match(r"@(relation|attribute)\s", first, re.IGNORECASE))
 
 
-def arff_table(lines: list[str], form: Fact, reading: Reading) -> Table:
+def arff_table(lines: list[str], form: Fact, reading: Reading) -> RawTable:
     """Read the declared columns. One that is not declared numeric is text, even {0, 1}."""
     reading.form = {"kind": "arff", **form}
     numbered, attributes = enumerate(map(str.strip, lines), 1), []
@@ -61,9 +61,11 @@ def arff_table(lines: list[str], form: Fact, reading: Reading) -> Table:
         rows[line] = cells
     if weighted:
         reading.doubts.append({"code": "weights", "lines": weighted})
-    table = Table.of_rows([attribute.name for attribute in attributes], rows)
-    table.text = {name for name, a in zip(table.cells, attributes, strict=True) if not a.numeric}
-    table.mark = "."
+    table = RawTable.of_rows([attribute.name for attribute in attributes], rows)
+    table.types = {
+        name: "nominal" for name, a in zip(table.cells, attributes, strict=True) if not a.numeric
+    }
+    table.decimal = "."
     return table
 
 

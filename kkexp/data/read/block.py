@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from kkexp.data.read.reading import Reading
-from kkexp.data.read.table import Table
+from kkexp.data.read.table import RawTable
 from kkexp.errors import InputError
 
 HEAD = 40
@@ -14,8 +14,8 @@ HEAD = 40
 
 
 def block_table(
-    lines: list[str], read: Callable[[list[str]], Table], reading: Reading
-) -> Table | None:
+    lines: list[str], read: Callable[[list[str]], RawTable], reading: Reading
+) -> RawTable | None:
     """Return what `read(lines)` would, with all rows converted by NumPy, or None if unsure."""
     if len(lines) < 10 * HEAD:
         return None
@@ -26,7 +26,7 @@ def block_table(
     start = head.lines[0] if head.lines else HEAD
     if start > HEAD / 4 or head.lines != list(range(start, HEAD + 1)):
         return None
-    if head.sep not in (",", "\t", " ") or head.mark == "," or "." not in lines[start - 1]:
+    if head.sep not in (",", "\t", " ") or head.decimal == "," or "." not in lines[start - 1]:
         return None  # a point might not be the decimal mark
     end = next(line for line in range(len(lines), 0, -1) if not lines[line - 1].isspace())
     body, sep = lines[start - 1 : end], None if head.sep == " " else head.sep

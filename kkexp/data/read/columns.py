@@ -1,219 +1,241 @@
-"""What each column of a table is for: a feature, a category, the rows' names, or nothing."""
+"""What each column of a table is for: a feature, a description of the clusters, or nothing."""
 
 import re
 from collections.abc import Collection, Sequence
-from functools import cache
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Floats
-from kkexp.data.read.classes import texts_of
-from kkexp.data.read.numbers import is_missing, is_number
-from kkexp.data.read.reading import Fact, Reading
-from kkexp.data.read.table import Table
-from kkexp.data.read.values import Values
+from kkexp.data.read.identifiers import (
+    ID_NAME,
+    MANY_ROWS,
+    Identifiers,
+    are_distinct_and_whole,
+    counts_rows,
+)
+from kkexp.data.read.numbers import has_unit, is_number
+from kkexp.data.read.reading import Fact
+from kkexp.data.read.values import Converter
 from kkexp.errors import InputError
 
-ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|idx|uid)|id[\W_].*|index|row([\W_]?(no|num|number))?|n[or]\.?|№"
-    r"|unnamed: \d+)|.*[a-z]I[Dd]|.*(编号|序号|学号)"
-)
-ROW_NAME = re.compile(r"(.*[\W_])?name|.*(姓名|名称)", re.IGNORECASE)
+Purpose = Literal["kernel_matrix", "experiment", "cluster", "default_rule"]
+"""What a table is read for. Each does more than the one before it:
+
+- "kernel_matrix" takes every numeric column.
+- "experiment" leaves out constants and clear IDs. It stays as it is, so that an experiment that
+  was stored without facts finds its columns again.
+- "cluster" also finds a counter out of order, and reads amounts, ordered categories and dates.
+- "default_rule" also makes features of categories that far outnumber the numeric columns.
+"""
+
+ColumnValues = dict[str, Floats | pd.Series]
+"""Columns by name: an array of numbers, or a Series of text."""
+
 LABEL_NAME = re.compile(r"\W*(labels?|class|target|cluster|species|标签|类别)", re.IGNORECASE)
-WITH_UNIT = re.compile(r"[-(<>~]?[$€£¥]? ?-?\d[\d.,]* ?[^\d\s:/-]{0,3}")
-FEW = 20
-"""The most values of a category."""
-MOST_LEVELS = 100
-"""The most values of a text feature. Each becomes a column."""
 
-Features = dict[str, Floats | pd.Series]
+MOST_CATEGORY_VALUES = 20
+"""Text with more values is not taken for a category unasked: no reader could take in its shares."""
+
+MOST_TEXT_FEATURE_VALUES = 100
+"""features= takes text with up to this many values, since each becomes a column."""
+
+CATEGORIES_PER_NUMBER = 3
+"""With this many categories for each numeric column, the numbers alone would miss the table."""
+
+MOST_CODE_VALUES = 5
+FEWEST_MEASUREMENT_VALUES = 20
+MOST_DOUBTED_CODES = 3
+"""A few columns with few values beside measurements are likely codes. Many of them are a survey."""
 
 
-class Columns:
-    """Sorts a table's columns, and notes in the reading why each other than a feature is left out.
+class ColumnChooser:
+    """Chooses the features, and notes in the reading why each other column is left out."""
 
-    With `any_order`, a column that counts the rows is looked for in any order and any place.
-    """
+    def __init__(self, converter: Converter, purpose: Purpose) -> None:
+        self.converter = converter
+        self.table = converter.table
+        self.reading = converter.reading
+        self.left_out = converter.reading.columns_left_out
+        self.purpose = purpose
+        self.for_cluster = purpose in ("cluster", "default_rule")
+        self.identifiers = Identifiers(converter, strict=not self.for_cluster)
 
-    def __init__(self, table: Table, reading: Reading, *, any_order: bool = True) -> None:
-        self.table, self.reading, self.any_order = table, reading, any_order
-        self.values, self.why = Values(table, reading), reading.columns_left_out
-        self.others = [name for name in table.cells if name != reading.label]
-        self.texts = cache(lambda name: texts_of(table.series(name)))
+    def leave_out(self, names: Collection[str], reason: str) -> None:
+        """Take columns out of the features."""
+        for name in self.table.cells:
+            if name in names and name != self.reading.label:
+                self.left_out[name] = {"code": reason}
 
-    def found(self, excluded: Collection[str], *, imputed: bool) -> Features:
-        """Return the columns of numbers that vary or, if there are none, the categories."""
-        self.why |= {name: {"code": "excluded"} for name in self.others if name in excluded}
-        for name in self._left():
-            if not self.values.is_numeric(name):
-                self.why[name] = self._why_text(name)
-            elif ID_NAME.fullmatch(name) and self._has_codes(name):
-                self.why[name] = {"code": "id"}
-        numbers = self._numbers(self._left())
+    def _remaining(self) -> list[str]:
+        label = self.reading.label
+        return [name for name in self.table.cells if name != label and name not in self.left_out]
+
+    def _becomes_numbers(self, name: str, *, dates: bool = False) -> bool:
+        """Say whether a column is read as numbers, and note the conversion that this takes."""
+        if self.for_cluster:
+            conversion = self.converter.as_ordered(name) or self.converter.as_amount(name)
+            if dates and not conversion:
+                conversion = self.converter.as_date(name)
+            if conversion:
+                self.reading.conversions[name] = conversion
+                return True
+        return self.converter.is_numeric(name)
+
+    def default_features(self, *, imputed: bool) -> ColumnValues:
+        """Return the numeric columns that vary, and the categories where those are too few."""
+        for name in self._remaining():
+            if not self._becomes_numbers(name):
+                self.left_out[name] = self._why_not_numbers(name)
+            elif name not in self.reading.conversions and self.identifiers.is_code_id(name):
+                self.left_out[name] = {"code": "id"}
+        numbers = self.converter.numbers(self._remaining(), offer_exclude=True)
+        self._leave_out_ids_and_constants(numbers, imputed)
+        numbers = {name: numbers[name] for name in self._remaining()}
+
+        categories = self._categories()
+        if numbers and self.purpose == "default_rule":
+            outnumber = len(categories) >= CATEGORIES_PER_NUMBER * len(numbers)
+            self.reading.categories_are_features = outnumber
+        if not numbers or self.reading.categories_are_features:
+            self._take_back(categories)
+        features = self._with_texts(self._remaining(), numbers)
+        self._doubt_id(numbers)
+        if not self._doubt_label(features):
+            self._doubt_codes(numbers)
+        return features
+
+    def _leave_out_ids_and_constants(self, numbers: dict[str, Floats], imputed: bool) -> None:
+        plain = [name for name in numbers if name not in self.reading.conversions]
         for name, values in numbers.items():
             known = values[~np.isnan(values)] if imputed else values
-            if self._is_id(name, values):
-                self.why[name] = {"code": "counter"}
+            is_plain = name not in self.reading.conversions
+            if is_plain and self.identifiers.is_number_id(name, values):
+                self.left_out[name] = {"code": "counter"}
             elif (known == known[0]).all():
-                self.why[name] = {"code": "constant"}
-        counters = [name for name in self._left() if self.any_order and _counts(numbers[name])]
-        if len(counters) < len(self._left()):
-            self.why |= {name: {"code": "counter"} for name in counters}
-        if self._left():
-            self._doubt({name: numbers[name] for name in self._left()})
-            return {name: numbers[name] for name in self._left()}
-        categories = self.categories()
-        for name in categories:
-            del self.why[name]
-        doubts = self.reading.doubts  # none about leaving out what is now a feature
-        doubts[:] = [doubt for doubt in doubts if doubt.get("column") not in categories]
-        self._doubt_label(categories)
-        return {name: self.texts(name) for name in categories}
+                self.left_out[name] = {"code": "constant"}
+        if not self.for_cluster:
+            return
+        counters = [n for n in plain if n not in self.left_out and counts_rows(numbers[n])]
+        if len(counters) < len(self._remaining()):
+            self.leave_out(counters, "counter")
 
-    def named(self, wanted: Sequence[str], excluded: Collection[str]) -> Features:
-        """Return these columns, as numbers if they are, and else as text."""
-        if self.reading.label in wanted:
-            raise InputError(f"'{self.reading.label}' is the label. Take it out of features=.")
-        self.why |= {name: {"code": "not_named"} for name in self.others if name not in wanted}
-        self.why |= {name: {"code": "excluded"} for name in self.others if name in excluded}
-        numbers = self._numbers([name for name in self._left() if self.values.is_numeric(name)])
-        for name in [name for name in self._left() if name not in numbers]:
-            example, count = self._example(name), self.texts(name).nunique()
-            if example is None:
-                self.why[name] = self._why_text(name)
-            elif count > MOST_LEVELS or (WITH_UNIT.fullmatch(example) and self._is_amount(name)):
-                raise InputError(
-                    f"column '{name}' is text with {count:,} values, such as '{example[:40]}'. "
-                    "Write it as plain numbers or as a few categories, or take it out of features=."
-                )
-        kept = [name for name in wanted if name not in self.why]
-        return {name: numbers[name] if name in numbers else self.texts(name) for name in kept}
+    def _take_back(self, names: list[str]) -> None:
+        """Make features of columns that were left out, and withdraw the doubts about that."""
+        for name in names:
+            del self.left_out[name]
+        doubts = self.reading.doubts
+        self.reading.doubts = [doubt for doubt in doubts if doubt.get("column") not in names]
 
-    def given(self, kinds: dict[str, str]) -> Features:
-        """Return these columns, each as "number" or "text", whatever it holds."""
-        self.why |= {name: {"code": "not_needed"} for name in self.others if name not in kinds}
-        numbers = self.values.numbers({n: "Correct it." for n in kinds if kinds[n] == "number"})
-        return {name: numbers[name] if name in numbers else self.texts(name) for name in kinds}
+    def _with_texts(self, names: Sequence[str], numbers: dict[str, Floats]) -> ColumnValues:
+        return {n: numbers[n] if n in numbers else self.converter.texts(n) for n in names}
 
-    def categories(self) -> list[str]:
-        """Name the text columns with few values, among those that are not features."""
-        unused = [name for name, why in self.why.items() if why["code"] in ("text", "not_named")]
-        return [name for name in unused if not self.values.is_numeric(name) and self._is_few(name)]
+    def named_features(self, wanted: Sequence[str]) -> ColumnValues:
+        """Return the columns of features=, as numbers where they can be, and else as text."""
+        numeric = [name for name in self._remaining() if self._becomes_numbers(name, dates=True)]
+        numbers = self.converter.numbers(numeric, offer_exclude=True)
+        for name in self._remaining():
+            if name not in numbers:
+                self._check_text_feature(name)
+        return self._with_texts([name for name in wanted if name not in self.left_out], numbers)
 
-    def row_names(self) -> list[str]:
-        """Name the columns that tell rows apart, among those that are not features."""
-        return [name for name in self.others if name in self.why and self._names_rows(name)]
+    def _check_text_feature(self, name: str) -> None:
+        example = self.converter.example(name)
+        if example is None:
+            self.left_out[name] = self._why_not_numbers(name)
+            return
+        n_values = self.converter.texts(name).nunique()
+        is_quantity = has_unit(example) and self.identifiers.holds_quantities(name)
+        if is_quantity and not self._is_category(name):
+            remedy = "Write it as plain numbers or as a few categories"
+        elif n_values > MOST_TEXT_FEATURE_VALUES:
+            remedy = "Group them into a few categories"
+        else:
+            return
+        raise InputError(
+            f"column '{name}' is text with {n_values:,} values, such as '{example[:40]}'. "
+            f"{remedy}, or take it out of features=."
+        )
 
-    def _left(self) -> list[str]:
-        return [name for name in self.others if name not in self.why]
+    def matrix_features(self) -> ColumnValues:
+        """Return every numeric column, less a leading row number that makes one too many."""
+        for name in self._remaining():
+            if not self.converter.is_numeric(name):
+                self.left_out[name] = self._why_not_numbers(name)
+        numbers = self.converter.numbers(self._remaining())
+        if len(numbers) == len(self.table.lines) + 1:
+            first = next(iter(numbers))
+            if self.identifiers.is_number_id(first, numbers[first]):
+                self.left_out[first] = {"code": "counter"}
+        return {name: numbers[name] for name in self._remaining()}
 
-    def _numbers(self, names: list[str]) -> dict[str, Floats]:
-        words = self.table.words() if len(names) > 1 else {}
-        remedies = {name: f"Correct it, or give exclude={word}." for name, word in words.items()}
-        return self.values.numbers({name: remedies.get(name, "Correct it.") for name in names})
+    def described(self, wanted: Sequence[str]) -> ColumnValues:
+        """Return the columns of describe=, and then the categories that are not features."""
+        numeric = []
+        for name in wanted:
+            if self.converter.example(name) is None:
+                raise InputError(f"column '{name}' is empty. Take it out of describe=.")
+            # An ordered category says more by the share of each level than by a mean of codes.
+            if name not in self.table.orders and self._becomes_numbers(name):
+                numeric.append(name)
+        return self._with_texts([*wanted, *self._categories()], self.converter.numbers(numeric))
 
-    def _example(self, name: str) -> str | None:
-        return next((c for c in map(str, self.table.cells[name]) if not is_missing(c)), None)
+    def _categories(self) -> list[str]:
+        """Name the categories among the columns that nobody has excluded or asked for."""
+        unused = [n for n, why in self.left_out.items() if why["code"] in ("text", "not_named")]
+        texts = [name for name in unused if not self.converter.is_numeric(name)]
+        return [name for name in texts if self._is_category(name)]
 
-    def _why_text(self, name: str) -> Fact:
-        example = self._example(name)
+    def _is_category(self, name: str) -> bool:
+        """Say whether a column has few values, most of them shared by several rows."""
+        texts = self.converter.texts(name)
+        return bool(2 <= texts.nunique() <= min(MOST_CATEGORY_VALUES, texts.count() * 2 / 3))
+
+    def _why_not_numbers(self, name: str) -> Fact:
+        """Return the reason to leave out a column, with a doubt if it nearly holds numbers."""
+        example = self.converter.example(name)
         if example is None:
             return {"code": "formulas" if name in self.table.uncalculated else "empty"}
-        if name not in self.table.text and not ID_NAME.fullmatch(name):
-            if WITH_UNIT.fullmatch(example):
+        if not self.table.is_declared_text(name) and not ID_NAME.fullmatch(name):
+            if has_unit(example) and self.identifiers.holds_quantities(name):
                 self.reading.doubts.append({"code": "unit", "column": name, "example": example})
             elif self.table.sep == "\t" and all(map(is_number, example.split())):
                 self.reading.doubts.append({"code": "spaced", "column": name, "example": example})
         return {"code": "text", "example": example[:40]}
 
-    def _is_few(self, name: str) -> bool:
-        """Say whether a column has few values, most of them shared by several rows."""
-        texts = self.texts(name)
-        return bool(2 <= texts.nunique() <= min(FEW, texts.count() * 2 / 3))
+    def _doubt_id(self, numbers: dict[str, Floats]) -> None:
+        """Note a first feature whose whole numbers all differ."""
+        if len(numbers) < 2 or len(self.table.lines) < MANY_ROWS:
+            return
+        first = self.identifiers.first_column()
+        is_plain = first in numbers and first not in self.reading.conversions
+        if is_plain and are_distinct_and_whole(numbers[first]):
+            word = self.table.override_word(first)
+            self.reading.doubts.append({"code": "maybe_id", "column": first, "exclude": word})
 
-    def _is_amount(self, name: str) -> bool:
-        """Say whether a text column has many values, most of them numbers with a unit, like 12%."""
-        if name in self.table.text or self._is_few(name):
+    def _doubt_label(self, features: Collection[str]) -> bool:
+        """Note a feature that is named like a label, and say whether there is one."""
+        suspects = [name for name in features if LABEL_NAME.fullmatch(name)]
+        if not suspects or self.reading.label is not None or len(features) < 2:
             return False
-        texts = self.texts(name).dropna()
-        return 2 * sum(map(bool, map(WITH_UNIT.fullmatch, texts))) > len(texts)
+        self.reading.doubts.append({"code": "maybe_label", "column": suspects[0]})
+        return True
 
-    def _names_rows(self, name: str) -> bool:
-        code = self.why[name]["code"]
-        if code in ("id", "counter") or ID_NAME.fullmatch(name):
-            return True
-        if self.values.is_numeric(name):
-            plain = self.values.plain(name)
-            if not plain or not _are_distinct_and_whole(plain[0]):
-                return False
-            return code == "excluded" or self._is_id(name, plain[0]) or _counts(plain[0])
-        texts = self.texts(name)
-        if ROW_NAME.fullmatch(name):
-            return bool(texts.count())
-        return texts.nunique() >= 0.95 * len(texts) and not self._is_amount(name)
-
-    def _has_codes(self, name: str) -> bool:
-        """Say whether a column has codes such as 17b among its whole numbers."""
-        cells = self.table.series(name).astype(str)
-        return bool(cells.str.fullmatch(r"[\w-]*").all() and not cells.str.isdecimal().all())
-
-    def _is_id(self, name: str, values: Floats) -> bool:
-        """Whole numbers that count the rows, or that are named as an ID."""
-        values = values[np.isfinite(values)]
-        if len(values) < 2 or (values != values.round()).any():
-            return False
-        if ID_NAME.fullmatch(name):
-            return True
-        if not _are_distinct_and_whole(values):
-            return False
-        has_header = len(self.table.unnamed) < len(self.table.cells)
-        in_front = name == next(iter(self.table.cells))
-        if has_header and name in self.table.unnamed and (in_front or self.any_order):
-            return True
-        if len(values) < 20:
-            return len(values) > 4 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-        rises = name == self.others[0] and (np.diff(values) > 0).all()
-        return bool(rises or np.ptp(values) < len(values))
-
-    def _doubt(self, features: dict[str, Floats]) -> None:
-        """Note the features that look like IDs, classes or codes."""
-        doubts, first, words = self.reading.doubts, self.others[0], self.table.words()
-        among_others = first in features and len(features) > 1 and len(self.table.lines) >= 20
-        if among_others and _are_distinct_and_whole(features[first]):
-            doubts.append({"code": "maybe_id", "column": first, "exclude": words[first]})
-        self._doubt_label(features)
-        levels = {name: _levels(values) for name, values in features.items()}
-        codes = [name for name, count in levels.items() if count <= 5]
-        told = any(doubt["code"] == "maybe_label" for doubt in doubts)
-        if 0 < len(codes) <= 3 and max(levels.values()) >= 20 and not told:
-            exclude = ",".join(words[name] for name in codes)
-            doubts.append({"code": "few_values", "columns": codes, "exclude": exclude})
-
-    def _doubt_label(self, features: Collection[str]) -> None:
-        named = [name for name in features if LABEL_NAME.fullmatch(name)]
-        if named and self.reading.label is None and len(features) > 1:
-            self.reading.doubts.append({"code": "maybe_label", "column": named[0]})
+    def _doubt_codes(self, numbers: dict[str, Floats]) -> None:
+        """Note features with few values beside measurements, such as a year."""
+        counts = {name: _count_values(values) for name, values in numbers.items()}
+        codes = [name for name, count in counts.items() if count <= MOST_CODE_VALUES]
+        has_measurement = FEWEST_MEASUREMENT_VALUES in counts.values()
+        if has_measurement and 0 < len(codes) <= MOST_DOUBTED_CODES:
+            words = ",".join(map(self.table.override_word, codes))
+            self.reading.doubts.append({"code": "few_values", "columns": codes, "exclude": words})
 
 
-def _levels(values: Floats) -> int:
-    """Count the different values, up to 20."""
-    for some in (values[:100], values):
-        if (count := len(pd.unique(some[~np.isnan(some)]))) >= 20:
-            return 20
+def _count_values(values: Floats) -> int:
+    """Count the different values, up to those of a measurement. The first rows usually suffice."""
+    for sample in (values[:100], values):
+        count = len(pd.unique(sample[~np.isnan(sample)]))
+        if count >= FEWEST_MEASUREMENT_VALUES:
+            return FEWEST_MEASUREMENT_VALUES
     return count
-
-
-def _are_distinct_and_whole(values: Floats) -> bool:
-    values = values[np.isfinite(values)]
-    return bool((values == values.round()).all()) and len(pd.unique(values)) == len(values) > 1
-
-
-def _counts(values: Floats) -> bool:
-    """Say whether values count the rows in some order. From 20 rows, a fifth may be gone."""
-    values = values[np.isfinite(values)]
-    if len(values) < 5 or not _are_distinct_and_whole(values):
-        return False
-    if len(values) < 20:
-        return values.min() in (0, 1) and bool(np.ptp(values) < len(values))
-    return bool(np.ptp(values) < 1.25 * len(values))

@@ -1,25 +1,27 @@
-"""The reader's doors: a table to cluster, new rows for a model, and a dataset for experiments.
+"""Entry points for reading tables: one to cluster, new rows for a model, an experiment's data."""
 
-docs/files.md has the rules.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from kkexp.data.dataset import Dataset
-from kkexp.data.read.classes import classes_of
-from kkexp.data.read.columns import Columns
-from kkexp.data.read.reading import Reading, listed
-from kkexp.data.read.source import Options, Source, opened
-from kkexp.data.read.table import Table
+from kkexp.data.read import matrices, rows
+from kkexp.data.read.categories import classes_of
+from kkexp.data.read.columns import ColumnChooser, ColumnValues, Purpose
+from kkexp.data.read.experiment import dataset_of, matrix_dataset
+from kkexp.data.read.identifiers import Identifiers
+from kkexp.data.read.reading import Fact, Reading
+from kkexp.data.read.recorded import model_columns, recorded_columns
+from kkexp.data.read.source import Expected, FormOptions, Source, checked_path, errors_named, opened
+from kkexp.data.read.table import Names, RawTable, name_list
+from kkexp.data.read.values import Converter
 from kkexp.errors import InputError, unknown
 
 MISSING = ("error", "drop", "impute")
-LARGEST = 1e100
-UNUSABLE = {
+"""The values of missing=."""
+
+WHY_NO_FEATURE = {
     "empty": "is empty",
     "formulas": "has formulas without values",
     "text": "is text, such as '{example}'",
@@ -27,6 +29,7 @@ UNUSABLE = {
     "counter": "is a row number or an ID",
     "constant": "is the same in every row",
     "excluded": "is in exclude=",
+    "described": "is in describe=",
     "not_named": "is not in features=",
 }
 
@@ -35,68 +38,95 @@ def read_table(
     source: Source,
     *,
     label: str | int | None = None,
-    features: Sequence[str | int] | None = None,
-    exclude: Sequence[str | int] | None = None,
+    features: Names = None,
+    exclude: Names = None,
+    describe: Names = None,
     missing: str = "error",
+    purpose: Purpose = "cluster",
+    recorded: Fact | None = None,
+    keep_original: bool = False,
     any_order: bool = True,
     **options: Any,
 ) -> Reading:
-    """Read a file or a DataFrame for clustering. Under missing="impute", gaps stay NaN.
+    """Read a table for clustering. Under missing="impute", missing values stay NaN.
 
-    Columns go by name or by position. `options` are header, sep, decimal, encoding and sheet.
-    `any_order` also leaves out a column that counts the rows out of order, or with gaps.
+    `recorded` is an earlier reading's facts. It settles every column, in place of `label`,
+    `features`, `exclude`, `describe` and the rules. `keep_original` fills `Reading.original`.
+    `any_order=False` is purpose="experiment". `options` are those of `FormOptions`.
     """
     if missing not in MISSING:
         raise unknown("missing=", missing, MISSING)
-    with opened(source, Options(**options)) as (table, reading):
+    if not any_order:
+        purpose = "experiment"
+    label = None if label is None else str(label)
+    expected = Expected(recorded, features=name_list(features), label=label)
+    with opened(source, FormOptions(**options), expected) as (table, reading):
         if len(table.lines) < 2:
             raise InputError("it has under two rows of data. Clustering needs at least two.")
-        reading.label = None if label is None else table.find([label])[0]
-        columns, excluded = Columns(table, reading, any_order=any_order), table.find(exclude)
-        if features is None:
-            found = columns.found(excluded, imputed=missing == "impute")
+        converter = Converter(table, reading)
+        chooser = ColumnChooser(converter, purpose)
+        if recorded:
+            columns, described = recorded_columns(converter, recorded)
         else:
-            found = columns.named(table.find(features), excluded)
-        if not found:
-            raise _no_column(table, reading)
-        values = _without_sum(pd.DataFrame(found, table.index), reading)
-        _check_finite(values)
-        reading.rows = _row_names(table, columns, values.index)
-        reading.values = values if missing == "impute" else _complete(values, missing, reading)
-        if all(cells.nunique() < 2 for _, cells in reading.values.items()):
+            reading.label = None if label is None else table.find(label)[0]
+            columns = _choose_features(chooser, features, exclude, describe, missing)
+            described = chooser.described(table.find(describe))
+        used = columns.keys() | described.keys()
+        reading.conversions = {n: how for n, how in reading.conversions.items() if n in used}
+
+        values = pd.DataFrame(columns, table.index)
+        if purpose != "kernel_matrix":
+            values = rows.without_total(values, reading)
+        rows.check_finite(values)
+        if purpose != "kernel_matrix" and not recorded:
+            rows.check_not_distances(values, reading)
+        reading.values = rows.with_missing_settled(values, missing, reading)
+        if all(column.nunique() < 2 for _, column in reading.values.items()):
             raise InputError("its rows are identical. Clustering needs rows that differ.")
-        categories = {name: columns.texts(name) for name in columns.categories()}
-        reading.categories = pd.DataFrame(categories, reading.values.index)
+
+        clustered_lines = reading.values.index
+        reading.described = pd.DataFrame(described, table.index).loc[clustered_lines]
+        rows.check_finite(reading.described)
         if reading.label is not None:
-            labels = table.series(reading.label).loc[reading.values.index]
+            labels = converter.labels(reading.label).loc[clustered_lines]
             reading.y, reading.classes = classes_of(labels, reading)
+        row_names = recorded.get("row_names") if recorded else None
+        _name_rows(chooser.identifiers, row_names, values.index, keep_original)
+        if recorded and "id_column" in recorded:
+            reading.id_column = recorded["id_column"]
     return reading
 
 
-def read_rows(source: Source, columns: Mapping[str, str], **options: Any) -> Reading:
-    """Read new rows for a model. `columns` maps each feature to "number" or "text".
+def read_rows(
+    source: Source,
+    columns: Mapping[str, str],
+    *,
+    recorded: Fact | None = None,
+    categories: Mapping[str, Collection[str]] | None = None,
+    keep_original: bool = False,
+    **options: Any,
+) -> Reading:
+    """Read new rows for a model. Missing values stay NaN, and the rows need not differ.
 
-    The values have those names, in that order. Gaps stay NaN, and the rows need not differ.
+    `columns` maps each feature to "number" or "text"; the values have those names, in that order.
+    `recorded` is the facts of the table that the model was fitted on, and `categories` the values
+    that it knows for each text feature.
     """
-    with opened(source, Options(**options), columns) as (table, reading):
-        names = {wanted: table.match(wanted) for wanted in columns}
-        if None in names.values() and len(table.unnamed) == len(table.cells) == len(columns):
-            names = dict(zip(columns, table.cells, strict=True))
-            reading.doubts.append({"code": "by_position", "columns": list(columns)})
-        if absent := [f"'{wanted}'" for wanted, name in names.items() if name is None]:
-            raise InputError(
-                f"it has no column {', '.join(absent)}, which the model needs. Its columns are "
-                f"{', '.join(list(table.cells)[:30])}. Add what is missing, under that name."
-            )
+    with opened(source, FormOptions(**options), Expected(recorded, columns)) as (table, reading):
+        converter = Converter(table, reading)
+        values = model_columns(converter, columns, recorded, categories or {})
         if not table.lines:
             raise InputError("it has no rows of data. It needs at least one.")
-        sorter = Columns(table, reading)
-        found = sorter.given({str(names[wanted]): kind for wanted, kind in columns.items()})
-        values = {wanted: found[str(names[wanted])] for wanted in columns}
         reading.values = pd.DataFrame(values, table.index)
-        _check_finite(reading.values)
-        reading.rows = _row_names(table, sorter, reading.values.index)
-        reading.categories = pd.DataFrame(index=reading.values.index)
+        rows.check_finite(reading.values)
+        reading.described = pd.DataFrame(index=table.index)
+
+        identifiers = Identifiers(converter, strict=False)
+        row_names = set(identifiers.row_names())
+        if recorded:  # a few new rows may not show that a column is an ID
+            row_names.update(recorded.get("row_names", []))
+        in_order = [name for name in reading.columns_left_out if name in row_names]
+        _name_rows(identifiers, in_order, table.index, keep_original)
     return reading
 
 
@@ -112,91 +142,93 @@ def file(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    square: bool = False,
+    recorded: Fact | None = None,
 ) -> Dataset:
-    """Read a CSV, TSV or whitespace table, an ARFF file, an xlsx workbook or a .npy array."""
+    """Read a text table, ARFF, xlsx, Parquet, or the arrays of a .npy, .npz or .mat file.
+
+    With `square`, the file is a kernel matrix, and every numeric column is kept. `recorded` is as
+    in `read_table`.
+    """
     if not path:
         raise InputError("dataset=file needs the file. Give it as dataset.path=FILE.")
-    reading = read_table(
-        path,
-        label=label,
-        features=features,
-        exclude=exclude,
-        missing=missing,
-        any_order=False,  # a stored experiment must find the columns that it had
-        **vars(Options(header, sep, decimal, encoding, sheet)),
-    )
-    encoded = reading.values
-    if "text" in reading.columns.values():
-        encoded = pd.concat([_encoded(cells) for _, cells in encoded.items()], axis=1)
-    X = np.ascontiguousarray(encoded, float)
-    if np.isnan(X).any():
-        X = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)
-    return Dataset(X, reading.y, tuple(encoded.columns), reading.classes, reading)
+    options = FormOptions(header, sep, decimal, encoding, sheet)
+    with errors_named(path):
+        checked = checked_path(path)
+        data = None
+        if matrices.has_variables(checked):
+            options.allow()
+            if recorded:
+                features, label = recorded["form"].get("variables"), recorded["label"]
+            data = matrix_dataset(checked, name_list(features), label, name_list(exclude), missing)
+    if data is None:
+        reading = read_table(
+            path,
+            label=label,
+            features=features,
+            exclude=exclude,
+            missing=missing,
+            purpose="kernel_matrix" if square else "experiment",
+            recorded=recorded,
+            **vars(options),
+        )
+        data = dataset_of(reading)
+    n_rows, n_columns = data.X.shape
+    if square and n_rows != n_columns:
+        raise InputError(
+            f"cannot use {path}: it has {n_rows:,} rows and {n_columns:,} columns of numbers. A "
+            "kernel matrix needs a row and a column for each point. Check header= and label=."
+        )
+    return data
 
 
-def _encoded(cells: pd.Series) -> pd.Series | pd.DataFrame:
-    """Give text a column for each value, with variances that add up to 1. A gap is the mode."""
-    if cells.dtype.kind == "f":
-        return cells
-    ones = pd.get_dummies(cells.fillna(cells.mode()[0]), cells.name, "=", dtype=float)
-    return ones / (np.sqrt(ones.var(ddof=0).sum()) or 1)
+def _choose_features(
+    chooser: ColumnChooser, features: Names, exclude: Names, describe: Names, missing: str
+) -> ColumnValues:
+    table, label = chooser.table, chooser.reading.label
+    wanted = table.find(features)
+    if label in wanted:
+        raise InputError(f"'{label}' is the label. Take it out of features=.")
+    if features is not None:
+        chooser.leave_out(table.cells.keys() - wanted, "not_named")
+    chooser.leave_out(table.find(exclude), "excluded")
+    chooser.leave_out(table.find(describe), "described")
+    if features is not None:
+        columns = chooser.named_features(wanted)
+    elif chooser.purpose == "kernel_matrix":
+        columns = chooser.matrix_features()
+    else:
+        columns = chooser.default_features(imputed=missing == "impute")
+    if not columns:
+        raise _no_feature_error(table, chooser.reading)
+    return columns
 
 
-def _row_names(table: Table, columns: Columns, lines: pd.Index) -> pd.DataFrame:
-    label = columns.reading.label
-    names = columns.row_names() + ([] if label is None else [label])
-    return pd.DataFrame({name: table.as_given(name) for name in names}, lines)
-
-
-def _no_column(table: Table, reading: Reading) -> InputError:
+def _no_feature_error(table: RawTable, reading: Reading) -> InputError:
     """Make the error for a table without features. It offers only what could help."""
     left_out = reading.columns_left_out
-    reasons = [f"'{name}' {UNUSABLE[why['code']].format(**why)}" for name, why in left_out.items()]
+    reasons = [f"'{n}' {WHY_NO_FEATURE[why['code']].format(**why)}" for n, why in left_out.items()]
     codes = {why["code"] for why in left_out.values()}
-    same = "its rows are identical, so " if codes == {"constant"} else ""
+    problem = "no column is left to cluster by"
+    if codes == {"constant"}:
+        problem = f"its rows are identical, so {problem}"
     remedy = "It needs numbers that vary, or text with few values."
     if "counter" in codes:
         remedy += " To use a row number, name it in features=."
     elif len(table.cells) == 1 and table.sep and codes == {"text"}:
         remedy += " If that is several cells, name their separator with sep=."
-    said = "; ".join(reasons[:12]) or "it has no other"
-    return InputError(f"{same}no column is left to cluster by: {said}. {remedy}")
+    return InputError(f"{problem}: {'; '.join(reasons[:12]) or 'it has no other'}. {remedy}")
 
 
-def _check_finite(values: pd.DataFrame) -> None:
-    numbers = values.select_dtypes(float)
-    for row, column in np.argwhere(np.abs(numbers.to_numpy(float)) > LARGEST)[:1]:
-        raise InputError(
-            f"line {numbers.index[row]}, column '{numbers.columns[column]}': "
-            f"{numbers.iat[row, column]:g} is infinite or too large. Correct or remove it."
-        )
-
-
-def _without_sum(values: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    """Remove a last row that adds up all the others, whatever it is called."""
-    numbers = values.select_dtypes(float).to_numpy(float)
-    last, above = numbers[-1], numbers[:-1]
-    with np.errstate(all="ignore"):  # an infinity is refused later
-        is_sum = len(above) > 4 and np.allclose(last, np.nansum(above, axis=0), 1e-6, 0)
-    if is_sum and (last > np.fmax.reduce(above)).any():
-        reading.rows_left_out.setdefault("total", []).append(int(values.index[-1]))
-        return values.iloc[:-1]
-    return values
-
-
-def _complete(values: pd.DataFrame, missing: str, reading: Reading) -> pd.DataFrame:
-    """Leave out the rows with a gap, if that was asked for."""
-    gaps = values.isna()
-    lines = values.index[gaps.any(axis=1)].tolist()
-    where = ", ".join(f"'{name}'" for name in values.columns[gaps.any()][:6])
-    if len(values) - len(lines) < 2:
-        raise InputError(
-            f"under two rows have all of {where}. Give missing=impute to fill them in."
-        )
-    if lines and missing == "error":
-        raise InputError(
-            f"values of {where} are missing on {listed(lines)}. Give missing=impute to fill them "
-            "in, or missing=drop to leave those rows out."
-        )
-    reading.rows_left_out["missing"] = lines
-    return values.drop(index=lines) if lines else values
+def _name_rows(
+    identifiers: Identifiers, row_names: list[str] | None, lines: pd.Index, keep_original: bool
+) -> None:
+    """Fill in what the reading says about each row of data. Without `row_names`, find them."""
+    table, reading = identifiers.table, identifiers.reading
+    if row_names is None:
+        row_names = identifiers.row_names()
+    reading.id_column = identifiers.id_column(row_names, lines)
+    shown = row_names if reading.label is None else [*row_names, reading.label]
+    reading.rows = pd.DataFrame({name: table.series(name) for name in shown}, lines)
+    if keep_original:
+        reading.original = table.original().loc[lines]

@@ -1,22 +1,30 @@
 """Which rows of a sheet are data, and which one names the columns."""
 
 import re
+from collections.abc import Mapping
 from itertools import chain, islice, pairwise, zip_longest
 
 from kkexp.data.read.body import Body
 from kkexp.data.read.numbers import is_missing, is_number
-from kkexp.data.read.sheet import filled
-from kkexp.data.read.table import Table, folded
+from kkexp.data.read.sheet import Sheet, filled
+from kkexp.data.read.table import RawTable, folded
 from kkexp.errors import InputError
 
 SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合计|总计|平均值?)\W*", re.I)
 COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.I)
 
 
+def table_of(
+    sheet: Sheet, header: bool | int | None, model_kinds: Mapping[str, str], version: int
+) -> RawTable:
+    """Return a sheet's rows of data, under the header's names."""
+    return Layout(sheet, model_kinds).table(header)
+
+
 class Layout(Body):
     """Takes away the rows that do not have the body's shape."""
 
-    def table(self, header: bool | int | None) -> Table:
+    def table(self, header: bool | int | None) -> RawTable:
         """Return the rows of data, under the header's names."""
         names = self._take_text_header(header) if self.all_text else self._take_header(header)
         self._take_notes(names)
@@ -36,7 +44,7 @@ class Layout(Body):
                     f"{self.sheet}. Correct the line."
                 )
         self.sheet.form["no_header"] = not any(names)
-        table = Table.of_rows(names, self.rows)
+        table = RawTable.of_rows(names, self.rows)
         places = {
             p for line, at in self.sheet.uncalculated.items() if line in self.rows for p in at
         }

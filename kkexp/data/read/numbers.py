@@ -1,8 +1,9 @@
-"""Cells to numbers, with a decimal point or a decimal comma."""
+"""How a cell spells a number: decimal marks, thousands marks, signs, currencies and units."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -10,17 +11,38 @@ from kkexp.core.arrays import Floats
 from kkexp.errors import InputError
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "."])
-_GROUPS = " '’\u00a0\u202f\u2009"
+"""What stands for no value among numbers, in lower case."""
+
+DECIMAL_MARKS: dict[str | None, str] = {"point": ".", "comma": ","}
+
+OTHER_THOUSANDS_MARKS = " '’\u00a0\u202f\u2009"
+"""Spaces and apostrophes, which are never decimal."""
+
+AMOUNT_SIGN = re.compile(
+    r"[A-Z]{0,2}[$＄]|[%％¢£¥฿\u20a0-\u20c0￠￡￥￦元円]|\b(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|zł|Kč|kr)\b"
+)
+"""A percent sign or a currency. Letters count only as a word, so EUR1 remains a code."""
+
+NUMBER_WITH_SUFFIX = re.compile(r"([-(<>~]?[$€£¥]? ?-?\d[\d.,]* ?)([^\d\s:/-]{0,3})")
+"""Both 12kg and 301FD. `has_unit` tells them apart."""
+
+UNIT = re.compile(
+    r"(?i:[kmµμ]?g|[kcmnµμ]?m[²³23]?|ml|lbs?|oz|ft|in|mi|ms|sec|min|hrs?|yrs?|[kmgt]b|kwh?|[km]?hz"
+    r"|mph|bn)|[hlsKkM]"
+)
+"""Common units. Other letters straight after a whole number are taken for part of a code."""
 
 
-def _pattern(decimal: str, group: str) -> re.Pattern[str]:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GROUPS}]\d{{3}})+)"
-    decimal = ".．" if decimal == "." else decimal
-    number = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+−]?\d+)?"
-    return re.compile(rf"[-+−－]?(?:{number}|inf|infinity)", re.IGNORECASE)
+def _number_pattern(decimal_marks: str, thousands_mark: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands_mark}{OTHER_THOUSANDS_MARKS}]\d{{3}})+"
+    whole = rf"(?:\d+|{grouped})"
+    digits = rf"(?:{whole}(?:[{decimal_marks}]\d*)?|[{decimal_marks}]\d+)"
+    exponent = r"(?:e[-+−]?\d+)?"
+    return re.compile(rf"[-+−－]?(?:{digits}{exponent}|inf|infinity)", re.IGNORECASE)
 
 
-_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+PATTERNS = {".": _number_pattern(".．", ","), ",": _number_pattern(",", ".")}
+"""A number, by its decimal mark."""
 
 
 def is_missing(cell: str) -> bool:
@@ -28,48 +50,99 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
 
-def _is_plain(cell: str) -> bool:
-    return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
+def _fits_a_pattern(cell: str) -> bool:
+    return bool(PATTERNS["."].fullmatch(cell) or PATTERNS[","].fullmatch(cell))
 
 
-def signed(cell: str) -> str:
+def with_leading_minus(cell: str) -> str:
     """Return an accountant's (3.5) or 3.5- as -3.5, and any other cell as it is."""
-    if not cell.endswith((")", "-")):
+    if cell.endswith("-"):
+        negative = "-" + cell[:-1]
+    elif cell.endswith(")") and cell.startswith("("):
+        negative = "-" + cell[1:-1]
+    else:
         return cell
-    negative = "-" + (cell[1:-1] if cell[0] + cell[-1] == "()" else cell.removesuffix("-"))
-    return negative if _is_plain(negative) else cell
+    return negative if _fits_a_pattern(negative) else cell
 
 
 def is_number(cell: str) -> bool:
     """Say whether a cell is a number, with either decimal mark."""
-    return _is_plain(signed(cell))
+    return _fits_a_pattern(with_leading_minus(cell))
+
+
+def _value_counts(cells: Sequence[str]) -> dict[str, int]:
+    return {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
 
 
 def is_numeric(cells: Sequence[str]) -> bool:
     """Say whether at least half of a column's values are numbers."""
-    counts = {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
-    numbers = sum(count for cell, count in counts.items() if is_number(cell))
-    return bool(counts) and 2 * numbers >= sum(counts.values())
+    counts = _value_counts(cells)
+    n_numbers = sum(count for cell, count in counts.items() if is_number(cell))
+    return bool(counts) and 2 * n_numbers >= sum(counts.values())
+
+
+def split_amount(cell: str) -> tuple[str, str]:
+    """Return an amount's sign and its number: -$5 gives $ and -5. Any other cell has no sign."""
+    match = AMOUNT_SIGN.search(cell)
+    if not match:
+        return "", cell
+    before, after = cell[: match.start()].rstrip(), cell[match.end() :].lstrip()
+    if re.search(r"\d", before) and re.search(r"\d", after):  # a range, such as 5%-10
+        return "", cell
+    sign, number = normalize("NFKC", match[0]), before + after
+    if number == "-" and sign != "%":  # a spreadsheet's accounting format for zero
+        return sign, "0"
+    return (sign, number) if is_number(number) else ("", cell)
+
+
+def is_number_or_amount(cell: str) -> bool:
+    """Say whether a cell is a number, with or without a currency or a percent sign."""
+    return is_number(split_amount(cell)[1])
+
+
+def amount_sign(cells: Sequence[str]) -> str | None:
+    """Return the one sign that a column's amounts have, if it is numeric without that sign."""
+    if not AMOUNT_SIGN.search("\n".join(cells)):
+        return None
+    amounts = {cell: split_amount(cell) for cell in set(cells)}
+    signs = {sign for sign, _ in amounts.values() if sign}
+    if len(signs) == 1 and is_numeric([amounts[cell][1] for cell in cells]):
+        return signs.pop()
+    return None
+
+
+def has_unit(cell: str) -> bool:
+    """Say whether a cell is a quantity, such as 12%, <5 or 3 kg, and not a code such as 301FD."""
+    match = NUMBER_WITH_SUFFIX.fullmatch(cell)
+    if not match:
+        return bool(split_amount(cell)[0])
+    number, suffix = match.groups()
+    if number.strip().isdecimal() and suffix.isascii() and suffix.isalpha():
+        return bool(UNIT.fullmatch(suffix)) or (number.endswith(" ") and suffix.islower())
+    return True
 
 
 def plain_numbers(cells: Sequence[str]) -> tuple[Floats, str] | None:
-    """Convert a column of digits, gaps and one mark at once. Return it and that mark, if any.
+    """Convert a column of digits, missing values and at most one kind of mark, all at once.
 
-    It is the quick way, and it takes the mark to be decimal. Any other column gives None.
+    This is the quick way. Returns the values and that mark, which it takes to be decimal, or
+    None for any other column.
     """
-    if found := _converted(cells):
-        return found
-    return _converted(["nan" if is_missing(cell) else cell for cell in cells])
+    if converted := _parsed_by_float(cells):
+        return converted
+    return _parsed_by_float(["nan" if is_missing(cell) else cell for cell in cells])
 
 
-def _converted(cells: Sequence[str]) -> tuple[Floats, str] | None:
+def _parsed_by_float(cells: Sequence[str]) -> tuple[Floats, str] | None:
     text = "".join(cells)
-    mark = "".join(mark for mark in ".," if mark in text)
-    if len(mark) > 1 or not text.isascii() or text.encode().translate(None, b"0123456789+-eE.,na"):
+    marks = "".join(mark for mark in ".," if mark in text)
+    if len(marks) > 1 or not text.isascii():
         return None
+    if text.encode().translate(None, b"0123456789+-eE.,na"):  # float() would also take 3_5
+        return None
+    with_points = (cell.replace(",", ".") for cell in cells) if marks == "," else cells
     try:
-        pointed = (cell.replace(",", ".") for cell in cells) if mark == "," else cells
-        return np.fromiter(map(float, pointed), float, len(cells)), mark
+        return np.fromiter(map(float, with_points), float, len(cells)), marks
     except ValueError:
         return None
 
@@ -77,7 +150,7 @@ def _converted(cells: Sequence[str]) -> tuple[Floats, str] | None:
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """Return the mark of the first cell that reads in only one way: 0.125 does, 1.125 does not."""
     for cell in cells:
-        marks = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell)]
+        marks = [mark for mark, pattern in PATTERNS.items() if pattern.fullmatch(cell)]
         if len(marks) == 1:
             return marks[0]
     return None
@@ -86,11 +159,11 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def to_numbers(
     name: str, cells: Sequence[str], lines: Sequence[int], mark: str | None, remedy: str
 ) -> Floats:
-    """Return a column's values, NaN where they are missing. Anything else is an error."""
-    pattern = _PATTERNS[mark or "."]
-    plain = str.maketrans(
-        {"−": "-", "－": "-", "．": "."} | dict.fromkeys(".," + _GROUPS) | {mark or ".": "."}
-    )
+    """Convert a column cell by cell. Anything but a number or a missing value is an error."""
+    pattern = PATTERNS[mark or "."]
+    replacements: dict[str, str | None] = dict.fromkeys(".," + OTHER_THOUSANDS_MARKS)
+    replacements |= {mark or ".": ".", "．": ".", "−": "-", "－": "-"}
+    to_plain = str.maketrans(replacements)
     values = np.full(len(cells), np.nan)
     for row, cell in enumerate(cells):
         if pattern.fullmatch(cell):
@@ -99,7 +172,7 @@ def to_numbers(
                     f"line {lines[row]}, column '{name}': '{cell}' may have a decimal mark or a "
                     "thousands mark. Say which is decimal: decimal=point or decimal=comma."
                 )
-            values[row] = float(cell.translate(plain))
+            values[row] = float(cell.translate(to_plain))
         elif not is_missing(cell):
             fault = f"lacks the decimal mark '{mark}'" if is_number(cell) else "is not a number"
             raise InputError(f"line {lines[row]}, column '{name}': '{cell[:60]}' {fault}. {remedy}")

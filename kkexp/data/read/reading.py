@@ -12,46 +12,100 @@ from kkexp.core.arrays import Ints
 Fact = dict[str, Any]
 """A code and the values that go with it, fit for JSON. reporting/account.py has the words."""
 
+VERSION = 2
+"""Recorded with the facts, so that a stored folder's file gives the cells that it gave then.
 
-def listed(lines: Sequence[int]) -> str:
-    """Name some lines."""
-    more = f" and {len(lines) - 12:,} more" if len(lines) > 12 else ""
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, sorted(lines)[:12]))}{more}"
+Facts without a version are of version 1. It took a first line such as `75 2` for a point and a
+declared category `NA` for a missing value, and saw nothing of a workbook but its cells.
+"""
+
+MOST_LINES_LISTED = 12
+"""An error names this many lines and counts the rest, to stay one short paragraph."""
+
+
+def version_of(recorded: Fact | None) -> int:
+    """Return the version to read with: that of the recorded facts, or else the present one."""
+    return VERSION if recorded is None else int(recorded.get("version", 1))
+
+
+def named_lines(lines: Sequence[int]) -> str:
+    """Name some lines for an error, as in "lines 2, 6"."""
+    if len(lines) == 1:
+        return f"line {lines[0]}"
+    text = "lines " + ", ".join(map(str, sorted(lines)[:MOST_LINES_LISTED]))
+    if len(lines) > MOST_LINES_LISTED:
+        text += f" and {len(lines) - MOST_LINES_LISTED:,} more"
+    return text
+
+
+def _kinds(frame: pd.DataFrame) -> dict[str, str]:
+    return {name: "number" if dtype.kind == "f" else "text" for name, dtype in frame.dtypes.items()}
 
 
 @dataclass
 class Reading:
-    """One table, as it was read. Its frames are indexed by line, and a gap in them is NaN."""
+    """One table, as it was read. Its frames are indexed by line, and a missing value is NaN."""
 
-    path: Path | None  # None for a DataFrame
-    form: Fact = field(default_factory=dict)
+    path: Path | None  # None for a table in memory
+    form: Fact = field(default_factory=dict)  # the format, the separator and the like
+    version: int = VERSION
+
+    # For each row that is clustered:
+    values: pd.DataFrame = field(default_factory=pd.DataFrame)  # the features: floats or text
+    described: pd.DataFrame = field(default_factory=pd.DataFrame)  # describing columns, likewise
+    y: Ints | None = None  # the class, or -1 where the label is missing
+
+    # For each row of data, also one that missing=drop left out:
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)  # its IDs and names, and its label
+    original: pd.DataFrame | None = None  # all its cells as text, if they were asked for
+
+    label: str | None = None
+    classes: tuple[str, ...] = ()
+    id_column: str | None = None  # the column of `rows` that tells every row apart
+    conversions: dict[str, Fact] = field(default_factory=dict)  # of text to numbers, by column
+    categories_are_features: bool = False  # because they far outnumber the numeric columns
     rows_left_out: dict[str, list[int]] = field(default_factory=dict)  # lines, by code
     columns_left_out: dict[str, Fact] = field(default_factory=dict)
     doubts: list[Fact] = field(default_factory=list)
-    values: pd.DataFrame = field(default_factory=pd.DataFrame)  # the features: floats or text
-    categories: pd.DataFrame = field(default_factory=pd.DataFrame)  # other text with few values
-    rows: pd.DataFrame = field(default_factory=pd.DataFrame)  # IDs, names, label; dropped rows too
-    label: str | None = None
-    y: Ints | None = None  # for each row of values: its class, or -1
-    classes: tuple[str, ...] = ()
 
     @property
     def columns(self) -> dict[str, str]:
         """Each feature's kind, "number" or "text"."""
-        kinds = self.values.dtypes.items()
-        return {name: "number" if dtype.kind == "f" else "text" for name, dtype in kinds}
+        return _kinds(self.values)
+
+    @property
+    def categories(self) -> pd.DataFrame:
+        """The describing columns that hold text."""
+        return self.described.select_dtypes(exclude=float)
+
+    def leave_out(self, reason: str, lines: Sequence[int]) -> None:
+        """Note lines that are not clustered."""
+        self.rows_left_out.setdefault(reason, []).extend(lines)
 
     def facts(self) -> Fact:
-        """Return the account without the values, fit for JSON."""
+        """Return the account without the values, fit for JSON.
+
+        Given back as `recorded=`, it makes the reader take the same columns in the same way.
+        """
+        n_missing = self.values.isna().sum()
+        described = _kinds(self.described)
         return {
+            "version": self.version,
             "file": self.path.name if self.path else None,
             "form": dict(self.form),
             "n_rows": len(self.values),
             "features": self.columns,
-            "gaps": {name: int(n) for name, n in self.values.isna().sum().items() if n},
-            "categories": list(self.categories.columns),
+            "gaps": {name: int(count) for name, count in n_missing.items() if count},
+            "described": described,
+            "categories": [name for name, kind in described.items() if kind == "text"],
+            "categories_are_features": self.categories_are_features,
+            "conversions": dict(self.conversions),
             "label": self.label,
+            "row_names": [name for name in self.rows if name != self.label],
+            "id_column": self.id_column,
             "columns_left_out": dict(self.columns_left_out),
-            "rows_left_out": {code: sorted(at) for code, at in self.rows_left_out.items() if at},
+            "rows_left_out": {
+                reason: sorted(lines) for reason, lines in self.rows_left_out.items() if lines
+            },
             "doubts": list(self.doubts),
         }

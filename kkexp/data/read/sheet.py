@@ -6,7 +6,7 @@ from pathlib import Path
 from kkexp.data.read.reading import Fact
 from kkexp.errors import InputError
 
-LIMITS_MB = {".npy": 1000, ".xlsx": 30, ".xlsm": 30}
+LIMITS_MB = {".npy": 1000, ".npz": 1000, ".mat": 1000, ".xlsx": 30, ".xlsm": 30}
 TEXT_LIMIT_MB = 200
 MOST_CELLS = 50_000_000
 """For formats that do not store every cell, where a small file can stand for a vast table."""

@@ -1,33 +1,35 @@
-"""A file of any format, or a DataFrame, to a table."""
+"""From a source of any format to a raw table: the one place that tells the formats apart."""
 
 import gc
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
-import pandas as pd
-
+from kkexp.data.read import frames, matrices
 from kkexp.data.read.arff import arff_table, is_arff
 from kkexp.data.read.block import block_table
-from kkexp.data.read.layout import Layout
-from kkexp.data.read.reading import Reading, listed
+from kkexp.data.read.layout import table_of
+from kkexp.data.read.numbers import DECIMAL_MARKS
+from kkexp.data.read.reading import VERSION, Fact, Reading, named_lines, version_of
 from kkexp.data.read.sheet import Rows, Sheet, check_size
-from kkexp.data.read.table import Table, array_table, cell_text, frame_table
+from kkexp.data.read.table import RawTable, cell_text
 from kkexp.data.read.text import lines_of, text_sheet
 from kkexp.data.read.workbook import workbook_sheet
 from kkexp.errors import InputError
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Source = Any
+"""A path, a pandas or polars DataFrame, an Arrow table or a NumPy array."""
+
 WORKBOOKS = (".xlsx", ".xlsm")
-NOT_READ = (".xls", ".ods", ".numbers", ".parquet", ".npz", ".json", ".gz", ".zip")
+NOT_READ = (".xls", ".ods", ".numbers", ".json", ".gz", ".zip")
 
 
 @dataclass
-class Options:
+class FormOptions:
     """What the user says about a file's form."""
 
     header: bool | int | None = None
@@ -37,109 +39,178 @@ class Options:
     sheet: str | None = None
 
     @property
-    def mark(self) -> str | None:
-        """The decimal mark."""
-        return {"point": ".", "comma": ","}.get(self.decimal or "", self.decimal)
+    def decimal_mark(self) -> str | None:
+        """The decimal mark as a character."""
+        return DECIMAL_MARKS.get(self.decimal, self.decimal)
 
     def allow(self, *keys: str) -> None:
         """Refuse any other option that is given."""
-        for key, value in vars(self).items():
-            if value is not None and key not in keys:
-                raise InputError(f"{key}= has no effect on this kind of table. Leave it out.")
+        others = [key for key, value in vars(self).items() if value is not None and key not in keys]
+        if others:
+            listed = ", ".join(f"{key}=" for key in others)
+            raise InputError(f"{listed} has no effect on this kind of table. Leave it out.")
+
+
+@dataclass
+class Expected:
+    """What is known of a source before it is opened."""
+
+    recorded: Fact | None = None  # the facts of an earlier reading
+    model_kinds: Mapping[str, str] = field(default_factory=dict)  # if it has new rows for a model
+    features: list[str] = field(default_factory=list)  # as the user named them
+    label: str | None = None
+
+    @property
+    def form(self) -> Fact:
+        """The recorded form of this very source. New rows may have any."""
+        return self.recorded["form"] if self.recorded and not self.model_kinds else {}
+
+    @property
+    def version(self) -> int:
+        """The version of the reader's rules. See `reading.VERSION`."""
+        if self.model_kinds and self.recorded and self.recorded["form"]["kind"] != "workbook":
+            return VERSION  # only a workbook's names and numbers depended on it
+        return version_of(self.recorded)
 
 
 def rows_of(path: str | Path) -> Rows:
     """Return the cells of a text table or a workbook by line, as written, without blank rows."""
-    with _named(path):
-        place = _checked(path)
-        if place.suffix.lower() in WORKBOOKS:
-            sheet = workbook_sheet(place, None, lambda value: str(value).strip())
+    with errors_named(path):
+        file = checked_path(path)
+        if file.suffix.lower() in WORKBOOKS:
+            sheet = workbook_sheet(file, None, lambda value: str(value).strip())
         else:
-            sheet = text_sheet(*lines_of(place, None), None)
+            sheet = text_sheet(*lines_of(file, None), None)
     return {line: row for line, row in sheet.rows.items() if any(row)}
 
 
 @contextmanager
 def opened(
-    source: Source, options: Options, known: Mapping[str, str] | None = None
-) -> Iterator[tuple[Table, Reading]]:
-    """Give a source's table and the account so far. An error within gains the source's name.
-
-    `known` has the kinds of the columns that are expected, by name.
-    """
-    if isinstance(source, pd.DataFrame):
-        with _named("the DataFrame"):
+    source: Source, options: FormOptions, expected: Expected
+) -> Iterator[tuple[RawTable, Reading]]:
+    """Give a source's table and the reading so far. An error within gains the source's name."""
+    frame = frames.as_frame(source)
+    if frame is not None:
+        with errors_named("the DataFrame" if frame is source else "the table"):
             options.allow("decimal")
-            yield frame_table(source, options.mark), Reading(None, {"kind": "frame"})
+            table = frames.frame_table(frame, options.decimal_mark)
+            yield table, Reading(None, frames.frame_form(table), expected.version)
         return
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"a table is a path or a pandas DataFrame, not {type(source).__name__}.")
-    with _named(source), _without_collection():
-        place = _checked(source)
-        reading = Reading(place)
-        try:
-            yield _table(place, options, reading, known or {}), reading
-        except InputError as error:
-            for doubt in reading.doubts:
-                if doubt["code"] == "formulas":
-                    raise InputError(
-                        f"{error} The formulas on {listed(doubt['lines'])} were never calculated, "
-                        "and so have no values. Open it in a spreadsheet and save it."
-                    ) from error
-            raise
+    with errors_named(source), _without_garbage_collection():
+        path = checked_path(source)
+        reading = Reading(path, version=expected.version)
+        with _formulas_explained(reading):
+            yield _file_table(path, options, expected, reading), reading
 
 
 @contextmanager
-def _named(path: object) -> Iterator[None]:
+def errors_named(source: object) -> Iterator[None]:
+    """Put the source's name before any error about it."""
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}. Check the file.") from error
+        reason = error.strerror or error
+        raise InputError(f"cannot read {source}: {reason}. Check the file.") from error
     except InputError as error:
-        raise InputError(f"cannot use {path}: {error}") from error
+        raise InputError(f"cannot use {source}: {error}") from error
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
-    """Rows of cells hold no cycles, yet the garbage collector would walk them again and again."""
-    enabled = gc.isenabled()
+def _formulas_explained(reading: Reading) -> Iterator[None]:
+    """Add to an error that formulas have no values, since that is its likely cause."""
+    try:
+        yield
+    except InputError as error:
+        formulas = [doubt["lines"] for doubt in reading.doubts if doubt["code"] == "formulas"]
+        if not formulas:
+            raise
+        raise InputError(
+            f"{error} The formulas on {named_lines(formulas[0])} were never calculated, and so "
+            "have no values. Open it in a spreadsheet and save it."
+        ) from error
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Rows of cells hold no cycles, yet the collector would walk them again and again."""
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        if enabled:
+        if was_enabled:
             gc.enable()
 
 
-def _checked(path: str | os.PathLike[str]) -> Path:
-    place = Path(os.path.expanduser(path))  # Path.expanduser raises for an unknown ~name
-    check_size(place)
-    if place.suffix.lower() in NOT_READ:
-        raise InputError(f"{place.suffix} files are not read. Save it as CSV, xlsx or .npy.")
-    return place
+def checked_path(path: str | os.PathLike[str]) -> Path:
+    """Return the path of a file that exists, and is of a format and a size that are read."""
+    file = Path(os.path.expanduser(path))  # Path.expanduser raises for an unknown ~name
+    check_size(file)
+    if file.suffix.lower() in NOT_READ:
+        raise InputError(f"{file.suffix} files are not read. Save it as CSV, xlsx or .npy.")
+    return file
 
 
-def _table(path: Path, options: Options, reading: Reading, known: Mapping[str, str]) -> Table:
-    if path.suffix.lower() == ".npy":
+def _file_table(path: Path, options: FormOptions, expected: Expected, reading: Reading) -> RawTable:
+    suffix = path.suffix.lower()
+    if matrices.has_variables(path):
+        options.allow()
+        return _variables_table(path, expected, reading)
+    if suffix in (".npy", ".npz"):
         options.allow()
         reading.form = {"kind": "npy"}
-        return array_table(path)
-
-    def laid_out(sheet: Sheet) -> Table:
-        reading.form, reading.doubts = sheet.form, sheet.doubts
-        reading.rows_left_out = sheet.left_out
-        return replace(Layout(sheet, known).table(options.header), mark=options.mark)
-
-    def separated(lines: list[str]) -> Table:
-        return laid_out(text_sheet(lines, form, options.sep))
-
-    if path.suffix.lower() in WORKBOOKS:
+        return matrices.npy_table(path)
+    if suffix == ".parquet":
+        options.allow("decimal")
+        reading.form = {"kind": "parquet"}
+        return frames.frame_table(frames.parquet_frame(path), options.decimal_mark)
+    if suffix in WORKBOOKS:
         options.allow("header", "decimal", "sheet")
-        write = partial(cell_text, decimal=options.mark)
-        return laid_out(workbook_sheet(path, options.sheet, write))
+        write = partial(cell_text, decimal=options.decimal_mark)
+        name = options.sheet or expected.form.get("sheet")
+        sheet = workbook_sheet(path, name, write, cells_only=expected.version == 1)
+        return _sheet_table(sheet, options, expected, reading)
     options.allow("header", "decimal", "sep", "encoding")
+    return _text_table(path, options, expected, reading)
+
+
+def _variables_table(path: Path, expected: Expected, reading: Reading) -> RawTable:
+    variables = matrices.load_variables(path)
+    wanted, label = expected.features, expected.label
+    if expected.recorded:
+        wanted = expected.recorded["form"].get("variables", [])
+        label = None if expected.model_kinds else expected.recorded["label"]
+    if expected.model_kinds and not variables.keys() >= set(wanted):
+        wanted = []  # new rows may be under another name
+    names = matrices.feature_variables(variables, wanted, label)
+    return matrices.variables_table(path, variables, names, label, reading)
+
+
+def _text_table(path: Path, options: FormOptions, expected: Expected, reading: Reading) -> RawTable:
+    if "types" in expected.form:
+        table = frames.kept_table(path, expected.form, options.decimal_mark)
+        if table is not None:
+            reading.form = frames.frame_form(table)
+            return table
+    if expected.form.get("kind") == "frame":  # a table.csv of version 1, or one saved again
+        options.header = 1
     lines, form = lines_of(path, options.encoding)
     if is_arff(lines) and options.header is None:  # with header=, it is read as any text
         options.allow("encoding")
         return arff_table(lines, form, reading)
-    return block_table(lines, separated, reading) or separated(lines)
+
+    def read_lines(lines: list[str]) -> RawTable:
+        return _sheet_table(text_sheet(lines, form, options.sep), options, expected, reading)
+
+    return block_table(lines, read_lines, reading) or read_lines(lines)
+
+
+def _sheet_table(
+    sheet: Sheet, options: FormOptions, expected: Expected, reading: Reading
+) -> RawTable:
+    reading.form = sheet.form
+    reading.doubts = sheet.doubts
+    reading.rows_left_out = sheet.left_out
+    table = table_of(sheet, options.header, expected.model_kinds, expected.version)
+    table.decimal = options.decimal_mark
+    return table

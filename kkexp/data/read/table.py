@@ -1,22 +1,24 @@
-"""A table: named columns of cells, before any is chosen or converted."""
+"""A raw table: named columns of cells, before any is chosen or converted."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, compress
-from pathlib import Path
-from typing import Any
+from itertools import chain
+from typing import Any, Self
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from kkexp.data.read.sheet import Rows
-from kkexp.errors import InputError, unknown
+from kkexp.errors import unknown
 
-Column = list[str] | np.ndarray[Any, Any]
-"""Cells as text, or the numbers of an array."""
+Cells = list[str] | np.ndarray[Any, Any]
+"""A column: stripped text, or an array where the source stores numbers."""
+
+Names = Sequence[str | int] | str | int | None
+"""Columns as a user gives them: by name, or by position from 0."""
 
 
 def folded(name: str) -> str:
@@ -24,24 +26,38 @@ def folded(name: str) -> str:
     return " ".join(normalize("NFKC", name).casefold().lstrip("#").split())
 
 
-@dataclass
-class Table:
-    """Columns, each under a name of its own, and the line of each row."""
+def name_list(names: Names) -> list[str]:
+    """Return one name or several as a list of text."""
+    if names is None:
+        return []
+    if isinstance(names, str | int):
+        return [str(names)]
+    return [str(name) for name in names]
 
-    cells: dict[str, Column]
+
+@dataclass
+class RawTable:
+    """Columns, each under a name of its own, and the line of each row.
+
+    `types` has what the source declares about a column, if anything: "number"; "string", which
+    may still spell numbers; or "category" and ARFF's "nominal", which never count as numbers.
+    """
+
+    cells: dict[str, Cells]
     lines: list[int]
-    unnamed: set[str]  # columns that had no name, and are called x1, x2 and so on
-    text: set[str] = field(default_factory=set)  # columns that the source declares to be text
+    unnamed: set[str] = field(default_factory=set)  # columns that we call x1, x2 and so on
+    types: dict[str, str] = field(default_factory=dict)
+    orders: dict[str, list[str]] = field(default_factory=dict)  # of ordered categories, low first
+    variables: dict[str, list[str]] = field(default_factory=dict)  # the columns of each matrix
     uncalculated: set[str] = field(default_factory=set)  # columns with formulas that have no value
-    mark: str | None = None  # the decimal mark, if it is known
+    decimal: str | None = None  # the decimal mark, if it is known
     sep: str | None = None
-    frame: pd.DataFrame | None = None  # the DataFrame that it came from
-    written: Callable[[int], list[str]] | None = None  # the text of a column that is converted
+    written: Callable[[int], list[str]] | None = None  # a column's text, where `cells` differs
 
     @classmethod
-    def of(cls, names: Sequence[str], columns: Sequence[Column], lines: list[int]) -> "Table":
-        """Name the columns whose names are empty or taken."""
-        table = cls({}, lines, set())
+    def of_columns(cls, names: Sequence[str], columns: Sequence[Cells], lines: list[int]) -> Self:
+        """Make a table, and find names for the columns whose names are empty or taken."""
+        table = cls({}, lines)
         for place, (given, cells) in enumerate(zip(names, columns, strict=True)):
             name = " ".join(given.split()) or f"x{place + 1}"
             while name in table.cells:
@@ -52,29 +68,37 @@ class Table:
         return table
 
     @classmethod
-    def of_rows(cls, names: list[str], rows: Rows) -> "Table":
-        """Cut or pad each row to the number of names."""
+    def of_rows(cls, names: list[str], rows: Rows) -> Self:
+        """Make a table of rows, each cut or padded to the number of names."""
         width = len(names)
-        even = (row if len(row) == width else (row + [""] * width)[:width] for row in rows.values())
-        cells = list(chain.from_iterable(even))
-        return cls.of(names, [cells[place::width] for place in range(width)], list(rows))
+        padding = [""] * width
+        even_rows = (row if len(row) == width else (row + padding)[:width] for row in rows.values())
+        cells = list(chain.from_iterable(even_rows))
+        return cls.of_columns(names, [cells[place::width] for place in range(width)], list(rows))
 
     @cached_property
     def index(self) -> pd.Index:
         """The lines, as an index for frames."""
         return pd.Index(np.array(self.lines, np.int64))
 
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each column's position, from 0."""
+        return {name: place for place, name in enumerate(self.cells)}
+
+    def is_declared_text(self, name: str) -> bool:
+        """Say whether the source declares a column to be text, even if it spells numbers."""
+        return self.types.get(name) in ("category", "nominal")
+
     def series(self, name: str) -> pd.Series:
         """Return a column by line, as it was written."""
-        if self.written:
-            return pd.Series(self.written(list(self.cells).index(name)), self.index)
-        return pd.Series(self.cells[name], self.index)
+        cells = self.written(self.places[name]) if self.written else self.cells[name]
+        return pd.Series(cells, self.index, object if isinstance(cells, list) else None)
 
-    def as_given(self, name: str) -> pd.Series:
-        """Return a column by line. That of a DataFrame keeps its type."""
-        if self.frame is None:
-            return self.series(name)
-        return self.frame.iloc[:, list(self.cells).index(name)].set_axis(self.index)
+    def original(self) -> pd.DataFrame:
+        """Return every cell as text, as the user would know it."""
+        columns = {name: list(map(_original_text, self.series(name))) for name in self.cells}
+        return pd.DataFrame(columns, self.index, dtype=object)
 
     def match(self, wanted: str) -> str | None:
         """Return the column of this name, or else the only one whose name is like it."""
@@ -83,63 +107,47 @@ class Table:
         alike = [name for name in self.cells if folded(name) == folded(wanted)]
         return alike[0] if len(alike) == 1 else None
 
-    def find(self, wanted: Sequence[str | int] | None) -> list[str]:
-        """Return the columns given by name, or else by position from 0, each once."""
-        names, found = list(self.cells), []
-        for word in map(str, [wanted] if isinstance(wanted, str | int) else wanted or ()):
-            if name := self.match(word):
-                found.append(name)
-            elif word.isdecimal() and int(word) < len(names):
-                found.append(names[int(word)])
+    def find(self, wanted: Names) -> list[str]:
+        """Return the columns that a user means, each once."""
+        names = []
+        for word in name_list(wanted):
+            if word in self.variables:
+                names += self.variables[word]
+            elif name := self.match(word):
+                names.append(name)
+            elif word.isdecimal() and int(word) < len(self.cells):
+                names.append(list(self.cells)[int(word)])
             else:
-                raise unknown("column", word, names)
-        return list(dict.fromkeys(found))
+                raise unknown("column", word, self.cells)
+        return list(dict.fromkeys(names))
 
-    def words(self) -> dict[str, str]:
-        """Return a way to write each column in an override: its name if plain, or its position."""
-        return {
-            name: name if re.fullmatch(r"\w+", name) or str(place) in self.cells else str(place)
-            for place, name in enumerate(self.cells)
-        }
+    def override_word(self, name: str) -> str:
+        """Return a way to write a column in an override: its name if plain, or its position."""
+        position = str(self.places[name])
+        if re.fullmatch(r"\w+", name) or position in self.cells:
+            return name
+        return position
+
+
+class PaddedNumber(str):
+    """A stored number such as 1.125, written 1.1250 so that it cannot be taken for 1,125."""
+
+    __slots__ = ()
 
 
 def cell_text(value: Any, decimal: str | None = None) -> str:
-    """Write a stored value as a cell. A number cannot be taken for one with a thousands mark."""
+    """Write a value that a workbook or a DataFrame stores as the text of a cell."""
     if not isinstance(value, float):
         return str(value).strip()
-    text = str(int(value) if value.is_integer() else float(value))
-    return (text + "0" * (text[-4:-3] == ".")).replace(".", decimal or ".")
+    if value.is_integer():
+        return str(int(value))
+    mark = decimal or "."
+    text = str(float(value)).replace(".", mark)
+    has_three_decimals = text[-4:-3] == mark
+    return PaddedNumber(text + "0") if has_three_decimals else text
 
 
-def frame_table(frame: pd.DataFrame, decimal: str | None) -> Table:
-    """Take a DataFrame. Its rows count from 1, and booleans, categoricals and times are text."""
-    names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
-    columns: list[Column] = []
-    declared = []
-    for _, cells in frame.items():
-        declared.append(cells.dtype.kind in "bmM" or isinstance(cells.dtype, pd.CategoricalDtype))
-        if cells.dtype.kind in "fiu":
-            columns.append(cells.to_numpy(float, na_value=np.nan))
-        else:
-            stored = cells.astype(object).where(cells.notna(), "")
-            columns.append([str(v) if declared[-1] else cell_text(v, decimal) for v in stored])
-    table = Table.of(names, columns, [*range(1, len(frame) + 1)])
-    table.text = set(compress(table.cells, declared))
-    table.frame, table.mark = frame, decimal
-    return table
-
-
-def array_table(path: Path) -> Table:
-    """Read a .npy file. Its rows count from 1, as lines do."""
-    try:
-        array = np.load(path, allow_pickle=False)
-        frame = pd.DataFrame(array, index=range(len(array)))
-    except (ValueError, EOFError, TypeError) as error:
-        raise InputError(
-            "it is no .npy array of rows and columns. Save one with np.save."
-        ) from error
-    columns = [
-        cells.to_numpy() if cells.dtype.kind in "fiub" else cells.astype(str).fillna("").tolist()
-        for _, cells in frame.items()
-    ]
-    return Table.of(array.dtype.names or [""] * len(columns), columns, [*range(1, len(frame) + 1)])
+def _original_text(cell: Any) -> str:
+    if isinstance(cell, PaddedNumber):
+        return cell[:-1]
+    return "" if pd.isna(cell) else str(cell)

@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from kkexp.data.read.numbers import is_number
@@ -54,6 +56,16 @@ def _encoding(content: bytes) -> str:
     return found["encoding"] or "utf-8"
 
 
+@contextmanager
+def long_cells_allowed() -> Iterator[None]:
+    """Lift the csv module's limit on a cell's length, which holds for the whole process."""
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(limit)
+
+
 def text_sheet(lines: list[str], form: Fact, sep: str | None) -> Sheet:
     """Cut lines into cells at the separator, which is found if it is not given."""
     sep = SEPARATORS.get(sep, sep) if sep else _separator(lines)
@@ -61,11 +73,8 @@ def text_sheet(lines: list[str], form: Fact, sep: str | None) -> Sheet:
     if sep == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
     sheet, quotes = Sheet({}, {"kind": "text", "sep": name, **form}, sep), Quotes(lines, sep)
-    limit = csv.field_size_limit(2**31 - 1)
-    try:
+    with long_cells_allowed():
         sheet.rows = quotes.rows()
-    finally:
-        csv.field_size_limit(limit)
     sheet.left_out["continued"] = quotes.continued
     if quotes.stray:
         sheet.doubts.append({"code": "stray_quote", "lines": quotes.stray})

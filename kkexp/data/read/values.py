@@ -1,69 +1,210 @@
-"""A table's columns as numbers."""
+"""A raw table's columns as numbers or as categories."""
 
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from kkexp.core.arrays import Floats
-from kkexp.data.read.numbers import decimal_mark, is_numeric, plain_numbers, signed, to_numbers
-from kkexp.data.read.reading import Reading
-from kkexp.data.read.table import Table
+from kkexp.data.read import categories, dates
+from kkexp.data.read.numbers import (
+    amount_sign,
+    decimal_mark,
+    is_missing,
+    is_numeric,
+    plain_numbers,
+    split_amount,
+    to_numbers,
+    with_leading_minus,
+)
+from kkexp.data.read.reading import Fact, Reading
+from kkexp.data.read.table import RawTable
+from kkexp.errors import InputError
+
+POINT_CURRENCIES = ("$", "US$", "£", "¥", "元", "円", "₹", "USD", "GBP", "JPY", "CNY", "RMB")
+"""These go with a decimal point, so $1,250 needs no question. Euros are written both ways."""
 
 
-class Values:
-    """Converts a table's columns, and notes in the reading what it took them to mean."""
+class Converter:
+    """Converts a table's columns, and notes in the reading what it took them to mean.
 
-    def __init__(self, table: Table, reading: Reading) -> None:
-        self.table, self.reading = table, reading
+    A column that is not written as plain numbers becomes numbers through its entry in
+    `reading.conversions`: an amount, an ordered category or a date.
+    """
+
+    def __init__(self, table: RawTable, reading: Reading) -> None:
+        self.table = table
+        self.reading = reading
         self.plain = cache(self._plain)
+        self.texts = cache(self._texts)
+        self.is_numeric = cache(self._is_numeric)
 
     def _plain(self, name: str) -> tuple[Floats, str] | None:
+        """Return a column of plain numbers and the mark that it has, or None for any other."""
         cells = self.table.cells[name]
-        return plain_numbers(cells) if isinstance(cells, list) else (cells.astype(float), "")
+        if isinstance(cells, list):
+            return plain_numbers(cells)
+        return cells.astype(float), ""
 
-    def is_numeric(self, name: str) -> bool:
+    def _is_numeric(self, name: str) -> bool:
         """Say whether a column holds numbers, in at least half of the cells that hold anything."""
-        if name in self.table.text:
+        if self.table.is_declared_text(name):
             return False
         if plain := self.plain(name):
             return not np.isnan(plain[0]).all()
-        return is_numeric(list(self.table.cells[name]))
+        return is_numeric(self._cells(name))
 
-    def numbers(self, remedies: dict[str, str]) -> dict[str, Floats]:
-        """Convert these columns. Each comes with the advice for a cell that is not a number.
+    def _cells(self, name: str) -> list[str]:
+        cells = self.table.cells[name]
+        if isinstance(cells, list):
+            return cells
+        return list(self.table.series(name).astype(str).fillna(""))
 
-        Where a column could have either decimal mark, the file's other columns settle it.
-        """
-        table = self.table
-        texts = {name: self._marked(name) for name in remedies}
-        marks = {name: table.mark or decimal_mark(cells) for name, cells in texts.items()}
-        shown = set(marks.values()) - {None}
-        if not shown and table.sep != ";" and not any("," in "".join(c) for c in texts.values()):
-            shown = {"."}
-        usual = shown.pop() if len(shown) == 1 else None
-        if "," in (usual, *marks.values()):
-            self.reading.form["decimal_comma"] = True
-        found = {}
-        for name, remedy in remedies.items():
-            plain, mark = self.plain(name), marks[name] or usual
+    def _missing_words(self, name: str, usual: Collection[str]) -> Collection[str]:
+        if self.reading.version == 1:
+            return usual
+        return categories.MISSING_BY_TYPE.get(self.table.types.get(name, ""), usual)
+
+    def _texts(self, name: str) -> pd.Series:
+        """Return a column as categories."""
+        missing_words = self._missing_words(name, categories.MISSING_TEXTS)
+        return categories.texts_of(self.table.series(name), missing_words)
+
+    def labels(self, name: str) -> pd.Series:
+        """Return a column as the names of classes."""
+        missing_words = self._missing_words(name, categories.MISSING_LABELS)
+        return categories.texts_of(self.table.series(name), missing_words)
+
+    def known_texts(self, name: str, known: Collection[str]) -> pd.Series:
+        """Return a column as categories, spelled as the known ones are. Others get a doubt."""
+        missing_words = self._missing_words(name, categories.MISSING_TEXTS)
+        texts = categories.respelled(self.table.series(name), known, missing_words)
+        categories.doubt_unseen(name, texts, known, self.reading)
+        return texts
+
+    def example(self, name: str) -> str | None:
+        """Return a column's first value, or None if it is empty."""
+        values: Iterable[str] = map(str, self.table.cells[name])
+        if self.table.is_declared_text(name):
+            values = self.table.series(name)[self.texts(name).notna()]
+            return next(iter(values), None)
+        return next((value for value in values if not is_missing(value)), None)
+
+    def as_amount(self, name: str) -> Fact | None:
+        """Return the conversion of a column of amounts, or None for any other column."""
+        if self.table.is_declared_text(name) or self.plain(name):
+            return None
+        sign = amount_sign(self._cells(name))
+        return {"code": "amount", "sign": sign} if sign else None
+
+    def as_ordered(self, name: str) -> Fact | None:
+        """Return the conversion of an ordered categorical: its levels count up from `first`."""
+        levels = self.table.orders.get(name)
+        if not levels or self.example(name) is None:
+            return None
+        counts_from_one = levels == [str(place + 1) for place in range(len(levels))]
+        return {"code": "ordered", "levels": levels, "first": 1 if counts_from_one else 0}
+
+    def as_date(self, name: str) -> Fact | None:
+        """Return the conversion of a column of dates, or None for any other column."""
+        if self.is_numeric(name) or not dates.holds_dates(self._cells(name)):
+            return None
+        return {"code": "date", "day_first": dates.is_day_first(name, self._cells(name))}
+
+    def numbers(self, names: Sequence[str], *, offer_exclude: bool = False) -> dict[str, Floats]:
+        """Convert these columns. A cell that is not a number is an error."""
+        numbers = {}
+        for name in names:
+            conversion = self.reading.conversions.get(name, {})
+            if conversion.get("code") == "ordered":
+                numbers[name] = self._codes(name, conversion["levels"]) + conversion["first"]
+            elif conversion.get("code") == "date":
+                numbers[name] = self._days(name, conversion["day_first"])
+        cells = {name: self._cells_with_marks(name) for name in names if name not in numbers}
+        for name, mark in self._decimal_marks(cells).items():
+            remedy = "Correct it."
+            if offer_exclude and len(names) > 1:
+                remedy = f"Correct it, or give exclude={self.table.override_word(name)}."
+            plain = self.plain(name)
             if plain and plain[1] in ("", mark):
-                found[name] = plain[0]
+                numbers[name] = plain[0]
             else:
-                found[name] = to_numbers(name, texts[name], table.lines, mark, remedy)
-        return found
+                numbers[name] = to_numbers(name, cells[name], self.table.lines, mark, remedy)
+            if self._sign(name) == "%":
+                numbers[name] = self._fractions(name, numbers[name])
+        return {name: numbers[name] for name in names}
 
-    def _marked(self, name: str) -> list[str]:
-        """Return the cells that may hold a mark, with an accountant's negatives written plainly.
+    def _codes(self, name: str, levels: list[str]) -> Floats:
+        """Return each cell's place among the levels. An unknown level is a missing value."""
+        places = {level: place for place, level in enumerate(levels)}
+        texts = self.known_texts(name, levels)
+        return np.array([places.get(text, np.nan) for text in texts], float)
 
-        Brackets may also mark a footnote or a standard error, so that reading is announced.
+    def _days(self, name: str, recorded_day_first: bool | None) -> Floats:
+        cells = self._cells(name)
+        day_first = dates.is_day_first(name, cells, recorded_day_first)
+        return dates.to_days(name, cells, self.table.lines, bool(day_first))
+
+    def _sign(self, name: str) -> str | None:
+        return self.reading.conversions.get(name, {}).get("sign")
+
+    def _fractions(self, name: str, percents: Floats) -> Floats:
+        """Divide by 100, as a spreadsheet does. Among percents, a bare 0.5 could mean either."""
+        for line, cell, percent in zip(self.table.lines, self._cells(name), percents, strict=True):
+            if abs(percent) > 0 and not split_amount(cell)[0]:
+                raise InputError(
+                    f"line {line}, column '{name}': '{cell}' lacks the percent sign that others "
+                    "have. Write them all alike."
+                )
+        return percents / 100
+
+    def _cells_with_marks(self, name: str) -> list[str]:
+        """Return a column's cells as bare numbers, or none if it is known to hold no mark.
+
+        Brackets may also mean a footnote or a standard error, so reading (3.5) as -3.5 is a doubt.
         """
-        given = self.table.cells[name]
         if plain := self.plain(name):
-            return given if isinstance(given, list) and plain[1] else []
-        cells = list(map(signed, given))
-        for line, cell, number in zip(self.table.lines, given, cells, strict=True):
-            if cell != number:
-                where = {"line": line, "column": name, "cell": cell, "number": number}
+            return self._cells(name) if plain[1] else []
+        cells = self._cells(name)
+        if sign := self._sign(name):
+            amounts = zip(cells, map(split_amount, cells), strict=True)
+            cells = [number if its_sign == sign else cell for cell, (its_sign, number) in amounts]
+        signed_cells = list(map(with_leading_minus, cells))
+        for line, cell, signed in zip(self.table.lines, cells, signed_cells, strict=True):
+            if cell != signed:
+                where = {"line": line, "column": name, "cell": cell, "number": signed}
                 self.reading.doubts.append({"code": "negative", **where})
                 break
-        return cells
+        return signed_cells
+
+    def _decimal_marks(self, cells: dict[str, list[str]]) -> dict[str, str | None]:
+        """Return each column's decimal mark, or None where nothing settles it.
+
+        A column with only the likes of 1,250 takes the mark that the other columns show.
+        """
+        marks = {name: self.table.decimal or decimal_mark(cells[name]) for name in cells}
+        unsettled = {name: "".join(cells[name]) for name in cells if not marks[name]}
+        has_comma = any("," in text for text in unsettled.values())
+        has_point = any("." in text for text in unsettled.values())
+        shown = set(marks.values()) - {None}
+        if not shown and (has_comma or (has_point and self.table.sep != ",")):
+            shown = self._marks_of_other_columns(cells)
+        for name in unsettled:
+            if len(shown) == 1:
+                (marks[name],) = shown
+            elif self.table.sep != ";" and self._sign(name) in POINT_CURRENCIES:
+                marks[name] = "."
+            elif self.table.sep != ";" and self._sign(name) in (None, "%"):
+                marks[name] = None if shown or has_comma else "."
+        if "," in marks.values():
+            self.reading.form["decimal_comma"] = True
+        return marks
+
+    def _marks_of_other_columns(self, names: Collection[str]) -> set[str | None]:
+        marks = {
+            decimal_mark(cells)
+            for name, cells in self.table.cells.items()
+            if name not in names and isinstance(cells, list) and self.is_numeric(name)
+        }
+        return marks - {None}

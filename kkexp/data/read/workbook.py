@@ -19,7 +19,9 @@ FAR = 50
 """A longer stretch of empty rows or columns is not written out."""
 
 
-def workbook_sheet(path: Path, name: str | None, write: Callable[[Any], str]) -> Sheet:
+def workbook_sheet(
+    path: Path, name: str | None, write: Callable[[Any], str], *, cells_only: bool = False
+) -> Sheet:
     """Read the named sheet, or the only one that holds a table. `write` makes text of a value."""
     from openpyxl import load_workbook
 

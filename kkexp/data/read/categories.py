@@ -1,0 +1,111 @@
+"""Text columns as categories: their values, a model's spelling of them, and the label's classes."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from decimal import Decimal
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from kkexp.core.arrays import Ints
+from kkexp.data.read.reading import Reading
+from kkexp.errors import InputError
+
+MISSING_LABELS = ("", "na", "n/a", "nan", "?")
+MISSING_TEXTS = (*MISSING_LABELS, "null", "#n/a")
+"""Fewer than among numbers: "none" and "-" are ordinary categories."""
+
+MISSING_BY_TYPE = {"category": ("",), "nominal": ("", "?"), "string": ("", "?", "nan")}
+"""A source that declares types has its own mark for a missing value, so there `NA` is a value.
+
+In a DataFrame's plain text, "?" and "nan" are what read_csv and astype(str) leave of one.
+"""
+
+MOST_VALUES_RECORDED = 20
+"""A doubt names this many values: enough to see what went wrong, and short enough to read."""
+
+SIMPLE_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+|\d+,\d\d?)")
+"""A number that reads in one way. 1,250 does not."""
+
+
+def canonical(text: str) -> str:
+    """Return a category as it is stored. 1 and 1.0 are one value, as are é and e + ´."""
+    return re.sub(r"\.0+$", "", normalize("NFKC", text.strip()))
+
+
+def _each_value(cells: pd.Series, convert: Callable[[str], str | float]) -> pd.Series:
+    """Convert each different cell once."""
+    codes, values = pd.factorize(np.array(cells.astype(str).fillna(""), object))
+    converted = np.array([convert(value) for value in values], object)
+    return pd.Series(converted[codes], cells.index, object)
+
+
+def texts_of(cells: pd.Series, missing_words: Collection[str]) -> pd.Series:
+    """Return cells as categories, with NaN for a missing value."""
+
+    def convert(cell: str) -> str | float:
+        text = canonical(cell)
+        return np.nan if text.lower() in missing_words else text
+
+    return _each_value(cells, convert)
+
+
+def _loose_key(text: str) -> str | Decimal:
+    """Return what remains of a category after a spreadsheet or another program has respelled it."""
+    key = "".join(canonical(text).removesuffix(" 00:00:00").casefold().split())
+    key = {"true": "1", "false": "0"}.get(key, key)
+    return Decimal(key.replace(",", ".")) if SIMPLE_NUMBER.fullmatch(key) else key
+
+
+def respelled(cells: pd.Series, known: Iterable[str], missing_words: Collection[str]) -> pd.Series:
+    """Return cells as categories, each spelled as the only known value that is like it, if any."""
+    exact = set(known)
+    alike: dict[str | Decimal, list[str]] = {}
+    for value in exact:
+        alike.setdefault(_loose_key(value), []).append(value)
+
+    def convert(cell: str) -> str | float:
+        text = canonical(cell)
+        if not text:
+            return np.nan
+        for spelling in (cell.strip(), text):
+            if spelling in exact:
+                return spelling
+        matches = alike.get(_loose_key(text), [])
+        if len(matches) == 1:
+            return matches[0]
+        return np.nan if text.lower() in missing_words else text
+
+    return _each_value(cells, convert)
+
+
+def doubt_unseen(name: str, texts: pd.Series, known: Collection[str], reading: Reading) -> None:
+    """Note the values of a column that are not among the known ones, the commonest first."""
+    unseen = texts[texts.notna() & ~texts.isin(list(known))]
+    if unseen.empty:
+        return
+    values = unseen.value_counts().index[:MOST_VALUES_RECORDED].tolist()
+    reading.doubts.append(
+        {"code": "unseen", "column": name, "values": values, "n_rows": len(unseen)}
+    )
+
+
+def classes_of(labels: pd.Series, reading: Reading) -> tuple[Ints, tuple[str, ...]]:
+    """Return each row's class, -1 where its label is NaN, and the names of the classes.
+
+    A row without a label stays in the data, or the labels would change the clustering.
+    """
+    is_unlabelled = labels.isna()
+    if is_unlabelled.all():
+        raise InputError(f"the label column '{reading.label}' is empty. Name another with label=.")
+    if is_unlabelled.any():
+        reading.doubts.append({"code": "unlabelled", "lines": labels.index[is_unlabelled].tolist()})
+    y, classes = pd.factorize(labels, sort=True)
+    spellings: dict[str, list[str]] = {}
+    for name in classes:
+        spellings.setdefault(name.casefold().rstrip(". "), []).append(name)
+    nearly_alike = [names for names in spellings.values() if len(names) > 1]
+    for names in nearly_alike[:3]:
+        reading.doubts.append({"code": "spellings", "labels": names})
+    return y, tuple(classes)

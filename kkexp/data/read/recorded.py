@@ -1,0 +1,123 @@
+"""Columns that were chosen earlier: those that a folder recorded, and those that a model needs."""
+
+from collections.abc import Collection, Mapping
+
+from kkexp.data.read.columns import ColumnValues
+from kkexp.data.read.reading import Fact
+from kkexp.data.read.table import RawTable
+from kkexp.data.read.values import Converter
+from kkexp.errors import InputError
+
+DOUBTS_OF_CHOICE = ("unit", "spaced", "maybe_id", "maybe_label", "few_values")
+"""The doubts that choosing the columns raises. They are carried over with the choice."""
+
+
+def recorded_columns(converter: Converter, recorded: Fact) -> tuple[ColumnValues, ColumnValues]:
+    """Return the features and the describing columns that were recorded, with their kinds."""
+    table, reading = converter.table, converter.reading
+    features = recorded["features"]
+    described = recorded.get("described", dict.fromkeys(recorded["categories"], "text"))
+    needed = [*features, *described, *recorded.get("row_names", [])]
+    if recorded["label"] is not None:
+        needed.append(recorded["label"])
+    absent = [name for name in needed if name not in table.cells]
+    if absent:
+        raise _absent_error(table, absent, "the folder was made with")
+
+    reading.label = recorded["label"]
+    reading.conversions = dict(recorded.get("conversions", {}))
+    reading.categories_are_features = recorded.get("categories_are_features", False)
+    reading.doubts += [doubt for doubt in recorded["doubts"] if doubt["code"] in DOUBTS_OF_CHOICE]
+    reading.columns_left_out = {
+        name: why for name, why in recorded["columns_left_out"].items() if name in table.cells
+    }
+    for name in table.cells:
+        if name not in features and name != reading.label:
+            reading.columns_left_out.setdefault(name, {"code": "not_needed"})
+    return _of_kinds(converter, features), _of_kinds(converter, described)
+
+
+def _of_kinds(converter: Converter, kinds: Mapping[str, str]) -> ColumnValues:
+    numbers = converter.numbers([name for name, kind in kinds.items() if kind == "number"])
+    return {name: numbers[name] if name in numbers else converter.texts(name) for name in kinds}
+
+
+def model_columns(
+    converter: Converter,
+    kinds: Mapping[str, str],
+    recorded: Fact | None,
+    categories: Mapping[str, Collection[str]],
+) -> ColumnValues:
+    """Return a model's features from new rows, under the model's names and in its spelling."""
+    table, reading = converter.table, converter.reading
+    names = _matching_names(converter, list(kinds), recorded)
+    used = set(names.values())
+    reading.columns_left_out = {n: {"code": "not_needed"} for n in table.cells if n not in used}
+
+    numeric = [feature for feature, kind in kinds.items() if kind == "number"]
+    conversions = recorded.get("conversions", {}) if recorded else {}
+    for feature in numeric:
+        _note_conversion(converter, names[feature], conversions.get(feature, {}))
+    numbers = converter.numbers([names[feature] for feature in numeric])
+
+    columns: ColumnValues = {}
+    for feature, name in names.items():
+        if name in numbers:
+            columns[feature] = numbers[name]
+        elif feature in categories:
+            columns[feature] = converter.known_texts(name, categories[feature])
+        else:
+            columns[feature] = converter.texts(name)
+    return columns
+
+
+def _matching_names(
+    converter: Converter, features: list[str], recorded: Fact | None
+) -> dict[str, str]:
+    """Return the table's column for each feature: by name, or without a header by position."""
+    table, doubts = converter.table, converter.reading.doubts
+    names = {feature: name for feature in features if (name := table.match(feature))}
+    has_header = len(table.unnamed) < len(table.cells)
+    if len(names) == len(features):
+        if recorded and not has_header:  # x1, x2 and so on match wherever the columns have moved
+            n_fitted = len(features) + len(recorded["columns_left_out"])
+            if len(table.cells) not in (n_fitted, n_fitted + (recorded["label"] is not None)):
+                doubts.append(
+                    {"code": "other_width", "width": len(table.cells), "columns": features}
+                )
+        return names
+    if not has_header and len(table.cells) == len(features):
+        doubts.append({"code": "by_position", "columns": features})
+        return dict(zip(features, table.cells, strict=True))
+    absent = [feature for feature in features if feature not in names]
+    raise _absent_error(table, absent, "the model needs")
+
+
+def _absent_error(table: RawTable, absent: list[str], who_needs: str) -> InputError:
+    quoted = ", ".join(f"'{name}'" for name in absent[:30])
+    return InputError(
+        f"it has no column {quoted}, which {who_needs}. Its columns are "
+        f"{', '.join(list(table.cells)[:30])}. Add what is missing, under that name."
+    )
+
+
+def _note_conversion(converter: Converter, name: str, fitted: Fact) -> None:
+    """Convert a column as it was in fitting. An amount may have gained or lost its sign."""
+    reading = converter.reading
+    if fitted.get("code") in ("ordered", "date"):
+        reading.conversions[name] = fitted
+        return
+    amount = converter.as_amount(name) or {}
+    if amount:
+        reading.conversions[name] = amount
+    sign, fitted_sign = amount.get("sign"), fitted.get("sign")
+    example = converter.example(name)
+    if sign == fitted_sign or example is None:
+        return
+    if sign and fitted_sign:
+        raise InputError(
+            f"column '{name}' has '{example}', and the model was fitted on amounts in "
+            f"{fitted_sign}. Convert them."
+        )
+    if "%" in (sign, fitted_sign):
+        reading.doubts.append({"code": "percent", "column": name, "example": example})

@@ -1,0 +1,252 @@
+"""Columns as people have them: amounts, orders, dates, descriptions, and a model's categories."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kkexp import InputError
+from kkexp.data.read.file import file, read_rows, read_table
+from kkexp.reporting.account import account, doubts
+
+NAN = np.nan
+X = [0.5, 2.5, 1.5, 7.5, 4.5, 3.5]
+
+
+def column_file(write, cells, sep=","):
+    frame = pd.DataFrame({"c": cells, "n": [7, 3, 30, 11, 9, 50][: len(cells)]})
+    return write("t.csv", frame.to_csv(index=False, sep=sep))
+
+
+@pytest.mark.parametrize(
+    ("cells", "sep", "expected"),
+    [
+        (["$182,543", "$1,250", "$7"], ",", [182543, 1250, 7]),
+        (["-$5.50", "$-2", "($1,000.25)", "$ -", "", "12"], ",", [-5.5, -2, -1000.25, 0, NAN, 12]),
+        (["1.234,56 €", "7,5 €", "-3 €"], ";", [1234.56, 7.5, -3]),
+        (["1 234,5\u00a0€", "7\u00a0€"], "\t", [1234.5, 7]),
+        (["￥1,200", "¥30"], ",", [1200, 30]),
+        (["R$ 5,25", "R$ 1.000,00"], ";", [5.25, 1000]),
+        (["CHF 1'250.50", "CHF 3"], ";", [1250.5, 3]),
+        (["12.5%", "-50 %", "0", "NA"], ",", [0.125, -0.5, 0, NAN]),
+    ],
+)
+def test_amounts_are_numbers(write, cells, sep, expected):
+    reading = read_table(column_file(write, cells, sep), missing="impute")
+    np.testing.assert_equal(reading.values["c"].tolist(), expected)
+    assert "'c' as" in " ".join(account(reading.facts()))
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["1.250 €", "2.500 €"], "decimal=point or decimal=comma"),
+        (["5%", "0.07", "9%"], "line 3, column 'c': '0.07' lacks the percent sign"),
+        (["$5", "ask", "$9"], "line 3, column 'c': 'ask' is not a number"),
+    ],
+)
+def test_a_doubtful_amount_is_refused(write, cells, message):
+    with pytest.raises(InputError, match=message):
+        read_table(column_file(write, cells))
+
+
+def test_two_currencies_stay_text_and_an_experiment_reads_no_amount(write):
+    reading = read_table(column_file(write, ["$5", "€7", "$9"]))
+    assert (list(reading.values), reading.doubts[0]["code"]) == (["n"], "unit")
+    assert file(str(column_file(write, ["$5", "$7", "$9"]))).features == ("n",)
+
+
+@pytest.mark.parametrize("codes", [["301FD", "22AB"], ["17b", "4c"], ["1st", "2nd"], ["5", "A"]])
+def test_a_code_gets_no_advice_to_write_numbers(write, codes):
+    reading = read_table(column_file(write, [codes[0], *[codes[1]] * 4, codes[0]]))
+    assert (list(reading.described), reading.doubts) == (["c"], [])
+
+
+@pytest.mark.parametrize(
+    "cells", [["5kg", "300g"], ["1.5FD", "2.5FD"], ["<5", "<9"], ["3 t", "4 t"]]
+)
+def test_a_quantity_gets_that_advice(write, cells):
+    assert "write plain numbers" in doubts(read_table(column_file(write, cells)).facts())[0]
+
+
+def test_codes_that_all_differ_name_the_rows(write):
+    assert read_table(column_file(write, ["301FD", "22AB", "7XY"])).id_column == "c"
+
+
+def test_an_ordered_category_is_its_codes_in_new_rows_too(write):
+    levels = ["never", "some", "often"]
+    frame = pd.DataFrame({"q": pd.Categorical.from_codes([2, 0, -1, 1], levels, ordered=True)})
+    reading = read_table(frame, missing="impute")
+    np.testing.assert_equal(reading.values["q"].tolist(), [2, 0, NAN, 1])
+    path = write("new.csv", "q\nOften\nnever\nalways\n")
+    new = read_rows(path, reading.columns, recorded=reading.facts())
+    np.testing.assert_equal(new.values["q"].tolist(), [2, 0, NAN])
+    assert "'always'" in doubts(new.facts())[0]
+
+
+def test_levels_that_count_from_one_keep_their_numbers():
+    frame = pd.DataFrame({"q": pd.Categorical([3, 1, 2], ordered=True)})
+    assert read_table(frame).values["q"].tolist() == [3, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1970-01-02", "1970-02-13 12:00:00"],
+        ["1970/1/2", "1970-02-13T13:00:00+01:00"],
+        ["1970年1月2日", "1970年2月13日 12:00"],
+        ["02/01/1970", "13/02/1970 12:00"],
+        ["1/2/1970", "2/13/1970 12:00 PM"],
+        ["2.1.1970", "13.2.1970 12:00"],
+        ["2 Jan 1970", "February 13, 1970 12:00"],
+    ],
+)
+def test_a_date_in_features_is_days(write, cells):
+    path = column_file(write, cells)
+    assert read_table(path, features=["c"]).values["c"].tolist() == [1, 43.5]
+    assert list(read_table(path).values) == ["n"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["01/02/2024", "03/04/2024"], "day or month"),
+        (["13/02/2024", "02/14/2024"], "both"),
+        (["2024-01-31", "2024-02-31"], "line 3.*not a date"),
+        (["2024-01-31", "today"], "line 3.*not a date"),
+    ],
+)
+def test_a_doubtful_date_is_refused(write, cells, message):
+    with pytest.raises(InputError, match=message):
+        read_table(column_file(write, cells), features=["c"])
+
+
+def test_new_dates_are_read_in_the_recorded_order(write):
+    fitted = read_table(column_file(write, ["02/01/1970", "13/02/1970"]), features=["c"])
+    new = read_rows(write("new.csv", "c\n01/02/1970\n"), fitted.columns, recorded=fitted.facts())
+    assert new.values["c"].tolist() == [31]
+
+
+def test_new_amounts_may_lose_their_currency_but_not_change_it(write):
+    def new(cell):
+        return read_rows(pd.DataFrame({"c": [cell]}), {"c": "number"}, recorded=facts)
+
+    facts = read_table(column_file(write, ["$5", "$7"])).facts()
+    assert [new(cell).values["c"].item() for cell in ("$1,200", 9)] == [1200, 9]
+    with pytest.raises(InputError, match=r"'€9'.*amounts in \$"):
+        new("€9")
+    facts = read_table(column_file(write, ["5%", "7%"])).facts()
+    assert (new("50%").values["c"].item(), new("50%").doubts) == (0.5, [])
+    assert "same scale" in doubts(new(50).facts())[0]
+
+
+@pytest.mark.parametrize(
+    ("n_categories", "purpose", "are_features"),
+    [(3, "default_rule", True), (2, "default_rule", False), (3, "cluster", False)],
+)
+def test_categories_that_outnumber_the_numbers_are_features(n_categories, purpose, are_features):
+    frame = pd.DataFrame({f"q{i}": ["yes", "no"] * 3 for i in range(n_categories)}).assign(x=X)
+    reading = read_table(frame, purpose=purpose)
+    assert list(reading.values) == (list(frame) if are_features else ["x"])
+    assert reading.facts()["categories_are_features"] == are_features
+    assert reading.described.shape[1] == (0 if are_features else n_categories)
+
+
+def test_describe_takes_numbers_and_text_out_of_the_features():
+    fees = ["$1", "$2", None, "$4", "$5", "$6"]
+    frame = pd.DataFrame({"x": X, "y": X, "fee": fees, "town": [*"abcdef"], "ok": [*"yn"] * 3})
+    reading = read_table(frame, describe=["FEE", "y", "town"])
+    kinds = {"fee": "number", "y": "number", "town": "text", "ok": "text"}
+    assert (list(reading.values), reading.facts()["described"]) == (["x"], kinds)
+    np.testing.assert_equal(reading.described["fee"].tolist(), [1, 2, NAN, 4, 5, 6])
+    with pytest.raises(InputError, match="'x' is in describe="):
+        read_table(frame[["x"]], describe=["x"])
+
+
+def test_the_original_cells_are_as_they_were_written(write):
+    path = write("t.csv", "id,zip,x\n007,01000,1.50\n008,02134,\n009,99501,2.5e0\n")
+    reading = read_table(path, missing="drop", keep_original=True)
+    expected = [["007", "01000", "1.50"], ["008", "02134", ""], ["009", "99501", "2.5e0"]]
+    new = read_rows(path, {"x": "number"}, keep_original=True)
+    for read in (reading, new):
+        assert (read.original.to_numpy().tolist(), read.id_column) == (expected, "id")
+        assert read.original.index.tolist() == [2, 3, 4]
+    assert read_table(path, missing="drop").original is None
+
+
+def test_a_workbooks_original_numbers_gain_no_digit(tmp_path):
+    pd.DataFrame({"x": [1.125, 2]}).to_excel(tmp_path / "t.xlsx", index=False)
+    original = read_table(tmp_path / "t.xlsx", keep_original=True).original
+    assert original["x"].tolist() == ["1.125", "2"]
+
+
+def test_the_id_column_tells_every_row_apart():
+    frame = pd.DataFrame({"": range(6), "shop_id": [1, 1, 2, 2, 3, 3], "x": X, "id": [*"abcdef"]})
+    assert read_table(frame).id_column == "id"
+    assert read_table(frame[["shop_id", "x"]]).id_column is None
+
+
+@pytest.mark.parametrize(
+    ("known", "cells", "expected", "unseen"),
+    [
+        (["True", "False"], ["TRUE", "false", "1"], ["True", "False", "True"], []),
+        (["1", "02", "2.5"], ["01", "2.0", "2.50", "1.0"], ["1", "02", "2.5", "1"], []),
+        (
+            ["New York"],
+            ["new  york", "NewYork", "York"],
+            ["New York", "New York", "York"],
+            ["York"],
+        ),
+        (["a", "A", "ab", "Ab"], ["a", "A", "AB"], ["a", "A", "AB"], ["AB"]),
+        (["NA", "EU"], ["NA", "", "?"], ["NA", NAN, NAN], []),
+        (["2024-01-31"], ["2024-01-31 00:00:00"], ["2024-01-31"], []),
+    ],
+)
+def test_new_categories_are_matched_or_named(write, known, cells, expected, unseen):
+    columns = {"c": "text", "n": "number"}
+    reading = read_rows(column_file(write, cells), columns, categories={"c": known})
+    np.testing.assert_equal(reading.values["c"].tolist(), expected)
+    assert [value for doubt in reading.doubts for value in doubt["values"]] == unseen
+    assert all(f"'{value}'" in doubts(reading.facts())[0] for value in unseen)
+
+
+@pytest.mark.parametrize("dtype", ["category", object])
+def test_a_dataframes_category_called_na_is_a_value(dtype):
+    cells = pd.Series(["NA", "EU", None, "NA", "EU", "NA"], dtype=dtype)
+    reading = read_table(pd.DataFrame({"x": X, "c": cells, "kind": cells}), label="kind")
+    np.testing.assert_equal(reading.described["c"].tolist(), ["NA", "EU", NAN, "NA", "EU", "NA"])
+    assert reading.classes == ("EU", "NA")
+
+
+def test_an_array_is_a_table_without_a_header():
+    array = np.column_stack([X, X[::-1]])
+    assert read_table(array).values.to_numpy().tolist() == array.tolist()
+    new = read_rows(array, {"a": "number", "b": "number"})
+    assert (new.values["a"].tolist(), new.doubts[0]["code"]) == (X, "by_position")
+    wider = np.column_stack([X, array])
+    new = read_rows(wider, read_table(array).columns, recorded=read_table(array).facts())
+    assert "3 columns, unlike the fitted table" in doubts(new.facts())[0]
+
+
+def test_polars_arrow_and_parquet_read_as_pandas_does(tmp_path):
+    polars, pyarrow = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
+    columns = {"x": X, "n": [5, None, 1, 1, 8, 9], "c": ["NA", "b"] * 3, "q": [*"lhhllh"]}
+    frame = pd.DataFrame(columns).astype({"q": pd.CategoricalDtype(["l", "h"], ordered=True)})
+    frame.to_parquet(tmp_path / "t.parquet")
+    expected = read_table(frame, missing="impute")
+    for source in (
+        polars.DataFrame(columns, schema_overrides={"q": polars.Enum(["l", "h"])}),
+        pyarrow.table(frame),
+        tmp_path / "t.parquet",
+    ):
+        reading = read_table(source, missing="impute")
+        pd.testing.assert_frame_equal(reading.values, expected.values)
+        pd.testing.assert_frame_equal(reading.described, expected.described)
+        assert account(reading.facts())[0].startswith("Read 6 rows")
+
+
+def test_without_pyarrow_parquet_names_the_extra(write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(InputError, match=r"kkexp\[parquet\]"):
+        read_table(write("t.parquet", "PAR1"))
