@@ -3,19 +3,22 @@
 import os
 import shlex
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from kkexp.clustering import flow as clustering
-from kkexp.clustering.public import Model, with_model
 from kkexp.config.configs import Configs
 from kkexp.config.overrides import parse
 from kkexp.errors import InputError
 from kkexp.files import user_path
-from kkexp.flows import job, present
-from kkexp.reporting.clusters import tables_of
+from kkexp.flows import products
+from kkexp.flows.published import check_published
+from kkexp.reporting.results import FILE_OPTIONS
 from kkexp.store.folder import Folder
+from kkexp.store.stored import StoredFolder
+
+if TYPE_CHECKING:
+    from kkexp.clustering.model import Model
 
 
 class Frames(NamedTuple):
@@ -32,15 +35,17 @@ def run(*overrides: str, config_dir: str | Path | None = None) -> Frames:
     its error, to the logger "kkexp".
     """
     parsed = parse(overrides)
-    options = parsed.options
-    parsed.forbid("kkexp.run", "published", *([] if "out" in options else present.FILES))
-    configs = Configs([config_dir] if config_dir else [])
-    (plan,) = job.plan(configs, [options.get("experiment", "bandwidth")], parsed)
-    folder = job.folders([plan], parsed.path("out"))[0] if "out" in options else None
-    command = shlex.join(["kkexp", *overrides])
-    result = job.compute(plan, {"cache": folder and "default"} | options, command)
-    present.present(result, options, folder, plan)
-    return Frames(result.runs, {name: table.frame for name, table in tables_of(result).items()})
+    parsed.forbid("kkexp.run", "published")
+    out = parsed.path("out")
+    if out is None:
+        parsed.forbid("kkexp.run", *FILE_OPTIONS)
+    name = parsed.options.get("experiment", "bandwidth")
+    (plan,) = products.plan(_configs(config_dir), [name], parsed)
+    folder = products.folder_for(plan, out) if out else None
+    result = products.run(plan, parsed.options, shlex.join(["kkexp", *overrides]), folder)
+    product = products.product_of(plan.experiment)
+    frames = {name: table.frame for name, table in product.tables_of(result).items()}
+    return Frames(product.runs_of(result), frames)
 
 
 def check(*overrides: str, config_dir: str | Path | None = None) -> pd.DataFrame:
@@ -48,33 +53,57 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> pd.DataFrame
 
     Returns a row for each published number: table, row, column, published, got and matches.
     """
-    comparisons, _ = job.check(Configs([config_dir] if config_dir else []), parse(overrides))
-    rows = [[*vars(one.published).values(), one.got, one.matches] for one in comparisons]
+    comparisons, _ = check_published(_configs(config_dir), parse(overrides))
+    rows = []
+    for comparison in comparisons:
+        number = comparison.published
+        place = [number.table, number.row, number.column]
+        rows.append([*place, number.value, comparison.got, comparison.matches])
     return pd.DataFrame(rows, columns=["table", "row", "column", "published", "got", "matches"])
 
 
-def cluster(table: pd.DataFrame | str | Path, *overrides: str) -> Model:
+def cluster(table: pd.DataFrame | str | Path, *overrides: str) -> "Model":
     """Cluster a DataFrame or a file, as `kkexp cluster FILE OVERRIDE ...` does.
 
     It writes nothing unless given `out=`. That folder then also keeps a DataFrame, as table.csv.
     """
-    parsed, frame = parse(overrides), table if isinstance(table, pd.DataFrame) else None
-    if frame is None and not isinstance(table, str | os.PathLike):
+    from kkexp.clustering import product
+    from kkexp.clustering.model import Model
+    from kkexp.clustering.recipe import recipe
+
+    if not isinstance(table, pd.DataFrame | str | os.PathLike):
         raise InputError(f"cannot cluster a {type(table).__name__}. Give a DataFrame or a path.")
-    parsed.forbid("kkexp.cluster", *([] if (out := parsed.path("out")) else present.FILES))
-    file = str(table if frame is None else Path(out or "", "table.csv"))
-    (plan,) = job.plan(Configs(), *clustering.recipe(file, parsed))
-    folder = None if out is None else job.folders([plan], out)[0] if frame is None else Folder(out)
+    parsed = parse(overrides)
+    out = parsed.path("out")
+    if out is None:
+        parsed.forbid("kkexp.cluster", *FILE_OPTIONS)
+    file = str(Path(out or "", "table.csv") if isinstance(table, pd.DataFrame) else table)
+    config, parsed = recipe(file, parsed)
+    (plan,) = products.plan(Configs(), [config], parsed)
     command = shlex.join(["kkexp", "cluster", file, *overrides])
-    result = job.compute(plan, {"cache": folder and "default"} | parsed.options, command, frame)
+    if not isinstance(table, pd.DataFrame):
+        folder = products.folder_for(plan, out) if out else None
+        return Model(products.run(plan, parsed.options, command, folder), table)
+
+    result = product.compute_frame(plan, table, parsed.options, command)
     model = Model(result, table)
-    if frame is not None and folder:
+    if out:
         result.records["labels"]["line"] += 1  # under table.csv's header
-        result.attached["table.csv"] = frame.to_csv(index=False, lineterminator="\n").encode()
-    present.present(result, parsed.options, folder, plan)
+        result.findings["typical"]["lines"] = [n + 1 for n in result.findings["typical"]["lines"]]
+        result.attached["table.csv"] = table.to_csv(index=False, lineterminator="\n").encode()
+    product.present(result, lambda: plan, parsed.options, Folder(out) if out else None)
     return model
 
 
-def load(folder: str | Path) -> Model:
+def load(folder: str | Path) -> "Model":
     """Reopen the model in a folder that `cluster` wrote."""
-    return Model(with_model(user_path(folder)))
+    from kkexp.clustering.folder import read, read_model
+    from kkexp.clustering.model import Model
+
+    stored = StoredFolder(user_path(folder))
+    read_model(stored)  # refuses a folder that has none
+    return Model(read(stored))
+
+
+def _configs(config_dir: str | Path | None) -> Configs:
+    return Configs([config_dir] if config_dir else [])

@@ -4,7 +4,6 @@ import hashlib
 import io
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,34 +47,38 @@ def user_path(text: str | Path) -> Path:
 
 
 def relative(file: str | Path, folder: Path) -> str:
-    """Return the way from a folder to a file, starting with a dot, as `resolved` reads it."""
-    with suppress(ValueError):  # Windows has no way from one drive to another
-        way = os.path.relpath(file, folder)
-        if os.path.realpath(folder / way) != os.path.realpath(file):  # a link is in the way
-            way = os.path.relpath(os.path.realpath(file), os.path.realpath(folder))
-        return "./" * (not way.startswith(f"..{os.sep}")) + Path(way).as_posix()
-    return os.path.abspath(file)
+    """Return a file's path from a folder, starting with a dot, as `resolved` reads it."""
+    try:
+        path = os.path.relpath(file, folder)
+        if os.path.realpath(folder / path) != os.path.realpath(file):  # a link lies between them
+            path = os.path.relpath(os.path.realpath(file), os.path.realpath(folder))
+    except ValueError:  # Windows has no relative path from one drive to another
+        return os.path.abspath(file)
+    path = Path(path).as_posix()
+    return path if path.startswith("../") else f"./{path}"
 
 
-def resolved(way: str, folder: Path) -> str:
+def resolved(stored_path: str, folder: Path) -> str:
     """Return the path, from the working directory, that `relative` gave for this folder."""
-    if not way.startswith(("./", "../")):
-        return way
-    folder = folder.resolve()
-    is_kept = folder.name.startswith(EARLIER) and not (folder / way).exists()
-    path = os.path.normpath((folder.parent if is_kept else folder) / way)
+    if not stored_path.startswith(("./", "../")):
+        return stored_path
+    start = folder.resolve()
+    if start.name.startswith(EARLIER) and not (start / stored_path).exists():
+        start = start.parent
+    path = os.path.normpath(start / stored_path)
     return os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else path
 
 
 def sha256(content: bytes | Path) -> str:
     """Return the hash of some bytes, or of a file."""
-    return hashlib.sha256(
-        content if isinstance(content, bytes) else content.read_bytes()
-    ).hexdigest()
+    if isinstance(content, Path):
+        content = content.read_bytes()
+    return hashlib.sha256(content).hexdigest()
 
 
 def npz(arrays: Mapping[str, Any], *, compressed: bool = True) -> bytes:
     """Return arrays as an .npz file."""
     file = io.BytesIO()
-    (np.savez_compressed if compressed else np.savez)(file, **arrays)
+    save = np.savez_compressed if compressed else np.savez
+    save(file, **arrays)
     return file.getvalue()

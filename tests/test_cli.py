@@ -7,6 +7,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from kkexp.cli.commands import COMMANDS
+from kkexp.config.configs import Configs
+
 CHECKOUT = Path(__file__).parents[1]
 
 
@@ -161,3 +164,23 @@ def test_make_hands_overrides_on_as_typed():
         for more in ([], ["h=0.5,1", "out=a b"])
     )
     assert plain.endswith("kkexp tables\n") and varied.endswith("kkexp 'h=0.5,1' 'out=a b'\n")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_commands_help_is_about_it_alone(kk, name):
+    said = kk(f"{name} --help")
+    assert said.code == 0 and said.out.startswith(f"usage: kkexp {name}")
+    assert not [other for other in COMMANDS if other != name and f"kkexp {other}" in said.out]
+    assert ("pivot=" in said.out) == (name == "show") and name in kk("--help").out
+
+
+def test_tables_prints_the_chapters_first_and_counts_off_the_rest(kk, monkeypatch):
+    files = Configs().files("experiment")
+    few = {name: files[name] for name in ("any_start", "baseline")}
+    shipped = Configs.files
+    monkeypatch.setattr(
+        Configs, "files", lambda self, group: few if group == "experiment" else shipped(self, group)
+    )
+    said = kk("tables jobs=1")
+    assert said.out.startswith("## baseline") and "any_start" not in said.out
+    assert said.err.endswith(f"wrote {Path('results', 'any_start')} (2 of 2)\n")

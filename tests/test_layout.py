@@ -18,7 +18,7 @@ MAY_IMPORT = {
     "estimator": {"core", "bandwidth", "config"},
     "runner": BELOW_THE_RUNNER,
     "store": {"core", "parallel", "config", "runner"},
-    "reporting": {"core", "data", "config", "runner", "store", "clustering"},
+    "reporting": {"core", "data", "config", "runner", "store"},
     "clustering": THE_RUNNER,
     "flows": {*THE_RUNNER, "clustering"},
     "cli": {*THE_RUNNER, "clustering", "flows"},
@@ -47,3 +47,13 @@ def test_reporting_loads_no_data_and_fits_nothing():
     doers = ("Problem", "Plan", "execute", "Datasets", "file", "read_table", "select", "prove")
     for file in (PACKAGE / "reporting").rglob("*.py"):
         assert not {name.rpartition(".")[2] for name in imported(file)} & set(doers), file
+
+
+def test_only_the_entry_points_and_one_flow_know_of_clustering():
+    importers = {
+        file.relative_to(PACKAGE).as_posix()
+        for file in PACKAGE.rglob("*.py")
+        if any(name.startswith("clustering") for name in imported(file))
+    }
+    outside = {name for name in importers if not name.startswith("clustering/")}
+    assert outside == {"api.py", "cli/clustering.py", "flows/products.py"}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from kkexp.clustering import evidence
 from kkexp.config.settings import Settings
 from kkexp.errors import one_line
 from kkexp.reporting.formats import fixed
@@ -11,15 +12,6 @@ from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import N_, _, listed
 from kkexp.reporting.tables import Table
 
-EVIDENCE = {
-    "strong": N_("The evidence is strong: every cluster stands well apart from the others."),
-    "good": N_("The evidence is good: even clusters {a} and {b}, the closest, are clearly apart."),
-    "mixed": N_("The evidence is mixed: some clusters stand apart, but {a} and {b} run together."),
-    "weak": N_("The evidence is weak: no cluster stands clearly apart from the rest."),
-    "none": N_(
-        "No division beats what chance gives in a single group. To divide it anyway, give k=."
-    ),
-}
 TRAITS = {
     "high": N_("high {column} ({value})"),
     "low": N_("low {column} ({value})"),
@@ -89,23 +81,7 @@ class Answer:
 
     def evidence(self) -> list[str]:
         """Say how far the clusters can be trusted."""
-        facts = self.facts
-        a, b = sorted(facts["weakest"]["pair"]) if facts["weakest"] else (0, 0)
-        said = [_(EVIDENCE[facts["evidence"]], a=a, b=b)]
-        if facts["k"] > 1 and not facts["valleys"]:
-            said.append(
-                _("With no valley between them, they are a useful division, not natural groups.")
-            )
-        if facts["stability"] is not None:
-            said.append(
-                _(
-                    "Their stability under resampling is {ari:z.2f}, as a mean ARI; 1 is perfect.",
-                    ari=facts["stability"],
-                )
-            )
-        if facts["runner_up"]:
-            said.append(_("The runner-up is k={k}.", k=facts["runner_up"]))
-        return said
+        return evidence.for_everyone(self.facts) + evidence.for_specialists(self.facts)
 
     def descriptions(self) -> list[str]:
         """Say what sets each cluster apart."""
@@ -177,9 +153,9 @@ class Answer:
         choice, objective = self.tables["choice"], self.tables["objective"]
         scores = choice.frame.get("ari_selected", pd.Series([0.0]))
         if scores.max() > ari + 0.05:
-            best = choice.cells[int(scores.idxmax())].label(
-                ("k", "algorithm", "kernel", "cut", "h")
-            )
+            row = choice.frame.loc[scores.idxmax()]
+            keys = [key for key in ("k", "method", "kernel", "cut", "h") if fixed(row[key], None)]
+            best = " ".join(f"{key}={row[key]}" for key in keys)
             said.append(
                 _("In hindsight, {best} does better: ARI {ari:z.3f}.", best=best, ari=scores.max())
             )

@@ -74,3 +74,27 @@ def _categories(texts: pd.DataFrame, labels: Ints) -> dict[int, list[dict[str, A
         if lift >= LIFT:
             traits.setdefault(cluster, []).append(trait)
     return traits
+
+
+def restated(
+    clusters: list[dict[str, Any]], values: pd.DataFrame, categories: pd.DataFrame, labels: Ints
+) -> list[dict[str, Any]]:
+    """Return a stored profile with each of its numbers worked out again from the table.
+
+    The traits stay the ones that it names, so that a change to their choice fails no folder.
+    """
+    table = pd.concat([values, categories], axis=1)
+    means = standings(values, labels)[0].round(2)
+    recomputed = []
+    for number, cluster in enumerate(clusters):
+        members = table[labels == number]
+        traits = []
+        for trait in cluster["traits"]:
+            column = members[trait["column"]]
+            if trait["level"] == "category":
+                traits.append(trait | {"share": float((column == trait["value"]).mean())})
+            else:
+                traits.append(trait | {"value": float(column.median())})
+        standing = means.loc[number].to_dict()
+        recomputed.append({"size": len(members), "standings": standing, "traits": traits})
+    return recomputed

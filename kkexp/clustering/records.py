@@ -1,148 +1,145 @@
-"""A selection as flat records and plain values: what a folder stores of it."""
+"""The clusters as flat records and plain values: what a folder stores of them."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from kkexp.clustering import grounds
 from kkexp.clustering.profile import centres, profile
-from kkexp.clustering.rule.model import Flags
-from kkexp.clustering.rule.result import Candidate, Selection
+from kkexp.clustering.rule.result import Selection
+from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
+from kkexp.core.neighbours import sample
+from kkexp.data.dataset import Dataset
+from kkexp.data.preparation import Preparation
 from kkexp.data.read.reading import Reading
+from kkexp.runner.scenes import Scene
+
+MOST_ROWS_IN_MAP = 2000
+"""More dots would hide each other, and swell findings.json."""
+
+TYPICAL_ROWS = 3
+"""Of each cluster, on the page."""
 
 
-def _fixed(value: float | None, decimals: int) -> str:
-    return "" if value is None or np.isnan(value) else f"{value:z.{decimals}f}"
+def prepared(
+    reading: Reading, preparation: Preparation, rows: slice | Ints = slice(None)
+) -> Dataset:
+    """Return some of a table's rows as the points that are clustered."""
+    X = preparation.transform(reading.values.iloc[rows])
+    y = None if reading.y is None else reading.y[rows]
+    names = tuple(f"x{number}" for number in range(1, X.shape[1] + 1))
+    return Dataset(X, y, names, reading.classes)
 
 
-def _apart_from(taken: tuple[str, ...], frame: pd.DataFrame) -> pd.DataFrame:
+def _apart_from(our_names: tuple[str, ...], frame: pd.DataFrame) -> pd.DataFrame:
     """Rename the table's columns that would clash with ours."""
-    return frame.rename(columns={name: f"{name} (file)" for name in taken})
+    return frame.rename(columns={name: f"{name} (file)" for name in our_names})
 
 
-def labels(reading: Reading, clusters: Ints, unusual: Flags) -> pd.DataFrame:
-    """Return a row for each data row of the table. One that was dropped has no cluster."""
-    frame, lines = _apart_from(("line", "cluster", "unusual"), reading.rows), reading.values.index
-    found = {
-        "cluster": pd.Series(clusters, lines, "Int64"),
-        "unusual": pd.Series(unusual, lines, "boolean"),
-    }
-    return frame.assign(**found).rename_axis("line").reset_index()
+def labels(reading: Reading, clusters: Ints, unusual: NDArray[np.bool_]) -> pd.DataFrame:
+    """Return labels.csv: a row for each data row. One that was dropped has no cluster."""
+    lines = reading.values.index
+    frame = _apart_from(("line", "cluster", "unusual"), reading.rows).assign(
+        cluster=pd.Series(clusters, lines, "Int64"),
+        unusual=pd.Series(unusual, lines, "boolean"),
+    )
+    return frame.rename_axis("line").reset_index()
 
 
-def _middle(value: Any) -> str:
-    return "" if pd.isna(value) else f"{value:z.8g}" if isinstance(value, float) else str(value)
-
-
-def clusters(selection: Selection, reading: Reading) -> pd.DataFrame:
-    """Return each cluster's size, and its middle in the table's own units."""
-    middles = centres(_apart_from(("cluster", "size"), reading.values), selection.labels)
-    cells = [[_middle(value) for value in row] for row in middles.to_numpy(object)]
+def clusters(reading: Reading, labels: Ints) -> pd.DataFrame:
+    """Return clusters.csv: each cluster's size, and its middle in the table's own units."""
+    middles = centres(_apart_from(("cluster", "size"), reading.values), labels)
+    cells = [[_as_text(value) for value in row] for row in middles.to_numpy(object)]
     texts = pd.DataFrame(cells, columns=middles.columns, dtype=object)
-    sizes = pd.DataFrame({"cluster": range(selection.k), "size": np.bincount(selection.labels)})
-    return pd.concat([sizes, texts], axis=1)
+    sizes = np.bincount(labels)
+    return pd.concat([pd.DataFrame({"cluster": range(len(sizes)), "size": sizes}), texts], axis=1)
 
 
-def method(candidate: Candidate) -> str:
-    """Name a candidate as overrides would."""
-    given = {key: getattr(candidate, key) for key in ("kernel", "cut", "h")}
-    given = given if candidate.method == "kernel" else {"method": candidate.method} | given
-    return " ".join(f"{key}={value}" for key, value in given.items() if value is not None)
+def _as_text(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        return f"{value:z.8g}"
+    return str(value)
 
 
-def candidates(selection: Selection) -> pd.DataFrame:
-    """Return what was measured of each candidate."""
-    rows = [
-        {
-            "method": one.method,
-            "smallest": np.unique(one.labels, return_counts=True)[1].min(),
-            "leak": _fixed(one.leak, 5),
-            "gaps": "yes" if one.gaps else "",
-            "agreement": _fixed(one.agreement, 3),
-            "chosen": "chosen" if one.chosen else "",
-        }
-        for one in selection.candidates
-    ]
-    return pd.DataFrame(rows)
-
-
-def ks(selection: Selection) -> pd.DataFrame:
-    """Return the best candidate of each k, and its weakest border. `contrast` stays blank."""
-    rows = [
-        {
-            "k": one.k,
-            "best": method(one),
-            "contrast": "",
-            "gaps": "yes" if one.gaps else "",
-            "measure": one.border.measure if one.border else "",
-            "border": _fixed(one.border.figure if one.border else None, 2),
-            "needed": _fixed(one.border.needed if one.border else None, 2),
-            "chosen": "chosen" if one.chosen else "",
-        }
-        for one in selection.candidates
-        if one.best
-    ]
-    return pd.DataFrame(rows).sort_values("k", ignore_index=True)
+def counts(reading: Reading, unusual: NDArray[np.bool_]) -> dict[str, int]:
+    """Return the columns of summary.csv that count the table's rows, features and values."""
+    return {
+        "rows": len(reading.values),
+        "unusual": int(unusual.sum()),
+        "features": reading.values.shape[1],
+        "filled": int(reading.values.isna().sum().sum()),
+    }
 
 
 def summary(selection: Selection, reading: Reading) -> pd.DataFrame:
-    """Return one row: the answer, the evidence, and the choices that were made."""
-    chosen, preparation = selection.chosen, selection.model.preparation
-    row = {
-        "k": selection.k,
-        "evidence": selection.evidence,
-        "runner_up": selection.runner_up,
-        "valleys": selection.valleys,
-        "stability": _fixed(selection.stability, 3),
-        "rows": len(selection.labels),
-        "unusual": int(selection.unusual.sum()),
-        "features": reading.values.shape[1],
-        "filled": int(reading.values.isna().sum().sum()),
-        "scale": preparation.scale,
-        "shared_unit": preparation.shared_unit,
-        "searched": len(selection.searched),
-        **{key: getattr(chosen, key) for key in ("method", "kernel", "cut", "h")},
-    }
+    """Return summary.csv: one row with the answer, the evidence and the choices that were made."""
+    preparation = selection.model.preparation
+    row = grounds.summary(selection) | counts(reading, selection.unusual)
+    row |= {"scale": preparation.scale, "shared_unit": preparation.shared_unit}
+    row["searched"] = len(selection.searched)
+    row |= {key: getattr(selection.chosen, key) for key in ("method", "kernel", "cut", "h")}
     return pd.DataFrame([row])
 
 
 def findings(selection: Selection, reading: Reading) -> dict[str, Any]:
     """Return the rest of what the answer and the page say."""
-    preparation, order = selection.model.preparation, reading.values.columns
-    columns = {column.name: column for column in preparation.columns}
-    shown = pd.concat(
-        [reading.rows.drop(columns=reading.values.columns, errors="ignore"), reading.values], axis=1
-    )
-    typical = shown.loc[
-        reading.values.index[np.concatenate([rows[:3] for rows in selection.typical])]
-    ]
-    return {
-        **{key: getattr(selection, key) for key in ("k", "runner_up", "evidence", "valleys")},
-        "stability": selection.stability,
-        "weakest": selection.weakest and asdict(selection.weakest),
+    preparation = selection.model.preparation
+    typical_rows = np.concatenate([rows[:TYPICAL_ROWS] for rows in selection.typical])
+    return grounds.findings(selection) | {
         "unusual": int(selection.unusual.sum()),
-        "searched": len(selection.searched),
-        "extension": selection.extension,
-        "method": method(selection.chosen),
         "scale": preparation.scale,
         "shared_unit": preparation.shared_unit,
-        "treated": {
-            key: [n for n in order if getattr(columns[n], key)]
-            for key in ("bend", "coarse", "wild")
-        },
+        "treated": _treated(preparation, reading),
         "reading": reading.facts(),
         "clusters": profile(reading.values, reading.categories, selection.labels),
-        "typical": {
-            "clusters": [c for c, rows in enumerate(selection.typical) for _ in rows[:3]],
-            "lines": typical.index.tolist(),
-            "columns": dict(
-                zip(
-                    typical,
-                    typical.to_numpy(object, na_value=None).T.tolist(),
-                    strict=True,
-                )
-            ),
-        },
+        "typical": rows_as_given(reading, selection.labels, typical_rows),
+        "ari": ari(reading, selection.labels),
+        "scene": asdict(scene(reading, preparation, selection.labels)),
     }
+
+
+def _treated(preparation: Preparation, reading: Reading) -> dict[str, list[str]]:
+    """Name the features that got each special treatment, in the table's order."""
+    columns = {column.name: column for column in preparation.columns}
+    return {
+        treatment: [name for name in reading.values if getattr(columns[name], treatment)]
+        for treatment in ("bend", "coarse", "wild")
+    }
+
+
+def rows_as_given(reading: Reading, labels: Ints, positions: Ints) -> dict[str, Any]:
+    """Return some rows' clusters, lines, names and features."""
+    lines = reading.values.index[positions]
+    names = reading.rows.drop(columns=reading.values.columns, errors="ignore")
+    rows = pd.concat([names.loc[lines], reading.values.loc[lines]], axis=1)
+    cells = rows.to_numpy(object, na_value=None).T.tolist()
+    return {
+        "clusters": labels[positions].tolist(),
+        "lines": lines.tolist(),
+        "columns": dict(zip(rows.columns, cells, strict=True)),
+    }
+
+
+def ari(reading: Reading, labels: Ints) -> float | None:
+    """Return the clusters' ARI with the true labels, over the rows that have one."""
+    if reading.y is None:
+        return None
+    is_known = reading.y >= 0
+    return adjusted_rand_index(reading.y[is_known], labels[is_known]) if is_known.any() else np.nan
+
+
+def scene(reading: Reading, preparation: Preparation, labels: Ints) -> Scene:
+    """Return the map: of one or two numbers in their own units, or else of the prepared points."""
+    values = reading.values
+    rows = sample(len(values), MOST_ROWS_IN_MAP)
+    data = prepared(reading, preparation, rows)
+    if values.shape[1] <= 2 and all(dtype.kind == "f" for dtype in values.dtypes):
+        filled = values.fillna(values.median())
+        data = replace(data, X=filled.to_numpy()[rows], features=tuple(values))
+    return Scene.of(data, labels[rows])

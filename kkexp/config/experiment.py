@@ -20,8 +20,8 @@ from kkexp.config.settings import (
 from kkexp.files import relative, user_path
 from kkexp.runner import registry
 
-FORMAT = 2
-"""The version of output folders. A config says 1 unless it needs 2, for paths from its folder."""
+CONFIG_FORMAT = 2
+"""The version of stored configs. One says 1 unless it needs 2, for paths from its folder."""
 
 STORED_OPTIONS = ("memory", "prove", "prove_steps", "score", "pivot", "pool", "best")
 IMPLIED = {"scale": "none", "poly_features": 1, "success_ari": 0.95}
@@ -64,6 +64,7 @@ class Experiment:
     best: tuple[str, ...] | None
     cluster: bool  # whether one cell is chosen, and labels.csv written
     format: int | None  # of a stored config
+    file: Path  # the YAML file that it was read from
     imports: list[str]  # the files that registered its methods: named in messages, never run
 
     def layers(self, dataset: str, algorithm: str, case: Settings) -> list[Settings]:
@@ -123,7 +124,11 @@ class Experiment:
             return relative(user_path(path), folder) if folder else str(user_path(path).absolute())
 
         moved = with_paths(config, anchored)
-        return moved | {"format": FORMAT} if folder and with_paths(config, len) != config else moved
+        return (
+            moved | {"format": CONFIG_FORMAT}
+            if folder and with_paths(config, len) != config
+            else moved
+        )
 
 
 def with_paths(config: Settings, change: Callable[[str], Any]) -> Settings:

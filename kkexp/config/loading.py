@@ -8,7 +8,7 @@ from typing import Any
 
 from kkexp.config.configs import ENDINGS, ROOT, Configs
 from kkexp.config.experiment import (
-    FORMAT,
+    CONFIG_FORMAT,
     STORED_OPTIONS,
     Experiment,
     FigureSpec,
@@ -35,7 +35,11 @@ from kkexp.files import resolved, user_path
 from kkexp.runner import registry
 
 SECTIONS = (
-    *(one.name for one in fields(Experiment) if one.name not in ("settings", "definitions")),
+    *(
+        one.name
+        for one in fields(Experiment)
+        if one.name not in ("settings", "definitions", "file")
+    ),
     *("datasets", "algorithms", "cells"),
 )
 """The keys of a file that are not settings."""
@@ -114,11 +118,11 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
     if path is None:
         raise unknown("experiment", name, configs.files("experiment"))
     values = configs.read(path, "experiment")
-    if values.get("format") == FORMAT:
+    if values.get("format") == CONFIG_FORMAT:
         values = with_paths(values, lambda way: resolved(way, path.parent))
     sections = {key: values.pop(key, None) for key in SECTIONS}
     with _in_file(path):
-        if sections["format"] not in (None, *range(1, FORMAT + 1)):
+        if sections["format"] not in (None, *range(1, CONFIG_FORMAT + 1)):
             raise InputError(f"format {sections['format']} is not known here. Upgrade kkexp.")
         for key in values.keys() & OPTIONS.keys():
             raise InputError(f"'{key}' is an option of the command line. Pass it as {key}=.")
@@ -168,4 +172,5 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
         cluster=cluster,
         format=sections["format"],
         imports=imports,
+        file=path,
     )

@@ -39,10 +39,16 @@ STATISTICS = {
 class Groups:
     """Runs, grouped by cell. Every series here has a value for each cell."""
 
-    def __init__(self, result: ExperimentResult, cells: Collection[int]) -> None:
-        self.runs = result.runs[result.runs["cell"].isin(cells)]
+    def __init__(self, runs: pd.DataFrame, proofs: dict[int, Settings]) -> None:
+        """Group the runs of the cells that `proofs` has, by their number. A proof may be empty."""
+        self.runs = runs[runs["cell"].isin(list(proofs))]
         self.by_cell = self.runs.groupby("cell")
-        self._proofs = {cell: result.finished[cell].proof for cell in cells}
+        self._proofs = proofs
+
+    @classmethod
+    def of(cls, result: ExperimentResult, cells: Collection[int]) -> "Groups":
+        """Group the runs of some of a result's finished cells."""
+        return cls(result.runs, {cell: result.finished[cell].proof for cell in cells})
 
     def proof(self, fact: str) -> pd.Series:
         """A fact of each cell's proof; blank where there is none."""

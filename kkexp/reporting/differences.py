@@ -1,28 +1,27 @@
 """How two results differ: in their numbers, their settings and what made them."""
 
 import math
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from kkexp.config.settings import Settings, show
 from kkexp.core.ari import adjusted_rand_index
-from kkexp.reporting.columns import COLUMNS
-from kkexp.reporting.formats import as_strings, table_files
+from kkexp.core.arrays import Ints
+from kkexp.reporting.formats import as_strings
 from kkexp.reporting.grid import Grid
 from kkexp.reporting.tables import Table
 from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.store.records import NUMBER, from_csv
+from kkexp.store.manifest import is_same_input
+from kkexp.store.records import NUMBER
 
 TOLERANCE = 1e-9
-"""Full-precision numbers agree if they are this close, relative to their size."""
+"""Numbers agree if they are this close, relative to their size. BLAS libraries differ by less."""
 
 MOST_LISTED = 40
+"""Further differences are only counted, so that the verdict stays on the screen."""
 
 
 @dataclass(frozen=True)
@@ -36,160 +35,197 @@ class Difference:
     second: Any
 
 
-def _plain(value: Any) -> float | str:
-    text = "" if pd.isna(value) else str(value)
-    return float(text) if NUMBER.fullmatch(text) else text
+@dataclass
+class Audit:
+    """What recomputing a stored folder found. The folder holds if there is no difference."""
+
+    provenance: Settings  # of the recomputation
+    differences: list[Difference] = field(default_factory=list)
+    withdrawn: list[tuple[str, str]] = field(default_factory=list)  # each file and its column
+    changed_data: list[str] = field(default_factory=list)  # datasets, by name
+    earlier_rule: bool = False  # whether the choice was taken as stored, and not made again
+
+    def compare_table(self, stored: pd.DataFrame, table: Table) -> None:
+        """Compare a table's CSV file with the table that the same runs give today.
+
+        A number that kkexp no longer gives is withdrawn. One that only it gives is passed over.
+        """
+        file, today = f"{table.name}.csv", as_strings(table)
+        if len(stored) != len(today):
+            self.differences.append(Difference(file, "", "rows", len(stored), len(today)))
+            return
+        for column in stored:
+            values = today[column] if column in today else [""] * len(stored)
+            for line, (then, now) in enumerate(zip(stored[column], values, strict=True), 2):
+                if then == "" or agree(then, now, column):
+                    continue
+                if now != "":
+                    self.differences.append(Difference(file, f"line {line}", column, then, now))
+                elif (file, column) not in self.withdrawn:
+                    self.withdrawn.append((file, column))
 
 
 def agree(first: Any, second: Any, column: str = "") -> bool:
     """Say whether two values are the same, be they numbers, blanks or text."""
-    a, b = _plain(first), _plain(second)
-    least = TOLERANCE if column == "gap" else 0  # a gap is itself relative
-    numbers = isinstance(a, float) and isinstance(b, float)
-    return math.isclose(float(a), float(b), rel_tol=TOLERANCE, abs_tol=least) if numbers else a == b
+    first, second = _number_or_text(first), _number_or_text(second)
+    if isinstance(first, str) or isinstance(second, str):
+        return bool(first == second)
+    absolute = TOLERANCE if column == "gap" else 0  # a gap is itself relative
+    return math.isclose(first, second, rel_tol=TOLERANCE, abs_tol=absolute)
 
 
-def _is_time(column: str) -> bool:
-    return column == "time" or (column in COLUMNS and COLUMNS[column].score == "time")
+def _number_or_text(value: Any) -> float | str:
+    text = "" if pd.isna(value) else str(value)
+    return float(text) if NUMBER.fullmatch(text) else text
 
 
-def _of_records(table: str, row: str, first: Settings, second: Settings) -> Iterator[Difference]:
-    for column in (key for key in first if key in second and not _is_time(key)):
-        if not agree(first[column], second[column], column):
-            yield Difference(table, row, column, first[column], second[column])
+def of_records(table: str, row: str, first: Settings, second: Settings) -> Iterator[Difference]:
+    """Compare the values that two records both have, leaving out times."""
+    for column, value in first.items():
+        is_time = column.partition("_")[0] == "time" and table in ("runs", "runs.csv", "tables")
+        if column in second and not is_time and not agree(value, second[column], column):
+            yield Difference(table, row, column, value, second[column])
 
 
 def of_frames(table: str, first: pd.DataFrame, second: pd.DataFrame) -> Iterator[Difference]:
-    """Compare two tables line by line, as their CSV files have them."""
+    """Compare each column of the first frame with that of the second, line by line."""
     if len(first) != len(second):
         yield Difference(table, "", "rows", len(first), len(second))
-    for column in sorted(set(first) ^ set(second)):
-        if column not in COLUMNS or COLUMNS[column].repeats:  # `tables` leaves the others out
-            yield Difference(table, "", column, column in first, column in second)
+    for column in first:
+        if column not in second:
+            yield Difference(table, "", column, "is there", "is not")
+    if first.equals(second):
+        return
     rows = zip(first.to_dict("records"), second.to_dict("records"), strict=False)
-    for line, (one, other) in enumerate(rows, 2):
-        yield from _of_records(table, f"line {line}", one, other)
+    for line, (first_row, second_row) in enumerate(rows, 2):
+        yield from of_records(table, f"line {line}", first_row, second_row)
 
 
-def of_files(folder: Path, table: Table, edited: Sequence[str]) -> Iterator[Difference]:
-    """Compare a stored table's files with the table that the stored runs give."""
-    for name, content in table_files(table).items():
-        if not (folder / name).exists():
-            yield Difference(name, "", "is there", False, True)
-        elif name.endswith(".csv"):
-            yield from of_frames(name, from_csv(folder / name), as_strings(table))
-        elif name in edited:
-            sides = map(_printed, ((folder / name).read_bytes(), content))
-            for one, other in zip_longest(*sides, fillvalue=("", "")):
-                if not agree(one[1], other[1]):
-                    yield Difference(name, one[0], "", one[1], other[1])
-                    break
-
-
-def _printed(content: bytes) -> list[tuple[str, str]]:
-    """Return each value in the body of a Markdown or LaTeX table, with its line."""
-    lines = enumerate(content.decode(errors="replace").splitlines(), 1)
-    rows = [(n, line) for n, line in lines if line.startswith("|") or line.endswith("\\\\")]
-    return [
-        (f"line {n}", word) for n, line in rows[1:] for word in re.findall(r"-?\w[\w.+-]*", line)
-    ]
-
-
-def matched(
-    first: ExperimentResult, second: ExperimentResult
-) -> tuple[list[str], dict[str, CellResult], dict[str, CellResult]]:
-    """Return the settings that tell cells apart in either result, and each one's cells by those."""
-    sides = [[one.cell.settings for one in result.finished] for result in (first, second)]
+def telling_keys(first: ExperimentResult, second: ExperimentResult) -> list[str]:
+    """Return the settings that tell the cells of either result apart."""
+    sides = [[done.cell.settings for done in result.finished] for result in (first, second)]
     keys = [*first.experiment.keys(sides[0]), *second.experiment.keys(sides[1])]
-    for side in sides:
-        for key in dict.fromkeys(key for cell in side for key in cell):
-            if len({_label(c, [*keys, key]) for c in side}) > len({_label(c, keys) for c in side}):
+    for cells in sides:
+        count = len({_label(cell, keys) for cell in cells})
+        for key in dict.fromkeys(key for cell in cells for key in cell):
+            count_with_key = len({_label(cell, [*keys, key]) for cell in cells})
+            if count_with_key > count:
                 keys.append(key)
-    keys = list(dict.fromkeys(keys))
-    ones, others = ({_label(c.cell.settings, keys): c for c in r.finished} for r in (first, second))
-    return keys, ones, others
+                count = count_with_key
+    return list(dict.fromkeys(keys))
+
+
+def cells_by_label(result: ExperimentResult, keys: Sequence[str]) -> dict[str, CellResult]:
+    """Return a result's finished cells, each under its values of some settings."""
+    return {_label(done.cell.settings, keys): done for done in result.finished}
 
 
 def _label(settings: Settings, keys: Sequence[str]) -> str:
-    return " ".join(f"{k}={show(settings[k])}" for k in keys if settings.get(k) is not None)
+    return " ".join(f"{key}={show(settings[key])}" for key in keys if settings.get(key) is not None)
 
 
 def of_cells(label: str, first: CellResult, second: CellResult) -> Iterator[Difference]:
     """Compare two cells' runs, seed by seed, and the labels of their best runs."""
-    ones, others = ({run["seed"]: run for run in one.runs} for one in (first, second))
-    if ones.keys() != others.keys():
-        yield Difference("runs", label, "seeds", *(f"{min(s)} to {max(s)}" for s in (ones, others)))
-    for seed in (seed for seed in ones if seed in others):
-        yield from _of_records("runs", f"{label} seed={seed}".strip(), ones[seed], others[seed])
+    first_runs = {run["seed"]: run for run in first.runs}
+    second_runs = {run["seed"]: run for run in second.runs}
+    if bool(first_runs) != bool(second_runs):
+        yield Difference("cells", label, "has runs", bool(first_runs), bool(second_runs))
+    elif first_runs.keys() != second_runs.keys():
+        spans = [f"{min(seeds)} to {max(seeds)}" for seeds in (first_runs, second_runs)]
+        yield Difference("runs", label, "seeds", *spans)
+    for seed, run in first_runs.items():
+        if seed in second_runs:
+            yield from of_records("runs", f"{label} seed={seed}".strip(), run, second_runs[seed])
     if len(first.labels) and len(second.labels):
-        if len(first.labels) != len(second.labels):
-            yield Difference("labels", label, "points", len(first.labels), len(second.labels))
-        elif (ari := adjusted_rand_index(first.labels, second.labels)) < 1:
-            yield Difference("labels", label, "ARI with the first", 1.0, ari)
+        yield from of_partitions(label, first.labels, second.labels)
 
 
-def of_tables(keys: Sequence[str], *sides: dict[str, Table]) -> Iterator[Difference]:
+def of_partitions(label: str, first: Ints, second: Ints) -> Iterator[Difference]:
+    """Compare two partitions, whatever numbers their clusters have."""
+    if len(first) != len(second):
+        yield Difference("labels", label, "points", len(first), len(second))
+    elif (ari := adjusted_rand_index(first, second)) < 1:
+        yield Difference("labels", label, "ARI with the first", 1.0, ari)
+
+
+def of_tables(
+    keys: Sequence[str], first: Mapping[str, Table], second: Mapping[str, Table]
+) -> Iterator[Difference]:
     """Compare the statistics that both results' tables have for the same cell."""
-    found: list[dict[str, Settings]] = [{}, {}]
-    for rows, tables in zip(found, sides, strict=True):
-        for table in tables.values():
-            values = table.frame[list(table.decimals)].to_dict("records")
-            for cell, row in zip(table.cells, values, strict=False):
-                rows.setdefault(_label(cell.settings, keys), {}).update(row)
-    for label in (label for label in found[0] if label in found[1]):
-        yield from _of_records("tables", label, found[0][label], found[1][label])
+    first_rows, second_rows = _statistics(first, keys), _statistics(second, keys)
+    for label, row in first_rows.items():
+        if label in second_rows:
+            yield from of_records("tables", label, row, second_rows[label])
 
 
-def of_settings(keys: Sequence[str], *sides: ExperimentResult) -> Iterator[Difference]:
-    """Compare the settings that do not tell the cells apart."""
-    cells = [[one.cell.settings for one in result.finished] for result in sides]
-    for key in dict.fromkeys(key for side in cells for cell in side for key in cell):
-        ones, others = (sorted({show(c[key]) for c in side if key in c}) for side in cells)
-        derived = key in ("h", "gamma") and {"h", "gamma"} & set(keys)
-        if ones != others and key not in keys and not derived:
-            yield Difference("settings", "", key, " or ".join(ones), " or ".join(others))
+def _statistics(tables: Mapping[str, Table], keys: Sequence[str]) -> dict[str, Settings]:
+    """Gather, for each cell, the statistics of its rows in all the tables."""
+    statistics: dict[str, Settings] = {}
+    for table in tables.values():
+        rows = table.frame[list(table.decimals)].to_dict("records")
+        for cell, row in zip(table.cells, rows, strict=False):
+            statistics.setdefault(_label(cell.settings, keys), {}).update(row)
+    return statistics
+
+
+def of_settings(
+    keys: Sequence[str], first: Sequence[Settings], second: Sequence[Settings]
+) -> Iterator[Difference]:
+    """Compare two lists of cells in every setting but `keys`, which tell the cells apart."""
+    passed_over = set(keys)
+    if passed_over & {"h", "gamma"}:  # each is derived from the other
+        passed_over |= {"h", "gamma"}
+    for key in dict.fromkeys(key for cell in (*first, *second) for key in cell):
+        first_values = sorted({show(cell[key]) for cell in first if key in cell})
+        second_values = sorted({show(cell[key]) for cell in second if key in cell})
+        if key not in passed_over and first_values != second_values:
+            sides = [" or ".join(values) for values in (first_values, second_values)]
+            yield Difference("settings", "", key, *sides)
 
 
 def of_provenance(first: Settings, second: Settings) -> Iterator[Difference]:
     """Compare the versions, the data and the user's code, as far as both record them."""
+    yield from _of_versions(first, second)
+    known_files = first.get("inputs", [])
+    for file in second.get("inputs", []):
+        if known_files and not any(is_same_input(known, file) for known in known_files):
+            was = " or ".join(known["sha256"][:12] for known in known_files)
+            yield Difference("data", "", file["path"], was, file["sha256"][:12])
+    second_hashes = {file["module"]: file["sha256"] for file in second.get("code", ())}
+    for file in first.get("code", ()):
+        second_hash = second_hashes.get(file["module"], file["sha256"])
+        if second_hash != file["sha256"]:
+            yield Difference("code", "", file["path"], file["sha256"][:12], second_hash[:12])
+
+
+def _of_versions(first: Settings, second: Settings) -> Iterator[Difference]:
     for name, version in first["versions"].items():
-        if second["versions"].get(name, version) != version:
-            yield Difference(
-                "library" if name != "kkexp" else name, "", name, version, second["versions"][name]
-            )
-    for key in ("code_hash", "commit"):
-        if first.get(key) and second.get(key):
-            if first[key] != second[key]:
-                yield Difference("kkexp", "", key, first[key][:12], second[key][:12])
-            break
+        second_version = second["versions"].get(name, version)
+        if second_version != version:
+            subject = "kkexp" if name == "kkexp" else "library"
+            yield Difference(subject, "", name, version, second_version)
+    key = "code_hash" if first.get("code_hash") and second.get("code_hash") else "commit"
+    if first.get(key) and second.get(key) and first[key] != second[key]:
+        yield Difference("kkexp", "", key, first[key][:12], second[key][:12])
     if first["blas"] != second["blas"]:
         yield Difference("library", "", "BLAS", first["blas"], second["blas"])
-    known = [file["sha256"] for file in first.get("inputs", ())]
-    for file in second.get("inputs", ()) if known else ():
-        if file["sha256"] not in known:
-            was = " or ".join(digest[:12] for digest in known)
-            yield Difference("data", "", file["path"], was, file["sha256"][:12])
-    now = {file["module"]: file["sha256"] for file in second.get("code", ())}
-    for file in first.get("code", ()):
-        if (other := now.get(file["module"], file["sha256"])) != file["sha256"]:
-            yield Difference("code", "", file["path"], file["sha256"][:12], other[:12])
 
 
 def listing(differences: Sequence[Difference], first: str, second: str) -> str:
-    """Lay out differences, and count those for which there is no room."""
-
-    def text(value: Any) -> str:
-        return (
-            "blank"
-            if _plain(value) == ""
-            else f"{value:.12g}"
-            if isinstance(value, float)
-            else str(value)
-        )
-
+    """Lay out differences, under a heading for each side."""
     rows = [
-        [d.table, d.row, d.column, text(d.first), text(d.second)] for d in differences[:MOST_LISTED]
+        [item.table, item.row, item.column, _shown(item.first), _shown(item.second)]
+        for item in differences[:MOST_LISTED]
     ]
-    more = len(differences) - len(rows)
-    grid = Grid(["in", "row", "what", first, second], rows, [f"And {more:,} more."] * bool(more))
-    return grid.without_blanks().text()
+    notes = []
+    if len(differences) > MOST_LISTED:
+        notes.append(f"And {len(differences) - MOST_LISTED:,} more.")
+    return Grid(["in", "row", "what", first, second], rows, notes).without_blanks().text()
+
+
+def _shown(value: Any) -> str:
+    if _number_or_text(value) == "":
+        return "blank"
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value)

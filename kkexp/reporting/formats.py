@@ -16,9 +16,6 @@ WORDS = {  # the columns whose values are words, and how a page says them
     "verdict": (N_("solved"), N_("objective"), N_("search")),
     "cause": (N_("none"), N_("objective"), N_("search")),
     "proved": (N_("True"), N_("False")),
-    "chosen": (N_("chosen"),),
-    "gaps": (N_("yes"),),
-    "measure": (N_("separation"), N_("depth"), N_("gap")),
 }
 
 
@@ -65,7 +62,7 @@ def grid_of(table: Table, **more: list[str]) -> Grid:
     if table.layout:
         return table.layout
     strings = as_strings(table).assign(**more)
-    for name in WORDS.keys() & table.headings.keys() & set(strings):
+    for name in {*WORDS, *table.translated} & table.headings.keys() & set(strings):
         strings[name] = strings[name].map(_)
     headings = [table.headings.get(name, name) for name in strings]
     return Grid(headings, strings.to_numpy().tolist(), table.notes).without_blanks()

@@ -2,29 +2,22 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Container, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, cast
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from kkexp.clustering import figures as chosen
-from kkexp.clustering.answer import Answer, number
 from kkexp.config.configs import Configs
 from kkexp.config.settings import Settings
 from kkexp.files import relative
-from kkexp.reporting.account import account, doubts
-from kkexp.reporting.clusters import tables_of
 from kkexp.reporting.figures.style import Drawing
 from kkexp.reporting.formats import grid_of
 from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import _, catalogue, current
 from kkexp.reporting.published import Comparison
-from kkexp.reporting.tables import Table
+from kkexp.reporting.results import tables_of
 from kkexp.runner.results import ExperimentResult
-
-MOST_FEATURES = 30
 
 
 def side_by_side(comparisons: list[Comparison]) -> dict[str, Grid]:
@@ -47,63 +40,6 @@ def side_by_side(comparisons: list[Comparison]) -> dict[str, Grid]:
         ]
         grids[name] = Grid([_("row"), *columns], body, bold=wrong)
     return grids
-
-
-def _heat(result: ExperimentResult) -> dict[str, list[tuple[str, str]]]:
-    """Return each cluster's median and colour, for the features that differ most."""
-    clusters, names = result.findings["clusters"], list(result.findings["reading"]["features"])
-    medians = dict(zip(names, result.records["clusters"].iloc[:, 2:].to_numpy().T, strict=True))
-    standings = {name: [one["standings"].get(name, 0.0) for one in clusters] for name in names}
-    shown = sorted(names, key=lambda name: -max(map(abs, standings[name])))[:MOST_FEATURES]
-
-    def cell(name: str, median: str, standing: float) -> tuple[str, str]:
-        hue = "230, 159, 0" if standing > 0 else "86, 160, 220"
-        is_number = median and name in clusters[0]["standings"]
-        return number(
-            float(median)
-        ) if is_number else median, f"rgba({hue}, {min(abs(standing) / 1.6, 1):.2f})"
-
-    return {
-        name: [cell(name, *pair) for pair in zip(medians[name], standings[name], strict=True)]
-        for name in names
-        if name in shown
-    }
-
-
-def _typical(findings: Settings, shown: Container[str]) -> Grid:
-    given, features = findings["typical"], findings["reading"]["features"]
-    columns = {n: cells for n, cells in given["columns"].items() if n in shown or n not in features}
-    rows = zip(given["clusters"], given["lines"], *columns.values(), strict=True)
-    return Grid([_("cluster"), _("line"), *columns], [list(map(number, row)) for row in rows])
-
-
-def _marked(table: Table) -> Grid:
-    grid = grid_of(table)
-    row = table.frame["chosen"].tolist().index("chosen")
-    return replace(grid, bold=[(row, column) for column in range(len(grid.headings))])
-
-
-def cluster_page(result: ExperimentResult) -> bytes:
-    """Return the page of `cluster`: the answer first, and the candidates last."""
-    findings, tables, heat = result.findings, tables_of(result), _heat(result)
-    choice = tables["choice"].frame
-    ks = choice["k"].astype(int)
-    same_k = replace(tables["choice"], frame=choice[ks == ks[choice["chosen"] != ""].iloc[0]])
-    grids: dict[str, Grid] = {
-        name: grid_of(tables[name]) for name in ("bandwidth", "objective", "init") if name in tables
-    }
-    grids |= {"k": _marked(tables["k"])} if "k" in tables else {}
-    return render(
-        "cluster.html",
-        result.provenance,
-        answer=Answer(findings, tables),
-        account=account(findings["reading"]),
-        doubts=doubts(findings["reading"]),
-        heat=heat,
-        typical=_typical(findings, heat),
-        pictures=chosen.drawings(result),
-        grids=grids | {"choice": _marked(same_k)},
-    )
 
 
 def section(result: ExperimentResult, command: str, pictures: Iterable[Drawing]) -> Settings:
@@ -140,16 +76,18 @@ def sweep_page(result: ExperimentResult, pictures: Iterable[Drawing], folder: Pa
     )
 
 
-def render(template: str, made_with: Settings, **values: Any) -> bytes:
-    """Fill a template, in the current language. Every value is escaped."""
-    page = templates().get_template(template)
+def render(
+    template: str, made_with: Settings, package: str = "kkexp.reporting", **values: Any
+) -> bytes:
+    """Fill a template of some package, in the current language. Every value is escaped."""
+    page = templates(package).get_template(template)
     return page.render(values, made_with=made_with, lang=current.get()).encode()
 
 
-def templates() -> Environment:
-    """Return the templates, with the current language's catalogue."""
+def templates(package: str = "kkexp.reporting") -> Environment:
+    """Return a package's templates and the shared ones, with the current language's catalogue."""
     found: Any = Environment(
-        loader=PackageLoader("kkexp.reporting"),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("kkexp.reporting")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

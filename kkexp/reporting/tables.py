@@ -36,6 +36,7 @@ class Table:
     decimals: dict[str, int | None] = field(default_factory=dict)  # of the runs' statistics
     headings: dict[str, str] = field(default_factory=dict)
     layout: Grid | None = None  # if a person sees it otherwise than as its frame
+    translated: tuple[str, ...] = ()  # further columns whose values are words of kkexp's own
 
     def repeatable(self) -> "Table":
         """Leave out what differs from one run or one machine to the next."""
@@ -65,7 +66,7 @@ def build_tables(result: ExperimentResult, specs: dict[str, TableSpec]) -> dict[
 def _table(name: str, spec: TableSpec, result: ExperimentResult, rows: list[int]) -> Table:
     finished = [result.finished[row] for row in rows]
     cells = [done.cell for done in finished]
-    groups = Groups(result, rows)
+    groups = Groups.of(result, rows)
     planned = [one.cell.settings for one in result.cells if spec.case in (None, *one.cell.cases)]
     keys = list(dict.fromkeys([*result.experiment.keys(planned), *spec.by])) or ["algorithm"]
     keys += ["n_landmarks"] if any(cell.settings.get("n_landmarks") for cell in cells) else []

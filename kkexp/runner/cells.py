@@ -62,11 +62,14 @@ class Cell:
 class Plan:
     """The cells of an experiment. Making one loads no data; `check_data` does."""
 
-    def __init__(self, experiment: Experiment) -> None:
-        self.experiment, self.datasets = experiment, Datasets()
+    def __init__(
+        self, experiment: Experiment, scores: tuple[str, ...] = (), datasets: Datasets | None = None
+    ) -> None:
+        self.experiment = experiment
+        self.datasets = datasets or Datasets()
         self.used: set[str] = set()
         self.without_k: set[str] = set()  # the algorithms that are given a k, and take none
-        self.scores: tuple[str, ...] = ()  # the costly ones, which the runs record on request
+        self.scores = scores  # the costly ones, which the runs record on request
         self._found = cache(registry.find)
         _require_registered(experiment)
         branches, count = [], 0

@@ -40,19 +40,23 @@ def data_settings(settings: Settings) -> Settings:
 
 
 class Datasets:
-    """Loads each dataset once, as far as memory allows, and keeps the account of each file."""
+    """Loads each dataset once, as far as memory allows, and keeps the account of each file.
 
-    def __init__(self) -> None:
+    `given` is data that every cell uses in place of its own. `moved` says where the files that
+    stored cells name are now.
+    """
+
+    def __init__(self, given: Dataset | None = None, moved: dict[str, str] | None = None) -> None:
         self._kept: dict[str, Dataset] = {}
-        self.prepared: Dataset | None = None  # by `cluster`, in place of any other
-        self.moved: dict[str, str] = {}  # where the files that stored cells name are now
+        self._given = given
+        self._moved = moved or {}
         self.readings: dict[str, Reading] = {}
 
     def get(self, function: str, settings: Settings) -> Dataset:
         """Return the prepared data of a cell."""
         settings = data_settings(settings)
-        if settings.get("dataset.path") in self.moved:
-            settings["dataset.path"] = self.moved[settings["dataset.path"]]
+        if settings.get("dataset.path") in self._moved:
+            settings["dataset.path"] = self._moved[settings["dataset.path"]]
         key = repr((function, settings))
         if key not in self._kept:
             most = settings.pop("sample", None)
@@ -63,8 +67,8 @@ class Datasets:
         return self._kept[key]
 
     def _load(self, function: str, settings: Settings) -> Dataset:
-        if self.prepared is not None:
-            return self.prepared
+        if self._given is not None:
+            return self._given
         data, scale = _generate(function, settings), settings.get("scale", "none")
         if data.reading:
             if scale == "none" and (name := dominant_feature(data.X.std(axis=0), data.features)):

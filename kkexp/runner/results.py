@@ -45,10 +45,6 @@ class ExperimentResult:
     experiment: Experiment
     cells: list[CellResult]
     provenance: Settings = field(default_factory=dict)
-    records: dict[str, pd.DataFrame] = field(default_factory=dict)  # of `cluster`, by file name
-    findings: Settings = field(default_factory=dict)  # of `cluster`: what its page says, as JSON
-    model: dict[str, Any] = field(default_factory=dict)  # of `cluster`, as arrays
-    attached: dict[str, bytes] = field(default_factory=dict)  # files that only its folder has
 
     @cached_property
     def finished(self) -> list[CellResult]:

@@ -1,4 +1,4 @@
-"""An output folder. Its manifest lists what kkexp wrote, and nothing else is ever replaced."""
+"""Writing an output folder. kkexp replaces only the files that its manifest lists, unchanged."""
 
 import json
 import logging
@@ -6,43 +6,27 @@ import os
 import shutil
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from kkexp.errors import InputError
 from kkexp.files import EARLIER, ignored_folder, sha256, write_whole
+from kkexp.store.manifest import MANIFEST, UNFINISHED, as_written, is_same_input, manifest_file
 
 OUTPUTS = Path("outputs")
-MANIFEST = "manifest.json"
 DATE = "%Y-%m-%d_%H-%M-%S"
-
 log = logging.getLogger("kkexp")
 
-
-def _identity(manifest: Mapping[str, Any]) -> list[Any]:
-    """Return what tells one experiment on some data from another."""
-    files = [one["sha256"] for key in ("inputs", "code") for one in manifest.get(key, ())]
-    what = manifest["files"].get("config.yaml") or manifest.get("command")
-    return [what, manifest.get("data_hashes"), files]
-
-
-def _new_folder(parent: Path, stem: str) -> Path:
-    for attempt in count(1):
-        with suppress(FileExistsError):
-            (path := parent / (stem if attempt == 1 else f"{stem}_{attempt}")).mkdir()
-            break
-    return path
+Manifest = Mapping[str, Any]
 
 
 @dataclass
 class Folder:
-    """The folder `out`, or a new one under outputs/. Nothing is made until `write`."""
+    """The folder `out`, or else a new one under outputs/. Nothing is made until `write`."""
 
     out: Path | None
-    stem: str = ""
+    stem: str = ""  # of a new folder's name
     committed: bool = False  # whether it is one of `kkexp tables`, which alone may rewrite it
 
     @property
@@ -50,85 +34,162 @@ class Folder:
         """Where the folder is, or a place as deep as it will be: what stored paths start from."""
         return self.out or OUTPUTS / "new"
 
-    def _refusal(self, reason: str) -> InputError:
-        return InputError(
-            f"cannot write to out={self.out or OUTPUTS}: {reason}. Choose another out=."
-        )
-
-    def _manifest(self) -> dict[str, Any]:
-        try:
-            manifest = json.loads(((self.out or OUTPUTS) / MANIFEST).read_bytes())
-            return manifest if "kkexp" in manifest["versions"] and "files" in manifest else {}
-        except (OSError, ValueError, KeyError, TypeError):
-            return {}
-
-    def _ours(self) -> set[str]:
-        """Return the files that are still as an earlier run wrote them."""
-        if self.out is None or not (manifest := self._manifest()):
-            return set()
-        listed = [p for p in self.out.iterdir() if p.name in manifest["files"] and p.is_file()]
-        same = [p.name for p in listed if sha256(p) == manifest["files"][p.name]]
-        return {MANIFEST, *same}
-
     def check(self, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
         """Refuse, before any work, a folder that cannot take these files."""
-        target = (self.out or OUTPUTS).absolute()
         try:
-            nearest = next(path for path in (target, *target.parents) if os.path.lexists(path))
-            if not nearest.is_dir():
-                raise self._refusal(f"{nearest} is not a folder")
-            if not os.access(nearest, os.W_OK | os.X_OK):
-                raise self._refusal(f"{nearest} is not writable")
-            ours = self._ours()
-            for file in map(Path.resolve, inputs):
-                if file.parent == target.resolve() and file.name in {*names, *ours}:
-                    raise self._refusal(f"that would replace the input file, {file.name}")
-            if self.out is None or self.committed:
-                return
-            if self._manifest().get("committed"):
-                raise self._refusal("it holds committed tables, which only `kkexp tables` rewrites")
-            for name in (*names, MANIFEST):
-                if name not in ours and os.path.lexists(self.out / name):
-                    raise self._refusal(
-                        f"it has a {name} that kkexp did not write there, or that has changed since"
-                    )
+            self._check_writable()
+            if self.out is not None:
+                _check_replaceable(self.out, list(names), inputs, committed=self.committed)
         except OSError as error:
-            raise self._refusal(str(error.strerror)) from error
-
-    def _make(self) -> Path:
-        if self.out is not None:
-            if self.out.parent == OUTPUTS:
-                ignored_folder(OUTPUTS)
-            self.out.mkdir(parents=True, exist_ok=True)
-            return self.out
-        ignored_folder(OUTPUTS)
-        return _new_folder(OUTPUTS, f"{time.strftime(DATE)}_{Path(self.stem).name}")
-
-    def _keep_earlier(self, new: Mapping[str, Any]) -> None:
-        """Copy the folder's result into a dated one, unless the `new` manifest repeats it."""
-        if self.out is None or not (old := self._manifest()) or old.get("committed"):
-            return
-        if _identity(old) == _identity(new) and old["files"].keys() <= new["files"].keys():
-            return
-        kept = _new_folder(self.out, f"{EARLIER}{time.strftime(DATE)}")
-        for file in self.out.iterdir():
-            if file.name in (*old["files"], MANIFEST) and file.is_file():
-                shutil.copy2(file, kept)
-        log.info("%s held another result, which is kept whole in %s", self.out, kept)
+            raise _refusal(self.out or OUTPUTS, str(error.strerror)) from error
 
     def write(self, files: Mapping[str, bytes], facts: Mapping[str, Any]) -> Path:
         """Write the files and a manifest, remove an earlier run's others, and return the folder."""
         self.check(files)
-        listing = {name: sha256(content) for name, content in files.items()}
-        manifest = {**facts, "committed": self.committed, "files": listing}
-        text = json.dumps(manifest, indent=2) + "\n"
+        hashes = {name: sha256(content) for name, content in files.items()}
+        manifest = {**facts, "committed": self.committed, "files": hashes}
         try:
-            stale = self._ours() - {*files, MANIFEST}
-            self._keep_earlier(manifest)
             path = self._make()
-            write_whole({path / n: c for n, c in {**files, MANIFEST: text.encode()}.items()})
-            for name in stale:
-                (path / name).unlink(missing_ok=True)
+            _keep_earlier_result(path, manifest)
         except OSError as error:
-            raise self._refusal(str(error.strerror)) from error
+            raise _refusal(self.out or OUTPUTS, str(error.strerror)) from error
+        try:
+            _replace_files(path, files, manifest)
+        except OSError as error:
+            file = error.filename2 or error.filename or path
+            raise InputError(
+                f"cannot write {file}: {error.strerror}. Close any program that holds it open, "
+                "and run the same command again, which mends the folder."
+            ) from error
         return path
+
+    def _check_writable(self) -> None:
+        target = (self.out or OUTPUTS).absolute()
+        nearest = next(path for path in (target, *target.parents) if os.path.lexists(path))
+        if not nearest.is_dir():
+            raise _refusal(self.out or OUTPUTS, f"{nearest} is not a folder")
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise _refusal(self.out or OUTPUTS, f"{nearest} is not writable")
+
+    def _make(self) -> Path:
+        if self.out is None or self.out.parent == OUTPUTS:
+            ignored_folder(OUTPUTS)
+        if self.out is None:
+            return _new_folder(OUTPUTS, f"{time.strftime(DATE)}_{Path(self.stem).name}")
+        self.out.mkdir(parents=True, exist_ok=True)
+        return self.out
+
+
+def _refusal(path: Path, reason: str) -> InputError:
+    return InputError(f"cannot write to out={path}: {reason}. Choose another out=.")
+
+
+def _new_folder(parent: Path, stem: str) -> Path:
+    """Make a folder of this name, or with a number after it if the name is taken."""
+    path, number = parent / stem, 1
+    while True:
+        try:
+            path.mkdir()
+        except FileExistsError:
+            number += 1
+            path = parent / f"{stem}_{number}"
+        else:
+            return path
+
+
+def _manifest_in(path: Path) -> Manifest:
+    """Return a folder's manifest, or nothing if it has none that kkexp wrote."""
+    try:
+        manifest: Manifest = json.loads((path / MANIFEST).read_bytes())
+        is_ours = "kkexp" in manifest["versions"] and isinstance(manifest["files"], dict)
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+    return manifest if is_ours else {}
+
+
+def _unfinished_in(path: Path) -> list[Manifest]:
+    """Return the manifests of the writes into a folder that stopped half way."""
+    try:
+        manifests: list[Manifest] = json.loads((path / UNFINISHED).read_bytes())
+    except (OSError, ValueError):
+        return []
+    return manifests
+
+
+def _our_files(path: Path) -> set[str]:
+    """Name the files that are still as kkexp wrote them, be that write finished or not."""
+    names = set()
+    manifests = _unfinished_in(path)
+    if finished := _manifest_in(path):
+        names.add(MANIFEST)
+        manifests.append(finished)
+    for manifest in manifests:
+        for file in path.iterdir():
+            digest = manifest["files"].get(file.name)
+            if digest and file.is_file() and as_written(file, digest) is not None:
+                names.add(file.name)
+    return names
+
+
+def _check_replaceable(
+    path: Path, names: list[str], inputs: Iterable[Path], *, committed: bool
+) -> None:
+    """Refuse to replace an input, a committed table, or a file that is the user's."""
+    our_files = _our_files(path)
+    for file in inputs:
+        is_inside = file.resolve().parent == path.resolve()
+        if is_inside and file.resolve().name in {*names, *our_files}:
+            raise _refusal(path, f"that would replace the input file, {file.name}")
+    if committed:
+        return
+    if _manifest_in(path).get("committed"):
+        raise _refusal(path, "it holds committed tables, which only `kkexp tables` rewrites")
+    for name in (*names, MANIFEST):
+        if name not in our_files and os.path.lexists(path / name):
+            raise _refusal(
+                path, f"it has a {name} that kkexp did not write there, or that has changed since"
+            )
+
+
+def _is_repeat(old: Manifest, new: Manifest) -> bool:
+    """Say whether the new result is of the same config, data and code, and loses no file."""
+    if "config.yaml" in old["files"]:
+        is_same_work = old["files"]["config.yaml"] == new["files"].get("config.yaml")
+    else:
+        is_same_work = old.get("command") == new.get("command")
+    old_sources = [*old.get("inputs", ()), *old.get("code", ())]
+    new_sources = [*new.get("inputs", ()), *new.get("code", ())]
+    return (
+        is_same_work
+        and old.get("rule") == new.get("rule")
+        and old.get("data_hashes") == new.get("data_hashes")
+        and len(old_sources) == len(new_sources)
+        and all(map(is_same_input, old_sources, new_sources))
+        and old["files"].keys() <= new["files"].keys()
+    )
+
+
+def _keep_earlier_result(path: Path, new: Manifest) -> None:
+    """Copy the folder's result into a dated folder, unless the new result repeats it."""
+    old = _manifest_in(path)
+    if not old or old.get("committed") or _is_repeat(old, new):
+        return
+    if any(_is_repeat(attempt, new) for attempt in _unfinished_in(path)):
+        return  # that attempt kept it, while it was still whole
+    kept = _new_folder(path, f"{EARLIER}{time.strftime(DATE)}")
+    for file in path.iterdir():
+        if file.name in (*old["files"], MANIFEST) and file.is_file():
+            shutil.copy2(file, kept)
+    log.info("%s held another result, which is kept whole in %s", path, kept)
+
+
+def _replace_files(path: Path, files: Mapping[str, bytes], manifest: Manifest) -> None:
+    """Replace a folder's result, so that a rerun can mend it wherever this stops."""
+    stale_names = _our_files(path) - {*files, MANIFEST}
+    attempts = [*_unfinished_in(path), manifest]
+    write_whole({path / UNFINISHED: json.dumps(attempts).encode()})
+    write_whole({path / name: content for name, content in files.items()})
+    for name in stale_names:
+        (path / name).unlink(missing_ok=True)
+    write_whole({path / MANIFEST: manifest_file(manifest)})
+    (path / UNFINISHED).unlink(missing_ok=True)

@@ -14,27 +14,31 @@ import numpy as np
 
 from kkexp import __version__
 from kkexp.config.configs import ROOT
-from kkexp.config.experiment import FORMAT
 from kkexp.files import sha256
 from kkexp.parallel.code import code_hash
 from kkexp.runner.imports import imported_by, user_files
+from kkexp.store.manifest import input_entry, with_unix_line_ends
+
+FORMAT = 3
+"""The version of output folders. docs/folders.md says how the earlier ones differ."""
 
 PACKAGES = ("numpy", "pandas", "hydra-core", "scipy", "scikit-learn")
+"""The libraries whose versions can move a number."""
 
 
-def _commit() -> dict[str, Any]:
-    """Return kkexp's own commit, from its checkout or from the git URL that it came from."""
-    with suppress(OSError, subprocess.SubprocessError, KeyError, PackageNotFoundError):
-        if not (ROOT / ".git").exists():
-            origin = json.loads(distribution("kkexp").read_text("direct_url.json") or "{}")
-            return {"commit": origin["vcs_info"]["commit_id"], "dirty": False}
-        command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch"]
-        lines = subprocess.run(
-            command, cwd=ROOT, capture_output=True, check=True
-        ).stdout.splitlines()
-        dirty = any(not line.startswith(b"#") for line in lines)
-        return {"commit": lines[0].split()[-1].decode(), "dirty": dirty}
-    return {"commit": None, "dirty": None}
+def provenance(command: str, inputs: Iterable[Path], *, registered: bool) -> dict[str, Any]:
+    """Return the environment, and hashes of the data files and of any `registered` code."""
+    source_files = user_files() if registered else {}
+    code = [
+        {"module": module, "path": str(file), "sha256": source_hash(file)}
+        for module, file in source_files.items()
+    ]
+    return environment() | {
+        "versions": environment()["versions"] | _versions_imported_by(source_files.values()),
+        "command": command,
+        "inputs": [input_entry(file) for file in sorted(inputs)],
+        "code": code,
+    }
 
 
 @cache
@@ -55,24 +59,34 @@ def environment() -> dict[str, Any]:
     }
 
 
-def provenance(command: str, inputs: Iterable[Path], *, registered: bool) -> dict[str, Any]:
-    """Return the environment, and hashes of the data files and of any `registered` code."""
-    code = user_files() if registered else {}
-    versions = environment()["versions"].copy()
-    if modules := {name for file in code.values() for name in imported_by(file)}:
-        for module, names in sorted(packages_distributions().items()):
-            versions |= {n: distribution(n).version for n in names if module in modules - {"kkexp"}}
-    return environment() | {
-        "versions": versions,
-        "command": command,
-        "inputs": [{"path": str(file), "sha256": sha256(file)} for file in sorted(inputs)],
-        "code": [
-            {"module": name, "path": str(file), "sha256": source_hash(file)}
-            for name, file in code.items()
-        ],
-    }
-
-
 def source_hash(file: Path) -> str:
     """Hash a source file, whichever line ends a clone gave it."""
-    return sha256(file.read_bytes().replace(b"\r\n", b"\n"))
+    return sha256(with_unix_line_ends(file.name, file.read_bytes()))
+
+
+def _versions_imported_by(files: Iterable[Path]) -> dict[str, str]:
+    """Return the version of each installed package that the user's files import."""
+    modules = {module for file in files for module in imported_by(file)} - {"kkexp"}
+    if not modules:
+        return {}
+    installed = packages_distributions()
+    packages = [package for module in sorted(modules) for package in installed.get(module, ())]
+    return {package: distribution(package).version for package in packages}
+
+
+def _commit() -> dict[str, Any]:
+    """Return kkexp's own commit, from its checkout or from the git URL that it came from."""
+    try:
+        if (ROOT / ".git").exists():
+            return _commit_of_checkout()
+        origin = json.loads(distribution("kkexp").read_text("direct_url.json") or "{}")
+        return {"commit": origin["vcs_info"]["commit_id"], "dirty": False}
+    except (OSError, subprocess.SubprocessError, KeyError, PackageNotFoundError):
+        return {"commit": None, "dirty": None}
+
+
+def _commit_of_checkout() -> dict[str, Any]:
+    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch"]
+    lines = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout.splitlines()
+    is_dirty = any(not line.startswith(b"#") for line in lines)
+    return {"commit": lines[0].split()[-1].decode(), "dirty": is_dirty}

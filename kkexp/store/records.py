@@ -1,7 +1,8 @@
 """Records as CSV that is safe to open in a spreadsheet, and back."""
 
+import codecs
+import io
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,29 +10,49 @@ import pandas as pd
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
-
-def _guarded(value: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if risky and not NUMBER.fullmatch(value) else value
-
-
-def _unguarded(text: str) -> str:
-    return text[1:] if text[:1] == "'" and _guarded(text[1:]) == text else text
+BYTE_ORDER_MARK = codecs.BOM_UTF8.decode()
+"""Without it, Excel reads a CSV file in the machine's own code page, and garbles 数据 and é."""
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    """Write a DataFrame as CSV."""
-    texts = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
-    guarded = np.frompyfunc(_guarded, 1, 1)(frame[texts].to_numpy(object))
-    others = frame.drop(columns=texts)
-    frame = pd.concat([others, pd.DataFrame(guarded, frame.index, texts, object)], axis=1)[
-        frame.columns
-    ]
-    return str(frame.rename(columns=_guarded).to_csv(index=False, lineterminator="\n"))
+    """Write a DataFrame as CSV, to be saved as UTF-8."""
+    text_columns = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
+    cells = np.frompyfunc(_guarded, 1, 1)(frame[text_columns].to_numpy(object))
+    texts = pd.DataFrame(cells, frame.index, text_columns, object)
+    guarded = pd.concat([frame.drop(columns=text_columns), texts], axis=1)[frame.columns]
+    csv = str(guarded.rename(columns=_guarded).to_csv(index=False, lineterminator="\n"))
+    return csv if csv.isascii() else BYTE_ORDER_MARK + csv
 
 
-def from_csv(file: Path) -> pd.DataFrame:
+def from_csv(content: bytes) -> pd.DataFrame:
     """Read what `to_csv` wrote, as text."""
-    frame = pd.read_csv(file, dtype=str, keep_default_na=False, skip_blank_lines=False)
+    frame = pd.read_csv(
+        io.BytesIO(content), dtype=str, keep_default_na=False, skip_blank_lines=False
+    )
     return frame.fillna("").map(_unguarded).rename(columns=_unguarded)
+
+
+def as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return records as they will be when a folder is read back."""
+    return from_csv(to_csv(frame).encode())
+
+
+def as_typed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return records, be they text or not, with the types that pandas reads from their CSV."""
+    csv = io.StringIO(frame.to_csv(index=False))
+    return pd.read_csv(csv, keep_default_na=False, na_values=[""])
+
+
+def _guarded(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if not isinstance(value, str) or NUMBER.fullmatch(value):
+        return value
+    if value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value
+
+
+def _unguarded(text: str) -> str:
+    if text.startswith("'") and _guarded(text[1:]) == text:
+        return text[1:]
+    return text

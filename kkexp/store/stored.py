@@ -1,9 +1,11 @@
-"""A result as the files of a folder, and a folder as a result again."""
+"""Opening an output folder. A file is handed out only if it is as its manifest recorded it."""
 
+import io
 import json
 import zlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -11,188 +13,124 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
-from kkexp.config.configs import Configs, to_yaml
-from kkexp.config.experiment import FORMAT, Experiment
+from kkexp.config.configs import Configs
+from kkexp.config.experiment import Experiment
 from kkexp.config.loading import load
-from kkexp.config.settings import LISTS, Settings
-from kkexp.core.partitions import label_type
+from kkexp.config.settings import Settings
 from kkexp.errors import InputError
-from kkexp.files import npz, relative, resolved, sha256
-from kkexp.runner.cells import Cell
-from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.store import format1
-from kkexp.store.folder import MANIFEST, Folder
-from kkexp.store.records import from_csv, to_csv
+from kkexp.files import resolved
+from kkexp.store.manifest import MANIFEST, UNFINISHED, as_written, is_as_written
+from kkexp.store.provenance import FORMAT
+from kkexp.store.records import from_csv
 
-CONFIG, RUNS, BEST = "config.yaml", "runs.csv", "best.npz"
-FINDINGS, MODEL = "findings.json", "model.npz"
-RECORDS = ("summary", "clusters", "k", "choice", "labels")
-"""The files of `cluster` that are facts of their own, and not made from the runs."""
+CONFIG = "config.yaml"
 
-_RUN_TYPES: dict[str, Callable[[str], Any]] = {
-    "seed": int,
-    "iterations": lambda text: int(text) if text else None,
-    "converged": {"True": True, "False": False}.get,
-    "clusters": int,
-}
-"""How to read the columns of runs.csv that are not scores."""
-
-_CELL_FACTS = ("n_points", "n_classes", "data_digest", "error", "proof")
+UNREADABLE = (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile, zlib.error)
+"""What the libraries raise for a file that is not what its name says."""
 
 
-def certificate_name(place: int) -> str:
-    """Name the certificate of the cell that has this number in runs.csv."""
-    return f"proof-{place}.npz"
+def with_source_paths(provenance: Settings, change: Callable[[str], str]) -> Settings:
+    """Return a provenance with the path of each data file and source file changed."""
+    changed = dict(provenance)
+    for key in ("inputs", "code"):
+        if key in provenance:
+            changed[key] = [file | {"path": change(file["path"])} for file in provenance[key]]
+    return changed
 
 
-def _with_paths(provenance: Settings, change: Callable[[str], str]) -> Settings:
-    listed = {key: provenance[key] for key in ("inputs", "code") if key in provenance}
-    moved = {key: [f | {"path": change(f["path"])} for f in listed[key]] for key in listed}
-    return provenance | moved
+class StoredFolder:
+    """An output folder of any format up to this one. It loads no data, and no user's code."""
 
-
-def write(result: ExperimentResult, folder: Folder, more: Mapping[str, bytes]) -> Path:
-    """Write a result's facts, and `more` files that were made from them. Returns the folder."""
-    is_current = result.provenance["format"] == FORMAT  # an older result keeps its format
-    config = result.experiment.as_config(folder.place if is_current else None)
-    files = {CONFIG: to_yaml(config).encode(), RUNS: to_csv(result.runs).encode(), **more}
-    files |= result.attached
-    if "labels" in result.records:
-        files["labels.csv"] = to_csv(result.records["labels"]).encode()
-    if result.model:
-        files[MODEL] = npz(result.model, compressed=False)  # its floats would not shrink
-        files[FINDINGS] = json.dumps(result.findings, default=lambda value: value.tolist()).encode()
-    best = {
-        str(place): one.labels.astype(label_type(int(one.labels.max())))
-        for place, one in enumerate(result.finished)
-        if len(one.labels)
-    }
-    if best and not folder.committed:
-        files[BEST] = npz(best)
-        files |= {
-            certificate_name(i): c.certificate
-            for i, c in enumerate(result.finished)
-            if c.certificate
-        }
-    facts = _with_paths(result.provenance, lambda path: relative(path, folder.place))
-    if is_current:
-        names = {one.data_digest: one.cell.settings["dataset"] for one in result.finished}
-        facts["data_hashes"] = [{"dataset": name, "sha256": key} for key, name in names.items()]
-        facts["failures"] = result.failures
-        facts["cells"] = [
-            {"settings": one.cell.settings, "cases": sorted(one.cell.cases)}
-            | {key: getattr(one, key) for key in _CELL_FACTS}
-            for one in result.cells
-        ]
-    return folder.write(files, facts)
-
-
-@dataclass
-class Stored:
-    """A folder that was read back."""
-
-    path: Path
-    result: ExperimentResult
-    hashes: dict[str, str]  # of its files, as they were written
-
-    def edited(self) -> list[str]:
-        """Name the files that have changed since, in more than their line ends."""
-        files = [file for file in sorted(self.path.iterdir()) if file.name in self.hashes]
-        contents = {file.name: file.read_bytes() for file in files}
-        return [
-            name
-            for name, content in contents.items()
-            if self.hashes[name] not in (sha256(content), sha256(content.replace(b"\r\n", b"\n")))
-        ]
-
-
-def read(path: Path) -> Stored:
-    """Read a folder of any format up to this one. It loads no data and needs no user's code."""
-    if not (path / MANIFEST).is_file():
-        raise InputError(
-            f"{path} is not an output folder of kkexp, or is damaged: it has no {MANIFEST}. "
-            "Give a folder that a run wrote, with all its files."
-        )
-    reading = MANIFEST
-    try:
-        manifest = json.loads((path / MANIFEST).read_bytes())
-        if (version := manifest["format"]) not in range(1, FORMAT + 1):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if (path / UNFINISHED).exists():
             raise InputError(
-                f"{path} has format {version}, and this kkexp reads up to {FORMAT}. Upgrade kkexp."
+                f"{path} is half written: the command that wrote it was stopped. Run that command "
+                "again, which mends it."
             )
-        if missing := {"versions", "blas", "command", "files"} - manifest.keys():
-            raise KeyError(*missing)
-        hashes = dict(manifest.pop("files"))
-        if CONFIG not in hashes:
+        if not (path / MANIFEST).is_file():
+            raise InputError(
+                f"{path} is not an output folder of kkexp, or is damaged: it has no {MANIFEST}. "
+                "Give a folder that a run wrote, with all its files."
+            )
+        with self.reading(MANIFEST):
+            content = (path / MANIFEST).read_bytes()
+            manifest = json.loads(content)
+            self._check_keys(manifest)
+            self._manifest_is_as_written = is_as_written(content)
+            self.format: int = manifest["format"]
+            self.hashes: dict[str, str] = dict(manifest.pop("files"))
+            self.provenance = with_source_paths(manifest, lambda way: resolved(way, path))
+        if CONFIG not in self.hashes:
             raise InputError(
                 f"{path} holds no runs. Give the folder of an experiment or `cluster`."
             )
-        for reading in (name for name in hashes if name.endswith((".csv", ".yaml"))):
-            (path / reading).stat()
-        reading = CONFIG
-        if "algorithms" not in Configs().read(path / CONFIG):  # the last section of every one
-            raise ValueError("it is cut short")
-        experiment, records = load(Configs(), str(path / CONFIG), {}), {}
-        for name in RECORDS if experiment.cluster else ():
-            if (reading := f"{name}.csv") in hashes:
-                records[name] = from_csv(path / reading)
-        reading = RUNS
-        cells = _cells(path, manifest, experiment, records)
-        if (reading := BEST) in hashes and (path / BEST).exists():
-            with np.load(path / BEST) as best:
-                for place, one in enumerate(one for one in cells if not one.error):
-                    one.labels = best[str(place)].astype(int)
-        for place, one in enumerate(one for one in cells if not one.error):
-            if (reading := certificate_name(place)) in hashes and (path / reading).exists():
-                one.certificate = (path / reading).read_bytes()
-        findings, model = {}, {}
-        if (reading := MODEL) in hashes:
-            with np.load(path / MODEL) as arrays:
-                model = dict(arrays)
-            findings = json.loads((path / (reading := FINDINGS)).read_bytes())
-        provenance = _with_paths(manifest, lambda way: resolved(way, path))
-    except InputError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-        raise InputError(
-            f"{path} is damaged: cannot read {reading} ({reason}). Restore the folder from a copy, "
-            f"or run it again with: kkexp experiment={path / CONFIG}"
-        ) from error
-    result = ExperimentResult(experiment, cells, provenance, records, findings, model)
-    return Stored(path, result, hashes)
 
+    def _check_keys(self, manifest: Settings) -> None:
+        if manifest["format"] not in range(1, FORMAT + 1):
+            raise InputError(
+                f"{self.path} has format {manifest['format']}, and this kkexp reads up to "
+                f"{FORMAT}. Upgrade kkexp."
+            )
+        if missing_keys := {"versions", "blas", "command", "files"} - manifest.keys():
+            raise KeyError(*missing_keys)
 
-def _cells(
-    path: Path, manifest: Settings, experiment: Experiment, records: dict[str, pd.DataFrame]
-) -> list[CellResult]:
-    """Return the cells that the manifest lists, each with its rows of runs.csv."""
-    runs = from_csv(path / RUNS)
-    if manifest["format"] == 1:
-        cells = format1.cells(runs, manifest, experiment, records)
-    else:
-        cells = []
-        for facts in manifest.pop("cells"):
-            given = facts["settings"]
-            settings = given | {key: tuple(given[key]) for key in LISTS if given.get(key)}
-            cell = Cell(settings, set(facts["cases"]))
-            cells.append(CellResult(cell, **{key: facts[key] for key in _CELL_FACTS}))
-    if not (finished := [one for one in cells if not one.error]):
-        return cells
-    measured = runs.loc[:, "classes":"success"].iloc[:, 1:-1]
-    for place, texts in zip(runs["cell"], measured.to_dict("records"), strict=True):
-        run = {
-            k: _RUN_TYPES.get(k, _score)(text)
-            for k, text in texts.items()
-            if text or k != "h_chosen"
-        }
-        finished[int(place)].runs.append(run)
-    if (runs["selected"] == "").any() or any(
-        len(one.runs) != len(one.cell.seeds) for one in finished
-    ):
-        raise ValueError("some runs are missing, cut short or there twice")
-    return cells
+    def __contains__(self, name: str) -> bool:
+        """Say whether the folder was written with this file."""
+        return name in self.hashes
 
+    def changes(self) -> dict[str, str]:
+        """Return "missing" or "changed" for each file that is not as it was written."""
+        changes = {}
+        if not self._manifest_is_as_written:
+            changes[MANIFEST] = "changed"
+        present = {file.name for file in self.path.iterdir() if file.is_file()}
+        for name, digest in self.hashes.items():
+            if name not in present:
+                changes[name] = "missing"
+            elif as_written(self.path / name, digest) is None:
+                changes[name] = "changed"
+        return changes
 
-def _score(text: str) -> float:
-    return float(text or "nan")
+    def content(self, name: str) -> bytes:
+        """Return a file as it was written, or refuse one that has changed since."""
+        if not self._manifest_is_as_written:
+            raise self._damaged(f"{MANIFEST} has changed since it was written")
+        with self.reading(name):
+            content = as_written(self.path / name, self.hashes[name])
+        if content is None:
+            raise self._damaged(f"{name} has changed since it was written")
+        return content
+
+    def records(self, name: str) -> pd.DataFrame:
+        """Return a CSV file's cells, as text."""
+        with self.reading(name):
+            return from_csv(self.content(name))
+
+    def arrays(self, name: str) -> dict[str, Any]:
+        """Return the arrays of an .npz file."""
+        with self.reading(name), np.load(io.BytesIO(self.content(name))) as arrays:
+            return dict(arrays)
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        """The experiment of its config."""
+        self.content(CONFIG)
+        return load(Configs(), str(self.path / CONFIG), {})
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[None]:
+        """Blame this file for whatever cannot be made sense of meanwhile."""
+        try:
+            yield
+        except InputError:
+            raise
+        except UNREADABLE as error:
+            reason = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+            raise self._damaged(f"cannot read {name} ({reason})") from error
+
+    def _damaged(self, reason: str) -> InputError:
+        return InputError(
+            f"{self.path} is damaged: {reason}. Restore the file from a copy, or make the folder "
+            f"again with: kkexp experiment={self.path / CONFIG} out=NEW"
+        )

@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import kkexp
-import kkexp.clustering.public
+import kkexp.clustering.model
 
 X, Y = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 FRAME = pd.DataFrame(X.round(2), [f"r{i}" for i in range(90)], ["a", "b"])
@@ -74,7 +74,7 @@ def test_a_model_is_stored_and_loaded_from_python(kk):
 
 
 def test_the_example_in_the_docstring():
-    assert doctest.testmod(kkexp.clustering.public) == (0, 3)
+    assert doctest.testmod(kkexp.clustering.model) == (0, 3)
 
 
 def test_an_array_is_refused():

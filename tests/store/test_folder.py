@@ -88,3 +88,35 @@ def test_the_same_command_replaces_its_own_files(kk):
     for _ in range(2):
         assert kk("h=1 columns=time_mean out=o").code == 0
     assert not list(Path("o").glob("earlier-*"))
+
+
+@pytest.mark.parametrize("error", [PermissionError(13, "In use"), KeyboardInterrupt()])
+@pytest.mark.parametrize("earlier", ["", "h=2", "h=1 columns=time_mean", "experiment=baseline"])
+@pytest.mark.parametrize("name", ["config.yaml", "bandwidth.md", "best.npz", "manifest.json"])
+def test_the_same_command_mends_a_write_that_stopped(kk, monkeypatch, error, earlier, name):
+    if earlier:
+        kk(f"{earlier} seeds=1 out=o")
+    line, rename = "h=1 columns=time_mean seeds=1 out=o", Path.replace
+
+    def failing_rename(draft, target):
+        if target.name == name:
+            raise error
+        return rename(draft, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", failing_rename)
+        assert kk(line).code == kk(line).code != 0
+    assert "half written" in kk("check o").err
+    assert kk(line).code == kk("check o").code == 0
+    assert not list(Path("o").glob(".*")) and not Path("o/baseline.csv").exists()
+    kept = list(Path("o").glob("earlier-*"))
+    assert len(kept) == (earlier in ("h=2", "experiment=baseline"))
+    assert all(kk(f"check {folder}").code == 0 for folder in kept)
+
+
+def test_a_csv_file_has_a_byte_order_mark_only_if_excel_needs_one(kk, write):
+    write("t.csv", "长度,name\n0.5,a\n1.5,b\n8.5,c\n9.5,d\n")
+    kk("cluster t.csv k=2 h=1 seeds=1 out=o")
+    assert Path("o/clusters.csv").read_bytes().startswith("\ufeffcluster,size,长度".encode())
+    assert Path("o/labels.csv").read_bytes().startswith(b"line,")
+    assert kk("check o").code == 0

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from forging import forge
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format1"
 OF_FILES = ["file", "cluster", "labelled"]
@@ -79,10 +80,9 @@ def test_an_edit_of_a_cluster_folder_is_found(kk, file, old, new):
     path = Path("labelled", file)
     path.write_text(path.read_text().replace(old, new, 1))
     said = kk("check labelled dataset.path=leaves.csv")
-    assert said.code == 1 and f"{file} was edited by hand" in said.out
+    assert said.code == 1 and f"{file} has changed since" in said.out
 
 
 def test_a_relative_path_starts_at_the_working_directory(kk):
-    config = Path("file/config.yaml")
-    config.write_text(config.read_text().replace("/tmp/study/", "./"))
+    forge("file/config.yaml", "/tmp/study/", "./", count=-1)
     assert kk("check file").code == 0

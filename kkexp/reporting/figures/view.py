@@ -20,7 +20,7 @@ class View:
     scenes: dict[int, Scene] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.groups = Groups(self.result, self.cells)
+        self.groups = Groups.of(self.result, self.cells)
         self.runs = self.groups.runs
         settings = [one.cell.settings for one in self.cells.values()]
         self.keys = self.result.experiment.keys(settings) or ["algorithm"]

@@ -1,0 +1,86 @@
+"""The grounds for a choice, in words: the evidence, and the legends of the candidates' tables."""
+
+import pandas as pd
+
+from kkexp.config.settings import Settings
+from kkexp.reporting.language import N_, _
+from kkexp.reporting.tables import Table
+
+EVIDENCE = {
+    "strong": N_("The evidence is strong: every cluster stands well apart from the others."),
+    "good": N_("The evidence is good: even clusters {a} and {b}, the closest, are clearly apart."),
+    "mixed": N_("The evidence is mixed: some clusters stand apart, but {a} and {b} run together."),
+    "weak": N_("The evidence is weak: no cluster stands clearly apart from the rest."),
+    "none": N_(
+        "No division beats what chance gives in a single group. To divide it anyway, give k=."
+    ),
+}
+
+HEADINGS = {
+    "method": N_("method"),
+    "best": N_("best candidate"),
+    "smallest": N_("smallest"),
+    "leak": N_("leak"),
+    "gaps": N_("gaps"),
+    "agreement": N_("agreement"),
+    "contrast": N_("contrast"),
+    "measure": N_("measure"),
+    "border": N_("border"),
+    "needed": N_("needed"),
+    "chosen": N_("chosen"),
+}
+"""The columns of choice.csv and k.csv, those that only earlier rules filled among them."""
+
+LEGENDS = {
+    "smallest": N_("smallest: the rows in the smallest cluster."),
+    "leak": N_("leak: how much of its clusters' links to near neighbours a partition cuts."),
+    "gaps": N_("gaps: the gap around each cluster is wider than any inside it."),
+    "agreement": N_("agreement: the mean ARI with the other finalists."),
+    "contrast": N_(
+        "contrast: how many times less the worst border leaks than a cut through one blob."
+    ),
+    "border": N_(
+        "border: the weakest between two clusters. It is clear if it reaches what is needed."
+    ),
+}
+
+WORDS = {
+    "chosen": (N_("chosen"),),
+    "gaps": (N_("yes"),),
+    "measure": (N_("separation"), N_("depth"), N_("gap")),
+}
+"""The columns whose values are words, which a page translates."""
+
+
+def for_everyone(findings: Settings) -> list[str]:
+    """Say how far the clusters can be trusted, in everyday words."""
+    first, second = sorted(findings["weakest"]["pair"]) if findings["weakest"] else (0, 0)
+    sentences = [_(EVIDENCE[findings["evidence"]], a=first, b=second)]
+    if findings["k"] > 1 and not findings["valleys"]:
+        sentences.append(
+            _("With no valley between them, they are a useful division, not natural groups.")
+        )
+    return sentences
+
+
+def for_specialists(findings: Settings) -> list[str]:
+    """Give the figures behind the evidence."""
+    sentences = []
+    if findings["stability"] is not None:
+        sentences.append(
+            _(
+                "Their stability under resampling is {ari:z.2f}, as a mean ARI; 1 is perfect.",
+                ari=findings["stability"],
+            )
+        )
+    if findings["runner_up"]:
+        sentences.append(_("The runner-up is k={k}.", k=findings["runner_up"]))
+    return sentences
+
+
+def with_legend(name: str, frame: pd.DataFrame) -> Table:
+    """Return choice.csv or k.csv as a table, which explains each column that it fills."""
+    filled = [column for column in HEADINGS if column in frame and any(frame[column])]
+    notes = [_(LEGENDS[column]) for column in filled if column in LEGENDS]
+    headings = {column: _(HEADINGS[column]) for column in filled}
+    return Table(name, frame, notes, headings=headings, translated=tuple(WORDS))

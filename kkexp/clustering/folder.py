@@ -1,0 +1,88 @@
+"""A clustering as the files of a folder, and those files as a clustering again."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from kkexp.clustering import format1
+from kkexp.clustering.result import Clustering
+from kkexp.clustering.rule.model import Labeller
+from kkexp.clustering.runs import CHOICE
+from kkexp.config.settings import Settings
+from kkexp.errors import InputError
+from kkexp.files import npz
+from kkexp.runner.results import CellResult, ExperimentResult
+from kkexp.store import results
+from kkexp.store.folder import Folder
+from kkexp.store.records import to_csv
+from kkexp.store.results import BEST, RUNS
+from kkexp.store.stored import CONFIG, StoredFolder
+
+FINDINGS = "findings.json"
+MODEL = "model.npz"
+LABELS = "labels.csv"
+
+RECORDS = ("summary", "clusters", "k", "choice", "labels")
+"""The CSV files that are facts of their own, and not made from the runs."""
+
+
+def write(result: Clustering, folder: Folder, tables: Mapping[str, bytes]) -> Path:
+    """Write a clustering's facts, and the tables and the page made from them."""
+    files = {RUNS: to_csv(result.runs).encode(), **tables, **result.attached}
+    files[LABELS] = to_csv(result.records["labels"]).encode()
+    if result.labeller:
+        files[MODEL] = npz(result.labeller.to_arrays(), compressed=False)  # floats do not shrink
+        files[FINDINGS] = json.dumps(result.findings, default=lambda array: array.tolist()).encode()
+    if result.partitions:
+        files[BEST] = results.labels_file(result.partitions)
+    return results.write_folder(folder, result.experiment, result.provenance, files)
+
+
+def read(stored: StoredFolder) -> Clustering:
+    """Read a folder that `cluster` wrote."""
+    records = {name: stored.records(f"{name}.csv") for name in RECORDS if f"{name}.csv" in stored}
+    findings, labeller = read_model(stored) if MODEL in stored else ({}, None)
+    runs = stored.records(RUNS)
+    return Clustering(
+        stored.experiment,
+        records,
+        findings,
+        labeller,
+        runs,
+        results.read_partitions(stored),
+        _read_sweep(stored, runs, records),
+        dict(stored.provenance),
+    )
+
+
+def read_model(stored: StoredFolder) -> tuple[Settings, Labeller]:
+    """Return all that labelling new rows needs: a folder's findings and its labeller."""
+    if MODEL not in stored:
+        remedy = "`kkexp cluster` makes one."
+        if stored.experiment.cluster:
+            remedy = f"Make one with: kkexp experiment={stored.path / CONFIG} out=NEW"
+        raise InputError(f"{stored.path} has no model. {remedy}")
+    with stored.reading(FINDINGS):
+        findings = json.loads(stored.content(FINDINGS))
+    with stored.reading(MODEL):
+        return findings, Labeller.from_arrays(stored.arrays(MODEL))
+
+
+def _read_sweep(
+    stored: StoredFolder, runs: pd.DataFrame, records: dict[str, pd.DataFrame]
+) -> ExperimentResult:
+    """Return the cells of kernel k-means, which are the last ones in runs.csv."""
+    cells = [cell for cell in results.listed_cells(stored, runs) if not _is_rule_candidate(cell)]
+    if stored.format == 1:
+        format1.restore_cases(cells, records)
+    finished = [cell for cell in cells if not cell.error]
+    first_number = runs["cell"].nunique() - len(finished)
+    results.fill_in(stored, runs, dict(enumerate(finished, first_number)))
+    return ExperimentResult(stored.experiment, cells)
+
+
+def _is_rule_candidate(listed: CellResult) -> bool:
+    """Format 2 listed the default rule's candidates among the cells, with no start."""
+    return CHOICE in listed.cell.cases and listed.cell.settings.get("init") is None

@@ -1,0 +1,75 @@
+"""What is made of a clustering, be it new or stored: its text, its files and its page."""
+
+import logging
+from collections.abc import Callable
+
+from kkexp.clustering import folder as files_of_clustering
+from kkexp.clustering.answer import Answer
+from kkexp.clustering.result import Clustering
+from kkexp.clustering.tables import tables_of
+from kkexp.config.settings import Settings
+from kkexp.reporting.formats import grid_of, table_files
+from kkexp.reporting.language import language
+from kkexp.reporting.results import figure_kinds, log_readings, warn_of_blank_columns
+from kkexp.reporting.tables import Table
+from kkexp.store.folder import Folder
+
+log = logging.getLogger("kkexp")
+
+
+def present(
+    result: Clustering,
+    options: Settings,
+    folder: Folder | None,
+    echo: Callable[[str], object] | None = None,
+) -> None:
+    """Write a clustering's folder, if it has one, and `echo` its answer."""
+    tables = tables_of(result)
+    warn_of_blank_columns(tables, options)
+    files = {}
+    path = None
+    if folder:
+        with language(options.get("lang", "en")):
+            files = _page_and_figures(result, options)
+        for table in tables.values():
+            files |= table_files(table)
+        path = files_of_clustering.write(result, folder, files)
+    if echo:
+        echo(_text(result, tables, options))
+    if result.findings:
+        log_readings([result.findings["reading"]])
+    if path:
+        main_files = "labels.csv and report.html" if "report.html" in files else "labels.csv"
+        log.info("wrote %s in %s", main_files, path)
+
+
+def _text(result: Clustering, tables: dict[str, Table], options: Settings) -> str:
+    if not result.findings:  # format 1 has only its tables
+        return "\n\n".join(f"{name}\n{grid_of(table).text()}" for name, table in tables.items())
+    text = Answer(result.findings, tables).text()
+    if "columns" in options:
+        text += f"\n\nchoice\n{grid_of(tables['choice']).text()}"
+    return text
+
+
+def _page_and_figures(result: Clustering, options: Settings) -> dict[str, bytes]:
+    wants_page = options.get("report", True)
+    wants_figures = options.get("figures", False)
+    if not result.findings:
+        if wants_figures or options.get("report") or "lang" in options:
+            log.warning("a folder of format 1 has no page or figures to make. Repeat its config")
+        return {}
+    if figure_kinds(options):
+        log.warning("`cluster` has figures of its own, and draws those in place of the named kinds")
+    if not wants_page and not wants_figures:
+        return {}
+
+    from kkexp.clustering import figures, page  # matplotlib and Jinja take long to import
+
+    files: dict[str, bytes] = {}
+    if wants_figures:
+        for drawing in figures.drawings(result):
+            files |= drawing.files()
+    if wants_page:
+        files["report.html"] = page.cluster_page(result)
+    return files

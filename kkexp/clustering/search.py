@@ -1,0 +1,177 @@
+"""The flow of `cluster`: read a table, search it, and record what was found.
+
+There are two routes. The default rule tries several kinds of method. If the user names a method,
+only cells of kernel k-means are run, and one of them is chosen.
+"""
+
+import logging
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from kkexp.clustering import grounds, records, runs
+from kkexp.clustering.recipe import means_data_as_given, repeat_command, uses_default_rule
+from kkexp.clustering.records import prepared
+from kkexp.clustering.result import Clustering
+from kkexp.clustering.rule.result import Selection
+from kkexp.clustering.rule.search import select, select_among
+from kkexp.config.settings import READING, Settings
+from kkexp.core.neighbours import SAMPLE
+from kkexp.data.preparation import Preparation
+from kkexp.data.preprocess import dominant_feature
+from kkexp.data.read.file import read_table
+from kkexp.data.read.reading import Reading
+from kkexp.runner.algorithms import method_of
+from kkexp.runner.cells import Cell, Plan
+from kkexp.runner.datasets import Datasets
+from kkexp.runner.results import CellResult, ExperimentResult, frame_of
+
+log = logging.getLogger("kkexp")
+
+FOR_COMPARISON = {"solver": "refined", "max_iter": 300}
+"""How kernel k-means runs beside the default rule: as it does when the user names a kernel."""
+
+
+@dataclass
+class _Route:
+    """What either route gives."""
+
+    selection: Selection
+    candidates: list[Settings]  # the settings of each of the selection's candidates
+    candidate_rows: list[Settings]  # of runs.csv, for the candidates that are no cells
+    cells: list[CellResult]
+    chosen_cell: Settings | None
+
+
+def read(
+    plan: Plan, table: pd.DataFrame | None = None, recorded: Settings | None = None
+) -> Reading:
+    """Read the plan's file, or else `table`. A folder's `recorded` reading fixes the columns."""
+    settings = plan.cells[0].settings
+    options = {key: settings[key] for key in (*READING, "features") if key in settings}
+    source = settings["dataset.path"] if table is None else table
+    reading = read_table(source, any_order=not means_data_as_given(settings), **options)
+    if settings["scale"] == "auto":  # which gives such columns little weight
+        reading.doubts = [doubt for doubt in reading.doubts if doubt["code"] != "few_values"]
+    if settings["scale"] == "none":
+        numbers = reading.values.select_dtypes(float)
+        if name := dominant_feature(numbers.std().to_numpy(), numbers.columns):
+            reading.doubts.append({"code": "spread", "column": name})
+    return reading
+
+
+def search(plan: Plan, reading: Reading, options: Settings) -> Clustering:
+    """Cluster a table, and return every fact that its folder and its page need."""
+    if uses_default_rule(plan):
+        route = _by_default_rule(plan, reading, options)
+    else:
+        route = _by_named_method(plan, reading, options)
+    selection = route.selection
+    sweep = ExperimentResult(plan.experiment, route.cells)
+
+    tables = {
+        "summary": records.summary(selection, reading),
+        "clusters": records.clusters(reading, selection.labels),
+        "choice": _candidate_settings(plan, route).join(grounds.candidates(selection)),
+        "labels": records.labels(reading, selection.labels, selection.unusual),
+    }
+    best_of_each_k = grounds.best_of_each_k(selection)
+    if len(best_of_each_k) > 1:
+        tables["k"] = best_of_each_k
+
+    findings = records.findings(selection, reading)
+    findings["landmarks"] = (route.chosen_cell or {}).get("n_landmarks")
+    findings["repeat"] = repeat_command(plan.experiment, route.chosen_cell)
+
+    partitions = [done.labels for done in sweep.finished]
+    if route.candidate_rows:
+        partitions = [candidate.labels for candidate in selection.candidates] + partitions
+    every_run = runs.all_runs(route.candidate_rows, sweep)
+    return Clustering(
+        plan.experiment, tables, findings, selection.model, every_run, partitions, sweep
+    )
+
+
+def plan_on(plan: Plan, reading: Reading, preparation: Preparation) -> Plan:
+    """Return a plan whose cells run on the prepared table."""
+    data = prepared(reading, preparation)
+    return Plan(plan.experiment, plan.scores, Datasets(given=data))
+
+
+def _allowed_ks(plan: Plan, reading: Reading) -> list[int] | None:
+    """Return the numbers of clusters to choose from, or None if any may do."""
+    given = {cell.settings["k"] for cell in plan.cells}
+    if given == {"auto"}:
+        return None
+    if given != {None}:
+        return sorted(given)
+    if len(reading.classes) > 1:
+        return [len(reading.classes)]
+    return None
+
+
+def _select(plan: Plan, reading: Reading, ks: list[int] | None) -> Selection:
+    settings = plan.cells[0].settings
+    if min(settings.get("sample") or 0, len(reading.values)) > SAMPLE:
+        log.info("the default rule searches at most %d rows, whatever sample= says", SAMPLE)
+    return select(
+        reading.values,
+        ks,
+        scale=settings["scale"],
+        poly_features=settings["poly_features"],
+        sample=settings.get("sample"),
+        seed=settings["first_seed"],
+    )
+
+
+def _by_default_rule(plan: Plan, reading: Reading, options: Settings) -> _Route:
+    """Let the default rule choose. With true labels, kernel k-means then runs for comparison."""
+    selection = _select(plan, reading, _allowed_ks(plan, reading))
+    preparation = selection.model.preparation
+    searched = prepared(reading, preparation, selection.searched)
+    rows = runs.candidate_runs(selection.candidates, plan, searched, len(reading.values))
+    if reading.y is None:
+        return _Route(selection, rows, rows, [], None)
+
+    settings = {"sample": SAMPLE} | plan.cells[0].settings | FOR_COMPARISON | {"k": selection.k}
+    if selection.chosen.kernel:
+        settings |= {"kernel": selection.chosen.kernel, "cut": selection.chosen.cut}
+    plan = plan_on(plan, reading, preparation)
+    results = runs.run_cells(plan, [Cell(settings)], options)
+    results = runs.with_chapter_cases(plan, results, runs.best_cell(plan, results))
+    return _Route(selection, rows, rows, results, None)
+
+
+def _by_named_method(plan: Plan, reading: Reading, options: Settings) -> _Route:
+    """Run the cells that the user names, and choose one. Without k, the default rule gives it."""
+    cells = [Cell(dict(cell.settings), {runs.CHOICE}) for cell in plan.cells]
+    advice = None
+    if _allowed_ks(plan, reading) is None:
+        advice = _select(plan, reading, None)
+        for cell in cells:
+            cell.settings["k"] = advice.k
+
+    settings = cells[0].settings
+    preparation = Preparation.fit(reading.values, settings["scale"], settings["poly_features"])
+    plan = plan_on(plan, reading, preparation)
+    results = runs.run_cells(plan, cells, options)
+    finished = [result for result in results if not result.error]
+
+    fits = [(method_of(result.cell.settings), result.labels) for result in finished]
+    selection = select_among(reading.values, preparation, fits, plan.experiment.memory)
+    if advice:
+        selection = replace(selection, runner_up=advice.runner_up)
+    is_chosen = [candidate.chosen for candidate in selection.candidates]
+    chosen = finished[is_chosen.index(True)].cell
+    if reading.y is not None:
+        results = runs.with_chapter_cases(plan, results, chosen)
+    candidates = [result.cell.settings for result in finished]
+    return _Route(selection, candidates, [], results, chosen.settings)
+
+
+def _candidate_settings(plan: Plan, route: _Route) -> pd.DataFrame:
+    """Return the first columns of choice.csv: the settings that tell the candidates apart."""
+    keys = [*plan.experiment.keys(route.candidates), "kernel", "cut", "k", "h"]
+    if plan.cells[0].settings.get("n_landmarks"):
+        keys.append("n_landmarks")
+    return frame_of([{key: settings.get(key) for key in keys} for settings in route.candidates])

@@ -1,0 +1,183 @@
+"""Running an experiment: from its config to cells, runs, tables and files."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from kkexp.config.configs import PUBLISHED, Configs
+from kkexp.config.experiment import Experiment
+from kkexp.config.loading import load
+from kkexp.config.overrides import Overrides
+from kkexp.config.settings import Settings
+from kkexp.errors import InputError
+from kkexp.flows.recompute import audit, compare
+from kkexp.reporting import pivot, published
+from kkexp.reporting.formats import grid_of, table_files
+from kkexp.reporting.language import language
+from kkexp.reporting.results import (
+    figure_kinds,
+    log_readings,
+    tables_of,
+    warn_of_blank_columns,
+    with_options,
+)
+from kkexp.reporting.tables import Table, wanted_scores
+from kkexp.runner.cells import Plan
+from kkexp.runner.execute import execute
+from kkexp.runner.proofs import prove_cells
+from kkexp.runner.results import ExperimentResult
+from kkexp.runner.scenes import SCENES
+from kkexp.store.folder import Folder
+from kkexp.store.provenance import provenance
+from kkexp.store.results import RUNS, write_result
+from kkexp.store.results import read_result as read
+from kkexp.store.stored import CONFIG
+
+if TYPE_CHECKING:
+    from kkexp.reporting.figures.style import Drawing
+    from kkexp.reporting.figures.view import View
+
+__all__ = [
+    "audit",
+    "check_input",
+    "compare",
+    "compute",
+    "drawings",
+    "file_names",
+    "plan",
+    "present",
+    "read",
+    "runs_of",
+    "tables_of",
+]
+
+log = logging.getLogger("kkexp")
+
+
+def plan(experiment: Experiment, overrides: Overrides) -> Plan:
+    """Return an experiment's cells, with the scores that its tables need."""
+    experiment = with_options(experiment, overrides.options)
+    return Plan(experiment, wanted_scores(experiment))
+
+
+def check_input(plan: Plan) -> None:
+    """Load the data, and refuse a cell or a pivot that cannot be made of it."""
+    plan.check_data(plan.cells)
+    is_labelled = any(plan.data(cell).y is not None for cell in plan.cells)
+    pivot.refuse(plan.experiment, [cell.settings for cell in plan.cells], labelled=is_labelled)
+    for name in sorted(plan.without_k):
+        log.warning("'%s' takes no number of clusters, so k has no effect on it", name)
+    log_readings([reading.facts() for reading in plan.datasets.readings.values()])
+
+
+def file_names(plan: Plan) -> list[str]:
+    """Name the files that are sure to be written."""
+    tables = list(plan.experiment.tables)
+    if plan.experiment.pivot:
+        tables.append("pivot")
+    return [CONFIG, RUNS] + [f"{name}.{end}" for name in tables for end in ("csv", "md", "tex")]
+
+
+def compute(plan: Plan, options: Settings, command: str = "") -> ExperimentResult:
+    """Run a plan's cells, prove them if it says so, and record what made the result."""
+    made_by = provenance(command, plan.inputs(), registered=bool(plan.experiment.registered))
+    result = execute(plan, plan.cells, options)
+    if plan.experiment.prove:
+        prove_cells(plan, result, options)
+    return replace(result, provenance=made_by)
+
+
+def runs_of(result: ExperimentResult) -> pd.DataFrame:
+    """Return a row for each run."""
+    return result.runs
+
+
+def present(
+    result: ExperimentResult,
+    plan: Callable[[], Plan],
+    options: Settings,
+    folder: Folder | None,
+    echo: Callable[[str], object] | None = None,
+) -> None:
+    """Write a result's folder, if it has one, and `echo` its tables."""
+    tables = tables_of(result)
+    warn_of_blank_columns(tables, options)
+    files = {}
+    path = None
+    if folder:
+        with language(options.get("lang", "en")):
+            files = _page_and_figures(result, plan, options, folder)
+        for table in tables.values():
+            files |= table_files(table.repeatable() if folder.committed else table)
+        path = write_result(result, folder, files)
+    if echo:
+        echo(_text(result.experiment.name, tables))
+    if "report.html" in files:
+        log.info("wrote report.html in %s", path)
+    elif folder and not folder.committed:  # `kkexp tables` gives its own progress
+        log.info("wrote %s", path)
+
+
+def _text(experiment_name: str, tables: dict[str, Table]) -> str:
+    """Return the tables for a terminal, marking the rows that the chapter publishes."""
+    numbers = published.read_published(PUBLISHED)
+    numbers = [number for number in numbers if number.table == experiment_name]
+    published_cells = []
+    if numbers:
+        chapter = Plan(load(Configs(), experiment_name, {}))
+        chapter.check_data(chapter.cells)  # which settles each k
+        published_cells = chapter.cells
+    paragraphs = []
+    for name, table in tables.items():
+        marks = published.marks(table, numbers, published_cells)
+        text = grid_of(table, published=marks).text()
+        paragraphs.append(f"{name}\n{text}" if len(tables) > 1 else text)
+    return "\n\n".join(paragraphs)
+
+
+def _page_and_figures(
+    result: ExperimentResult, plan: Callable[[], Plan], options: Settings, folder: Folder
+) -> dict[str, bytes]:
+    """Return the figures' files and the page, as far as they were asked for."""
+    wants_figures = bool(options.get("figures"))
+    wants_page = options.get("report", "lang" in options and not wants_figures)
+    if not wants_figures and not wants_page:
+        return {}
+
+    from kkexp.reporting.pages import sweep_page  # matplotlib and Jinja take long to import
+
+    pictures = list(drawings(result, plan, figure_kinds(options)))
+    files: dict[str, bytes] = {}
+    if wants_figures:
+        for picture in pictures:
+            files |= picture.files()
+    if wants_page:
+        files["report.html"] = sweep_page(result, pictures, folder.place)
+    return files
+
+
+def drawings(
+    result: ExperimentResult, plan: Callable[[], Plan], kinds: Sequence[str] = ()
+) -> Iterator["Drawing"]:
+    """Yield the figures of some kinds, or else the experiment's own."""
+    from kkexp.reporting import figures
+
+    for view in figures.views(result, kinds):
+        try:
+            if view.kind in SCENES:
+                _add_scenes(view, plan())
+        except InputError as error:
+            log.warning("%s cannot be drawn: %s", view.name, error)
+        else:
+            yield figures.draw(view)
+
+
+def _add_scenes(view: "View", plan: Plan) -> None:
+    """Give a figure of the data the points that it draws."""
+    for number, done in view.cells.items():
+        if plan.data(done.cell).digest != done.data_digest:
+            raise InputError("the data has changed since the runs. Run them again.")
+        view.scenes[number] = SCENES[view.kind](plan, done)

@@ -1,0 +1,137 @@
+"""The numbers of a stored experiment: against a new run of it, or against another folder."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from kkexp.config.settings import Settings
+from kkexp.reporting import differences
+from kkexp.reporting.differences import Audit, Difference
+from kkexp.reporting.results import tables_of
+from kkexp.runner.cells import Cell, Plan
+from kkexp.runner.execute import execute
+from kkexp.runner.proofs import prove_cells, verified
+from kkexp.runner.results import CellResult, ExperimentResult
+from kkexp.store.provenance import provenance
+from kkexp.store.results import certificate_name, read_result
+from kkexp.store.stored import StoredFolder
+
+MOST_CELLS_NAMED = 12
+"""Of those that only one folder has. The rest are counted."""
+
+
+def audit(stored: StoredFolder, plan: Plan, options: Settings) -> Audit:
+    """Compare a folder's tables with its runs, and its runs with new ones."""
+    then = read_result(stored)
+    report = Audit(provenance("", plan.inputs(), registered=bool(plan.experiment.registered)))
+    for name, table in tables_of(then).items():
+        report.compare_table(stored.records(f"{name}.csv"), table)
+
+    now = execute(plan, plan.cells, options)
+    if then.experiment.prove:
+        report.differences += _verify_certificates(then, now, plan)
+        plan.experiment.memory = then.experiment.memory  # a bound depends on its budget
+        prove_cells(plan, now, options)  # those that have no certificate
+    report.changed_data = _changed_data(then, now)
+
+    now = _with_paths_of(then, now)
+    keys = differences.telling_keys(then, now)
+    report.differences += _of_numbers(then, now, keys)
+    report.differences += _of_settings(then, now, keys)
+    for label in _only_in(then, now, keys):
+        report.differences.append(Difference("cells", label, "has runs", True, False))
+    for label in _only_in(now, then, keys):
+        report.differences.append(Difference("cells", label, "has runs", False, True))
+    return report
+
+
+def compare(first: StoredFolder, second: StoredFolder) -> tuple[bool, list[str]]:
+    """Return whether two folders have the same cells and numbers, and how they differ."""
+    a, b = read_result(first), read_result(second)
+    keys = differences.telling_keys(a, b)
+    numbers = list(_of_numbers(a, b, keys))
+    context = [*_of_settings(a, b, keys), *differences.of_provenance(a.provenance, b.provenance)]
+    paragraphs = [differences.listing(listed, "A", "B") for listed in (context, numbers) if listed]
+    lone_cells = {"A": _only_in(a, b, keys), "B": _only_in(b, a, keys)}
+    for side, labels in lone_cells.items():
+        if labels:
+            paragraphs.append(f"Cells only in {side}: {_named(labels)}.")
+    return not numbers and not any(lone_cells.values()), paragraphs
+
+
+def moved_files(stored_cells: Iterable[Cell], cells: Iterable[Cell]) -> dict[str, str]:
+    """Return the path that each data file of some stored cells has in the same cells now."""
+    return dict(zip(_data_paths(stored_cells), _data_paths(cells), strict=False))
+
+
+def _data_paths(cells: Iterable[Cell]) -> list[str]:
+    paths = [cell.settings["dataset.path"] for cell in cells if "dataset.path" in cell.settings]
+    return list(dict.fromkeys(paths))
+
+
+def _with_paths_of(then: ExperimentResult, now: ExperimentResult) -> ExperimentResult:
+    """Return a recomputed result with its data files named as the stored one names them."""
+    cells = [done.cell for done in now.cells]
+    moved = moved_files([done.cell for done in then.cells], cells)
+    stored_paths = {path: stored_path for stored_path, path in moved.items()}
+    for cell in cells:
+        if cell.settings.get("dataset.path") in stored_paths:
+            cell.settings["dataset.path"] = stored_paths[cell.settings["dataset.path"]]
+    return replace(now)  # without the frame of runs that it may have cached
+
+
+def _changed_data(then: ExperimentResult, now: ExperimentResult) -> list[str]:
+    """Name the datasets whose points or classes are not the recorded ones."""
+    digests = {entry["sha256"] for entry in then.provenance["data_hashes"]}
+    digests |= {done.data_digest for done in then.cells}
+    changed = [done.cell.settings for done in now.finished if done.data_digest not in digests]
+    return sorted({str(settings.get("dataset.path", settings["dataset"])) for settings in changed})
+
+
+def _verify_certificates(
+    then: ExperimentResult, now: ExperimentResult, plan: Plan
+) -> Iterator[Difference]:
+    """Give the new cells what the stored certificates prove, and yield each that is rejected."""
+    pairs = zip(then.cells, now.cells, strict=False)
+    finished_pairs: list[tuple[CellResult, CellResult]] = [p for p in pairs if not p[0].error]
+    for number, (stored, fresh) in enumerate(finished_pairs):
+        if not stored.certificate or fresh.error:
+            continue
+        try:
+            fresh.proof = verified(plan, fresh, stored.certificate, stored.proof["steps"])
+        except ValueError as error:
+            fresh.proof = {"bound": "stopped"}
+            name = certificate_name(number)
+            yield Difference(name, "", "certificate", "valid", f"rejected: {error}")
+
+
+def _of_numbers(
+    first: ExperimentResult, second: ExperimentResult, keys: list[str]
+) -> Iterator[Difference]:
+    """Compare the statistics, runs and labels of the cells that both results have."""
+    yield from differences.of_tables(keys, tables_of(first), tables_of(second))
+    second_cells = differences.cells_by_label(second, keys)
+    for label, done in differences.cells_by_label(first, keys).items():
+        if label in second_cells:
+            yield from differences.of_cells(label, done, second_cells[label])
+
+
+def _of_settings(
+    first: ExperimentResult, second: ExperimentResult, keys: list[str]
+) -> Iterator[Difference]:
+    first_cells = [done.cell.settings for done in first.finished]
+    second_cells = [done.cell.settings for done in second.finished]
+    return differences.of_settings(keys, first_cells, second_cells)
+
+
+def _only_in(result: ExperimentResult, other: ExperimentResult, keys: list[str]) -> list[str]:
+    """Name the finished cells of a result that the other lacks."""
+    other_cells = differences.cells_by_label(other, keys)
+    labels = differences.cells_by_label(result, keys)
+    return [label or "its one cell" for label in labels if label not in other_cells]
+
+
+def _named(labels: list[str]) -> str:
+    text = "; ".join(labels[:MOST_CELLS_NAMED])
+    if len(labels) > MOST_CELLS_NAMED:
+        text += f", and {len(labels) - MOST_CELLS_NAMED:,} more"
+    return text

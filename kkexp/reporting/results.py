@@ -1,0 +1,86 @@
+"""Which tables a result has, and the options that say what is made of its runs."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from kkexp.config.experiment import STORED_OPTIONS, Experiment
+from kkexp.config.settings import Settings
+from kkexp.errors import InputError
+from kkexp.reporting.account import account, doubts
+from kkexp.reporting.columns import DEFAULT, parse_column
+from kkexp.reporting.pivot import pivot_table
+from kkexp.reporting.tables import Table, build_tables
+from kkexp.runner.results import ExperimentResult
+from kkexp.runner.scores import ON_REQUEST
+
+log = logging.getLogger("kkexp")
+
+PIVOT_OPTIONS = ("score", "pivot", "pool", "best")
+FILE_OPTIONS = ("figures", "report", "lang")
+OUTPUT_OPTIONS = ("columns", *PIVOT_OPTIONS, *FILE_OPTIONS)
+
+
+def tables_of(result: ExperimentResult) -> dict[str, Table]:
+    """Return an experiment's tables by name, with its pivot first."""
+    tables = {}
+    if result.experiment.pivot and result.finished:
+        tables["pivot"] = pivot_table(result)
+    return tables | build_tables(result, result.experiment.tables)
+
+
+def with_options(experiment: Experiment, options: Settings) -> Experiment:
+    """Return the experiment with the options that its config keeps, and its tables' columns."""
+    if "pivot" in options:  # a new pivot starts afresh
+        experiment = replace(experiment, pool=None, best=None)
+    stored_options = {key: options[key] for key in STORED_OPTIONS if key in options}
+    experiment = replace(experiment, **stored_options)
+    _refuse_unused_score(experiment, options)
+    tables = {}
+    for name, spec in experiment.tables.items():
+        columns = [*(spec.columns or DEFAULT), *options.get("columns", ())]
+        score_column = f"{experiment.score}_mean"
+        if experiment.score in ON_REQUEST and score_column not in column_names(columns):
+            columns.append(score_column)  # so that the runs record it
+        tables[name] = replace(spec, columns=list(dict.fromkeys(columns)))
+    return replace(experiment, tables=tables)
+
+
+def _refuse_unused_score(experiment: Experiment, options: Settings) -> None:
+    figures = [figure.kind for figure in experiment.figures]
+    if experiment.pivot or "score" in (*figures, *figure_kinds(options)):
+        return
+    for key in ("score", "pool"):
+        if key in options:
+            raise InputError(
+                f"{key}= has no effect without pivot= or figures=score. Give one of them."
+            )
+
+
+def figure_kinds(options: Settings) -> tuple[str, ...]:
+    """Return the kinds that figures= names; none if it is true, false or absent."""
+    figures = options.get("figures")
+    return figures if isinstance(figures, tuple) else ()
+
+
+def column_names(columns: Iterable[str]) -> list[str]:
+    """Return the names of columns that are written `name` or `name:decimals`."""
+    return [parse_column(column)[0] for column in columns]
+
+
+def warn_of_blank_columns(tables: Mapping[str, Table], options: Settings) -> None:
+    """Say so if a column that columns= asks for has no value in any table."""
+    for name in column_names(options.get("columns", ())):
+        frames = [table.frame for table in tables.values() if name in table.frame]
+        if all(frame[name].isna().all() for frame in frames):
+            log.warning(
+                "%s is blank: no cell has what it needs, such as true labels or prove=true", name
+            )
+
+
+def log_readings(readings: Sequence[Settings]) -> None:
+    """Log what was read from each table, and then the doubts. Equal accounts are given once."""
+    for level, sentences_of in ((logging.INFO, account), (logging.WARNING, doubts)):
+        for sentences in dict.fromkeys(tuple(sentences_of(reading)) for reading in readings):
+            for sentence in sentences:
+                log.log(level, "%s", sentence)
