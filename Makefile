@@ -6,7 +6,7 @@ RELEASED := e285c16
 typed = $(filter-out PYTHON,$(foreach _,$(.VARIABLES),$(if $(filter command,$(origin $_)),$_)))
 OVERRIDES = $(foreach _,$(sort $(typed)),'$_=$(subst ','\'',$(value $_))')
 
-.PHONY: tables check report test lint bench accuracy
+.PHONY: tables check report test test-fast lint bench accuracy
 
 tables: .venv/.base
 	@$(BIN)/kkexp $(or $(OVERRIDES),tables)
@@ -15,7 +15,10 @@ check report: .venv/.base
 	@$(BIN)/kkexp $@ $(OVERRIDES)
 
 test: .venv/.test
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-fast: .venv/.test
+	$(BIN)/pytest -q -n auto --dist worksteal -m 'not slow'
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
