@@ -23,6 +23,7 @@ from kkexp.store.stored import CONFIG, StoredFolder
 FINDINGS = "findings.json"
 MODEL = "model.npz"
 LABELS = "labels.csv"
+CLUSTERED = "clustered.csv"
 
 RECORDS = ("summary", "clusters", "k", "choice", "labels")
 """The CSV files that are facts of their own, and not made from the runs."""

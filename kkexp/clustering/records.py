@@ -1,5 +1,6 @@
 """The clusters as flat records and plain values: what a folder stores of them."""
 
+from collections.abc import Container
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from kkexp.data.dataset import Dataset
 from kkexp.data.preparation import Preparation
 from kkexp.data.read.reading import Reading
 from kkexp.runner.scenes import Scene
+from kkexp.store.records import to_csv
 
 MOST_ROWS_IN_MAP = 2000
 """More dots would hide each other, and swell findings.json."""
@@ -48,6 +50,30 @@ def labels(reading: Reading, clusters: Ints, unusual: NDArray[np.bool_]) -> pd.D
         unusual=pd.Series(unusual, lines, "boolean"),
     )
     return frame.rename_axis("line").reset_index()
+
+
+def clustered_csv(reading: Reading, clusters: Ints, unusual: NDArray[np.bool_]) -> bytes:
+    """Return clustered.csv: the user's own cells as they were read, then `cluster` and `unusual`.
+
+    The reading must have kept its `original`. A row that was dropped has no cluster.
+    """
+    assert reading.original is not None
+    lines = reading.values.index
+    added = {
+        _free_name("cluster", reading.original): pd.Series(clusters, lines, "Int64"),
+        _free_name("unusual", reading.original): pd.Series(unusual, lines, "boolean"),
+    }
+    table = pd.concat([reading.original, pd.DataFrame(added, reading.original.index)], axis=1)
+    return to_csv(table).encode()
+
+
+def _free_name(name: str, taken: Container[str]) -> str:
+    """Return the name or, if it is taken, the first of name_2, name_3 and so on that is not."""
+    free_name, number = name, 1
+    while free_name in taken:
+        number += 1
+        free_name = f"{name}_{number}"
+    return free_name
 
 
 def clusters(reading: Reading, labels: Ints) -> pd.DataFrame:

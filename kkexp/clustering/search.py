@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from kkexp.clustering import grounds, records, runs
-from kkexp.clustering.recipe import means_data_as_given, repeat_command, uses_default_rule
+from kkexp.clustering.recipe import repeat_command, uses_default_rule
 from kkexp.clustering.records import prepared
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.rule.result import Selection
@@ -19,6 +19,7 @@ from kkexp.config.settings import READING, Settings
 from kkexp.core.neighbours import SAMPLE
 from kkexp.data.preparation import Preparation
 from kkexp.data.preprocess import dominant_feature
+from kkexp.data.read.columns import Purpose
 from kkexp.data.read.file import read_table
 from kkexp.data.read.reading import Reading
 from kkexp.runner.algorithms import method_of
@@ -44,13 +45,22 @@ class _Route:
 
 
 def read(
-    plan: Plan, table: pd.DataFrame | None = None, recorded: Settings | None = None
+    plan: Plan,
+    table: pd.DataFrame | None = None,
+    recorded: Settings | None = None,
+    *,
+    keep_original: bool = True,
 ) -> Reading:
-    """Read the plan's file, or else `table`. A folder's `recorded` reading fixes the columns."""
+    """Read the plan's file, or else `table`. A folder's `recorded` reading fixes the columns.
+
+    `keep_original` keeps every cell as text, which only clustered.csv needs.
+    """
     settings = plan.cells[0].settings
-    options = {key: settings[key] for key in (*READING, "features") if key in settings}
+    options = {key: settings[key] for key in (*READING, "features", "describe") if key in settings}
     source = settings["dataset.path"] if table is None else table
-    reading = read_table(source, any_order=not means_data_as_given(settings), **options)
+    reading = read_table(
+        source, purpose=_purpose(plan), recorded=recorded, keep_original=keep_original, **options
+    )
     if settings["scale"] == "auto":  # which gives such columns little weight
         reading.doubts = [doubt for doubt in reading.doubts if doubt["code"] != "few_values"]
     if settings["scale"] == "none":
@@ -58,6 +68,12 @@ def read(
         if name := dominant_feature(numbers.std().to_numpy(), numbers.columns):
             reading.doubts.append({"code": "spread", "column": name})
     return reading
+
+
+def _purpose(plan: Plan) -> Purpose:
+    if plan.experiment.format == 1:  # it recorded no columns, so the reader must find the same ones
+        return "experiment"
+    return "default_rule" if uses_default_rule(plan) else "cluster"
 
 
 def search(plan: Plan, reading: Reading, options: Settings) -> Clustering:
