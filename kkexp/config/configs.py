@@ -28,6 +28,11 @@ ENDINGS = (".yml", ".yaml")
 PUBLISHED = ROOT / "experiments" / "published.csv"
 
 
+def shipped_file(group: str, name: str) -> Path | None:
+    """Return the defaults of a built-in dataset or algorithm, or None for any other name."""
+    return {file.stem: file for file in (ROOT / "conf" / group).glob("*.yaml")}.get(name)
+
+
 @contextmanager
 def _hydra(folder: Path) -> Iterator[None]:
     """Start Hydra in `folder`, setting aside the Hydra of a program that calls us."""

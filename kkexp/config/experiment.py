@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kkexp.config.configs import shipped_file
 from kkexp.config.settings import (
     BRANCHES,
     DATA,
@@ -18,7 +19,6 @@ from kkexp.config.settings import (
     show,
 )
 from kkexp.files import relative, user_path
-from kkexp.runner import registry
 
 CONFIG_FORMAT = 2
 """The version of stored configs. One says 1 unless it needs 2, for paths from its folder."""
@@ -58,7 +58,7 @@ class Experiment:
     memory: float | None
     prove: bool | None
     prove_steps: int | None
-    score: str | None  # of the pivot table and the score figure, if not ARI
+    score: str | tuple[str, ...] | None  # as score= gave it; see `scores`
     pivot: str | None  # the setting that goes across the pivot table
     pool: tuple[str, ...] | None
     best: tuple[str, ...] | None
@@ -66,6 +66,19 @@ class Experiment:
     format: int | None  # of a stored config
     file: Path  # the YAML file that it was read from
     imports: list[str]  # the files that registered its methods: named in messages, never run
+    registered_scores: tuple[str, ...]  # those of the runs' scores that are not built in
+    display_names: dict[str, dict[str, str]]  # a setting or "score", then a value as it is typed
+
+    @property
+    def scores(self) -> tuple[str, ...]:
+        """The scores of the pivot table and the score figure."""
+        if isinstance(self.score, tuple):
+            return self.score
+        return (self.score or "ari",)
+
+    def display_name(self, key: str, value: Any) -> str | None:
+        """Return what the config calls a value of a setting, or a score, if it gives a name."""
+        return self.display_names.get(key, {}).get(display_key(key, value))
 
     def layers(self, dataset: str, algorithm: str, case: Settings) -> list[Settings]:
         """Return the settings that bear on a cell, the weakest first."""
@@ -94,7 +107,8 @@ class Experiment:
         every = [
             (g, d["function"]) for g, named in self.definitions.items() for d in named.values()
         ]
-        return [(group, name) for group, name in every if name not in registry.BUILT_IN[group]]
+        every = [(group, name) for group, name in every if not shipped_file(group, name)]
+        return every + [("score", name) for name in self.registered_scores]
 
     @property
     def import_flags(self) -> list[str]:
@@ -113,6 +127,8 @@ class Experiment:
             **{key: getattr(self, key) for key in STORED_OPTIONS},
             "cluster": self.cluster,
             "imports": self.imports,
+            "registered_scores": self.registered_scores,
+            "display_names": self.display_names,
         }
         head = {"format": 1, "name": self.name, "description": self.description}
         config = head | self.settings | {key: value for key, value in sections.items() if value}
@@ -129,6 +145,11 @@ class Experiment:
             if folder and with_paths(config, len) != config
             else moved
         )
+
+
+def display_key(key: str, value: Any) -> str:
+    """Return the text that a value's display name is kept under. A file's folder may change."""
+    return Path(str(value)).name if key == "dataset.path" else show(value)
 
 
 def with_paths(config: Settings, change: Callable[[str], Any]) -> Settings:

@@ -14,6 +14,7 @@ from kkexp.config.experiment import (
     FigureSpec,
     TableSpec,
     defaults_of,
+    display_key,
     with_paths,
 )
 from kkexp.config.settings import (
@@ -27,6 +28,7 @@ from kkexp.config.settings import (
     Settings,
     checked,
     is_sweep,
+    kind_of,
     values_of,
 )
 from kkexp.core.kernels import KERNELS
@@ -79,6 +81,18 @@ def _figure(value: Any) -> FigureSpec:
     spec = _mapping("a figure", value, ("kind", "where"))
     where = checked(_mapping("where", spec.get("where")))
     return FigureSpec(FIGURE.check("figure", spec.get("kind")), where)
+
+
+def _display_names(section: Any) -> dict[str, dict[str, str]]:
+    display_names: dict[str, dict[str, str]] = {}
+    for key, names in _mapping("display_names", section).items():
+        display_names[key] = {}
+        _mapping(f"display_names of {key}", names)
+        for value, name in (names or {}).items():
+            kind = TEXT if key == "score" else kind_of(key, SETTINGS)
+            value = kind.convert(value) if kind.accepts(value) else value  # so that h: 1 is 1.0
+            display_names[key][display_key(key, value)] = TEXT.check("a display name", name)
+    return display_names
 
 
 def definition(configs: Configs, group: str, name: str, inline: Settings | None = None) -> Settings:
@@ -146,6 +160,8 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
         }
         cluster = FLAG.check("cluster", sections["cluster"] or False)
         imports = list(NAMES.check("imports", sections["imports"])) if sections["imports"] else []
+        registered_scores = tuple(sections["registered_scores"] or ())
+        display_names = _display_names(sections["display_names"])
     _override(settings, cases, overrides)
     swept = {*overrides, *(("h", "gamma") if {"h", "gamma"} & overrides.keys() else ())}
     for figure in figures:  # what the user sweeps is drawn
@@ -172,5 +188,7 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
         cluster=cluster,
         format=sections["format"],
         imports=imports,
+        registered_scores=registered_scores,
+        display_names=display_names,
         file=path,
     )

@@ -105,6 +105,7 @@ DATA = {
 READING = {
     "label": replace(TEXT.also(None), verbatim=True),
     "exclude": NAMES.also(None),
+    "describe": NAMES.also(None),
     "missing": one_of(*MISSING),
     "header": Kind(
         "true, false or a line number", lambda value: FLAG.accepts(value) or whole(1).accepts(value)
@@ -158,13 +159,19 @@ RUNS = {
     "first_seed": whole(0),
     "best_of": whole(1).also(None),
     "success_ari": number("a number from -1 up to, but not, 1", lambda value: -1 <= value < 1),
+    "nmi_norm": one_of("arithmetic", "geometric", "max", "min"),
 }
 """How a cell is run and scored."""
 
 FIGURE = one_of(
     "partitions", "kernel", "score", "success", "objective", "optimum", "runs", "box", "choose_k"
 )
-SCORES = ("ari", "nmi", "silhouette", "calinski_harabasz", "objective", "iterations", "time")
+
+
+def _one_or_several(value: Any) -> str | tuple[str, ...]:
+    names = tuple(dict.fromkeys(map(str, value)))
+    return names[0] if len(names) == 1 else names
+
 
 OPTIONS = {
     "experiment": AS_TYPED,
@@ -180,7 +187,7 @@ OPTIONS = {
     ),
     "report": FLAG,
     "lang": one_of("en", "zh"),
-    "score": one_of(*SCORES),
+    "score": replace(NAMES, convert=_one_or_several),
     "pivot": TEXT,
     "pool": NAMES,
     "best": NAMES,
@@ -201,8 +208,28 @@ SETTINGS = {"dataset": TEXT, "algorithm": TEXT, **DATA, **READING, **PARAMETERS,
 BRANCHES = ("dataset", "algorithm", "kernel", "affinity")
 """These decide which other settings matter, so they are swept first."""
 
-LISTS = ("features", "exclude", "columns", "pool", "best")
+LISTS = ("features", "exclude", "describe", "columns", "score", "pool", "best")
 """The settings whose list is one value, not a sweep."""
+
+BANDWIDTH = ("h", "gamma")
+"""Two spellings of one setting. A layer of settings gives one of them, and a cell records both."""
+
+
+def spellings(key: str) -> tuple[str, ...]:
+    """Return every key that gives the same setting as this one, itself included."""
+    return BANDWIDTH if key in BANDWIDTH else (key,)
+
+
+def without(settings: Settings, keys: Iterable[str]) -> Settings:
+    """Return the settings less some keys, in any spelling."""
+    dropped = {spelling for key in keys for spelling in spellings(key)}
+    return {key: value for key, value in settings.items() if key not in dropped}
+
+
+def with_bandwidth(settings: Settings) -> Settings:
+    """Return a cell's settings with both h and gamma, if its kernel has a bandwidth."""
+    family = KERNELS.get(settings.get("kernel", "gaussian"))
+    return family.with_h_and_gamma(settings) if family else settings
 
 
 def kind_of(key: str, known: dict[str, Kind]) -> Kind:

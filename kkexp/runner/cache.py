@@ -69,7 +69,9 @@ class Cache:
         is_foreign = isinstance(algorithm, Clusterer)
         code = self._foreign(algorithm) if is_foreign else type(algorithm).__name__
         settings = sorted(
-            (k, v) for k, v in cell.settings.items() if k in METHOD or "algorithm." in k
+            (k, v)
+            for k, v in cell.settings.items()
+            if k in (*METHOD, "nmi_norm") or "algorithm." in k
         )
         identity = repr((settings, cell.seeds, result.data_digest, purpose, code, versions()))
         return FOLDER / sha256(identity.encode())[:40] if code else None
@@ -81,7 +83,7 @@ class Cache:
         if isinstance(self.plan.algorithm(blank.cell), Clusterer) and not self.vouches:
             self.withheld += 1
             return blank
-        return replace(blank, **entry[0], labels=np.frombuffer(entry[1], "<i4"))
+        return replace(blank, **entry[0], labels=np.frombuffer(entry[1], "<i4"), from_cache=True)
 
     def keep(self, result: CellResult) -> None:
         """Keep a cell's runs, unless it failed or was cheap."""

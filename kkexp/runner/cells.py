@@ -34,6 +34,7 @@ from kkexp.runner import registry
 from kkexp.runner.algorithms import Algorithm, with_bandwidth
 from kkexp.runner.clusterer import Clusterer
 from kkexp.runner.datasets import Datasets, check_parameter, parameters
+from kkexp.runner.scores import SCORES, Score
 
 
 @dataclass
@@ -71,7 +72,13 @@ class Plan:
         self.without_k: set[str] = set()  # the algorithms that are given a k, and take none
         self.scores = scores  # the costly ones, which the runs record on request
         self._found = cache(registry.find)
+        for name in experiment.scores:
+            registry.score_named(name, experiment)
+        experiment.registered_scores = tuple(name for name in scores if name not in SCORES)
         _require_registered(experiment)
+        self.recorded_scores = [s for s in SCORES.values() if s.name in scores or not s.on_request]
+        for name in experiment.registered_scores:
+            self.recorded_scores.append(Score(name, name, registry.find("score", name)))
         branches, count = [], 0
         for name, case in experiment.cases.items():
             for algorithm, axes in self._branches(case):

@@ -80,8 +80,14 @@ class Datasets:
 
 def _generate(function: str, settings: Settings) -> Dataset:
     given = {k.removeprefix("dataset."): v for k, v in settings.items() if k.startswith("dataset.")}
+    if settings.get("describe"):
+        raise InputError(
+            "describe= is for `kkexp cluster`, which describes its clusters. To keep a column out "
+            "of an experiment, give exclude=."
+        )
     if function == "file":
         given |= {key: settings[key] for key in (*READING, "features") if key in settings}
+        given.pop("describe", None)
     elif function in registry.BUILT_IN["dataset"]:
         n = given.get("n_samples", 0)
         n_bytes = 32 * max(n, given.get("centers", 0)) * given.get("n_features", 2)

@@ -69,7 +69,7 @@ def execute(plan: Plan, cells: list[Cell], options: Settings) -> ExperimentResul
         def task(key: tuple[int, int]) -> Task:
             blank, data = results[key[0]], plan.data(cells[key[0]])
             algorithm = plan.algorithm(blank.cell)
-            return Task(blank, algorithm, data.X, data.y, blocks[key], plan.scores, share)
+            return Task(blank, algorithm, data.X, data.y, blocks[key], plan.recorded_scores, share)
 
         expected = Counter(index for index, _ in blocks)
         arrived: dict[int, dict[int, CellResult]] = {index: {} for index in todo}

@@ -27,6 +27,7 @@ class CellResult:
     labels: Ints = field(default_factory=lambda: np.zeros(0, int))
     warnings: list[str] = field(default_factory=list)
     seconds: float = 0.0
+    from_cache: bool = False  # if so, its times are those of an earlier command
     error: str | None = None
     bad_input: bool = False
     proof: Settings = field(default_factory=dict)  # what prove=true found, by column

@@ -1,39 +1,167 @@
-"""Scores of a partition. Only ARI is always computed; the rest cost an import of scikit-learn."""
+"""The scores of a run. To add one, write its function and declare it in `SCORES`."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
+from kkexp.config.settings import Settings
 from kkexp.core.ari import adjusted_rand_index
-from kkexp.core.arrays import Floats, Ints
+from kkexp.core.arrays import Ints
+from kkexp.core.method import Method
 from kkexp.core.neighbours import drawn
+from kkexp.core.points import Points, is_sparse
+from kkexp.core.problem import Problem
 
 SILHOUETTE_SAMPLE = 5000
 """The silhouette costs n², so on more points than this it uses a fixed sample of this size."""
 
-ON_REQUEST = ("nmi", "silhouette", "calinski_harabasz", "time")
+DEFAULT_NMI_NORM = "arithmetic"
+"""What NMI is divided by unless nmi_norm= says otherwise. It is scikit-learn's choice too."""
 
 
-def score(X: Floats, y: Ints | None, labels: Ints, wanted: Collection[str]) -> dict[str, float]:
-    """Return ARI and the `wanted` scores. One that is not defined here is NaN."""
-    pair = (y[y >= 0], labels[y >= 0]) if y is not None and y.max() >= 0 else None
-    scores = {"ari": adjusted_rand_index(*pair) if pair else np.nan}
-    if "nmi" in wanted:
-        from sklearn.metrics import normalized_mutual_info_score
+@dataclass(frozen=True)
+class Score:
+    """A number that a run records. The defaults are those of a registered score.
 
-        scores["nmi"] = float(normalized_mutual_info_score(*pair)) if pair else np.nan
-    if "calinski_harabasz" in wanted:
-        scores["calinski_harabasz"] = _geometric("calinski_harabasz_score", X, labels)
-    if "silhouette" in wanted:
-        some = drawn(len(X), SILHOUETTE_SAMPLE) if len(X) > SILHOUETTE_SAMPLE else slice(None)
-        scores["silhouette"] = _geometric("silhouette_score", X[some], labels[some])
-    return scores
+    `function` takes (truth, labels) if the score needs true labels, and otherwise (X, labels). It
+    is None for what the algorithm itself reports, such as its objective.
+    """
+
+    name: str
+    title: str
+    function: Callable[..., Any] | None = None
+    needs_truth: bool = True
+    higher_is_better: bool = True
+    on_request: bool = True  # whether the runs record it only if a table asks for it
+    decimals: int = 3
+    settings: tuple[str, ...] = ()  # those that `function` takes as keywords, if a cell has them
+
+    @property
+    def needs_points(self) -> bool:
+        """Whether it measures distances in the data, which a kernel matrix does not give."""
+        return self.function is not None and not self.needs_truth
 
 
-def _geometric(name: str, X: Floats, labels: Ints) -> float:
-    from sklearn import metrics
+def accuracy(truth: Ints, labels: Ints) -> float:
+    """Return the share of points that the best one-to-one matching of clusters gets right."""
+    from scipy.optimize import linear_sum_assignment
 
-    if not 1 < len(np.unique(labels)) < len(X):
+    counts = _contingency(truth, labels)
+    classes, clusters = linear_sum_assignment(counts, maximize=True)
+    return float(counts[classes, clusters].sum() / len(truth))
+
+
+def purity(truth: Ints, labels: Ints) -> float:
+    """Return the share of points that belong to their cluster's commonest class."""
+    return float(_contingency(truth, labels).max(axis=0).sum() / len(truth))
+
+
+def _contingency(truth: Ints, labels: Ints) -> Ints:
+    """Count the points of each class (a row) in each cluster (a column)."""
+    counts = np.zeros((truth.max() + 1, labels.max() + 1), int)
+    np.add.at(counts, (truth, labels), 1)
+    return counts
+
+
+def nmi(truth: Ints, labels: Ints, nmi_norm: str = DEFAULT_NMI_NORM) -> float:
+    """Return the mutual information, divided by a mean of the two entropies, or by one of them."""
+    from sklearn.metrics import normalized_mutual_info_score
+
+    return float(normalized_mutual_info_score(truth, labels, average_method=nmi_norm))
+
+
+def silhouette(X: Points, labels: Ints) -> float:
+    """Return the mean silhouette (Rousseeuw, 1987)."""
+    from sklearn.metrics import silhouette_score
+
+    if len(labels) > SILHOUETTE_SAMPLE:
+        sample_rows = drawn(len(labels), SILHOUETTE_SAMPLE)
+        X, labels = X[sample_rows], labels[sample_rows]
+    if _is_trivial(labels):
         return np.nan
-    # scikit-learn takes distances from dot products, which a far origin would swamp.
-    return float(getattr(metrics, name)(X - X.mean(axis=0), labels))
+    if not is_sparse(X):  # distances come from dot products, which a far origin would swamp
+        X = X - X.mean(axis=0)
+    return float(silhouette_score(X, labels))
+
+
+def calinski_harabasz(X: Points, labels: Ints) -> float:
+    """Return the variance between clusters over that within them, per degree of freedom."""
+    from sklearn.metrics import calinski_harabasz_score
+
+    if _is_trivial(labels):
+        return np.nan
+    if not is_sparse(X):
+        return float(calinski_harabasz_score(X - X.mean(axis=0), labels))
+    n, k = len(labels), len(np.unique(labels))  # scikit-learn's takes no sparse data
+    sum_of_squares = Problem(X, Method(k=k, kernel="linear")).objective
+    within, total = sum_of_squares(labels), sum_of_squares(np.zeros(n, int))
+    return (total - within) * (n - k) / (within * (k - 1)) if within else 1.0
+
+
+def _is_trivial(labels: Ints) -> bool:
+    """Say whether all points are together, or each is alone."""
+    return len(np.unique(labels)) in (1, len(labels))
+
+
+_BUILT_IN = (
+    Score("ari", "ARI", adjusted_rand_index, on_request=False),
+    Score("nmi", "NMI", nmi, settings=("nmi_norm",)),
+    Score("acc", "accuracy", accuracy),
+    Score("purity", "purity", purity),
+    Score(
+        "calinski_harabasz", "Calinski-Harabasz", calinski_harabasz, needs_truth=False, decimals=1
+    ),
+    Score("silhouette", "silhouette", silhouette, needs_truth=False),
+    Score(
+        "objective",
+        "objective",
+        needs_truth=False,
+        higher_is_better=False,
+        on_request=False,
+        decimals=2,
+    ),
+    Score(
+        "iterations",
+        "rounds",
+        needs_truth=False,
+        higher_is_better=False,
+        on_request=False,
+        decimals=1,
+    ),
+    Score("time", "seconds", needs_truth=False, higher_is_better=False, decimals=4),
+)
+SCORES = {score.name: score for score in _BUILT_IN}
+"""The built-in scores, in the order of their columns in runs.csv."""
+
+ON_REQUEST = tuple(name for name, score in SCORES.items() if score.on_request)
+
+
+def measure(
+    scores: Iterable[Score], X: Points, y: Ints | None, labels: Ints, settings: Settings
+) -> dict[str, float]:
+    """Return the scores of a partition, by name. Those that need unknown true labels are NaN."""
+    values = {}
+    for score in scores:
+        if score.function is None:
+            continue
+        keywords = {key: settings[key] for key in score.settings if key in settings}
+        if not score.needs_truth:
+            value = score.function(X, labels, **keywords)
+        elif y is None or y.max() < 0:
+            value = np.nan
+        else:
+            is_known = y >= 0
+            value = score.function(y[is_known], labels[is_known], **keywords)
+        if not isinstance(value, Real | np.bool_) or np.isinf(float(value)):
+            raise ValueError(f"the score '{score.name}' must be one finite number, not {value!r}")
+        values[score.name] = float(value)
+    return values
+
+
+def score(X: Points, y: Ints | None, labels: Ints, wanted: Collection[str]) -> dict[str, float]:
+    """Return ARI and the `wanted` built-in scores."""
+    scores = [score for name, score in SCORES.items() if name in wanted or not score.on_request]
+    return measure(scores, X, y, labels, {})

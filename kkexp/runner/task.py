@@ -11,7 +11,7 @@ from kkexp.errors import NO_MEMORY, InputError
 from kkexp.parallel.workers import caught_warnings, described
 from kkexp.runner.algorithms import Algorithm
 from kkexp.runner.results import CellResult
-from kkexp.runner.scores import score
+from kkexp.runner.scores import Score, measure
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Task:
     X: Floats
     y: Ints | None
     seeds: range
-    scores: tuple[str, ...]
+    scores: list[Score]
     memory: float | None
 
     def __call__(self) -> CellResult:
@@ -41,7 +41,10 @@ class Task:
         return replace(result, warnings=caught, seconds=perf_counter() - began)
 
     def _run(self) -> CellResult:
-        settings, timed = self.blank.cell.settings, "time" in self.scores
+        settings, timed = (
+            self.blank.cell.settings,
+            any(score.name == "time" for score in self.scores),
+        )
         if timed:  # once untimed, so that imports and first-call costs are not counted
             next(self.algorithm.solver(self.X, settings, self.memory).solve(self.seeds[:1]))
         began = perf_counter()
@@ -60,7 +63,7 @@ class Task:
                     "seed": seed,
                     "objective": run.objective,
                     "objective_true": truth,
-                    **score(self.X, self.y, run.labels, self.scores),
+                    **measure(self.scores, self.X, self.y, run.labels, settings),
                     "iterations": run.rounds,
                     "converged": run.converged,
                     "clusters": int(np.count_nonzero(np.bincount(run.labels))),
