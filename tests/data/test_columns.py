@@ -250,3 +250,9 @@ def test_without_pyarrow_parquet_names_the_extra(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(InputError, match=r"kkexp\[parquet\]"):
         read_table(write("t.parquet", "PAR1"))
+
+
+def test_a_column_that_is_no_feature_still_shows_the_decimal_mark(write):
+    path = write("t.tsv", "a\tb\n1.250\t0,5\n2.500\t7,5\n")
+    assert read_table(path, describe=["b"]).values["a"].tolist() == [1250, 2500]
+    assert read_rows(path, {"a": "number"}).values["a"].tolist() == [1250, 2500]

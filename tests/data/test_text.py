@@ -6,11 +6,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from kkexp import InputError
 from kkexp.data.read import values
-from kkexp.data.read.file import file
+from kkexp.data.read.file import file, read_table
 from kkexp.data.read.source import rows_of
 from kkexp.reporting.account import account, doubts
 
@@ -203,3 +204,95 @@ def test_plain_ascii_is_no_guess(write, header):
     text = "\n".join([header, *(f"{a},{b}" for a, b in X)])
     form = file(str(write("t.csv", text))).reading.form
     assert (form["encoding"], form["guessed"]) == ("ascii", False)
+
+
+@pytest.mark.parametrize("rows", [[5], [0], [39], range(40)])
+@pytest.mark.parametrize(
+    "cell",
+    ["sizes:\n10, 12, 14", "sizes:\n10,12,14", "in cm\n1.5, 2.5, 3.5", "a\n1,2,3\n4,5,6\n7,8,9"],
+)
+def test_a_quoted_cell_stands_though_its_lines_have_commas(write, cell, rows):
+    data = file(str(write("t.csv", table(names=dict.fromkeys(rows, f'"{cell}"')))))
+    assert (data.X.tolist(), data.reading.doubts) == (X, [])
+
+
+def test_a_quoted_cell_stands_among_whole_numbers_and_among_words(write):
+    text = "a,b,c\n" + "3,7,x\n4,1,y\n" * 3 + '5,2,"sizes:\n10, 12, 14"\n'
+    assert len(file(str(write("t.csv", text))).X) == 7
+    text = "a,b\n" + "no,x\nyes,y\n" * 6 + 'no,"Main St\nTown, State"\n'
+    assert len(file(str(write("t.csv", text))).X) == 13
+
+
+def test_an_arff_category_called_na_is_a_value(write):
+    header = "@attribute x real\n@attribute region {NA,EU}\n@data\n"
+    path = str(write("t.arff", header + "1.5,NA\n2.5,EU\n0.5,?\n7.5,NA\n"))
+    data = file(path, label="region")
+    assert (data.classes, data.y.tolist()) == (("EU", "NA"), [1, 0, -1, 1])
+
+
+@pytest.mark.parametrize("sep", [" ", ",", "\t"])
+@pytest.mark.parametrize(
+    ("n", "d", "size"),
+    [
+        (75, 2, "75 2"),
+        (500, 2, "500 2"),
+        (9, 4, "9 4"),
+        (9, 3, "9 3 2"),
+        (9, 3, "9 2"),
+        (9, 2, "9"),
+    ],
+)
+def test_a_first_line_with_the_tables_size_is_no_point(write, sep, n, d, size):
+    points = np.random.default_rng(0).normal(size=(n, d)).round(3).tolist()
+    lines = [size.split(), *points]
+    data = file(str(write("t.txt", "".join(sep.join(map(str, row)) + "\n" for row in lines))))
+    assert data.X.tolist() == points
+    assert "Left out line 1: the size of the table." in account(data.reading.facts())
+
+
+@pytest.mark.parametrize(
+    ("top", "options"), [("41 2\n", {}), ("a b\n40 2\n", {}), ("40 2\n", {"header": False})]
+)
+def test_any_other_first_row_is_a_point(write, top, options):
+    text = top + "".join(f"{a} {b}\n" for a, b in X)
+    assert len(file(str(write("t.txt", text)), **options).X) == 41
+
+
+def distances():
+    points = np.array(X[:12])
+    return np.linalg.norm(points[:, None] - points, axis=2).round(3)
+
+
+@pytest.mark.parametrize("other_half", [np.nan, 0])
+@pytest.mark.parametrize(
+    ("triangle", "offset"), [(np.tril, 0), (np.tril, -1), (np.triu, 0), (np.triu, 1)]
+)
+def test_half_a_table_of_distances_is_refused(write, triangle, offset, other_half):
+    names = [f"s{i}" for i in range(12)]
+    half = np.where(triangle(np.ones((12, 12)), offset), distances(), other_half)
+    frame = pd.DataFrame(half, names, names)
+    for source in (
+        frame,
+        write("t.csv", frame.to_csv()),
+        write("u.csv", frame.to_csv(index=False)),
+    ):
+        with pytest.raises(InputError, match="looks like a table of distances"):
+            read_table(source, missing="impute")
+
+
+@pytest.mark.parametrize("sep", [" ", ",", "\t"])
+def test_a_ragged_triangle_is_refused_as_distances(write, sep):
+    rows = [[f"s{i}", *map(str, row[:i])] for i, row in enumerate(distances())]
+    with pytest.raises(InputError, match="looks like a table of distances"):
+        read_table(write("t.txt", "12\n" + "".join(sep.join(row) + "\n" for row in rows)))
+
+
+def test_a_whole_table_of_distances_is_doubted():
+    assert "table of distances" in doubts(read_table(distances()).facts())[0]
+
+
+@pytest.mark.parametrize("header", ["price;share\n", ""])
+def test_a_table_of_nothing_but_amounts(write, header):
+    text = header + "1.234,5 €;12,5 %\n7,25 €;50 %\n3 €;25 %\n9,5 €;75 %\n"
+    values = read_table(write("t.csv", text)).values.to_numpy().tolist()
+    assert values == [[1234.5, 0.125], [7.25, 0.5], [3, 0.25], [9.5, 0.75]]

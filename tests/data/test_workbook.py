@@ -1,13 +1,15 @@
+import datetime
 import re
 import zipfile
 
 import pytest
 from openpyxl import Workbook
 from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
 
 from kkexp import InputError
 from kkexp.data.read import workbook
-from kkexp.data.read.file import file
+from kkexp.data.read.file import file, read_rows, read_table
 from kkexp.data.read.source import rows_of
 from kkexp.reporting.account import account, doubts
 
@@ -83,3 +85,106 @@ def test_a_formula_that_gave_no_text_was_calculated(save):
 
 def test_an_error_cell_is_a_missing_value(save):
     assert file(save({"B2": "#DIV/0!"}), missing="drop").X.tolist() == X[1:]
+
+
+@pytest.fixture
+def book():
+    book = Workbook()
+    for row in [["a", "b"], *X]:
+        book.active.append(row)
+    return book
+
+
+@pytest.fixture
+def saved(book, tmp_path):
+    """Save the book, and then replace bytes in any of its parts."""
+
+    def call(old=b"", new=b""):
+        path = tmp_path / "t.xlsx"
+        book.save(path)
+        with zipfile.ZipFile(path) as archive:
+            parts = {name: archive.read(name) for name in archive.namelist()}
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, part in parts.items():
+                archive.writestr(name, part.replace(old, new))
+        return path
+
+    return call
+
+
+def with_local_dates(book, saved, format_id):
+    book.active["C1"] = "day"
+    for line in range(2, 8):
+        book.active.cell(line, 3, datetime.date(1970, 1, line * 3)).number_format = "mm-dd-yy"
+    return saved(b'numFmtId="14"', b'numFmtId="%d"' % format_id)
+
+
+@pytest.mark.parametrize("format_id", [27, 31, 36, 50, 58, 71])
+def test_the_date_formats_of_east_asia_are_dates(book, saved, format_id):
+    path = with_local_dates(book, saved, format_id)
+    assert list(read_table(path).values) == ["a", "b"]
+    assert read_table(path, features=["day"]).values["day"].tolist() == [5, 8, 11, 14, 17, 20]
+
+
+def test_a_folder_that_took_such_a_date_for_a_number_still_does(book, saved):
+    path = with_local_dates(book, saved, 31)
+    facts = read_table(path).facts()
+    del facts["version"]
+    facts |= {"features": facts["features"] | {"day": "number"}, "columns_left_out": {}}
+    assert read_table(path, recorded=facts).values["day"].iloc[0] == 25574
+    assert read_rows(path, facts["features"], recorded=facts).values["day"].iloc[0] == 25574
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows(book, saved):
+    page = book.active
+    page["C1"], page["C2"], page["C5"] = "site", "north", "south"
+    for area in ("C2:C4", "C5:C900000", "B2:B3"):
+        page.merged_cells.add(area)
+    reading = read_table(saved())
+    assert reading.described["site"].tolist() == ["north"] * 3 + ["south"] * 3
+    assert reading.values["b"].tolist() == [20, 20, 3, 7, 8, 2]
+
+
+def test_merged_cells_in_a_title_or_a_header_change_nothing(book, saved):
+    page = book.active
+    page.insert_rows(2)
+    page.insert_rows(1)
+    page["A1"], page["B3"] = "Survey", "kg"
+    page.merge_cells("A1:B1")
+    page.merge_cells("A2:A3")
+    data = file(str(saved()))
+    assert (data.features, data.X.tolist()) == (("a", "b"), X)
+
+
+def test_a_declared_total_row_is_left_out_whatever_it_holds(book, saved):
+    book.active.append([3.5, "=SUBTOTAL(104,B2:B7)"])
+    book.active.add_table(Table(displayName="T", ref="A1:B8", totalsRowCount=1))
+    reading = read_table(saved())
+    assert (reading.values.to_numpy().tolist(), reading.doubts) == (X, [])
+    assert "Left out line 8: a total." in account(reading.facts())
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_by_name(book, saved, state):
+    old = book.create_sheet("old", 0)
+    for row in [["c"], [1.5], [7.5], [2.5]]:
+        old.append(row)
+    old.sheet_state, book.active = state, 1
+    assert read_table(saved()).values.to_numpy().tolist() == X
+    assert list(read_table(saved(), sheet="old").values) == ["c"]
+    book.active.delete_rows(1, 7)
+    with pytest.raises(InputError, match=r"hides old.*sheet="):
+        read_table(saved())
+
+
+def test_hidden_rows_and_columns_are_used_and_named(book, saved):
+    book.active.row_dimensions[3].hidden = book.active.column_dimensions["B"].hidden = True
+    reading = read_table(saved())
+    assert reading.values.to_numpy().tolist() == X
+    about_rows, about_columns = doubts(reading.facts())
+    assert "hides line 3" in about_rows and "'B'" in about_columns
+
+
+def test_escaped_characters_are_decoded(book, saved):
+    book.active["A1"], book.active["B1"] = "leaf_x000D_\nlength", "pos_x1000_"
+    assert list(read_table(saved()).values) == ["leaf length", "pos_x1000_"]

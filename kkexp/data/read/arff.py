@@ -30,53 +30,70 @@ def is_arff(lines: list[str]) -> bool:
 def arff_table(lines: list[str], form: Fact, reading: Reading) -> RawTable:
     """Read the declared columns. One that is not declared numeric is text, even {0, 1}."""
     reading.form = {"kind": "arff", **form}
-    numbered, attributes = enumerate(map(str.strip, lines), 1), []
-    for line, text in numbered:
-        keyword, *rest = _tokens(text) or [""]
-        if keyword.lower() == "@data":
-            break
-        if keyword.lower() == "@attribute":
-            attributes.append(_attribute(line, rest))
-    else:
-        raise InputError("it has an ARFF header and no @data line. Put one above the rows.")
-    check_cells(len(lines) - line, len(attributes))
+    attributes, data_line = _header(lines)
+    check_cells(len(lines) - data_line, len(attributes))
     rows: Rows = {}
-    weighted = []
-    for line, text in numbered:
-        if not text or text[0] == "%":
-            continue
-        cells = list(map(str.strip, text.split(",")))
-        if NOT_PLAIN.search(text) or len(cells) != len(attributes):
-            tokens = _tokens(text)
-            if len(tokens) > 3 and (tokens[-3], tokens[-1]) == ("{", "}"):
-                weighted.append(line)
-                tokens = tokens[:-3]
-            sparse = tokens[:1] == ["{"]
-            cells = _sparse(line, tokens, attributes) if sparse else list(map(_unquoted, tokens))
-        if len(cells) != len(attributes):
-            raise InputError(
-                f"line {line} has {len(cells)} values and the header declares {len(attributes)}. "
-                "Correct the line."
-            )
-        rows[line] = cells
-    if weighted:
-        reading.doubts.append({"code": "weights", "lines": weighted})
+    weighted_lines = []
+    for line, text in enumerate(map(str.strip, lines[data_line:]), data_line + 1):
+        if text and not text.startswith("%"):
+            rows[line], has_weight = _row(line, text, attributes)
+            if has_weight:
+                weighted_lines.append(line)
+    if weighted_lines:
+        reading.doubts.append({"code": "weights", "lines": weighted_lines})
+
     table = RawTable.of_rows([attribute.name for attribute in attributes], rows)
-    table.types = {
-        name: "nominal" for name, a in zip(table.cells, attributes, strict=True) if not a.numeric
-    }
     table.decimal = "."
+    for name, attribute in zip(table.cells, attributes, strict=True):
+        if not attribute.numeric:
+            table.types[name] = "nominal"
     return table
 
 
+def _header(lines: list[str]) -> tuple[list[Attribute], int]:
+    """Return the declared columns, and the line that says @data."""
+    attributes: list[Attribute] = []
+    for line, text in enumerate(lines, 1):
+        keyword, *rest = _tokens(text) or [""]
+        if keyword.lower() == "@data":
+            return attributes, line
+        if keyword.lower() == "@attribute":
+            attributes.append(_attribute(line, rest))
+    raise InputError("it has an ARFF header and no @data line. Put one above the rows.")
+
+
+def _row(line: int, text: str, attributes: list[Attribute]) -> tuple[list[str], bool]:
+    """Return a line's cells, and whether it ends in a weight such as {2.5}."""
+    cells = list(map(str.strip, text.split(",")))
+    if len(cells) == len(attributes) and not NOT_PLAIN.search(text):
+        return cells, False
+    tokens = _tokens(text)
+    has_weight = len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}"
+    if has_weight:
+        tokens = tokens[:-3]
+    if tokens[:1] == ["{"]:
+        return _sparse_row(line, tokens, attributes), has_weight
+    if len(tokens) != len(attributes):
+        raise InputError(
+            f"line {line} has {len(tokens)} values and the header declares {len(attributes)}. "
+            "Correct the line."
+        )
+    return list(map(_unquoted, tokens)), has_weight
+
+
 def _tokens(text: str) -> list[str]:
-    return [token for token in TOKEN.findall(text) if token[0] != "%"]
+    """Cut a line into values and braces, without its comment."""
+    return [token for token in TOKEN.findall(text) if not token.startswith("%")]
 
 
 def _unquoted(token: str) -> str:
     if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
         return token
-    return re.sub(r"\\(.)", lambda m: " " if m[1] in "nrt" else m[1], token[1:-1]).strip()
+
+    def unescaped(escape: re.Match[str]) -> str:
+        return " " if escape[1] in "nrt" else escape[1]
+
+    return re.sub(r"\\(.)", unescaped, token[1:-1]).strip()
 
 
 def _attribute(line: int, tokens: list[str]) -> Attribute:
@@ -87,14 +104,17 @@ def _attribute(line: int, tokens: list[str]) -> Attribute:
     name, kind, *values = map(_unquoted, tokens)
     if kind.lower().startswith(("numeric", "real", "integer")):
         return Attribute(name, True, "0")
-    return Attribute(name, False, values[0] if kind == "{" and values else "")
+    if kind == "{" and values:
+        return Attribute(name, False, values[0])
+    return Attribute(name, False, "")
 
 
-def _sparse(line: int, tokens: list[str], attributes: list[Attribute]) -> list[str]:
+def _sparse_row(line: int, tokens: list[str], attributes: list[Attribute]) -> list[str]:
     """Write out a row such as {0 1.5, 3 yes}."""
-    cells, places, values = [a.default for a in attributes], tokens[1:-1:2], tokens[2:-1:2]
-    known = all(place.isdecimal() and int(place) < len(cells) for place in places)
-    if not known or len(places) != len(values) or tokens[-1] != "}":
+    cells = [attribute.default for attribute in attributes]
+    places, values = tokens[1:-1:2], tokens[2:-1:2]
+    places_exist = all(place.isdecimal() and int(place) < len(cells) for place in places)
+    if not places_exist or len(places) != len(values) or tokens[-1] != "}":
         raise InputError(
             f"line {line} is no sparse row of {len(cells)} columns. Write it like {{0 1.5, 2 7}}."
         )

@@ -1,76 +1,113 @@
-"""The shape of the table in a sheet."""
+"""The body of a sheet: the rows that are taken for data, and the shape that most of them have."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from kkexp.data.read.numbers import is_missing, is_number, is_numeric
-from kkexp.data.read.sheet import Sheet, filled
+from kkexp.data.read.sheet import Sheet, n_filled
 from kkexp.data.read.table import folded
 from kkexp.errors import InputError
 
+SAMPLE_ROWS = 2000
+SAMPLE_CELLS = 50_000
+FEWEST_SAMPLE_ROWS = 50
+"""The shape is measured on a sample of about this size, since each cell costs a pattern match."""
+
+EVEN_SHARE = 0.8
+"""Text without numbers is a table if this share of its rows have one width. Prose does not."""
+
+
+def commonest(numbers: Iterable[int]) -> int:
+    """Return the commonest number. A tie goes to the later one, since titles come first."""
+    return Counter(reversed(list(numbers))).most_common(1)[0][0]
+
+
+def has_number(row: list[str]) -> bool:
+    """Say whether any cell of a row is a number."""
+    return any(map(is_number, row))
+
 
 def _sample(rows: list[list[str]]) -> list[list[str]]:
-    """Return at most 2,000 evenly spread rows, and fewer where they are long."""
-    for_length = min(sum(map(len, rows)) // 50_000, len(rows) // 50)
-    return rows[:: 1 + max(len(rows) // 2000, for_length)]
+    """Return evenly spread rows, and fewer of them where they are long."""
+    n_cells = sum(map(len, rows))
+    skip_for_rows = len(rows) // SAMPLE_ROWS
+    skip_for_cells = min(n_cells // SAMPLE_CELLS, len(rows) // FEWEST_SAMPLE_ROWS)
+    return rows[:: 1 + max(skip_for_rows, skip_for_cells)]
 
 
 class Body:
-    """The rows that are still taken for data: their usual width, and which columns hold numbers.
+    """The rows of a sheet that are still taken for data. header.py and layout.py remove others.
 
-    `known` has the kinds of the columns that a model expects, by name. It is empty otherwise.
+    Attributes
+    ----------
+    width : the usual number of cells in a row.
+    usual_filled : the usual number of them that are not empty.
+    numeric_places : the positions of the columns that hold numbers.
+    all_text : whether the table has no such column to tell its header by.
+    model_kinds : for new rows, the kind of each column that the model needs, by folded name.
     """
 
-    def __init__(self, sheet: Sheet, known: Mapping[str, str]) -> None:
-        self.sheet, self.rows = sheet, {line: row for line, row in sheet.rows.items() if any(row)}
-        self.left_out, self.header = sheet.left_out, 0
-        self.known = {folded(name): kind for name, kind in known.items()}
-        for line in sheet.rows.keys() - self.rows.keys():
-            reason = "formulas" if line in sheet.uncalculated else "blank"
-            self.left_out.setdefault(reason, []).append(line)
+    def __init__(self, sheet: Sheet, model_kinds: Mapping[str, str]) -> None:
+        self.sheet = sheet
+        self.model_kinds = {folded(name): kind for name, kind in model_kinds.items()}
+        self.header_line = 0
+        self.rows = {}
+        for line, row in sheet.rows.items():
+            if any(row):
+                self.rows[line] = row
+            else:
+                sheet.leave_out(line, "formulas" if line in sheet.uncalculated else "blank")
+
         sample = _sample(list(self.rows.values()))
-        body = [row for row in sample if any(map(is_number, row))]
-        if body:
-            self._measure(body)
-        self.all_text = not body or self._numbers_are_rare(sample[sample.index(body[0]) :])
-        if not self.all_text:
-            return
+        with_numbers = [row for row in sample if has_number(row)]
+        self.all_text = True
+        if with_numbers:
+            self._measure(with_numbers)
+            self.all_text = self._numbers_are_rare(sample[sample.index(with_numbers[0]) :])
+        if self.all_text:
+            self._measure_text(sample)
+
+    def _measure(self, rows: list[list[str]]) -> None:
+        self.width = commonest(map(len, rows))
+        self.usual_filled = commonest(map(n_filled, rows))
+        columns = zip(*(row for row in rows if len(row) == self.width), strict=True)
+        self.numeric_places = [place for place, cells in enumerate(columns) if is_numeric(cells)]
+
+    def _measure_text(self, sample: list[list[str]]) -> None:
         if sample:
             self._measure(sample)
-        even = sum(len(row) == self.width for row in sample)
-        if even < (1 if known else max(3, 0.8 * len(sample))):
+        n_even = sum(len(row) == self.width for row in sample)
+        n_needed = 1 if self.model_kinds else max(3, EVEN_SHARE * len(sample))
+        if n_even < n_needed:
             raise InputError(
-                f"it has no rows of numbers or categories, read as {sheet}. It needs a row for "
-                "each point, all with the same columns."
+                f"it has no rows of numbers or categories, read as {self.sheet}. It needs a row "
+                "for each point, all with the same columns."
             )
-
-    def _measure(self, body: list[list[str]]) -> None:
-        self.width = Counter(map(len, reversed(body))).most_common(1)[0][0]
-        self.usual = Counter(map(filled, reversed(body))).most_common(1)[0][0]
-        columns = zip(*(row for row in body if len(row) == self.width), strict=True)
-        self.numeric = [place for place, cells in enumerate(columns) if is_numeric(cells)]
 
     def _numbers_are_rare(self, rows: list[list[str]]) -> bool:
         """Say whether the few numbers are in a title or among text, in many full rows of words."""
-        full = [row for row in rows if filled(row) >= self.usual and not any(map(is_number, row))]
-        wordy = [row for row in full if self._count(row)[1]]
-        return self.usual > 1 and len(wordy) > max(10, len(rows) / 2)
+        full = [row for row in rows if n_filled(row) >= self.usual_filled and not has_number(row)]
+        n_wordy = sum(1 for row in full if self.numbers_and_words(row)[1])
+        return self.usual_filled > 1 and n_wordy > max(10, len(rows) / 2)
 
-    def _is_known(self, row: list[str]) -> bool:
-        """Say whether a row has most of the expected names."""
-        return 2 * len(self.known.keys() & set(map(folded, row))) > len(self.known) > 0
+    def has_model_names(self, row: list[str]) -> bool:
+        """Say whether a row has most of the names that the model needs."""
+        n_present = len(self.model_kinds.keys() & set(map(folded, row)))
+        return 2 * n_present > len(self.model_kinds)
 
-    def _count(self, row: list[str]) -> tuple[int, int]:
-        """Return how many of the numeric columns hold a number in this row, and how many a word."""
-        cells = [row[place] for place in self.numeric if place < len(row)]
-        numbering = len(row) > 1 and row == [f"({place + 1})" for place in range(len(row))]
-        numbers = 0 if numbering else sum(map(is_number, cells))
-        return numbers, len(cells) - numbers - sum(map(is_missing, cells))
+    def numbers_and_words(self, row: list[str]) -> tuple[int, int]:
+        """Count the numeric columns that hold a number in this row, and those that hold a word."""
+        cells = [row[place] for place in self.numeric_places if place < len(row)]
+        column_numbers = [f"({place + 1})" for place in range(len(row))]  # not negative values
+        n_numbers = 0 if len(row) > 1 and row == column_numbers else sum(map(is_number, cells))
+        n_missing = sum(map(is_missing, cells))
+        return n_numbers, len(cells) - n_numbers - n_missing
 
-    def _row(self, line: int) -> list[str]:
-        """Return a line of the sheet. One past its ends, or within a cell, is not blank."""
-        return self.sheet.rows.get(line, ["x"])
+    def is_blank(self, line: int) -> bool:
+        """Say whether the sheet has this line, and it is empty."""
+        return line in self.sheet.rows and not any(self.sheet.rows[line])
 
-    def _leave_out(self, line: int, reason: str) -> None:
+    def leave_out(self, line: int, reason: str) -> None:
+        """Remove a row, and note why."""
         del self.rows[line]
-        self.left_out.setdefault(reason, []).append(line)
+        self.sheet.leave_out(line, reason)

@@ -200,7 +200,7 @@ class ColumnChooser:
         if not self.table.is_declared_text(name) and not ID_NAME.fullmatch(name):
             if has_unit(example) and self.identifiers.holds_quantities(name):
                 self.reading.doubts.append({"code": "unit", "column": name, "example": example})
-            elif self.table.sep == "\t" and all(map(is_number, example.split())):
+            elif self.table.sep == "\t" and _is_several_numbers(example):
                 self.reading.doubts.append({"code": "spaced", "column": name, "example": example})
         return {"code": "text", "example": example[:40]}
 
@@ -230,6 +230,11 @@ class ColumnChooser:
         if has_measurement and 0 < len(codes) <= MOST_DOUBTED_CODES:
             words = ",".join(map(self.table.override_word, codes))
             self.reading.doubts.append({"code": "few_values", "columns": codes, "exclude": words})
+
+
+def _is_several_numbers(cell: str) -> bool:
+    words = cell.split()
+    return len(words) > 1 and all(map(is_number, words))
 
 
 def _count_values(values: Floats) -> int:

@@ -47,20 +47,19 @@ def matrix_dataset(
     if exclude:
         raise InputError("exclude= has no effect on a matrix. Name its variables with features=.")
     variables = matrices.load_variables(path)
-    names = matrices.feature_variables(variables, features, label)
-    X, columns = matrices.stacked(variables, names)
-    column_names = [column for name in names for column in columns[name]]
+    matrix = matrices.chosen_matrix(path, variables, features, label)
+    X, label = matrix.X, matrix.label
     if X.shape[0] < 2:
         raise InputError("it has under two rows of data. Clustering needs at least two.")
     lines = pd.RangeIndex(1, X.shape[0] + 1)
-    reading = Reading(path, matrices.variables_form(path, names, X), label=label)
+    reading = Reading(path, matrix.form, label=label)
 
     if matrices.is_sparse(X):
         if not (np.abs(X.data) <= rows.LARGEST_VALUE).all():
             raise InputError("its sparse matrix has a missing, infinite or huge value. Correct it.")
         reading.values = pd.DataFrame(index=lines)
     else:
-        values = pd.DataFrame(X, lines, column_names)
+        values = pd.DataFrame(X, lines, matrix.column_names)
         rows.check_finite(values)
         reading.values = rows.with_missing_settled(values, missing, reading)
     if label is not None:
@@ -68,5 +67,5 @@ def matrix_dataset(
         labels = texts_of(cells, MISSING_LABELS).loc[reading.values.index]
         reading.y, reading.classes = classes_of(labels, reading)
     if matrices.is_sparse(X):
-        return Dataset(X, reading.y, tuple(column_names), reading.classes, reading)
+        return Dataset(X, reading.y, tuple(matrix.column_names), reading.classes, reading)
     return dataset_of(reading)

@@ -78,7 +78,7 @@ def read_table(
         if purpose != "kernel_matrix":
             values = rows.without_total(values, reading)
         rows.check_finite(values)
-        if purpose != "kernel_matrix" and not recorded:
+        if purpose != "kernel_matrix" and reading.version > 1:
             rows.check_not_distances(values, reading)
         reading.values = rows.with_missing_settled(values, missing, reading)
         if all(column.nunique() < 2 for _, column in reading.values.items()):

@@ -1,15 +1,16 @@
 """Arrays in files: NumPy's .npy and .npz, and MATLAB's .mat. Nothing is ever unpickled."""
 
+import shlex
 import warnings
-import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kkexp.data.read.reading import Reading
-from kkexp.data.read.table import Cells, RawTable
+from kkexp.data.read.reading import Fact, Reading
+from kkexp.data.read.table import Cells, RawTable, folded
 from kkexp.errors import InputError, unknown
 
 Variables = dict[str, Any]
@@ -19,6 +20,7 @@ SPARSE_PARTS = ("format", "shape", "data", "indices", "indptr", "row", "col", "c
 """The arrays in which scipy.sparse.save_npz stores one matrix. We call that matrix X."""
 
 MOST_DENSIFIED_CELLS = 5_000_000
+MOST_DENSIFIED_COLUMNS = 2000
 """`cluster` writes out a sparse matrix up to this size. It scales and profiles every column."""
 
 
@@ -97,7 +99,7 @@ def _mat_variables(path: Path) -> Variables:
 
 def _npz_variables(path: Path) -> Variables:
     variables = {}
-    with zipfile.ZipFile(path), np.load(path, allow_pickle=False) as archive:
+    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
         names = list(archive.files)
         if {"format", "shape", "data"} <= set(names):
             from scipy.sparse import load_npz
@@ -131,23 +133,21 @@ def _contents(variables: Variables) -> str:
     return ", ".join(entries) or "no array"
 
 
-def _variable(variables: Variables, name: str) -> Any:
-    if name not in variables:
-        raise unknown("variable", name, variables)
-    if variables[name].dtype == object:
+def _exact_name(variables: Variables, wanted: str) -> str:
+    """Return the variable that a user means. Case counts only where two differ in no other way."""
+    names = [name for name in variables if name == wanted]
+    names = names or [name for name in variables if folded(name) == folded(wanted)]
+    if len(names) != 1:
+        raise unknown("variable", wanted, variables)
+    if variables[names[0]].dtype == object:
         raise InputError(
-            f"'{name}' holds Python objects, which could run code as they load. Save it as "
+            f"'{names[0]}' holds Python objects, which could run code as they load. Save it as "
             "numbers or text, such as with astype(str)."
         )
-    return variables[name]
+    return names[0]
 
 
-def feature_variables(variables: Variables, wanted: list[str], label: str | None) -> list[str]:
-    """Name the variables that hold the features: those of features=, or else the only matrix."""
-    if label in wanted:
-        raise InputError(f"'{label}' is the label. Take it out of features=.")
-    if wanted:
-        return list(dict.fromkeys(wanted))
+def _only_matrix(variables: Variables, label: str | None) -> str:
     numeric = [
         name
         for name, array in variables.items()
@@ -155,21 +155,49 @@ def feature_variables(variables: Variables, wanted: list[str], label: str | None
     ]
     candidates = [name for name in numeric if not _is_vector(variables[name])] or numeric
     if len(candidates) == 1:
-        return candidates
+        return candidates[0]
     remedy = "Name the data with features=." if candidates else "It needs a matrix of numbers."
     raise InputError(f"it holds {_contents(variables)}. {remedy}")
 
 
-def stacked(variables: Variables, names: list[str]) -> tuple[Any, dict[str, list[str]]]:
-    """Return variables side by side as floats, CSR if any is sparse, and the columns of each."""
+@dataclass
+class Matrix:
+    """The data of a .mat or .npz file."""
+
+    X: Any  # floats: an array, or a CSR array
+    columns: dict[str, list[str]]  # the names of X's columns, by the variable that they came from
+    label: str | None  # the variable of the labels
+    form: Fact
+
+    @property
+    def column_names(self) -> list[str]:
+        """The names of X's columns."""
+        return [name for names in self.columns.values() for name in names]
+
+
+def chosen_matrix(
+    path: Path, variables: Variables, features: list[str], label: str | None, *, wide: bool = False
+) -> Matrix:
+    """Put the variables of features= side by side, or else take the only matrix.
+
+    A variable with one row is a column of values, as MATLAB often stores one. But if the data is
+    known to be `wide`, with several features, it is one point.
+    """
+    label = None if label is None else _exact_name(variables, label)
+    names = list(dict.fromkeys(_exact_name(variables, name) for name in features))
+    if label in names:
+        raise InputError(f"'{label}' is the label. Take it out of features=.")
+    names = names or [_only_matrix(variables, label)]
+
     blocks, columns = [], {}
     for name in names:
-        array = _variable(variables, name)
+        array = variables[name]
         if not _holds_numbers(array) or array.ndim not in (1, 2) or 0 in array.shape:
             raise InputError(
                 f"'{name}' is no matrix of real numbers. The file holds {_contents(variables)}."
             )
-        if _is_vector(array):
+        is_one_point = wide and len(names) == 1 and array.ndim == 2 and array.shape[0] == 1
+        if _is_vector(array) and not is_one_point:
             array = array.reshape(-1, 1)
             columns[name] = [name]
         else:
@@ -178,18 +206,26 @@ def stacked(variables: Variables, names: list[str]) -> tuple[Any, dict[str, list
         blocks.append(array.astype(float))  # products of MATLAB's uint8 would overflow
     if len({block.shape[0] for block in blocks}) > 1:
         raise InputError(f"features= needs variables with as many rows: {_contents(variables)}.")
+
+    X = _side_by_side(blocks)
+    kind = "mat" if path.suffix.lower() == ".mat" else "npz"
+    form = {"kind": kind, "variables": names, "n_columns": X.shape[1], "sparse": is_sparse(X)}
+    return Matrix(X, columns, label, form)
+
+
+def _side_by_side(blocks: list[Any]) -> Any:
     if not any(map(is_sparse, blocks)):
-        return np.hstack(blocks), columns
+        return np.hstack(blocks)
     from scipy import sparse
 
     X = sparse.csr_array(sparse.hstack([sparse.csr_array(block) for block in blocks], "csr"))
     X.sum_duplicates()
-    return X, columns
+    return X
 
 
 def vector_cells(variables: Variables, name: str, n_rows: int) -> Cells:
     """Return a variable that has a value for each point, be it a row or a column."""
-    array = _variable(variables, name)
+    array = variables[name]
     if not _is_vector(array) or max(array.shape) != n_rows:
         raise InputError(
             f"'{name}' needs one value for each of the data's {n_rows:,} rows, and the file holds "
@@ -198,34 +234,32 @@ def vector_cells(variables: Variables, name: str, n_rows: int) -> Cells:
     return _cells(np.ravel(array.toarray() if is_sparse(array) else array))
 
 
-def variables_form(path: Path, names: list[str], X: Any) -> dict[str, Any]:
-    """Return the facts about the matrix that was taken from a file."""
-    kind = "mat" if path.suffix.lower() == ".mat" else "npz"
-    return {"kind": kind, "variables": names, "n_columns": X.shape[1], "sparse": is_sparse(X)}
-
-
-def variables_table(
-    path: Path, variables: Variables, names: list[str], label: str | None, reading: Reading
-) -> RawTable:
-    """Make a table of the named variables. Any other with a value for each row stands beside."""
-    X, columns = stacked(variables, names)
-    reading.form = variables_form(path, names, X)
-    n_rows, n_columns = X.shape
+def matrix_table(path: Path, variables: Variables, matrix: Matrix, reading: Reading) -> RawTable:
+    """Make a table of a matrix. Any other variable with a value for each row stands beside it."""
+    reading.form = matrix.form
+    X, (n_rows, n_columns) = matrix.X, matrix.X.shape
     if is_sparse(X):
-        if n_rows * n_columns > MOST_DENSIFIED_CELLS or n_columns > 5 * n_rows:
-            raise InputError(
-                f"it is a sparse matrix of {n_rows:,} × {n_columns:,}, too large or wide to treat "
-                "as a table. An experiment keeps it sparse. With K clusters, run: kkexp "
-                f"dataset=file dataset.path={path} kernel=cosine k=K"
-            )
+        if n_rows * n_columns > MOST_DENSIFIED_CELLS or n_columns > MOST_DENSIFIED_COLUMNS:
+            raise _large_sparse_error(path, matrix)
         X = X.toarray()
-    column_names = [column for name in names for column in columns[name]]
-    cells: dict[str, Cells] = dict(zip(column_names, np.ascontiguousarray(X.T), strict=True))
+    cells: dict[str, Cells] = dict(zip(matrix.column_names, np.ascontiguousarray(X.T), strict=True))
+    unnamed = cells.keys() - matrix.columns.keys()
     for name, array in variables.items():
         fits = array.dtype != object and _is_vector(array) and max(array.shape) == n_rows
-        if name == label or (fits and name not in names and name not in cells):
+        if name == matrix.label:
             cells[name] = vector_cells(variables, name, n_rows)
-            if name != label:
-                reading.columns_left_out[name] = {"code": "not_named"}
-    unnamed = set(column_names) - set(names)
-    return RawTable(cells, list(range(1, n_rows + 1)), unnamed, variables=columns)
+        elif fits and name not in matrix.columns and name not in cells:
+            cells[name] = vector_cells(variables, name, n_rows)
+            reading.columns_left_out[name] = {"code": "not_named"}
+    return RawTable(cells, list(range(1, n_rows + 1)), unnamed, variables=matrix.columns)
+
+
+def _large_sparse_error(path: Path, matrix: Matrix) -> InputError:
+    n_rows, n_columns = matrix.X.shape
+    command = ["kkexp", "dataset=file", f"dataset.path={path}", "kernel=cosine"]
+    command.append("features=" + ",".join(matrix.columns))
+    command.append(f"label={matrix.label}" if matrix.label else "k=5")
+    return InputError(
+        f"it is a sparse matrix of {n_rows:,} × {n_columns:,}, too large to treat as a table. An "
+        f"experiment keeps it sparse, such as: {shlex.join(command)}"
+    )

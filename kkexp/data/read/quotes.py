@@ -1,38 +1,100 @@
-"""Lines to rows, telling the quotes around a cell from those that are part of its text."""
+"""From lines to rows, telling the quotes around a cell from those that are part of its text.
+
+CSV lets a quoted cell run over several lines. But many programs write `"big` or `12"` as they
+are, and such a stray quote would swallow every row up to the next one. So a quoted cell stands
+unless the lines in it are rows of the table.
+"""
 
 import csv
 import re
 from collections import Counter
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
+from kkexp.data.read.body import has_number
 from kkexp.data.read.numbers import is_missing, is_number, is_numeric
 from kkexp.data.read.sheet import Rows
 from kkexp.errors import InputError
 
+SAMPLE_ROWS = 200
+"""So many rows show what a row of the table looks like."""
 
-class Quotes:
-    """Reads lines as CSV does, except where a quote would swallow what looks like the table."""
+MOST_LINES_JUDGED = 50
+"""So many lines of a quoted cell show whether it holds rows. The rest would only cost time."""
+
+NEARLY_ALL = 0.9
+"""A way of writing is the table's own if this share of its rows have it."""
+
+
+@dataclass
+class RowShape:
+    """The usual rows of a table: their width, and which of their cells are numbers."""
+
+    rows: list[list[str]]
+    width: int
+    numeric_places: list[int]
+
+    @classmethod
+    def of(cls, sample: list[list[str]]) -> "RowShape":
+        """Measure a sample of rows."""
+        rows = [row for row in sample if has_number(row)] or sample or [[]]
+        width = Counter(map(len, rows)).most_common(1)[0][0]
+        rows = [row for row in rows if len(row) == width]
+        columns = enumerate(zip(*rows, strict=True))
+        return cls(rows, width, [place for place, cells in columns if is_numeric(cells)])
+
+    def fits(self, cells: list[str]) -> bool:
+        """Say whether cells are as many as a row's, with numbers where it has numbers."""
+        if len(cells) != self.width:
+            return False
+        return all(is_number(cells[i]) or is_missing(cells[i]) for i in self.numeric_places)
+
+    def fits_closely(self, cells: list[str]) -> bool:
+        """Say whether cells fit, and also have text and fractions where the rows have them."""
+        if not self.fits(cells):
+            return False
+        if any(is_number(cells[place]) for place in self._text_places):
+            return False
+        return self._has_fraction(cells) or not self._rows_have_fractions
+
+    @cached_property
+    def _text_places(self) -> list[int]:
+        columns = enumerate(zip(*self.rows, strict=True))
+        return [place for place, cells in columns if not any(map(is_number, cells))]
+
+    @cached_property
+    def _rows_have_fractions(self) -> bool:
+        return sum(map(self._has_fraction, self.rows)) >= NEARLY_ALL * len(self.rows)
+
+    def _has_fraction(self, cells: list[str]) -> bool:
+        return any("." in cells[place] or "," in cells[place] for place in self.numeric_places)
+
+
+class RowSplitter:
+    """Cuts lines into rows of cells as CSV does, except at a stray quote."""
 
     def __init__(self, lines: list[str], sep: str) -> None:
-        self.lines, self.sep = lines, sep
-        self.stray: list[int] = []  # lines with a quote that is taken as text
-        self.continued: list[int] = []  # lines that belong to a quoted cell above
+        self.lines = lines
+        self.sep = sep
+        self.stray_quote_lines: list[int] = []  # those with a quote that is taken as text
+        self.continued_lines: list[int] = []  # those that belong to a quoted cell above
         mark = re.escape(sep)
-        self._cell = re.compile(rf' *(?:"((?:[^"]|"")*+)" *|([^{mark}]*)){mark}')
+        self._quoted_or_bare_cell = re.compile(rf' *(?:"((?:[^"]|"")*+)" *|([^{mark}]*)){mark}')
 
     def rows(self) -> Rows:
         """Return each row by its first line."""
         rows, end = {}, 0
         for start, line in enumerate(self.lines):
             if start < end:
-                self.continued.append(start + 1)
+                self.continued_lines.append(start + 1)
             elif '"' in line:
-                rows[start + 1], end = self._quoted(start)
+                rows[start + 1], end = self._row_with_quotes(start)
             else:
-                rows[start + 1] = self._split(line)
+                rows[start + 1] = self._split_everywhere(line)
         return rows
 
-    def _split(self, line: str) -> list[str]:
+    def _split_everywhere(self, line: str) -> list[str]:
         """Cut a line at every separator."""
         text = line.rstrip("\n")
         if " " not in text and text.isprintable():  # so there is nothing to strip
@@ -40,50 +102,90 @@ class Quotes:
         cells = list(map(str.strip, line.split(self.sep)))
         return list(filter(None, cells)) if self.sep == " " else cells
 
-    def _alone(self, line: str) -> list[str]:
+    def _split_alone(self, line: str) -> list[str]:
         """Cut a line on its own: a quote that does not close at the end of a cell is text."""
-        cells = self._cell.findall(line.rstrip("\n") + self.sep)
+        cells = self._quoted_or_bare_cell.findall(line.rstrip("\n") + self.sep)
         return [(quoted.replace('""', '"') or bare).strip() for quoted, bare in cells]
 
-    @cached_property
-    def _shape(self) -> tuple[int, list[int]]:
-        """The usual number of cells in a line, and the places of its numbers."""
-        some = self.lines[:: 1 + len(self.lines) // 200]
-        rows = [self._alone(line) for line in some if not line.isspace()] or [[]]
-        rows = [row for row in rows if any(map(is_number, row))] or rows
-        width = Counter(map(len, rows)).most_common(1)[0][0]
-        columns = zip(*(row for row in rows if len(row) == width), strict=True)
-        return width, [place for place, cells in enumerate(columns) if is_numeric(cells)]
+    def _csv_row(self, start: int, *, strict: bool = False) -> tuple[list[str], int]:
+        """Read one row by the rules of CSV. Returns it, and the index of the line after it."""
+        rest = (self.lines[index] for index in range(start, len(self.lines)))
+        reader = csv.reader(rest, delimiter=self.sep, skipinitialspace=True, strict=strict)
+        row = list(map(str.strip, next(reader)))
+        return row, start + reader.line_num
 
-    def _is_row(self, cells: list[str]) -> bool:
-        width, places = self._shape
-        if len(cells) != width:
-            return False
-        return all(is_number(cells[place]) or is_missing(cells[place]) for place in places)
-
-    def _quoted(self, start: int) -> tuple[list[str], int]:
-        """Return the row that starts at this index of the lines, and the index after its end."""
-        line, rest = self.lines[start], map(self.lines.__getitem__, range(start, len(self.lines)))
-        reader = csv.reader(rest, delimiter=self.sep, skipinitialspace=True)
-        row, end = list(map(str.strip, next(reader))), start + reader.line_num
-        width, places = self._shape
-        if end == start + 1:  # a quote may still have run over the cells to its right
-            if len(row) >= width or not (places and self._is_row(self._split(line))):
-                return row, end
-            self.stray.append(start + 1)
-            return self._split(line), end
+    def _is_valid_csv(self, start: int) -> bool:
         try:
-            list(csv.reader(self.lines[start:end], reader.dialect, strict=True))
-            closed = True
+            self._csv_row(start, strict=True)
         except csv.Error:
-            closed = False
-        first = self._alone(line)
-        inside = [text for text in self.lines[start + 1 : end][:50] if not text.isspace()]
-        n_rows = sum(self._is_row(self._alone(text)) for text in inside)
-        swallows = 2 * n_rows > len(inside) and (n_rows > 1 or len(first) == width)
-        if swallows or (not closed and len(first) == width):
-            self.stray.append(start + 1)
+            return False
+        return True
+
+    @cached_property
+    def _shape(self) -> RowShape:
+        """The shape of the rows, if each line is one."""
+        lines = self.lines[:: 1 + len(self.lines) // SAMPLE_ROWS]
+        return RowShape.of([self._split_alone(line) for line in lines if not line.isspace()])
+
+    @cached_property
+    def _csv_shape(self) -> RowShape:
+        """The shape of the rows by the rules of CSV, in which the lines of a cell have no say."""
+        reader = csv.reader(self.lines, delimiter=self.sep, skipinitialspace=True)
+        rows = [list(map(str.strip, row)) for row in islice(reader, SAMPLE_ROWS) if row]
+        shape = RowShape.of(rows)
+        return shape if len(shape.rows) > 2 else self._shape  # a stray quote took nearly all
+
+    @cached_property
+    def _rows_are_padded(self) -> bool:
+        """Whether a space follows the separators, outside of quotes."""
+        head = "".join(self.lines[:SAMPLE_ROWS])
+        return self._is_padded(re.sub(r'"[^"]*"', "", head))
+
+    def _is_padded(self, text: str) -> bool:
+        return 2 * text.count(self.sep + " ") > text.count(self.sep)
+
+    def _row_with_quotes(self, start: int) -> tuple[list[str], int]:
+        """Return the row that starts at this index of the lines, and the index after its end."""
+        line = self.lines[start]
+        row, end = self._csv_row(start)
+        if end == start + 1:
+            if not self._swallows_cells(line, row):
+                return row, end
+            self.stray_quote_lines.append(start + 1)
+            return self._split_everywhere(line), end
+
+        first = self._split_alone(line)
+        is_valid = self._is_valid_csv(start)
+        is_row_alone = len(first) == self._shape.width
+        if self._swallows_rows(start, end, is_valid) or (is_row_alone and not is_valid):
+            self.stray_quote_lines.append(start + 1)
             return first, start + 1
-        if not closed:
+        if not is_valid:
             raise InputError(f"line {start + 1} has a quote that is not closed. Correct it.")
         return row, end
+
+    def _swallows_cells(self, line: str, row: list[str]) -> bool:
+        """Say whether a quote has run over the cells to its right, within one line."""
+        shape = self._shape
+        if len(row) >= shape.width or not shape.numeric_places:
+            return False
+        return shape.fits(self._split_everywhere(line))
+
+    def _swallows_rows(self, start: int, end: int, is_valid: bool) -> bool:
+        """Say whether most lines of a quoted cell are rows. Valid CSV needs the closer likeness."""
+        inside = self.lines[start + 1 : end][:MOST_LINES_JUDGED]
+        inside = [line for line in inside if not line.isspace()]
+        if is_valid:
+            shape = self._csv_shape
+            n_rows = sum(map(self._is_written_like_a_row, inside))
+        else:
+            shape = self._shape
+            n_rows = sum(shape.fits(self._split_alone(line)) for line in inside)
+        if 2 * n_rows <= len(inside):
+            return False
+        return n_rows > 1 or len(self._split_alone(self.lines[start])) == shape.width
+
+    def _is_written_like_a_row(self, line: str) -> bool:
+        if self.sep != " " and self._is_padded(line) and not self._rows_are_padded:
+            return False  # prose, such as "10, 12, 14"
+        return self._csv_shape.fits_closely(self._split_alone(line))

@@ -24,6 +24,8 @@ def recorded_columns(converter: Converter, recorded: Fact) -> tuple[ColumnValues
     if absent:
         raise _absent_error(table, absent, "the folder was made with")
 
+    if recorded["form"].get("decimal_comma"):
+        reading.form["decimal_comma"] = True
     reading.label = recorded["label"]
     reading.conversions = dict(recorded.get("conversions", {}))
     reading.categories_are_features = recorded.get("categories_are_features", False)
@@ -79,18 +81,24 @@ def _matching_names(
     names = {feature: name for feature in features if (name := table.match(feature))}
     has_header = len(table.unnamed) < len(table.cells)
     if len(names) == len(features):
-        if recorded and not has_header:  # x1, x2 and so on match wherever the columns have moved
-            n_fitted = len(features) + len(recorded["columns_left_out"])
-            if len(table.cells) not in (n_fitted, n_fitted + (recorded["label"] is not None)):
-                doubts.append(
-                    {"code": "other_width", "width": len(table.cells), "columns": features}
-                )
+        width = len(table.cells)
+        if recorded and not has_header and width not in _fitted_widths(recorded):
+            # x1, x2 and so on match by position, so a column may have moved
+            doubts.append({"code": "other_width", "width": width, "columns": features})
         return names
     if not has_header and len(table.cells) == len(features):
         doubts.append({"code": "by_position", "columns": features})
         return dict(zip(features, table.cells, strict=True))
     absent = [feature for feature in features if feature not in names]
     raise _absent_error(table, absent, "the model needs")
+
+
+def _fitted_widths(recorded: Fact) -> list[int]:
+    """Return the number of columns of the fitted table, with and without its label."""
+    if "n_columns" in recorded["form"]:
+        return [recorded["form"]["n_columns"]]
+    width = len(recorded["features"]) + len(recorded["columns_left_out"])
+    return [width] if recorded["label"] is None else [width, width + 1]
 
 
 def _absent_error(table: RawTable, absent: list[str], who_needs: str) -> InputError:

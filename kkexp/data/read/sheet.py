@@ -1,4 +1,4 @@
-"""A sheet: a file's cells as text, each row with its line number."""
+"""A sheet: every cell of a text file or a workbook, by line. Also the limits on a file's size."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -6,8 +6,13 @@ from pathlib import Path
 from kkexp.data.read.reading import Fact
 from kkexp.errors import InputError
 
-LIMITS_MB = {".npy": 1000, ".npz": 1000, ".mat": 1000, ".xlsx": 30, ".xlsm": 30}
 TEXT_LIMIT_MB = 200
+LIMITS_MB = {".npy": 1000, ".npz": 1000, ".mat": 1000, ".xlsx": 30, ".xlsm": 30}
+"""The largest file of each format, so that reading it fits the memory of a laptop.
+
+Text grows many times over as Python strings, and a workbook is compressed text.
+"""
+
 MOST_CELLS = 50_000_000
 """For formats that do not store every cell, where a small file can stand for a vast table."""
 
@@ -24,18 +29,22 @@ class Sheet:
 
     rows: Rows
     form: Fact
-    sep: str | None = None
+    sep: str | None = None  # None for a workbook
     left_out: dict[str, list[int]] = field(default_factory=dict)  # lines, by code
     doubts: list[Fact] = field(default_factory=list)
     uncalculated: dict[int, list[int]] = field(default_factory=dict)  # formulas' places, by line
 
     def __str__(self) -> str:
-        return ("{sep}-separated, {encoding}" if self.sep else "sheet '{sheet}'").format(
-            **self.form
-        )
+        if self.sep:
+            return f"{self.form['sep']}-separated, {self.form['encoding']}"
+        return f"sheet '{self.form['sheet']}'"
+
+    def leave_out(self, line: int, reason: str) -> None:
+        """Note a line that is no row of data."""
+        self.left_out.setdefault(reason, []).append(line)
 
 
-def filled(row: list[str]) -> int:
+def n_filled(row: list[str]) -> int:
     """Count the cells that are not empty."""
     return len(row) - row.count("")
 
@@ -44,9 +53,10 @@ def check_size(path: Path) -> None:
     """Refuse a file that is missing, empty or too large, before it is read."""
     if not path.is_file():
         raise InputError("there is no such file. Check the path.")
-    size, limit = path.stat().st_size, LIMITS_MB.get(path.suffix.lower(), TEXT_LIMIT_MB)
+    size = path.stat().st_size
     if not size:
         raise InputError("the file is empty. It needs a row for each point.")
+    limit = LIMITS_MB.get(path.suffix.lower(), TEXT_LIMIT_MB)
     if size > limit * 1e6:
         raise InputError(
             f"it has {size / 1e6:,.0f} MB, and the limit for this format is {limit} MB. Use fewer "

@@ -182,8 +182,9 @@ def _variables_table(path: Path, expected: Expected, reading: Reading) -> RawTab
         label = None if expected.model_kinds else expected.recorded["label"]
     if expected.model_kinds and not variables.keys() >= set(wanted):
         wanted = []  # new rows may be under another name
-    names = matrices.feature_variables(variables, wanted, label)
-    return matrices.variables_table(path, variables, names, label, reading)
+    wide = len(expected.model_kinds) > 1
+    matrix = matrices.chosen_matrix(path, variables, wanted, label, wide=wide)
+    return matrices.matrix_table(path, variables, matrix, reading)
 
 
 def _text_table(path: Path, options: FormOptions, expected: Expected, reading: Reading) -> RawTable:

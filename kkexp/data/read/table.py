@@ -109,12 +109,15 @@ class RawTable:
 
     def find(self, wanted: Names) -> list[str]:
         """Return the columns that a user means, each once."""
+        variables = {folded(name): columns for name, columns in self.variables.items()}
         names = []
         for word in name_list(wanted):
             if word in self.variables:
                 names += self.variables[word]
             elif name := self.match(word):
                 names.append(name)
+            elif folded(word) in variables:
+                names += variables[folded(word)]
             elif word.isdecimal() and int(word) < len(self.cells):
                 names.append(list(self.cells)[int(word)])
             else:

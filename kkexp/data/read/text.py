@@ -1,4 +1,4 @@
-"""A text file to lines, and separated text to a sheet."""
+"""From a text file to its lines, and from separated text to a sheet."""
 
 import csv
 import io
@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kkexp.data.read.numbers import is_number
-from kkexp.data.read.quotes import Quotes
+from kkexp.data.read.body import commonest
+from kkexp.data.read.numbers import is_number, is_number_or_amount
+from kkexp.data.read.quotes import RowSplitter
 from kkexp.data.read.reading import Fact
-from kkexp.data.read.sheet import SEPARATORS, Rows, Sheet, filled
+from kkexp.data.read.sheet import SEPARATORS, Rows, Sheet, n_filled
 from kkexp.errors import InputError
 
 ENCODINGS = [
@@ -20,40 +21,48 @@ ENCODINGS = [
 ]
 """A table has few letters to guess from, so a longer list only adds wrong guesses."""
 
-BETWEEN = rb"-+.,;0-9 \t-\r"
-WORD = re.compile(rb"[%b]*+((?:[^%b]|(?<=[\x80-\xff])\d)*)" % (BETWEEN, BETWEEN))
+BETWEEN_WORDS = rb"-+.,;0-9 \t-\r"
+WORD = re.compile(rb"[%b]*+((?:[^%b]|(?<=[\x80-\xff])\d)*)" % (BETWEEN_WORDS, BETWEEN_WORDS))
 """Numbers are skipped in runs. A digit after a high byte may be part of a character of gb18030."""
 
-QUOTED = re.compile(r'(?<![^\t;,| \n])"((?:[^"]|"")*+)"(?![^\t;,| \n])')
+QUOTED_CELL = re.compile(r'(?<![^\t;,| \n])"((?:[^"]|"")*+)"(?![^\t;,| \n])')
+
+SAMPLE_LINES = 60
+"""The separator is judged on at most this many lines, since each is cut in five ways."""
+
+EVEN_SHARE = 0.9
+"""A mark cuts evenly if this share of the lines get one width. A few may be notes or faulty."""
 
 
 def lines_of(path: Path, encoding: str | None) -> tuple[list[str], Fact]:
-    """Return a file's lines, and the encoding that read them."""
+    """Return a file's lines, and the facts about the encoding that read them."""
     content = path.read_bytes()
-    used = encoding or _encoding(content)
+    used = encoding or _detected_encoding(content)
     try:
         text = content.decode(used)
     except (LookupError, UnicodeError) as error:
+        if not encoding:
+            raise InputError("it does not look like text. Save it as CSV, xlsx or .npy.") from error
         raise InputError(
             f"encoding={encoding} does not read it ({error}). Name another, or leave it out."
-            if encoding
-            else "it does not look like text. Save it as CSV, xlsx or .npy."
         ) from error
-    lines = io.StringIO(text.removeprefix("\ufeff").rstrip("\x1a"), newline=None).readlines()
+    text = text.removeprefix("\ufeff").rstrip("\x1a")  # a byte order mark, and DOS's end of file
+    lines = io.StringIO(text, newline=None).readlines()
     guessed = not encoding and not used.startswith(("ascii", "utf"))
     return lines, {"encoding": used, "guessed": guessed}
 
 
-def _encoding(content: bytes) -> str:
+def _detected_encoding(content: bytes) -> str:
     """Ask chardet. It sees each word once, since the numbers would drown them."""
     import chardet
 
     if b"\0" not in content:  # UTF-16 and UTF-32 cannot be cut at bytes
-        content = b" ".join(dict.fromkeys(filter(None, WORD.findall(content)))) + b"\n"
-    found = chardet.detect(
+        words = dict.fromkeys(filter(None, WORD.findall(content)))
+        content = b" ".join(words) + b"\n"
+    detected = chardet.detect(
         content, max_bytes=len(content), include_encodings=ENCODINGS, compat_names=False
     )
-    return found["encoding"] or "utf-8"
+    return detected["encoding"] or "utf-8"
 
 
 @contextmanager
@@ -68,50 +77,70 @@ def long_cells_allowed() -> Iterator[None]:
 
 def text_sheet(lines: list[str], form: Fact, sep: str | None) -> Sheet:
     """Cut lines into cells at the separator, which is found if it is not given."""
-    sep = SEPARATORS.get(sep, sep) if sep else _separator(lines)
-    name = next((name for name, mark in SEPARATORS.items() if mark == sep), f"'{sep}'")
+    sep = SEPARATORS.get(sep, sep) if sep else _likeliest_separator(lines)
+    sep_names = {mark: name for name, mark in SEPARATORS.items()}
+    form = {"kind": "text", "sep": sep_names.get(sep, f"'{sep}'"), **form}
     if sep == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-    sheet, quotes = Sheet({}, {"kind": "text", "sep": name, **form}, sep), Quotes(lines, sep)
+    splitter = RowSplitter(lines, sep)
     with long_cells_allowed():
-        sheet.rows = quotes.rows()
-    sheet.left_out["continued"] = quotes.continued
-    if quotes.stray:
-        sheet.doubts.append({"code": "stray_quote", "lines": quotes.stray})
-    if sep == "\t" and (tidied := _tidied(sheet.rows)):
-        sheet.rows |= tidied
+        sheet = Sheet(splitter.rows(), form, sep)
+    sheet.left_out["continued"] = splitter.continued_lines
+    if splitter.stray_quote_lines:
+        sheet.doubts.append({"code": "stray_quote", "lines": splitter.stray_quote_lines})
+    if sep == "\t" and (realigned := _realigned_rows(sheet.rows)):
+        sheet.rows |= realigned
         sheet.form["ragged"] = True
     return sheet
 
 
-def _separator(lines: list[str]) -> str:
-    """Judge by lines from the middle, away from titles and notes."""
+def _likeliest_separator(lines: list[str]) -> str:
+    """Return the mark that cuts the lines evenly and gives numbers, or else the nearest to that."""
     written = [line for line in lines if not line.isspace() and not line.startswith("#")]
-    with_digits = list(filter(re.compile(r"\d").search, written))
-    if len(with_digits) < 3 and len(written) > 10:  # a table of words, with a date in its title
-        with_digits = written
-    middle = with_digits[len(with_digits) // 3 :][:60]
-    sample = _unquoted(middle[: max(2, len(middle) * 2 // 3)])
+    sample = _middle_lines(written)
     *marks, space = SEPARATORS.values()
-    even = [mark for mark in marks if _evenness(sample, mark) >= 0.9]
-    if "," in even and "|" in even and _in_numbers(sample, "|") > _in_numbers(sample, ","):
-        even.remove(",")  # the commas are decimal
-    for mark in even:
-        if any(map(is_number, _cells(sample, mark))):
+
+    even_marks = [mark for mark in marks if _evenness(sample, mark) >= EVEN_SHARE]
+    pipes_give_more = _length_of_numbers(sample, "|") > _length_of_numbers(sample, ",")
+    if "," in even_marks and "|" in even_marks and pipes_give_more:
+        even_marks.remove(",")  # the commas are decimal
+    for mark in even_marks:
+        if any(map(is_number_or_amount, _cells(sample, mark))):
             return mark
+
     # The lines are uneven, or cut by spaces: take what makes numbers of most of their text.
-    others = [] if even and _evenness(sample, space) < 0.9 else [space, *marks]
-    found = {m: _in_numbers(sample, m) for m in others if m == space or m in "".join(sample)}
-    if any(found.values()):
-        return max(found, key=lambda mark: (found[mark], mark != space and mark in written[0]))
-    top = _unquoted(written[:60])
-    return max((space, *marks), key=lambda m: (_evenness(top, m), m != space and m in top[0]))
+    if not even_marks or _evenness(sample, space) >= EVEN_SHARE:
+        present = [space, *(mark for mark in marks if mark in "".join(sample))]
+        lengths = {mark: _length_of_numbers(sample, mark) for mark in present}
+        if any(lengths.values()):
+            return max(present, key=lambda mark: (lengths[mark], _is_shown(mark, written[0])))
+
+    # No mark gives numbers, so this is a table of words.
+    top = _without_quoted_cells(written[:SAMPLE_LINES])
+    return max([space, *marks], key=lambda mark: (_evenness(top, mark), _is_shown(mark, top[0])))
 
 
-def _unquoted(lines: list[str]) -> list[str]:
+def _is_shown(mark: str, first_line: str) -> bool:
+    """Break a tie. Spaces occur in any text, so they are no evidence."""
+    return mark != " " and mark in first_line
+
+
+def _middle_lines(lines: list[str]) -> list[str]:
+    """Return some lines with digits from the middle, away from titles and notes."""
+    with_digits = list(filter(re.compile(r"\d").search, lines))
+    if len(with_digits) < 3 and len(lines) > 10:  # a table of words, with a date in its title
+        with_digits = lines
+    middle = with_digits[len(with_digits) // 3 :][:SAMPLE_LINES]
+    return _without_quoted_cells(middle[: max(2, len(middle) * 2 // 3)])
+
+
+def _without_quoted_cells(lines: list[str]) -> list[str]:
     """Put a plain number or word in the place of each quoted cell."""
-    text = QUOTED.sub(lambda cell: "1" if is_number(cell[1].strip()) else "x", "".join(lines))
-    return text.removesuffix("\n").split("\n")
+
+    def stand_in(quoted: re.Match[str]) -> str:
+        return "1" if is_number_or_amount(quoted[1].strip()) else "x"
+
+    return QUOTED_CELL.sub(stand_in, "".join(lines)).removesuffix("\n").split("\n")
 
 
 def _split(line: str, mark: str) -> list[str]:
@@ -122,18 +151,18 @@ def _cells(lines: list[str], mark: str) -> list[str]:
     return [cell.strip() for line in lines for cell in _split(line, mark)]
 
 
-def _in_numbers(lines: list[str], mark: str) -> int:
+def _length_of_numbers(lines: list[str], mark: str) -> int:
     """Count the characters that are in numbers when the lines are cut at the mark."""
-    return sum(map(len, filter(is_number, _cells(lines, mark))))
+    return sum(len(cell) for cell in _cells(lines, mark) if is_number_or_amount(cell))
 
 
 def _evenness(lines: list[str], mark: str) -> float:
     """Return the share of lines that the mark cuts into the usual number of cells, if it cuts."""
-    usual, n_lines = Counter(len(_split(line, mark)) for line in lines).most_common(1)[0]
-    return n_lines / len(lines) if usual > 1 else 0
+    width, n_lines = Counter(len(_split(line, mark)) for line in lines).most_common(1)[0]
+    return n_lines / len(lines) if width > 1 else 0
 
 
-def _tidied(rows: Rows) -> Rows:
+def _realigned_rows(rows: Rows) -> Rows:
     """Return the rows that a doubled tab, or a space for a tab, has put out of line, put back.
 
     An empty cell is a missing value, unless closing it gives the row the table's full width.
@@ -141,15 +170,19 @@ def _tidied(rows: Rows) -> Rows:
     written = {line: row for line, row in rows.items() if any(row)}
     if len(set(map(len, written.values()))) < 2:
         return {}
-    width = Counter(map(filled, reversed(written.values()))).most_common(1)[0][0]
-    if any(filled(row) > width for row in written.values()):
+    width = commonest(map(n_filled, written.values()))
+    if any(n_filled(row) > width for row in written.values()):
         return {}
-    full = {line: row for line, row in written.items() if filled(row) == width}
-    shapes = {tuple(place for place, cell in enumerate(row) if cell) for row in full.values()}
-    uneven = len(shapes) > 1 and len(set(map(len, full.values()))) > 1
-    tidied = {line: list(filter(None, row)) for line, row in full.items()} if uneven else {}
+
+    realigned = {}
+    full = {line: row for line, row in written.items() if n_filled(row) == width}
+    filled_places = {tuple(i for i, cell in enumerate(row) if cell) for row in full.values()}
+    lengths = set(map(len, full.values()))
+    if len(filled_places) > 1 and len(lengths) > 1:  # tabs are doubled
+        realigned = {line: list(filter(None, row)) for line, row in full.items()}
     for line, row in written.items():
-        parts = " ".join(row).split() if len(row) < width else []
-        if len(parts) == width and 2 * sum(map(is_number, parts)) > width:
-            tidied[line] = parts
-    return tidied
+        if len(row) < width:  # spaces may stand for tabs
+            words = " ".join(row).split()
+            if len(words) == width and 2 * sum(map(is_number, words)) > width:
+                realigned[line] = words
+    return realigned

@@ -188,7 +188,7 @@ class Converter:
         has_comma = any("," in text for text in unsettled.values())
         has_point = any("." in text for text in unsettled.values())
         shown = set(marks.values()) - {None}
-        if not shown and (has_comma or (has_point and self.table.sep != ",")):
+        if not shown and (has_comma or (has_point and self._point_may_group())):
             shown = self._marks_of_other_columns(cells)
         for name in unsettled:
             if len(shown) == 1:
@@ -200,6 +200,12 @@ class Converter:
         if "," in marks.values():
             self.reading.form["decimal_comma"] = True
         return marks
+
+    def _point_may_group(self) -> bool:
+        """Say whether 1.250 may be 1250 here. Version 1 seldom looked at other columns for it."""
+        if self.reading.version == 1:
+            return self.table.sep == ";" or "decimal_comma" in self.reading.form
+        return self.table.sep != ","
 
     def _marks_of_other_columns(self, names: Collection[str]) -> set[str | None]:
         marks = {

@@ -1,28 +1,34 @@
-"""An xlsx workbook to a sheet, at a cost that follows its filled cells."""
+"""From an xlsx workbook to a sheet: choose the worksheet, and lay its filled cells out in rows."""
 
 import warnings
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from itertools import groupby, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from kkexp.data.read.numbers import is_number
 from kkexp.data.read.sheet import Sheet, check_cells
+from kkexp.data.read.worksheet import FilledCells, Worksheet, parse_worksheet
 from kkexp.errors import InputError, unknown
 
-Cells = dict[int, dict[int, str | None]]
-"""Filled cells by line, then by column from 1. None is a formula that was never calculated."""
+LONGEST_EMPTY_STRETCH = 50
+"""More empty rows or columns in a run are not written out, so one far cell costs nothing."""
 
-FAR = 50
-"""A longer stretch of empty rows or columns is not written out."""
+MOST_STRAY_CELLS = 2
+FEWEST_TABLE_CELLS = 5
+"""A column with so few cells, apart from one with so many, is a remark beside the table."""
 
 
 def workbook_sheet(
     path: Path, name: str | None, write: Callable[[Any], str], *, cells_only: bool = False
 ) -> Sheet:
-    """Read the named sheet, or the only one that holds a table. `write` makes text of a value."""
+    """Read the named sheet, or the only visible one that holds a table.
+
+    `write` makes text of a value. `cells_only` reads as version 1 did: see `reading.VERSION`.
+    """
     from openpyxl import load_workbook
 
     try:
@@ -30,7 +36,12 @@ def workbook_sheet(
             warnings.simplefilter("ignore")  # about styles
             with closing(load_workbook(source, read_only=True, keep_links=False)) as book:
                 pages = {page.title: page for page in book.worksheets}
-                sheets = {t: _cells(book, pages[t], write) for t in pages if name in (None, t)}
+                hidden = [title for title, page in pages.items() if page.sheet_state != "visible"]
+                worksheets = {
+                    title: parse_worksheet(book, page, write, cells_only)
+                    for title, page in pages.items()
+                    if title == name or (name is None and title not in hidden)
+                }
     except PermissionError:
         raise
     except Exception as error:  # zip, XML and openpyxl share no base class
@@ -38,85 +49,125 @@ def workbook_sheet(
     if not pages:
         raise InputError("it has no worksheet. It needs one with a row for each point.")
     if name is None:
-        tables = [title for title, cells in sheets.items() if _is_table(cells)]
-        if len(tables) > 1:
-            raise InputError(f"it has tables on {', '.join(tables)}. Choose one with sheet=NAME.")
-        name = (tables or [title for title in sheets if sheets[title]] or list(sheets))[0]
-    if name not in sheets:
+        name = _only_table(worksheets, hidden)
+    if name not in worksheets:
         raise unknown("sheet", name, pages)
-    return _sheet(sheets[name], name)
+    sheet = _laid_out(worksheets[name], name)
+    if hidden and name not in hidden and not cells_only:
+        sheet.form["hidden_sheets"] = True
+    return sheet
 
 
-def _is_table(cells: Cells) -> bool:
-    return sum(any(map(is_number, filter(None, row.values()))) for row in cells.values()) > 2
+def _only_table(worksheets: dict[str, Worksheet], hidden: list[str]) -> str:
+    """Name the sheet that has rows of numbers or, if none has, the first that has anything."""
+    tables = [title for title, sheet in worksheets.items() if len(_number_lines(sheet.cells)) > 2]
+    if len(tables) > 1:
+        raise InputError(f"it has tables on {', '.join(tables)}. Choose one with sheet=NAME.")
+    if tables:
+        return tables[0]
+    if hidden and all(len(sheet.cells) < 2 for sheet in worksheets.values()):
+        raise InputError(
+            f"its visible sheets have no table, and it hides {', '.join(hidden)}. To read a hidden "
+            "one, give sheet=NAME."
+        )
+    filled = [title for title, sheet in worksheets.items() if sheet.cells]
+    return (filled or list(worksheets))[0]
 
 
-def _cells(book: Any, page: Any, write: Callable[[Any], str]) -> Cells:
-    """Use openpyxl's parser, since its sheets pad rows and show formulas or values, not both."""
-    from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
-
-    class Parser(WorkSheetParser):
-        def parse_cell(self, element: Any) -> Any:
-            cell = super().parse_cell(element)
-            cell["text"] = "" if cell["value"] is None else write(cell["value"])
-            if cell["data_type"] == "e":
-                cell["text"] = "#N/A"
-            if element.find(FORMULA_TAG) is not None:
-                formulas.append(cell)
-                gave_text = element.get("t") == "str" and element.find(VALUE_TAG) is not None
-                if cell["value"] is None and not gave_text:
-                    cell["text"] = None
-            return cell
-
-    formulas: list[dict[str, Any]] = []
-    cells: Cells = {}
-    with page._get_source() as source:
-        dates = book.epoch, book._date_formats, book._timedelta_formats
-        for line, row in Parser(source, page._shared_strings, True, *dates).parse():
-            if found := {cell["column"]: cell["text"] for cell in row if cell["text"] != ""}:
-                cells[line] = found
-    if formulas and all(cell["value"] == 0 for cell in formulas) and _awaits_calculation(book):
-        for cell in formulas:
-            cells[cell["row"]][cell["column"]] = None
-    return cells
+def _number_lines(cells: FilledCells) -> list[int]:
+    return [line for line, row in cells.items() if any(map(is_number, filter(None, row.values())))]
 
 
-def _awaits_calculation(book: Any) -> bool:
-    """XlsxWriter, and pandas through it, store 0 for each formula and set this flag."""
-    parts = [name for name in book._archive.namelist() if name.endswith("workbook.xml")]
-    return any(b'fullCalcOnLoad="1"' in book._archive.read(part) for part in parts)
+def _laid_out(worksheet: Worksheet, name: str) -> Sheet:
+    sheet = Sheet({}, {"kind": "workbook", "sheet": name})
+    cells = worksheet.cells
+    for line in worksheet.total_lines:
+        if cells.pop(line, None):
+            sheet.leave_out(line, "total")
+    if _fill_merged_rows(worksheet):
+        sheet.form["merged"] = True
+
+    stray = _stray_columns(cells)
+    sheet.left_out["beside"] = [line for line, row in cells.items() if not stray.isdisjoint(row)]
+    cells = {line: row for line, row in cells.items() if not stray.issuperset(row)}
+    used_columns = {column for row in cells.values() for column in row} - stray
+    columns = _spanned(used_columns)
+    check_cells(len(cells), len(columns))
+
+    for line in _spanned(set(cells)):
+        if line in cells:
+            row = ["" if column in stray else cells[line].get(column, "") for column in columns]
+            sheet.rows[line] = [cell or "" for cell in row]
+            if None in row:
+                sheet.uncalculated[line] = [place for place, cell in enumerate(row) if cell is None]
+        elif line not in worksheet.total_lines:
+            sheet.rows[line] = []
+    if sheet.uncalculated:
+        sheet.doubts.append({"code": "formulas", "lines": list(sheet.uncalculated)})
+    _doubt_hidden(sheet, worksheet, used_columns)
+    return sheet
 
 
-def _stray_columns(cells: Cells) -> set[int]:
+def _fill_merged_rows(worksheet: Worksheet) -> bool:
+    """Give a merged cell's value to each of its rows, and say whether there was any.
+
+    One above the first number is part of a title or a header, and stays as it is.
+    """
+    if not worksheet.merged:
+        return False
+    cells = worksheet.cells
+    filled_lines = sorted(cells)
+    first_data_line = min(_number_lines(cells), default=0)
+    any_filled = False
+    for column, lines in worksheet.merged:
+        if lines.start < first_data_line or column not in cells.get(lines.start, {}):
+            continue
+        start, stop = (bisect_left(filled_lines, line) for line in (lines.start + 1, lines.stop))
+        for line in filled_lines[start:stop]:
+            cells[line][column] = cells[lines.start][column]
+            any_filled = True
+    return any_filled
+
+
+def _doubt_hidden(sheet: Sheet, worksheet: Worksheet, used_columns: set[int]) -> None:
+    """Note the rows and columns that are read, though the user may never have seen them."""
+    from openpyxl.utils import get_column_letter
+
+    lines = [line for line in worksheet.hidden_lines if sheet.rows.get(line)]
+    if lines:
+        sheet.doubts.append({"code": "hidden_rows", "lines": lines})
+    columns = [c for run in worksheet.hidden_columns for c in run if c in used_columns]
+    if columns:
+        letters = list(map(get_column_letter, columns))
+        sheet.doubts.append({"code": "hidden_columns", "columns": letters})
+
+
+def _stray_columns(cells: FilledCells) -> set[int]:
     """Return the columns with a cell or two, which empty columns part from the table."""
     counts = Counter(column for row in cells.values() for column in row)
-    if max(counts.values(), default=0) < 5:
+    if max(counts.values(), default=0) < FEWEST_TABLE_CELLS:
         return set()
-    runs = groupby(enumerate(sorted(counts)), lambda pair: pair[1] - pair[0])
-    blocks = [[column for _, column in run] for _, run in runs]
-    return {column for block in blocks if all(counts[c] <= 2 for c in block) for column in block}
+    blocks: list[list[int]] = []  # of neighbouring columns
+    for column in sorted(counts):
+        if column - 1 in counts:
+            blocks[-1].append(column)
+        else:
+            blocks.append([column])
+    stray = set()
+    for block in blocks:
+        if all(counts[column] <= MOST_STRAY_CELLS for column in block):
+            stray.update(block)
+    return stray
 
 
 def _spanned(used: set[int]) -> list[int]:
-    """Count from 1 to the last of these. Of a far stretch between two, keep only its ends."""
+    """Count from 1 to the last of these numbers. Of a long stretch between two, keep its ends."""
     numbers: list[int] = []
-    for last, following in pairwise([0, *sorted(used)]):
-        between = range(last + 1, following)
-        numbers += [*(between if len(between) <= FAR else [*between[:2], *between[-2:]]), following]
+    for previous, number in pairwise([0, *sorted(used)]):
+        between = range(previous + 1, number)
+        if len(between) <= LONGEST_EMPTY_STRETCH:
+            numbers += between
+        else:
+            numbers += [*between[:2], *between[-2:]]
+        numbers.append(number)
     return numbers
-
-
-def _sheet(cells: Cells, name: str) -> Sheet:
-    sheet, stray = Sheet({}, {"kind": "workbook", "sheet": name}), _stray_columns(cells)
-    sheet.left_out["beside"] = [line for line, row in cells.items() if not stray.isdisjoint(row)]
-    cells = {line: row for line, row in cells.items() if not stray.issuperset(row)}
-    columns = _spanned({column for row in cells.values() for column in row} - stray)
-    check_cells(len(cells), len(columns))
-    for line in _spanned(set(cells)):
-        row = [cells[line].get(c, "") if c not in stray else "" for c in columns if line in cells]
-        sheet.rows[line] = [cell or "" for cell in row]
-        if None in row:
-            sheet.uncalculated[line] = [place for place, cell in enumerate(row) if cell is None]
-    if sheet.uncalculated:
-        sheet.doubts.append({"code": "formulas", "lines": list(sheet.uncalculated)})
-    return sheet
