@@ -89,6 +89,13 @@ DOUBTS = {
     "spellings": N_(
         "the labels {labels} count as different classes. If they are one, spell them alike."
     ),
+    "serial": N_(
+        "'{column}' is a feature, though its numbers look like a spreadsheet's dates. If they are, "
+        "give exclude={exclude}."
+    ),
+    "alike": N_(
+        "in '{column}', {labels} count as different values. If they are one, spell them alike."
+    ),
     "unseen": N_(
         "'{column}' has values that the model does not know, in {n_rows} of the rows: {values}. "
         "They count as none of its categories."

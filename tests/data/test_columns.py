@@ -256,3 +256,15 @@ def test_a_column_that_is_no_feature_still_shows_the_decimal_mark(write):
     path = write("t.tsv", "a\tb\n1.250\t0,5\n2.500\t7,5\n")
     assert read_table(path, describe=["b"]).values["a"].tolist() == [1250, 2500]
     assert read_rows(path, {"a": "number"}).values["a"].tolist() == [1250, 2500]
+
+
+def test_dates_that_a_spreadsheet_turned_into_numbers_are_doubted(write):
+    reading = read_table(column_file(write, [44929, 45120, 44938]))
+    assert "dates. If they are, give exclude=c." in doubts(reading.facts())[0]
+    assert read_table(column_file(write, [44929, 65120, 44938])).doubts == []
+
+
+def test_two_spellings_in_a_text_feature_are_doubted(write):
+    reading = read_table(column_file(write, ["Yes", "no\0", "yes", "no"]), features=["c"])
+    assert reading.values["c"].tolist() == ["Yes", "no", "yes", "no"]
+    assert "'Yes' and 'yes'" in doubts(reading.facts())[0]

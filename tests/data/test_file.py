@@ -1,4 +1,6 @@
 import io
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -6,7 +8,7 @@ import pytest
 
 from kkexp import InputError
 from kkexp.data.read import sheet
-from kkexp.data.read.file import file
+from kkexp.data.read.file import file, read_table
 from kkexp.reporting.account import account, doubts
 
 X = [[1.5, 20.0], [2.25, -10.0], [0.5, 3000.5], [4.0, 7.0], [3.5, 8.0], [9.5, 2.0]]
@@ -234,3 +236,10 @@ def test_a_file_past_the_limit_is_refused_unread(write, monkeypatch):
     monkeypatch.setattr(sheet, "TEXT_LIMIT_MB", 1)
     with pytest.raises(InputError, match=r"2 MB.*limit.*1 MB"):
         file(str(write("t.csv", b"\0" * 2_000_000)))
+
+
+def test_the_manuals_example_gives_the_account_that_it_shows(write):
+    page = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
+    content, shown = re.findall(r"(?s)```text\n(.*?)```", page)
+    reading = read_table(write("shops.csv", content), missing="impute", purpose="default_rule")
+    assert account(reading.facts()) == shown.splitlines()

@@ -292,3 +292,12 @@ def test_text_is_a_category_or_a_name_by_its_count_of_values(name, levels, part)
 
 def test_an_unnamed_column_of_different_whole_numbers_is_an_id_in_any_place():
     assert list(read_table(measured().rename(columns={"b": ""})).values) == ["a"]
+
+
+@pytest.mark.parametrize("n_rows", [8, 9])
+def test_a_dataset_has_exactly_numpys_median_for_a_missing_number(tmp_path, n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 3))
+    X[0, 0] = X[1, 0] = X[2, 1] = NAN
+    np.save(tmp_path / "t.npy", X)
+    filled = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)
+    assert file(str(tmp_path / "t.npy"), missing="impute").X.tobytes() == filled.tobytes()

@@ -31,14 +31,15 @@ SIMPLE_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+|\d+,\d\d?)")
 
 def canonical(text: str) -> str:
     """Return a category as it is stored. 1 and 1.0 are one value, as are é and e + ´."""
-    return re.sub(r"\.0+$", "", normalize("NFKC", text.strip()))
+    text = text.replace("\0", "").strip()  # fixed-width exports pad with NUL
+    return re.sub(r"\.0+$", "", normalize("NFKC", text))
 
 
 def _each_value(cells: pd.Series, convert: Callable[[str], str | float]) -> pd.Series:
     """Convert each different cell once."""
-    codes, values = pd.factorize(np.array(cells.astype(str).fillna(""), object))
-    converted = np.array([convert(value) for value in values], object)
-    return pd.Series(converted[codes], cells.index, object)
+    texts = (cells if cells.dtype == object else cells.astype(str).fillna("")).tolist()
+    converted = {text: convert(text) for text in set(texts)}
+    return pd.Series([converted[text] for text in texts], cells.index, object)
 
 
 def texts_of(cells: pd.Series, missing_words: Collection[str]) -> pd.Series:
@@ -58,8 +59,11 @@ def _loose_key(text: str) -> str | Decimal:
     return Decimal(key.replace(",", ".")) if SIMPLE_NUMBER.fullmatch(key) else key
 
 
-def respelled(cells: pd.Series, known: Iterable[str], missing_words: Collection[str]) -> pd.Series:
-    """Return cells as categories, each spelled as the only known value that is like it, if any."""
+def respelled(cells: pd.Series, known: Iterable[str]) -> pd.Series:
+    """Return cells as categories, each spelled as the only known value that is like it, if any.
+
+    So `NA` is a missing value unless the model knows it as a category.
+    """
     exact = set(known)
     alike: dict[str | Decimal, list[str]] = {}
     for value in exact:
@@ -75,7 +79,7 @@ def respelled(cells: pd.Series, known: Iterable[str], missing_words: Collection[
         matches = alike.get(_loose_key(text), [])
         if len(matches) == 1:
             return matches[0]
-        return np.nan if text.lower() in missing_words else text
+        return np.nan if text.lower() in MISSING_TEXTS else text
 
     return _each_value(cells, convert)
 
@@ -91,6 +95,14 @@ def doubt_unseen(name: str, texts: pd.Series, known: Collection[str], reading: R
     )
 
 
+def nearly_alike(values: Iterable[str]) -> list[list[str]]:
+    """Return the groups of values that differ only in case or a final point: Yes and yes."""
+    spellings: dict[str, list[str]] = {}
+    for value in sorted(values):
+        spellings.setdefault(value.casefold().rstrip(". "), []).append(value)
+    return [group for group in spellings.values() if len(group) > 1]
+
+
 def classes_of(labels: pd.Series, reading: Reading) -> tuple[Ints, tuple[str, ...]]:
     """Return each row's class, -1 where its label is NaN, and the names of the classes.
 
@@ -102,10 +114,6 @@ def classes_of(labels: pd.Series, reading: Reading) -> tuple[Ints, tuple[str, ..
     if is_unlabelled.any():
         reading.doubts.append({"code": "unlabelled", "lines": labels.index[is_unlabelled].tolist()})
     y, classes = pd.factorize(labels, sort=True)
-    spellings: dict[str, list[str]] = {}
-    for name in classes:
-        spellings.setdefault(name.casefold().rstrip(". "), []).append(name)
-    nearly_alike = [names for names in spellings.values() if len(names) > 1]
-    for names in nearly_alike[:3]:
+    for names in nearly_alike(classes)[:3]:
         reading.doubts.append({"code": "spellings", "labels": names})
     return y, tuple(classes)

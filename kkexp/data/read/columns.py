@@ -1,23 +1,16 @@
 """What each column of a table is for: a feature, a description of the clusters, or nothing."""
 
-import re
 from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from kkexp.core.arrays import Floats
-from kkexp.data.read.identifiers import (
-    ID_NAME,
-    MANY_ROWS,
-    Identifiers,
-    are_distinct_and_whole,
-    counts_rows,
-)
+from kkexp.data.read.doubts import doubt_default_features, doubt_spellings
+from kkexp.data.read.identifiers import ID_NAME, Identifiers, counts_rows
 from kkexp.data.read.numbers import has_unit, is_number
 from kkexp.data.read.reading import Fact
-from kkexp.data.read.values import Converter
+from kkexp.data.read.values import ColumnValues, Converter
 from kkexp.errors import InputError
 
 Purpose = Literal["kernel_matrix", "experiment", "cluster", "default_rule"]
@@ -30,11 +23,6 @@ Purpose = Literal["kernel_matrix", "experiment", "cluster", "default_rule"]
 - "default_rule" also makes features of categories that far outnumber the numeric columns.
 """
 
-ColumnValues = dict[str, Floats | pd.Series]
-"""Columns by name: an array of numbers, or a Series of text."""
-
-LABEL_NAME = re.compile(r"\W*(labels?|class|target|cluster|species|标签|类别)", re.IGNORECASE)
-
 MOST_CATEGORY_VALUES = 20
 """Text with more values is not taken for a category unasked: no reader could take in its shares."""
 
@@ -43,11 +31,6 @@ MOST_TEXT_FEATURE_VALUES = 100
 
 CATEGORIES_PER_NUMBER = 3
 """With this many categories for each numeric column, the numbers alone would miss the table."""
-
-MOST_CODE_VALUES = 5
-FEWEST_MEASUREMENT_VALUES = 20
-MOST_DOUBTED_CODES = 3
-"""A few columns with few values beside measurements are likely codes. Many of them are a survey."""
 
 
 class ColumnChooser:
@@ -101,9 +84,8 @@ class ColumnChooser:
         if not numbers or self.reading.categories_are_features:
             self._take_back(categories)
         features = self._with_texts(self._remaining(), numbers)
-        self._doubt_id(numbers)
-        if not self._doubt_label(features):
-            self._doubt_codes(numbers)
+        if features:
+            doubt_default_features(features, self.identifiers)
         return features
 
     def _leave_out_ids_and_constants(self, numbers: dict[str, Floats], imputed: bool) -> None:
@@ -138,7 +120,9 @@ class ColumnChooser:
         for name in self._remaining():
             if name not in numbers:
                 self._check_text_feature(name)
-        return self._with_texts([name for name in wanted if name not in self.left_out], numbers)
+        features = self._with_texts([name for name in wanted if name not in self.left_out], numbers)
+        doubt_spellings(features, self.reading)
+        return features
 
     def _check_text_feature(self, name: str) -> None:
         example = self.converter.example(name)
@@ -204,43 +188,7 @@ class ColumnChooser:
                 self.reading.doubts.append({"code": "spaced", "column": name, "example": example})
         return {"code": "text", "example": example[:40]}
 
-    def _doubt_id(self, numbers: dict[str, Floats]) -> None:
-        """Note a first feature whose whole numbers all differ."""
-        if len(numbers) < 2 or len(self.table.lines) < MANY_ROWS:
-            return
-        first = self.identifiers.first_column()
-        is_plain = first in numbers and first not in self.reading.conversions
-        if is_plain and are_distinct_and_whole(numbers[first]):
-            word = self.table.override_word(first)
-            self.reading.doubts.append({"code": "maybe_id", "column": first, "exclude": word})
-
-    def _doubt_label(self, features: Collection[str]) -> bool:
-        """Note a feature that is named like a label, and say whether there is one."""
-        suspects = [name for name in features if LABEL_NAME.fullmatch(name)]
-        if not suspects or self.reading.label is not None or len(features) < 2:
-            return False
-        self.reading.doubts.append({"code": "maybe_label", "column": suspects[0]})
-        return True
-
-    def _doubt_codes(self, numbers: dict[str, Floats]) -> None:
-        """Note features with few values beside measurements, such as a year."""
-        counts = {name: _count_values(values) for name, values in numbers.items()}
-        codes = [name for name, count in counts.items() if count <= MOST_CODE_VALUES]
-        has_measurement = FEWEST_MEASUREMENT_VALUES in counts.values()
-        if has_measurement and 0 < len(codes) <= MOST_DOUBTED_CODES:
-            words = ",".join(map(self.table.override_word, codes))
-            self.reading.doubts.append({"code": "few_values", "columns": codes, "exclude": words})
-
 
 def _is_several_numbers(cell: str) -> bool:
     words = cell.split()
     return len(words) > 1 and all(map(is_number, words))
-
-
-def _count_values(values: Floats) -> int:
-    """Count the different values, up to those of a measurement. The first rows usually suffice."""
-    for sample in (values[:100], values):
-        count = len(pd.unique(sample[~np.isnan(sample)]))
-        if count >= FEWEST_MEASUREMENT_VALUES:
-            return FEWEST_MEASUREMENT_VALUES
-    return count

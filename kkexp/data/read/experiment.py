@@ -60,8 +60,7 @@ def matrix_dataset(
         reading.values = pd.DataFrame(index=lines)
     else:
         values = pd.DataFrame(X, lines, matrix.column_names)
-        rows.check_finite(values)
-        reading.values = rows.with_missing_settled(values, missing, reading)
+        reading.values = rows.rows_to_cluster(values, missing, reading)
     if label is not None:
         cells = pd.Series(matrices.vector_cells(variables, label, len(lines)), lines)
         labels = texts_of(cells, MISSING_LABELS).loc[reading.values.index]

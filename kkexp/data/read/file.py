@@ -8,14 +8,14 @@ import pandas as pd
 from kkexp.data.dataset import Dataset
 from kkexp.data.read import matrices, rows
 from kkexp.data.read.categories import classes_of
-from kkexp.data.read.columns import ColumnChooser, ColumnValues, Purpose
+from kkexp.data.read.columns import ColumnChooser, Purpose
 from kkexp.data.read.experiment import dataset_of, matrix_dataset
 from kkexp.data.read.identifiers import Identifiers
 from kkexp.data.read.reading import Fact, Reading
 from kkexp.data.read.recorded import model_columns, recorded_columns
 from kkexp.data.read.source import Expected, FormOptions, Source, checked_path, errors_named, opened
 from kkexp.data.read.table import Names, RawTable, name_list
-from kkexp.data.read.values import Converter
+from kkexp.data.read.values import ColumnValues, Converter
 from kkexp.errors import InputError, unknown
 
 MISSING = ("error", "drop", "impute")
@@ -45,19 +45,16 @@ def read_table(
     purpose: Purpose = "cluster",
     recorded: Fact | None = None,
     keep_original: bool = False,
-    any_order: bool = True,
     **options: Any,
 ) -> Reading:
     """Read a table for clustering. Under missing="impute", missing values stay NaN.
 
     `recorded` is an earlier reading's facts. It settles every column, in place of `label`,
     `features`, `exclude`, `describe` and the rules. `keep_original` fills `Reading.original`.
-    `any_order=False` is purpose="experiment". `options` are those of `FormOptions`.
+    `options` are those of `FormOptions`.
     """
     if missing not in MISSING:
         raise unknown("missing=", missing, MISSING)
-    if not any_order:
-        purpose = "experiment"
     label = None if label is None else str(label)
     expected = Expected(recorded, features=name_list(features), label=label)
     with opened(source, FormOptions(**options), expected) as (table, reading):
@@ -77,19 +74,9 @@ def read_table(
         values = pd.DataFrame(columns, table.index)
         if purpose != "kernel_matrix":
             values = rows.without_total(values, reading)
-        rows.check_finite(values)
-        if purpose != "kernel_matrix" and reading.version > 1:
             rows.check_not_distances(values, reading)
-        reading.values = rows.with_missing_settled(values, missing, reading)
-        if all(column.nunique() < 2 for _, column in reading.values.items()):
-            raise InputError("its rows are identical. Clustering needs rows that differ.")
-
-        clustered_lines = reading.values.index
-        reading.described = pd.DataFrame(described, table.index).loc[clustered_lines]
-        rows.check_finite(reading.described)
-        if reading.label is not None:
-            labels = converter.labels(reading.label).loc[clustered_lines]
-            reading.y, reading.classes = classes_of(labels, reading)
+        reading.values = rows.rows_to_cluster(values, missing, reading)
+        _describe_and_label(converter, described)
         row_names = recorded.get("row_names") if recorded else None
         _name_rows(chooser.identifiers, row_names, values.index, keep_original)
         if recorded and "id_column" in recorded:
@@ -202,6 +189,17 @@ def _choose_features(
     if not columns:
         raise _no_feature_error(table, chooser.reading)
     return columns
+
+
+def _describe_and_label(converter: Converter, described: ColumnValues) -> None:
+    """Fill in the describing columns and the classes of the rows that are clustered."""
+    reading = converter.reading
+    lines = reading.values.index
+    reading.described = pd.DataFrame(described, converter.table.index).loc[lines]
+    rows.check_finite(reading.described)
+    if reading.label is not None:
+        labels = converter.labels(reading.label).loc[lines]
+        reading.y, reading.classes = classes_of(labels, reading)
 
 
 def _no_feature_error(table: RawTable, reading: Reading) -> InputError:

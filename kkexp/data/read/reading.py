@@ -16,7 +16,8 @@ VERSION = 2
 """Recorded with the facts, so that a stored folder's file gives the cells that it gave then.
 
 Facts without a version are of version 1. It took a first line such as `75 2` for a point and a
-declared category `NA` for a missing value, and saw nothing of a workbook but its cells.
+declared category `NA` for a missing value, accepted half a table of distances, and saw nothing of
+a workbook but its cells.
 """
 
 MOST_LINES_LISTED = 12

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Mapping
 
-from kkexp.data.read.columns import ColumnValues
 from kkexp.data.read.reading import Fact
 from kkexp.data.read.table import RawTable
-from kkexp.data.read.values import Converter
+from kkexp.data.read.values import ColumnValues, Converter
 from kkexp.errors import InputError
 
-DOUBTS_OF_CHOICE = ("unit", "spaced", "maybe_id", "maybe_label", "few_values")
+DOUBTS_OF_CHOICE = ("unit", "spaced", "maybe_id", "maybe_label", "few_values", "serial", "alike")
 """The doubts that choosing the columns raises. They are carried over with the choice."""
 
 

@@ -41,7 +41,16 @@ def without_total(values: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     return values
 
 
-def with_missing_settled(values: pd.DataFrame, missing: str, reading: Reading) -> pd.DataFrame:
+def rows_to_cluster(values: pd.DataFrame, missing: str, reading: Reading) -> pd.DataFrame:
+    """Return the rows that missing= leaves, and refuse them if they cannot be clustered."""
+    check_finite(values)
+    values = _with_missing_settled(values, missing, reading)
+    if all(column.nunique() < 2 for _, column in values.items()):
+        raise InputError("its rows are identical. Clustering needs rows that differ.")
+    return values
+
+
+def _with_missing_settled(values: pd.DataFrame, missing: str, reading: Reading) -> pd.DataFrame:
     """Do what missing= says. Under "impute" the missing values stay NaN, to be filled later."""
     if missing == "impute":
         return values
@@ -82,6 +91,8 @@ def refuse_triangle(counts: Sequence[int]) -> None:
 
 def check_not_distances(values: pd.DataFrame, reading: Reading) -> None:
     """Refuse half a table of distances, the rest blank or zero, and doubt a whole one."""
+    if reading.version == 1:
+        return
     numbers = values.select_dtypes(float).to_numpy(float)
     n_rows, n_columns = numbers.shape
     if abs(n_rows - n_columns) > 2 or n_rows < FEWEST_ROWS_FOR_PATTERN:

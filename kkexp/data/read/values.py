@@ -22,6 +22,9 @@ from kkexp.data.read.reading import Fact, Reading
 from kkexp.data.read.table import RawTable
 from kkexp.errors import InputError
 
+ColumnValues = dict[str, Floats | pd.Series]
+"""Columns by name: an array of numbers, or a Series of text."""
+
 POINT_CURRENCIES = ("$", "US$", "£", "¥", "元", "円", "₹", "USD", "GBP", "JPY", "CNY", "RMB")
 """These go with a decimal point, so $1,250 needs no question. Euros are written both ways."""
 
@@ -78,8 +81,7 @@ class Converter:
 
     def known_texts(self, name: str, known: Collection[str]) -> pd.Series:
         """Return a column as categories, spelled as the known ones are. Others get a doubt."""
-        missing_words = self._missing_words(name, categories.MISSING_TEXTS)
-        texts = categories.respelled(self.table.series(name), known, missing_words)
+        texts = categories.respelled(self.table.series(name), known)
         categories.doubt_unseen(name, texts, known, self.reading)
         return texts
 
