@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-RELEASED := e285c16
+RELEASED := d05278a
 
 # `make tables h=0.5,1.0` hands h=0.5,1.0 to kkexp.
 typed = $(filter-out PYTHON,$(foreach _,$(.VARIABLES),$(if $(filter command,$(origin $_)),$_)))
 OVERRIDES = $(foreach _,$(sort $(typed)),'$_=$(subst ','\'',$(value $_))')
 
-.PHONY: tables check report test test-fast lint bench accuracy
+.PHONY: tables check report test test-fast lint bench accuracy weights
 
 tables: .venv/.base
 	@$(BIN)/kkexp $(or $(OVERRIDES),tables)
@@ -32,6 +32,9 @@ bench: .venv/.base .venv-peers/.base .venv-released/.base
 accuracy: .venv/.bench
 	$(BIN)/python -m benchmarks.accuracy $(if $(suite),"$(suite)")
 
+weights: .venv/.base
+	$(BIN)/python -m fitting
+
 .venv/.base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv >&2
 	$(BIN)/pip install -q -c constraints.txt -e . >&2
@@ -46,8 +49,8 @@ accuracy: .venv/.bench
 	.venv-peers/bin/pip install -q -r $< >&2
 	@touch $@
 
-# The last release's tree, with the one package that only it needs.
-.venv-released/.base: | .venv/.base
-	mkdir -p .venv-released && git archive $(RELEASED) kkexp conf experiments | tar -x -C .venv-released
-	$(BIN)/pip install -q --no-deps --target .venv-released charset-normalizer >&2
+# The last release's tree, which the benchmark runs beside this one.
+.venv-released/.base: Makefile
+	rm -rf .venv-released
+	mkdir .venv-released && git archive $(RELEASED) kkexp conf experiments | tar -x -C .venv-released
 	@touch $@

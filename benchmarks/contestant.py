@@ -1,4 +1,4 @@
-"""Time one contestant in a process of its own. The peers' Python runs this file too."""
+"""Time one contestant's fit in a process of its own. The peers' Python runs this file too."""
 
 import json
 import resource
@@ -43,7 +43,8 @@ def peak_gb() -> float:
 
 def main(folder: Path) -> None:
     """Fit X.npy as the folder's task.json says, and write result.json there."""
-    task, X = json.loads((folder / "task.json").read_text()), np.load(folder / "X.npy")
+    task = json.loads((folder / "task.json").read_text())
+    X = np.load(folder / "X.npy")
     model(**task).fit(X[:: len(X) // 400].copy())  # imports and compilation are not timed
     times: list[float] = []
     while len(times) < 9 and sum(times) < 10:
