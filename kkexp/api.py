@@ -1,20 +1,25 @@
-"""The command line's work, from Python."""
+"""The command line's work, from Python.
+
+An override is a word, as in `"k=2,3"`, or a keyword, as in `k=[2, 3]`. Bad input raises
+`InputError`. Notes and warnings go to the logger "kkexp", whose warnings Python prints by default.
+"""
 
 import os
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
 from kkexp.config.configs import Configs
-from kkexp.config.overrides import parse
-from kkexp.errors import InputError
+from kkexp.config.keywords import override_words
+from kkexp.config.overrides import Overrides, parse
+from kkexp.data.read.frames import as_frame
+from kkexp.data.read.source import Source
 from kkexp.files import user_path
 from kkexp.flows import products
 from kkexp.flows.published import check_published
 from kkexp.reporting.results import FILE_OPTIONS
-from kkexp.store.folder import Folder
 from kkexp.store.stored import StoredFolder
 
 if TYPE_CHECKING:
@@ -28,32 +33,32 @@ class Frames(NamedTuple):
     tables: dict[str, pd.DataFrame]
 
 
-def run(*overrides: str, config_dir: str | Path | None = None) -> Frames:
+def run(*overrides: str, config_dir: str | Path | None = None, **keywords: Any) -> Frames:
     """Run one experiment, as `kkexp OVERRIDE ...` does. Writes nothing unless given `out=`.
 
-    Bad input raises `InputError`. A cell that fails is left out of the result and logged, with
-    its error, to the logger "kkexp".
+    A cell that fails is left out of the result, and logged with its error.
     """
-    parsed = parse(overrides)
+    words = override_words(overrides, keywords)
+    parsed = parse(words)
     parsed.forbid("kkexp.run", "published")
-    out = parsed.path("out")
-    if out is None:
-        parsed.forbid("kkexp.run", *FILE_OPTIONS)
+    out = _out("kkexp.run", parsed)
     name = parsed.options.get("experiment", "bandwidth")
     (plan,) = products.plan(_configs(config_dir), [name], parsed)
     folder = products.folder_for(plan, out) if out else None
-    result = products.run(plan, parsed.options, shlex.join(["kkexp", *overrides]), folder)
+    flags = ["--config-dir", str(config_dir)] if config_dir else []
+    result = products.run(plan, parsed.options, shlex.join(["kkexp", *flags, *words]), folder)
     product = products.product_of(plan.experiment)
     frames = {name: table.frame for name, table in product.tables_of(result).items()}
     return Frames(product.runs_of(result), frames)
 
 
-def check(*overrides: str, config_dir: str | Path | None = None) -> pd.DataFrame:
+def check(*overrides: str, config_dir: str | Path | None = None, **keywords: Any) -> pd.DataFrame:
     """Recompute and compare, as `kkexp check` does.
 
     Returns a row for each published number: table, row, column, published, got and matches.
     """
-    comparisons, _ = check_published(_configs(config_dir), parse(overrides))
+    parsed = parse(override_words(overrides, keywords))
+    comparisons, _ = check_published(_configs(config_dir), parsed)
     rows = []
     for comparison in comparisons:
         number = comparison.published
@@ -62,47 +67,41 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["table", "row", "column", "published", "got", "matches"])
 
 
-def cluster(table: pd.DataFrame | str | Path, *overrides: str) -> "Model":
-    """Cluster a DataFrame or a file, as `kkexp cluster FILE OVERRIDE ...` does.
+def cluster(table: Source, *overrides: str, **keywords: Any) -> "Model":
+    """Cluster a table, as `kkexp cluster FILE OVERRIDE ...` does.
 
-    It writes nothing unless given `out=`. That folder then also keeps a DataFrame, as table.csv.
+    The table is a path, a pandas or polars DataFrame, an Arrow table or a NumPy array. Nothing is
+    written without `out=`. That folder keeps a table from memory as table.csv.
     """
-    from kkexp.clustering import product
+    from kkexp.clustering import product, recipe
     from kkexp.clustering.model import Model
-    from kkexp.clustering.recipe import recipe
 
-    if not isinstance(table, pd.DataFrame | str | os.PathLike):
-        raise InputError(f"cannot cluster a {type(table).__name__}. Give a DataFrame or a path.")
-    parsed = parse(overrides)
-    out = parsed.path("out")
-    if out is None:
-        parsed.forbid("kkexp.cluster", *FILE_OPTIONS)
-    file = str(Path(out or "", "table.csv") if isinstance(table, pd.DataFrame) else table)
-    config, parsed = recipe(file, parsed)
+    frame = as_frame(table)
+    words = override_words(overrides, keywords)
+    parsed = parse(words)
+    out = _out("kkexp.cluster", parsed)
+    file = os.fspath(table) if frame is None else recipe.file_of_frame(out)
+    config, parsed = recipe.recipe(file, parsed)
     (plan,) = products.plan(Configs(), [config], parsed)
-    command = shlex.join(["kkexp", "cluster", file, *overrides])
-    if not isinstance(table, pd.DataFrame):
-        folder = products.folder_for(plan, out) if out else None
-        return Model(products.run(plan, parsed.options, command, folder), table)
-
-    result = product.compute_frame(plan, table, parsed.options, command)
-    model = Model(result, table)
-    if out:
-        result.records["labels"]["line"] += 1  # under table.csv's header
-        result.findings["typical"]["lines"] = [n + 1 for n in result.findings["typical"]["lines"]]
-        result.attached["table.csv"] = table.to_csv(index=False, lineterminator="\n").encode()
-    product.present(result, lambda: plan, parsed.options, Folder(out) if out else None)
-    return model
+    if frame is not None:
+        return Model(product.run_frame(plan, frame, parsed), frame.index)
+    folder = products.folder_for(plan, out) if out else None
+    return Model(products.run(plan, parsed.options, recipe.command(file, words), folder))
 
 
 def load(folder: str | Path) -> "Model":
     """Reopen the model in a folder that `cluster` wrote."""
-    from kkexp.clustering.folder import read, read_model
     from kkexp.clustering.model import Model
 
-    stored = StoredFolder(user_path(folder))
-    read_model(stored)  # refuses a folder that has none
-    return Model(read(stored))
+    return Model.of_folder(StoredFolder(user_path(folder)))
+
+
+def _out(function: str, parsed: Overrides) -> Path | None:
+    """Return the folder to write. Without one, refuse the options that only shape its files."""
+    out = parsed.path("out")
+    if out is None:
+        parsed.forbid(function, *FILE_OPTIONS)
+    return out
 
 
 def _configs(config_dir: str | Path | None) -> Configs:

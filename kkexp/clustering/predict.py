@@ -1,28 +1,132 @@
-"""Labelling new rows with a stored model."""
+"""Labelling new rows with a stored model, and saying what is amiss with them."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from kkexp.clustering import folder, records
+from kkexp.clustering.answer import number
+from kkexp.clustering.drift import Mask, Training
 from kkexp.clustering.rule.model import Labeller
 from kkexp.config.experiment import Experiment
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import Settings
-from kkexp.data.read.file import read_rows
-from kkexp.data.read.reading import Reading
+from kkexp.core.arrays import Ints
+from kkexp.data.read.file import read_rows, read_table
+from kkexp.data.read.frames import as_frame
+from kkexp.data.read.reading import Fact, Reading, named_lines
+from kkexp.data.read.source import Source
 from kkexp.errors import InputError
 from kkexp.files import user_path
+from kkexp.reporting.account import doubts
+from kkexp.reporting.grid import Grid
+from kkexp.reporting.language import listed
 from kkexp.runner.cells import Plan
 from kkexp.store.manifest import input_entry, is_same_input
+from kkexp.store.records import to_csv
 from kkexp.store.stored import StoredFolder
+
+log = logging.getLogger("kkexp")
 
 FILE_FORM = ("header", "sep", "decimal", "encoding", "sheet")
 """The settings that say how one file is laid out, which another file need not share."""
 
-Rows: TypeAlias = pd.DataFrame | str | Path
+OVERRIDES = ("missing", *FILE_FORM)
+"""What a user may say about new rows. The model settles the rest."""
+
+FEWEST_ROWS_TO_REFUSE_BLANK = 10
+"""A feature that so many rows all lack was lost on the way. Fewer may lack it by chance."""
+
+MOST_WARNINGS = 8
+"""A wide table in another unit would otherwise get one for each column."""
+
+CHECK_UNIT = "Its median is {median}, against {usual_median}. Check its unit and its decimal mark."
+WARNINGS = {
+    "blank": "'{column}' is blank in every row, so {fate}.",
+    "missing": "'{column}' is missing in {rows}, against {usual} in training, so {fate}.",
+    "incomplete": "{rows} lack one of {columns}, against at most {usual} in training, so {fate}.",
+    "constant": "'{column}' has the same value in every row, which {usual} had in training. "
+    "Check that it was not overwritten.",
+    "outside": "'{column}' lies outside its range in training, in {rows}. " + CHECK_UNIT,
+    "tails": "'{column}' is very low or very high in {rows}, against {usual} in training. "
+    + CHECK_UNIT,
+    "narrow": "'{column}' varies far less than in training. " + CHECK_UNIT,
+    "rare": "'{column}' has a value too rare to shape the clusters in {rows}, against {usual} in "
+    "training: {values}. They count as none of its categories.",
+    "unusual_in": "{rows} are far from every cluster, against {usual} in training. Most of them "
+    "are extreme in {columns}.",
+    "unusual": "{rows} are far from every cluster, against {usual} in training. No one column is "
+    "extreme in them, so check that the columns belong together.",
+}
+"""The words for each of the facts that `drift.Training` gives."""
+
+
+@dataclass
+class Prediction:
+    """The clusters of some new rows. A row that missing=drop left out has none."""
+
+    reading: Reading
+    labels: Ints  # for each row of `reading.values`
+    unusual: Mask
+    drift: list[Fact]  # how the rows are unlike the training rows
+    training_sizes: list[int]  # of each cluster
+
+    def label_records(self) -> pd.DataFrame:
+        """Return the records of labels.csv."""
+        return records.labels(self.reading, self.labels, self.unusual)
+
+    def files(self) -> dict[str, bytes]:
+        """Return the files of its folder. The rows must have been read with `keep_original`."""
+        return {
+            folder.LABELS: to_csv(self.label_records()).encode(),
+            folder.CLUSTERED: records.clustered_csv(self.reading, self.labels, self.unusual),
+        }
+
+    def shares(self) -> Grid:
+        """Lay out each cluster's rows, and its share of them beside its share in training."""
+        k = len(self.training_sizes)
+        sizes = np.bincount(self.labels, minlength=k)
+        n_unusual = np.bincount(self.labels[self.unusual], minlength=k)
+        rows = []
+        for cluster, training_size in enumerate(self.training_sizes):
+            counts = [cluster, sizes[cluster], n_unusual[cluster]]
+            shares = [
+                sizes[cluster] / max(sizes.sum(), 1),
+                training_size / sum(self.training_sizes),
+            ]
+            rows.append([*map(str, counts), *(f"{100 * share:.0f}" for share in shares)])
+        notes = []
+        empty = np.flatnonzero(sizes == 0).tolist()
+        if empty:
+            notes.append(f"Empty clusters, which got no row: {listed(empty, k)}.")
+        return Grid(["cluster", "rows", "unusual", "%", "% in training"], rows, notes)
+
+    def log_warnings(self) -> None:
+        """Warn of each way in which the rows are unlike the training rows."""
+        for fact in self.drift[:MOST_WARNINGS]:
+            log.warning("%s", self._sentence(fact))
+        others = [fact["column"] for fact in self.drift[MOST_WARNINGS:] if "column" in fact]
+        if others:
+            log.warning("%s are unlike the training rows too.", _quoted(others))
+
+    def _sentence(self, fact: Fact) -> str:
+        fate = "the clusters rest on values that were filled in"
+        if self.reading.rows_left_out.get("missing"):
+            fate = "those rows have no cluster"
+        return WARNINGS[fact["code"]].format(
+            column=fact.get("column"),
+            columns=_quoted(fact.get("columns", [])),
+            values=_quoted(fact.get("values", [])),
+            rows=f"{fact['rows']:,} of {fact['of']:,} rows",
+            usual=f"{fact['usual']:.0%}",
+            median=number(fact.get("median")),
+            usual_median=number(fact.get("usual_median")),
+            fate=fate,
+        )
 
 
 @dataclass
@@ -41,33 +145,86 @@ class Predictor:
         findings, labeller = folder.read_model(stored)
         return cls(stored.experiment, findings, labeller, stored.provenance)
 
-    def predict(self, table: Rows, overrides: Overrides) -> tuple[pd.DataFrame, Reading]:
-        """Return labels.csv for new rows, and how they were read."""
-        settings = Plan(self.experiment).cells[0].settings
-        form = {}
-        if self._is_clustered_file(table):
-            form = {key: settings[key] for key in FILE_FORM if key in settings}
-        form |= {key: value for key, value in overrides.settings.items() if key in FILE_FORM}
-        reading = read_rows(table, self.findings["reading"]["features"], **form)
-        missing = overrides.settings.get("missing", settings.get("missing"))
-        if missing in ("drop", "error"):
-            _drop_incomplete_rows(reading, refuse=missing == "error")
+    def predict(
+        self, table: Source, overrides: Overrides, *, keep_original: bool = False
+    ) -> Prediction:
+        """Label the rows of a file or of a table in memory."""
+        fitted_settings = Plan(self.experiment).cells[0].settings
+        reading = self._read(table, fitted_settings, overrides.settings, keep_original)
+        training = Training(self.labeller, self.findings)
+        drift = training.missing_drift(reading.values)
+        _refuse_blank_features(reading, drift)
+        _settle_missing(reading, overrides.settings.get("missing", fitted_settings.get("missing")))
+
         labels, unusual = self.labeller.predict(reading.values)
-        return records.labels(reading, labels, unusual), reading
+        if len(labels):
+            drift += training.value_drift(reading.values, labels, unusual)
+        sizes = [cluster["size"] for cluster in self.findings["clusters"]]
+        return Prediction(reading, labels, unusual, drift, sizes)
 
-    def _is_clustered_file(self, table: Rows) -> bool:
-        if isinstance(table, pd.DataFrame) or not user_path(table).is_file():
+    def _read(
+        self, table: Source, fitted: Settings, given: Settings, keep_original: bool
+    ) -> Reading:
+        """Read the model's features, with the types and the spellings that it was fitted on."""
+        recorded = self.findings["reading"]
+        frame = as_frame(table)
+        is_clustered_file = frame is None and self._is_clustered_file(user_path(table))
+        options = {key: given[key] for key in FILE_FORM if key in given}
+        if is_clustered_file or (frame is not None and recorded["form"]["kind"] == "frame"):
+            options = {key: fitted[key] for key in FILE_FORM if key in fitted} | options
+        options |= {"recorded": recorded, "keep_original": keep_original}
+        if is_clustered_file and "types" in recorded["form"]:  # the folder's own table.csv
+            return read_table(table, missing="impute", **options)
+
+        rare_values = self.findings.get("rare_values", {})
+        categories, partly_known = {}, set()
+        for column in self.labeller.preparation.columns:
+            if column.categories is not None:
+                categories[column.name] = [*column.categories, *rare_values.get(column.name, ())]
+                if column.name not in rare_values and 0 < sum(column.shares) < 1 - 1e-9:
+                    partly_known.add(column.name)
+        source = table if frame is None else frame
+        reading = read_rows(source, recorded["features"], categories=categories, **options)
+        # An earlier release kept no rare values, so it cannot tell them from ones it never saw.
+        reading.doubts = [
+            doubt
+            for doubt in reading.doubts
+            if not (doubt["code"] == "unseen" and doubt["column"] in partly_known)
+        ]
+        return reading
+
+    def _is_clustered_file(self, file: Path) -> bool:
+        if not file.is_file():
             return False
-        entry = input_entry(user_path(table))
-        return any(is_same_input(file, entry) for file in self.provenance["inputs"])
+        entry = input_entry(file)
+        return any(is_same_input(fitted, entry) for fitted in self.provenance["inputs"])
 
 
-def _drop_incomplete_rows(reading: Reading, *, refuse: bool) -> None:
+def _refuse_blank_features(reading: Reading, drift: list[Fact]) -> None:
+    """Refuse a feature that has no value, as the reader refuses one that is not there."""
+    names = [fact["column"] for fact in drift if fact["code"] == "blank"]
+    if not names or len(reading.values) < FEWEST_ROWS_TO_REFUSE_BLANK:
+        return
+    source = reading.path or "the table"
+    message = f"cannot use {source}: it has no value of {_quoted(names)}, which the model needs."
+    reasons = [doubt for doubt in reading.doubts if doubt.get("column") in names]
+    reasons += [doubt for doubt in reading.doubts if doubt["code"] == "formulas"]
+    remedy = "Add the values, or cluster again with that in exclude=."
+    raise InputError(" ".join([message, *doubts({"doubts": reasons}), remedy]))
+
+
+def _settle_missing(reading: Reading, missing: str | None) -> None:
+    """Do what missing= says. Under "impute" the model fills the values in."""
     is_incomplete = reading.values.isna().any(axis=1)
     lines = reading.values.index[is_incomplete].tolist()
-    if lines and refuse:
+    if lines and missing == "error":
         raise InputError(
-            f"a value is missing on line {lines[0]}. Give missing=impute or missing=drop."
+            f"a value is missing on {named_lines(lines)}. Give missing=impute or missing=drop."
         )
-    reading.rows_left_out["missing"] = lines
-    reading.values = reading.values[~is_incomplete]
+    if lines and missing == "drop":
+        reading.leave_out("missing", lines)
+        reading.values = reading.values[~is_incomplete]
+
+
+def _quoted(names: list[str]) -> str:
+    return listed([f"'{name}'" for name in names])

@@ -1,17 +1,20 @@
 """Clustering a table, as the flows see it: the steps that `flows.products.Product` names."""
 
 import logging
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from kkexp.clustering import folder, format1, rule, search
+from kkexp.clustering import folder, format1, recipe, rule, search
 from kkexp.clustering import present as presenting
 from kkexp.clustering.audit import audit, of_model
 from kkexp.clustering.compare import compare
-from kkexp.clustering.folder import read
-from kkexp.clustering.recipe import check_plan
+from kkexp.clustering.drift import rare_values
+from kkexp.clustering.recipe import KEPT_TABLE
 from kkexp.clustering.records import prepared
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.tables import tables_of
@@ -21,14 +24,16 @@ from kkexp.config.experiment import Experiment
 from kkexp.config.loading import load
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import READING, Settings
+from kkexp.data.read.frames import table_csv
 from kkexp.data.read.reading import Reading
+from kkexp.errors import InputError
 from kkexp.reporting.results import with_options
 from kkexp.reporting.tables import wanted_scores
 from kkexp.runner.cells import Plan
 from kkexp.store.folder import Folder
 from kkexp.store.manifest import MANIFEST, input_entry, is_same_input
 from kkexp.store.provenance import provenance
-from kkexp.store.results import cell_facts
+from kkexp.store.results import RUNS, cell_facts
 from kkexp.store.stored import CONFIG, StoredFolder
 
 __all__ = [
@@ -60,38 +65,73 @@ def plan(experiment: Experiment, overrides: Overrides) -> Plan:
 
 def check_input(plan: Plan) -> None:
     """Refuse a plan that is no clustering of one table. The table is read when it is computed."""
-    check_plan(plan)
+    recipe.check_plan(plan)
 
 
 def file_names(plan: Plan) -> list[str]:
     """Name the files that are sure to be written."""
-    names = [CONFIG, "runs.csv", "labels.csv", "clusters.csv", "report.html"]
-    return names + [f"choice.{ending}" for ending in ("csv", "md", "tex")]
+    names = [CONFIG, RUNS, folder.LABELS, folder.CLUSTERED, folder.MODEL, folder.FINDINGS]
+    names += ["profile.csv", "report.html"]
+    for table in ("summary", "clusters", "choice"):
+        names += [f"{table}.csv", f"{table}.md", f"{table}.tex"]
+    return names
 
 
 def compute(plan: Plan, options: Settings, command: str) -> Clustering:
     """Cluster the plan's file. The config of a stored folder is repeated as it was recorded."""
     stored = _folder_to_repeat(plan)
     if stored is None:
-        return _searched(plan, search.read(plan), options, command)
-    recorded = folder.read_model(stored)[0]
-    reading = search.read(plan, recorded=recorded["reading"])
-    if recorded.get("rule", 1) != rule.VERSION:
-        then = read(stored)
-        if _can_stand_for(then, plan, reading):
+        reading = search.read(plan, recorded=_reading_of_kept_table(plan))
+        return _searched(plan, reading, options, command)
+    findings, _ = folder.read_model(stored)
+    reading = search.read(plan, recorded=findings["reading"])
+    if findings.get("rule", 1) != rule.VERSION:
+        earlier = read(stored)
+        if _can_stand_for(earlier, plan, reading):
             log.info(
                 "%s was clustered by an earlier rule, so its own model gives these labels. To "
                 "choose anew, run `kkexp cluster` on the file",
                 stored.path,
             )
-            return _repeated(then, plan, command)
+            return _repeated(earlier, plan, command)
         log.info("%s was clustered by an earlier rule, and today's chooses anew", stored.path)
     return _searched(plan, reading, options, command)
 
 
-def compute_frame(plan: Plan, frame: pd.DataFrame, options: Settings, command: str) -> Clustering:
-    """Cluster a DataFrame in place of the plan's file."""
-    return _searched(plan, search.read(plan, frame), options, command)
+def run_frame(plan: Plan, frame: pd.DataFrame, overrides: Overrides) -> Clustering:
+    """Cluster a DataFrame in place of the plan's file, and write the folder of out=, if any.
+
+    A folder keeps the DataFrame as table.csv, and it is that file which is then clustered. So the
+    folder holds just what `check` finds when it reads the file again.
+    """
+    options, out = overrides.options, overrides.path("out")
+    file = plan.cells[0].settings["dataset.path"]
+    command = recipe.command(file, overrides.words(overrides.typed.keys() - {"out"}))
+    if out is None:
+        result = _searched(plan, search.read(plan, frame, keep_original=False), options, command)
+        presenting.present(result, options, None)
+        return result
+
+    destination = Folder(out)
+    destination.check([*file_names(plan), KEPT_TABLE])
+    recorded = search.read(plan, frame, keep_original=False).facts()
+    content = _kept_table(frame, plan)
+    with TemporaryDirectory() as scratch:  # the folder is not touched until the search is done
+        draft = Path(scratch, KEPT_TABLE)
+        draft.write_bytes(content)
+        result = _searched(plan, search.read(plan, draft, recorded), options, command)
+    result.attached[KEPT_TABLE] = content
+    presenting.present(result, options, destination)
+    return result
+
+
+def read(stored: StoredFolder) -> Clustering:
+    """Return the clustering that a folder holds."""
+    result = folder.read(stored)
+    if result.findings and result.rule_version != rule.VERSION:
+        # Its own command would choose by today's rule, so only its config gives its labels.
+        result.findings["repeat"] = shlex.join(["kkexp", f"experiment={stored.path / CONFIG}"])
+    return result
 
 
 def present(
@@ -106,13 +146,54 @@ def present(
 
 
 def _searched(plan: Plan, reading: Reading, options: Settings, command: str) -> Clustering:
-    made_by = provenance(command, plan.inputs() if reading.path else (), registered=False)
+    """Cluster a table, and record what made the result."""
+    settings = plan.cells[0].settings
+    made_by = provenance(command, (), registered=False)
+    if reading.path:  # which is a draft, for a kept table
+        (file,) = plan.inputs()
+        made_by["inputs"] = [input_entry(reading.path) | {"path": str(file)}]
+
     result = search.search(plan, reading, options)
     assert result.labeller is not None
-    digest = prepared(reading, result.labeller.preparation).digest
-    data_hashes = [{"dataset": plan.cells[0].settings["dataset"], "sha256": digest}]
-    facts = cell_facts(result.sweep) | {"data_hashes": data_hashes, "rule": rule.VERSION}
-    return replace(result, provenance=made_by | facts)
+    preparation = result.labeller.preparation
+    if rare := rare_values(preparation, reading.values):
+        result.findings["rare_values"] = rare
+    digest = prepared(reading, preparation).digest
+    made_by |= cell_facts(result.sweep)
+    made_by["data_hashes"] = [{"dataset": settings["dataset"], "sha256": digest}]
+    made_by["rule"] = rule.VERSION
+    return replace(result, provenance=made_by)
+
+
+def _kept_table(frame: pd.DataFrame, plan: Plan) -> bytes:
+    """Return table.csv, or refuse text that no file of the folder could hold."""
+    content = table_csv(frame, plan.cells[0].settings.get("decimal"))
+    try:
+        content.decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"cannot keep the table as {KEPT_TABLE}: its line {line} would have text that is not "
+            "valid Unicode. Correct that text, or leave out out=."
+        ) from error
+    return content
+
+
+def _reading_of_kept_table(plan: Plan) -> Settings | None:
+    """Return the recorded reading, if the plan's file is the table.csv that a folder keeps.
+
+    That reading has the DataFrame's types, which the file itself cannot hold.
+    """
+    (file,) = plan.inputs()
+    if file.name != KEPT_TABLE:
+        return None
+    try:
+        stored = StoredFolder(file.parent)
+        stored.content(KEPT_TABLE)
+        findings, _ = folder.read_model(stored)
+    except InputError:  # it is the user's own file, or has been edited
+        return None
+    return findings["reading"] if _reads_alike(stored, plan) else None
 
 
 def _folder_to_repeat(plan: Plan) -> StoredFolder | None:
@@ -121,30 +202,35 @@ def _folder_to_repeat(plan: Plan) -> StoredFolder | None:
     if config.name != CONFIG or not (config.parent / MANIFEST).is_file():
         return None
     stored = StoredFolder(config.parent)
-    if folder.MODEL not in stored or CONFIG in stored.changes():
+    if folder.MODEL not in stored or CONFIG in stored.changes() or not _reads_alike(stored, plan):
         return None
-    then, now = stored.experiment.settings, plan.experiment.settings
-    if any(then.get(key) != now.get(key) for key in (*READING, "features")):
-        return None
-    if then.get("dataset.path") == now.get("dataset.path"):
+    stored_path = stored.experiment.settings.get("dataset.path")
+    if stored_path == plan.experiment.settings.get("dataset.path"):
         return stored
-    moved_file = input_entry(min(plan.inputs()))
-    is_same_file = any(is_same_input(file, moved_file) for file in stored.provenance["inputs"])
+    (moved_file,) = plan.inputs()
+    entry = input_entry(moved_file)
+    is_same_file = any(is_same_input(file, entry) for file in stored.provenance["inputs"])
     return stored if is_same_file else None
 
 
-def _can_stand_for(then: Clustering, plan: Plan, reading: Reading) -> bool:
+def _reads_alike(stored: StoredFolder, plan: Plan) -> bool:
+    """Say whether a plan has a folder's settings for reading a table and choosing its columns."""
+    then, now = stored.experiment.settings, plan.experiment.settings
+    return all(then.get(key) == now.get(key) for key in (*READING, "features", "describe"))
+
+
+def _can_stand_for(earlier: Clustering, plan: Plan, reading: Reading) -> bool:
     """Say whether a stored clustering answers the plan: the same settings, scores and labels."""
-    elsewhere = {"dataset.path": None}
-    if then.experiment.settings | elsewhere != plan.experiment.settings | elsewhere:
+    no_path = {"dataset.path": None}  # the file may have moved
+    if earlier.experiment.settings | no_path != plan.experiment.settings | no_path:
         return False
-    if then.labeller is None or any(score not in then.runs for score in plan.scores):
+    if earlier.labeller is None or any(score not in earlier.runs for score in plan.scores):
         return False
-    return not any(of_model(then, then.labeller, reading))
+    return not any(of_model(earlier, earlier.labeller, reading))
 
 
-def _repeated(then: Clustering, plan: Plan, command: str) -> Clustering:
+def _repeated(earlier: Clustering, plan: Plan, command: str) -> Clustering:
     """Return a stored clustering under a plan's config. It keeps the record of what made it."""
     inputs = [input_entry(file) for file in plan.inputs()]
-    made_by = then.provenance | {"inputs": inputs, "repeated_by": command}
-    return replace(then, experiment=plan.experiment, provenance=made_by)
+    made_by = earlier.provenance | {"inputs": inputs, "repeated_by": command}
+    return replace(earlier, experiment=plan.experiment, provenance=made_by)

@@ -2,14 +2,17 @@
 
 import logging
 import shlex
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from kkexp.config.configs import ROOT, Configs
 from kkexp.config.experiment import Experiment
+from kkexp.config.keywords import override_word
 from kkexp.config.loading import load
 from kkexp.config.overrides import Overrides
-from kkexp.config.settings import METHOD, Settings, show, values_of
-from kkexp.core.kernels import KERNELS, Radial
+from kkexp.config.settings import METHOD, Settings, values_of
+from kkexp.core.kernels import KERNELS
 from kkexp.errors import InputError
 from kkexp.runner.algorithms import KMeans
 from kkexp.runner.cells import Plan
@@ -19,6 +22,17 @@ log = logging.getLogger("kkexp")
 
 DEFAULT_RULE_CONFIG = str(ROOT / "conf" / "cluster.yaml")
 NAMED_METHOD_CONFIG = str(ROOT / "conf" / "cluster_kernel.yaml")
+
+KEPT_TABLE = "table.csv"
+"""The file in which a folder keeps a table that was clustered from memory."""
+
+NO_FILE = "<table>"
+"""Stands for the file of a table in memory that no folder keeps."""
+
+
+def file_of_frame(out: Path | None) -> str:
+    """Return the file that a config names in place of a table in memory."""
+    return str(out / KEPT_TABLE) if out else NO_FILE
 
 
 def recipe(file: str, overrides: Overrides) -> tuple[str, Overrides]:
@@ -49,7 +63,7 @@ def _gives_bandwidth(settings: Settings) -> bool:
 def means_data_as_given(settings: Settings) -> bool:
     """Say whether the settings leave no bandwidth to choose, so that scaling would distort them."""
     kernels = values_of("kernel", settings.get("kernel", "gaussian"))
-    has_bandwidth = all(name in KERNELS and issubclass(KERNELS[name], Radial) for name in kernels)
+    has_bandwidth = all(name in KERNELS and KERNELS[name].has_bandwidth for name in kernels)
     is_kmeans = "kmeans" in values_of("algorithm", settings.get("algorithm"))
     return _gives_bandwidth(settings) or not has_bandwidth or is_kmeans
 
@@ -72,12 +86,12 @@ def check_plan(plan: Plan) -> None:
         raise InputError(
             "prove= and pivot= are for a sweep, such as: kkexp dataset=file dataset.path=FILE k=3"
         )
-    first = data_settings(plan.cells[0].settings)
-    if plan.source(plan.cells[0]) != "file" or "dataset.path" not in first:
+    first_data = data_settings(plan.cells[0].settings)
+    if plan.source(plan.cells[0]) != "file" or "dataset.path" not in first_data:
         raise InputError("`cluster: true` needs dataset=file, and dataset.path=FILE.")
     for cell in plan.cells:
-        other = data_settings(cell.settings)
-        swept = [key for key in first | other if other.get(key) != first.get(key)]
+        data = data_settings(cell.settings)
+        swept = [key for key in first_data | data if data.get(key) != first_data.get(key)]
         if swept:
             raise InputError(
                 f"`cluster` compares partitions of the same data. Give one {swept[0]}=."
@@ -99,25 +113,43 @@ def check_plan(plan: Plan) -> None:
         raise InputError("`cluster` takes k=auto alone, or numbers, such as k=2,3,4.")
 
 
+def command(file: str, words: Iterable[str]) -> str:
+    """Return the command that clusters a file, or the Python call if there is no file."""
+    if file == NO_FILE:
+        return f"kkexp.cluster({', '.join(['table', *map(repr, words)])})"
+    if file.startswith("-"):  # or it would be taken for a flag
+        file = f"./{file}"
+    return shlex.join(["kkexp", "cluster", file, *words])
+
+
 def repeat_command(experiment: Experiment, chosen_cell: Settings | None) -> str:
     """Return the command that gives the same labels. A named method has its `chosen_cell`."""
     given = experiment.settings
-    path = (chosen_cell or given).get("dataset.path") or _path_in_definition(experiment)
-    config = DEFAULT_RULE_CONFIG if chosen_cell is None else NAMED_METHOD_CONFIG
-    defaults = load(Configs(), config, {"dataset.path": path}).settings
-    keys = [key for key in given if given[key] != defaults.get(key)]
-    values = given
-    if chosen_cell is not None:
+    file = (chosen_cell or given).get("dataset.path") or _path_in_definition(experiment)
+    if chosen_cell is None:
+        settings = _changed_settings(given, DEFAULT_RULE_CONFIG, file)
+    else:
         bandwidth = "gamma" if "gamma" in given else "h"
-        keys = [key for key in ("k", "kernel", "cut", bandwidth, "solver", *keys) if key != "scale"]
+        keys = ["k", "kernel", "cut", bandwidth, "solver"]
+        keys += _changed_settings(given, NAMED_METHOD_CONFIG, file)
+        settings = {key: chosen_cell[key] for key in keys if key in chosen_cell and key != "scale"}
         if chosen_cell["scale"] != "none":  # a numeric bandwidth would turn scaling off
-            keys.append("scale")
-        values = chosen_cell
-    words = ["kkexp", "cluster", path]
-    for key in dict.fromkeys(keys):
-        if key in values:
-            words.append(f"{key}={show(tuple(values_of(key, values[key])))}")
-    return shlex.join(words)
+            settings["scale"] = chosen_cell["scale"]
+    return command(file, [override_word(key, value) for key, value in settings.items()])
+
+
+def with_k(repeat: str, k: int) -> str:
+    """Return a command that repeats a clustering, changed to ask for this number of clusters."""
+    if repeat.startswith("kkexp.cluster("):
+        return f"{repeat.removesuffix(')')}, k={k})"  # a keyword outranks a word
+    words = [word for word in shlex.split(repeat) if not word.startswith("k=")]
+    return shlex.join([*words, f"k={k}"])
+
+
+def _changed_settings(given: Settings, config: str, file: str) -> Settings:
+    """Return the settings that are not the config's own."""
+    defaults = load(Configs(), config, {"dataset.path": file}).settings
+    return {key: value for key, value in given.items() if value != defaults.get(key)}
 
 
 def _path_in_definition(experiment: Experiment) -> str:

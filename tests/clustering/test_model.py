@@ -77,6 +77,6 @@ def test_the_example_in_the_docstring():
     assert doctest.testmod(kkexp.clustering.model) == (0, 3)
 
 
-def test_an_array_is_refused():
-    with pytest.raises(kkexp.InputError, match="DataFrame or a path"):
-        kkexp.cluster(X)
+def test_an_array_gives_the_clusters_of_its_dataframe():
+    labels = kkexp.cluster(FRAME, k=3).labels
+    assert kkexp.cluster(FRAME.to_numpy(), k=3).labels.tolist() == labels.tolist()

@@ -154,7 +154,7 @@ def test_compare_crosses_the_labels_of_two_cluster_folders(kk):
     for k in (2, 3):
         kk(f"cluster {LEAVES} k={k} h=2 out={k}")
     said = kk("compare 2 3")
-    assert said.code == 1 and "ARI of their labels: 0.563, on 60 lines" in said.out
+    assert said.code == 1 and "ARI of their labels: 0.563, on 60 rows" in said.out
     assert [
         sorted(line.split()[2:]) for line in said.out.splitlines() if line[:3] in ("A 0", "A 1")
     ] == [
