@@ -18,6 +18,9 @@ from kkexp.store.stored import StoredFolder
 MOST_CELLS_NAMED = 12
 """Of those that only one folder has. The rest are counted."""
 
+BOUND_COLUMNS = ("objective_bound", "gap")
+"""Two proofs of one optimum may differ in these: their last digits depend on the processor."""
+
 
 def audit(stored: StoredFolder, plan: Plan, options: Settings) -> Audit:
     """Compare a folder's tables with its runs, and its runs with new ones."""
@@ -48,7 +51,12 @@ def compare(first: StoredFolder, second: StoredFolder) -> tuple[bool, list[str]]
     """Return whether two folders have the same cells and numbers, and how they differ."""
     a, b = read_result(first), read_result(second)
     keys = differences.telling_keys(a, b)
-    numbers = list(_of_numbers(a, b, keys))
+    proved_in_both = _proved_cells(a, keys) & _proved_cells(b, keys)
+    numbers = [
+        difference
+        for difference in _of_numbers(a, b, keys)
+        if not (difference.row in proved_in_both and difference.column in BOUND_COLUMNS)
+    ]
     context = [*_of_settings(a, b, keys), *differences.of_provenance(a.provenance, b.provenance)]
     paragraphs = [differences.listing(listed, "A", "B") for listed in (context, numbers) if listed]
     lone_cells = {"A": _only_in(a, b, keys), "B": _only_in(b, a, keys)}
@@ -56,6 +64,11 @@ def compare(first: StoredFolder, second: StoredFolder) -> tuple[bool, list[str]]
         if labels:
             paragraphs.append(f"Cells only in {side}: {_named(labels)}.")
     return not numbers and not any(lone_cells.values()), paragraphs
+
+
+def _proved_cells(result: ExperimentResult, keys: list[str]) -> set[str]:
+    cells = differences.cells_by_label(result, keys)
+    return {label for label, done in cells.items() if done.proof.get("proved")}
 
 
 def moved_files(stored_cells: Iterable[Cell], cells: Iterable[Cell]) -> dict[str, str]:

@@ -150,6 +150,17 @@ def test_compare_matches_cells_by_their_settings_and_computes_nothing(kk, monkey
     assert "only in A: h=0.5." in said.out and "only in B: h=2.0." in said.out
 
 
+@pytest.mark.parametrize(("steps", "proved", "code"), [(4000, True, 0), (1, False, 1)])
+def test_compare_passes_over_the_bound_of_a_proved_optimum_only(kk, steps, proved, code):
+    kk(f"dataset.n_samples=60 h=0.5 seeds=2 prove=true prove_steps={steps} out=a")
+    shutil.copytree("a", "b")
+    proof = json.loads(Path("b/manifest.json").read_text())["cells"][0]["proof"]
+    assert proof["proved"] == proved
+    bound = proof["objective_bound"]
+    forge("b/manifest.json", f'"objective_bound": {bound}', f'"objective_bound": {bound - 1e-5}')
+    assert kk("compare a b").code == code
+
+
 def test_compare_crosses_the_labels_of_two_cluster_folders(kk):
     for k in (2, 3):
         kk(f"cluster {LEAVES} k={k} h=2 out={k}")
