@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from kkexp.config.settings import Settings, show
+from kkexp.config.settings import Settings, show, spellings
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.reporting.formats import as_strings
@@ -172,9 +172,7 @@ def of_settings(
     keys: Sequence[str], first: Sequence[Settings], second: Sequence[Settings]
 ) -> Iterator[Difference]:
     """Compare two lists of cells in every setting but `keys`, which tell the cells apart."""
-    passed_over = set(keys)
-    if passed_over & {"h", "gamma"}:  # each is derived from the other
-        passed_over |= {"h", "gamma"}
+    passed_over = {spelling for key in keys for spelling in spellings(key)}
     for key in dict.fromkeys(key for cell in (*first, *second) for key in cell):
         first_values = sorted({show(cell[key]) for cell in first if key in cell})
         second_values = sorted({show(cell[key]) for cell in second if key in cell})

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from kkexp.config.experiment import Experiment
-from kkexp.config.settings import LISTS, SETTINGS, Settings, values_of
+from kkexp.config.settings import LISTS, SETTINGS, Settings, values_of, without
 from kkexp.runner.cells import Cell
 from kkexp.runner.results import CellResult
 
@@ -56,10 +56,7 @@ def _is_of_case(settings: Settings, case: str, experiment: Experiment) -> bool:
     layers = experiment.layers(settings["dataset"], settings["algorithm"], experiment.cases[case])
     wanted: Settings = {}
     for layer in layers:
-        if "h" in layer or "gamma" in layer:  # the one that is given last derives the other
-            wanted.pop("h", None)
-            wanted.pop("gamma", None)
-        wanted |= layer
+        wanted = without(wanted, layer) | layer
     for key, values in wanted.items():
         if key in settings and values is not None:
             allowed = [_wherever(key, value) for value in values_of(key, values)]
