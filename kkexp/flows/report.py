@@ -9,6 +9,7 @@ from kkexp.config.experiment import STORED_OPTIONS
 from kkexp.config.overrides import Overrides
 from kkexp.errors import InputError
 from kkexp.flows import experiments
+from kkexp.flows.published import with_published_scores
 from kkexp.reporting import published
 from kkexp.reporting.claims import judge_all
 from kkexp.reporting.grid import Grid
@@ -39,7 +40,7 @@ def make_report(configs: Configs, plans: Sequence[Plan], overrides: Overrides) -
     if "experiment" in overrides.options:
         names = [plan.experiment.name for plan in plans]
         numbers = [number for number in numbers if number.table in names]
-    plans = published_first(plans, numbers)
+    plans = [with_published_scores(plan, numbers) for plan in published_first(plans, numbers)]
     results = [experiments.compute(plan, overrides.options) for plan in plans]
     with language(overrides.options.get("lang", "en")):
         page = _page(configs, plans, results, numbers, overrides)
@@ -88,7 +89,8 @@ def _page(
         environment(),
         changed=overrides.words([*overrides.settings, *overrides.globs]),
         matches=[comparison.matches for comparison in comparisons],
-        published=side_by_side(comparisons),
+        published=side_by_side([item for item in comparisons if not item.test]),
+        means=published.means_grid(comparisons),
         claims=judge_all(tables),
         optimum=proved_optima,
         sections=sections,

@@ -10,14 +10,15 @@ import pandas as pd
 from kkexp.config.experiment import Experiment
 from kkexp.config.settings import RUNS, Settings, show
 from kkexp.errors import InputError
-from kkexp.reporting.columns import SCORES
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import _, listed
+from kkexp.reporting.legend import INCOMPARABLE
 from kkexp.reporting.samples import LOWER_IS_BETTER, Sample, label, samples
 from kkexp.reporting.significance import among_best
-from kkexp.reporting.tables import INCOMPARABLE, Table
+from kkexp.reporting.tables import Table
 from kkexp.runner.results import ExperimentResult
+from kkexp.runner.scores import SCORES
 
 SAME_OBJECTIVE = {*RUNS, "init", "solver", "max_iter", "batch_size"}
 """Across other settings the objective is another function, and its values cannot be compared."""
@@ -136,7 +137,7 @@ def pivot_table(result: ExperimentResult) -> Table:
     for name in pivot.names:
         frame[f"{name}_mean"], frame[f"{name}_std"] = means[name], deviations[name]
 
-    decimals = SCORES[score][1]
+    decimals = SCORES[score].decimals
     shown = [[_shown(one, decimals) for one in row] for row in pivot.places]
     rows = [left + right for left, right in zip(given, shown, strict=True)]
     rows.append([_("mean"), *blanks, *(fixed(mean, decimals) for mean in means.iloc[-2])])
@@ -173,7 +174,7 @@ def _notes(
         if len(counts) == 1
         else _("{least} to {most}", least=counts[0], most=counts[-1])
     )
-    words = {"score": _(SCORES[score][0]), "n": n}
+    words = {"score": _(SCORES[score].title), "n": n}
     if experiment.pool:
         runs = listed(sorted({len(one.runs) for one in result.finished}))
         yield _(

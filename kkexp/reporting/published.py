@@ -1,67 +1,60 @@
-"""Published numbers, and their comparison with computed tables. No table is made from them."""
+"""Published numbers against computed ones. No table is made from the published ones.
 
-import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
-from itertools import zip_longest
-from pathlib import Path
+A number matches if it is equal at its printed precision. A mean of random runs cannot be, so if it
+has `sd` and `runs` it matches unless a test tells it from our runs.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import pandas as pd
 
-from kkexp.config.settings import show
-from kkexp.data.read.source import rows_of
-from kkexp.errors import InputError
+from kkexp.config.experiment import Experiment
+from kkexp.reporting.columns import columns_of, scores_behind
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import _
+from kkexp.reporting.published_file import Published, as_decimal, read_published
+from kkexp.reporting.significance import Summary, WelchTest, holm, welch_test
 from kkexp.reporting.tables import Table
 from kkexp.runner.cells import Cell
 
-FIELDS = ["table", "row", "column", "value"]
+__all__ = [
+    "Comparison",
+    "Published",
+    "Tables",
+    "compare",
+    "differences",
+    "marks",
+    "means_grid",
+    "read_published",
+    "scores_needed",
+]
+
+FILE_LEVEL = 0.01
+"""The chance that a file of true means fails. It is low, since a check is run again and again."""
+
 Tables = Mapping[str, Mapping[str, Table]]
 """By experiment, and then by name."""
 
 
-def _decimal(text: str) -> Decimal | None:
-    try:
-        number = Decimal(text.replace("−", "-"))
-    except InvalidOperation:
-        return None
-    return number if number.is_finite() else None
-
-
 @dataclass(frozen=True)
-class Published:
-    """One printed value. `table` names an experiment, and `row` is like dataset=moons;h=0.5."""
+class MeanTest:
+    """How far our mean is from a published one."""
 
-    table: str
-    row: str
-    column: str
-    value: str
+    ours: Summary
+    welch: WelchTest
+    rounding: float  # how far the printed mean may be from the one that its authors had
+    difference: float  # ours less theirs, beyond that rounding
+    smallest_seen: float = math.nan  # the least difference that fails, if no other mean does
 
-    def is_about(self, cell: Cell) -> bool:
-        """Say whether the cell has each of the row's settings."""
-        for key, _equals, text in (
-            part.partition("=") for part in self.row.split(";") if part.strip()
-        ):
-            value: Any = cell.settings.get(key.strip())
-            wanted = _decimal(text)
-            if type(value) in (int, float) and wanted is not None:
-                if abs(value - float(wanted)) > 1e-11 * abs(value):
-                    return False
-            elif show(value) != text.strip():
-                return False
-        return True
-
-    def as_printed(self, got: Any) -> str:
-        """Write a computed value to as many decimals as this one has."""
-        wanted = _decimal(self.value)
-        if wanted is None or isinstance(got, str) or pd.isna(got):
-            return fixed(got, None)
-        decimals = -int(wanted.as_tuple().exponent)
-        return fixed(round(float(got), decimals), max(decimals, 0))
+    @property
+    def standard_errors(self) -> float:
+        """The difference in standard errors, which is Welch's t."""
+        return self.difference / self.welch.standard_error
 
 
 @dataclass(frozen=True)
@@ -71,69 +64,171 @@ class Comparison:
     published: Published
     got: str
     matches: bool
+    test: MeanTest | None = None  # if the match is statistical
 
 
-def read_published(path: Path) -> list[Published]:
-    """Read a table, as `cluster` would, with the columns table, row, column and value."""
-    rows = list(rows_of(path).items())
-    while rows and not set(FIELDS) <= set(header := [cell.lower() for cell in rows[0][1]]):
-        del rows[0]  # a title, or a spreadsheet's sep= line
-    if len(rows) < 2:
-        raise InputError(f"{path} needs the header {','.join(FIELDS)} and at least one number.")
-    numbers = []
-    for line, row in rows[1:]:
-        fields = dict(zip_longest(header, row, fillvalue=""))
-        if any(row[len(header) :]) or not all(
-            fields[name] for name in ("table", "column", "value")
-        ):
-            raise InputError(
-                f"line {line} of {path} is '{','.join(row)}'. It should be like "
-                "bandwidth,h=0.5,ari_max,0.175."
-            )
-        if re.fullmatch(r"[-+−]?\d+,\d+", fields["value"]):  # as a spreadsheet saves a decimal
-            fields["value"] = fields["value"].replace(",", ".")
-        numbers.append(Published(*(fields[name] for name in FIELDS)))
-    return numbers
-
-
-def _compared(number: Published, value: Any) -> Comparison:
-    got, wanted = number.as_printed(value), _decimal(number.value)
-    same = got == number.value if wanted is None else _decimal(got) == wanted
-    return Comparison(number, got or _("blank"), same)
-
-
-def _compare(number: Published, tables: Iterable[Table]) -> Comparison:
-    found = {
-        id(cell): table.frame[number.column].iloc[row]
-        for table in tables
-        if number.column in table.frame
-        for row, cell in enumerate(table.cells)
-        if number.is_about(cell)
-    }
-    if len(found) == 1:
-        return _compared(number, *found.values())
-    reason = _("{n} rows fit; name more settings", n=len(found)) if found else _("no computed cell")
-    return Comparison(number, reason, False)
+def scores_needed(numbers: Iterable[Published], experiment: Experiment) -> tuple[str, ...]:
+    """Return the scores that an experiment's runs must record for its published numbers."""
+    names = [number.column for number in numbers if number.table == experiment.name]
+    return scores_behind(names, columns_of(experiment))
 
 
 def compare(numbers: Iterable[Published], tables: Tables) -> list[Comparison]:
-    """Compare each number, at its printed precision, with the tables of its experiment."""
-    return [_compare(number, tables.get(number.table, {}).values()) for number in numbers]
+    """Compare each number with its experiment's results. The means are one family of tests."""
+    comparisons = [_compare(number, tables.get(number.table, {}).values()) for number in numbers]
+    tests = {place: item.test for place, item in enumerate(comparisons) if item.test}
+    p_values = [test.welch.p_value(test.difference) for test in tests.values()]
+    rejections = holm(p_values, FILE_LEVEL, len(tests))
+    for (place, test), is_rejected in zip(tests.items(), rejections, strict=True):
+        smallest_seen = test.rounding + test.welch.least_significant(FILE_LEVEL / len(tests))
+        test = replace(test, smallest_seen=smallest_seen)
+        comparisons[place] = replace(comparisons[place], matches=not is_rejected, test=test)
+    return comparisons
 
 
-def differences(comparisons: list[Comparison]) -> str:
-    """List every difference, and count the matches."""
-    rows = [[*vars(c.published).values(), c.got] for c in comparisons if not c.matches]
-    count = f"{len(comparisons) - len(rows)} of {len(comparisons)} published numbers match."
-    return Grid([*FIELDS[:3], "published", "got"], rows, [count]).text() if rows else count
+def _compare(number: Published, tables: Iterable[Table]) -> Comparison:
+    """Find a number's one cell, and compare with it. `compare` decides a test's verdict."""
+    places = {}
+    for table in tables:
+        for row, cell in enumerate(table.cells):
+            if number.is_about(cell) and table.can_give(number.column):
+                places[id(cell)] = table, row  # two tables may have the same cell
+    if not places:
+        return Comparison(number, _("no computed cell"), False)
+    if len(places) > 1:
+        return Comparison(number, _("{n} rows fit; name more settings", n=len(places)), False)
+
+    ((table, row),) = places.values()
+    exact = _compare_exactly(number, table.value(row, number.column))
+    if not number.sd:
+        return exact
+    values = table.run_values(row, number.column.removesuffix("_mean"))
+    if not len(values):
+        return exact
+    return _compare_means(number, Summary.of(values))
 
 
-def marks(table: Table, numbers: list[Published], published_cells: list[Cell]) -> list[str]:
-    """Mark each row that has all the settings of a published one."""
-    result = [""] * len(table.frame)
+def _compare_exactly(number: Published, value: Any) -> Comparison:
+    printed = as_decimal(number.value)
+    if printed is None or isinstance(value, str) or pd.isna(value):
+        got = fixed(value, None)
+    else:
+        got = _rounded(float(value), _decimals(number.value))
+    matches = got == number.value if printed is None else as_decimal(got) == printed
+    return Comparison(number, got or _("blank"), matches)
+
+
+def _compare_means(number: Published, ours: Summary) -> Comparison:
+    mean, sd, runs = (_float(text) for text in (number.value, number.sd, number.runs))
+    decimals = _mean_decimals(number)
+    got = _rounded(ours.mean, decimals)
+    welch = welch_test(ours, Summary(mean, sd, int(runs)))
+    if welch is None:
+        return Comparison(number, got, as_decimal(got) == as_decimal(number.value))
+    rounding = 0.5 * 10.0**-decimals
+    distance = max(abs(ours.mean - mean) - rounding, 0.0)
+    test = MeanTest(ours, welch, rounding, math.copysign(distance, ours.mean - mean))
+    return Comparison(number, got, True, test)
+
+
+def _float(text: str) -> float:
+    return float(text.replace("−", "-"))
+
+
+def _decimals(text: str) -> int:
+    return -int(Decimal(text.replace("−", "-")).as_tuple().exponent)
+
+
+def _mean_decimals(number: Published) -> int:
+    """Return a mean's precision. Its sd tells too, since a spreadsheet drops a last zero."""
+    return max(_decimals(number.value), _decimals(number.sd))
+
+
+def _rounded(value: float, decimals: int) -> str:
+    return fixed(round(value, decimals), max(decimals, 0))
+
+
+def differences(comparisons: Sequence[Comparison]) -> str:
+    """List each number that differs, count the matches, and show the test of each mean."""
+    rows = []
+    for item in comparisons:
+        if not item.matches and not item.test:
+            number = item.published
+            rows.append([number.table, number.row, number.column, number.value, item.got])
+    paragraphs = []
+    if rows:
+        paragraphs.append(Grid(["table", "row", "column", "published", "got"], rows).text())
+
+    matches = sum(item.matches for item in comparisons)
+    count = f"{matches} of {len(comparisons)} published numbers match."
+    means = means_grid(comparisons)
+    if means is None:
+        return "\n\n".join([*paragraphs, count])
+    count += f" For {len(means.rows)} of the {len(comparisons)} the comparison is statistical."
+    return "\n\n".join([*paragraphs, count, means.text()])
+
+
+def means_grid(comparisons: Sequence[Comparison]) -> Grid | None:
+    """Lay out the tested means, those that differ first; or return None if there are none."""
+    rows, tests = [], []
+    for item in sorted(comparisons, key=lambda item: item.matches):
+        if item.test:
+            rows.append(_means_row(item, item.test))
+            tests.append(item.test)
+    if not rows:
+        return None
+    headings = [_("table"), _("row"), _("column"), _("published"), _("got")]
+    headings += [_("standard errors"), _("could see"), ""]
+    notes = [
+        _(
+            "A mean matches unless Welch's test tells it from our runs, at {level:.0%} with Holm's "
+            "correction over all {n}.",
+            level=FILE_LEVEL,
+            n=len(rows),
+        ),
+        _(
+            "standard errors: our mean less the published one, beyond its rounding. The largest "
+            "is {largest:.1f}.",
+            largest=max(abs(test.standard_errors) for test in tests),
+        ),
+        _(
+            "could see: the smallest difference that would fail, here {least:.2g} to {most:.2g}. "
+            "A match does not rule out a smaller one.",
+            least=min(test.smallest_seen for test in tests),
+            most=max(test.smallest_seen for test in tests),
+        ),
+    ]
+    return Grid(headings, rows, notes).without_blanks()
+
+
+def _means_row(item: Comparison, test: MeanTest) -> list[str]:
+    number, decimals = item.published, max(_mean_decimals(item.published), 0)
+    got = item.got
+    if test.ours.count > 1:
+        got += f" ± {fixed(test.ours.deviation, decimals)}"
+    return [
+        number.table,
+        number.row,
+        number.column,
+        f"{number.value} ± {number.sd}",
+        got,
+        f"{test.standard_errors:+z.2f}",
+        fixed(test.smallest_seen, decimals, keep_small=True),
+        "" if item.matches else _("DIFFERS"),
+    ]
+
+
+def marks(table: Table, numbers: Sequence[Published], published_cells: list[Cell]) -> list[str]:
+    """Say of each row whether it matches, if it has all the settings of a published one."""
+    words = [""] * len(table.frame)
     for row, cell in enumerate(table.cells):
-        about = [n for n in numbers if n.column in table.frame and n.is_about(cell)]
-        about = about if cell in published_cells else []
-        right = [_compared(n, table.frame[n.column].iloc[row]).matches for n in about]
-        result[row] = "" if not about else "matches" if all(right) else "DIFFERS"
-    return result
+        if cell not in published_cells:
+            continue
+        matches = [
+            _compare_exactly(number, table.value(row, number.column)).matches
+            for number in numbers
+            if number.column in table.frame and number.is_about(cell)
+        ]
+        if matches:
+            words[row] = "matches" if all(matches) else "DIFFERS"
+    return words

@@ -8,11 +8,11 @@ from kkexp.config.experiment import STORED_OPTIONS, Experiment
 from kkexp.config.settings import Settings
 from kkexp.errors import InputError
 from kkexp.reporting.account import account, doubts
-from kkexp.reporting.columns import DEFAULT, parse_column
+from kkexp.reporting.columns import DEFAULT
 from kkexp.reporting.pivot import pivot_table
 from kkexp.reporting.tables import Table, build_tables
+from kkexp.runner.registry import score_named
 from kkexp.runner.results import ExperimentResult
-from kkexp.runner.scores import ON_REQUEST
 
 log = logging.getLogger("kkexp")
 
@@ -37,11 +37,12 @@ def with_options(experiment: Experiment, options: Settings) -> Experiment:
     experiment = replace(experiment, **stored_options)
     _refuse_unused_score(experiment, options)
     tables = {}
+    scores = [score_named(name, experiment) for name in experiment.scores]
     for name, spec in experiment.tables.items():
         columns = [*(spec.columns or DEFAULT), *options.get("columns", ())]
-        score_column = f"{experiment.score}_mean"
-        if experiment.score in ON_REQUEST and score_column not in column_names(columns):
-            columns.append(score_column)  # so that the runs record it
+        for score in scores:
+            if score.on_request and f"{score.name}_mean" not in column_names(columns):
+                columns.append(f"{score.name}_mean")  # so that the runs record it
         tables[name] = replace(spec, columns=list(dict.fromkeys(columns)))
     return replace(experiment, tables=tables)
 
@@ -65,7 +66,7 @@ def figure_kinds(options: Settings) -> tuple[str, ...]:
 
 def column_names(columns: Iterable[str]) -> list[str]:
     """Return the names of columns that are written `name` or `name:decimals`."""
-    return [parse_column(column)[0] for column in columns]
+    return [column.partition(":")[0] for column in columns]
 
 
 def warn_of_blank_columns(tables: Mapping[str, Table], options: Settings) -> None:

@@ -1,42 +1,102 @@
-"""Which of several samples of a score are as good as the best."""
+"""Welch's t-test and Holm's correction, for published means and for the rows of a pivot."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from kkexp.core.arrays import Floats
 
-LEVEL = 0.05
-ROUNDING = 1e-12
-"""Scores that differ by less than this share of their size are equal."""
+FLOAT_NOISE = 1e-12
+"""Scores that differ by less than this share of their size are equal: only rounding parts them."""
+
+ROW_LEVEL = 0.05
+"""The chance that a row of equally good methods has one that is called worse."""
 
 
-def _p_value(best: Floats, other: Floats, noise: float) -> float:
-    """Return Welch's two-sided p. Where neither varies, a difference is no matter of chance."""
-    from scipy.stats import ttest_ind_from_stats
+@dataclass(frozen=True)
+class Summary:
+    """The mean and the sample standard deviation of some values. One value's deviation is NaN."""
 
-    if max(np.ptp(best), np.ptp(other)) <= noise:
-        return 0.0
-    moments = [value for one in (best, other) for value in (one.mean(), one.std(ddof=1), len(one))]
-    return float(ttest_ind_from_stats(*moments, equal_var=False).pvalue)
+    mean: float
+    deviation: float
+    count: int
+
+    @classmethod
+    def of(cls, values: Floats) -> "Summary":
+        """Sum up at least one value."""
+        if len(values) == 1:
+            return cls(float(values[0]), math.nan, 1)
+        shifted = values - values[0]  # so that equal values give exactly 0
+        return cls(float(values.mean()), float(shifted.std(ddof=1)), len(values))
+
+    @property
+    def varies(self) -> bool:
+        """Whether there are several values, and they differ."""
+        return self.deviation > FLOAT_NOISE * abs(self.mean)
+
+
+@dataclass(frozen=True)
+class WelchTest:
+    """The two-sided test of a difference between two means (Welch, 1947)."""
+
+    standard_error: float
+    degrees_of_freedom: float
+
+    def p_value(self, difference: float) -> float:
+        """Return the chance of so large a difference, if the true means are equal."""
+        from scipy.special import stdtr  # scipy.stats takes far longer to import
+
+        return float(2 * stdtr(self.degrees_of_freedom, -abs(difference) / self.standard_error))
+
+    def least_significant(self, level: float) -> float:
+        """Return the difference whose p-value is `level`."""
+        from scipy.special import stdtrit
+
+        return float(-stdtrit(self.degrees_of_freedom, level / 2) * self.standard_error)
+
+
+def welch_test(first: Summary, second: Summary) -> WelchTest | None:
+    """Return the test of two means, or None if neither side varies, so that chance plays no part.
+
+    Equal values count as one exact value, which makes this the one-sample t-test of the other
+    side. A single run is not exact: it is taken to vary as much as the other side's runs.
+    """
+    varying = [side for side in (first, second) if side.varies]
+    if not varying:
+        return None
+    if min(first.count, second.count) == 1:
+        (several,) = varying
+        return WelchTest(several.deviation * math.sqrt(1 + 1 / several.count), several.count - 1)
+    variances = np.array([side.deviation**2 / side.count for side in varying])
+    degrees = np.array([side.count - 1 for side in varying])
+    shares = variances / variances.sum()
+    return WelchTest(math.sqrt(variances.sum()), float(1 / np.sum(shares**2 / degrees)))
+
+
+def holm(p_values: Sequence[float], level: float, family_size: int) -> list[bool]:
+    """Say which tests reject, with a chance of at most `level` that any does so falsely.
+
+    This is Holm's (1979) correction. The family may have more tests than were made.
+    """
+    rejects = [False] * len(p_values)
+    for rank, test in enumerate(np.argsort(p_values)):
+        if rank == family_size or p_values[test] > level / (family_size - rank):
+            break
+        rejects[test] = True
+    return rejects
 
 
 def among_best(samples: Sequence[Floats]) -> list[bool]:
-    """Say of each sample whether its mean is the highest, or not significantly under it.
-
-    Each is tested against the best, with Holm's correction. A single value allows no test, and then
-    only a tie counts.
-    """
-    means = np.array([one.mean() for one in samples])
-    first, noise = int(means.argmax()), ROUNDING * np.abs(means).max()
-    marked = (means >= means[first] - noise).tolist()
-    p_values = {
-        place: 1.0 if marked[place] else _p_value(samples[first], one, noise)
-        for place, one in enumerate(samples)
-        if place != first and min(len(one), len(samples[first])) > 1
-    }
-    rejecting = True
-    for rank, place in enumerate(sorted(p_values, key=p_values.__getitem__)):
-        rejecting = rejecting and p_values[place] <= LEVEL / (len(p_values) - rank)
-        marked[place] = not rejecting
-    return list(marked)
+    """Say of each sample whether its mean is the highest, or not significantly under it."""
+    summaries = [Summary.of(values) for values in samples]
+    best = max(summaries, key=lambda summary: summary.mean)
+    p_values = []
+    for summary in summaries:
+        test = welch_test(best, summary)
+        if math.isclose(summary.mean, best.mean, rel_tol=FLOAT_NOISE):
+            p_values.append(1.0)
+        else:
+            p_values.append(test.p_value(best.mean - summary.mean) if test else 0.0)
+    return [not rejects for rejects in holm(p_values, ROW_LEVEL, len(samples) - 1)]

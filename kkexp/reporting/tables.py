@@ -1,28 +1,35 @@
-"""An experiment's tables: a row for each cell, with a legend."""
+"""An experiment's tables: a row for each cell, with its swept settings and then its statistics."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from kkexp.config.experiment import Experiment, TableSpec
 from kkexp.config.settings import SETTINGS, kind_of
-from kkexp.reporting.columns import COLUMNS, DEFAULT, PROOF, Groups, parse_column
+from kkexp.core.arrays import Floats
+from kkexp.reporting.columns import (
+    COLUMNS,
+    DEFAULT,
+    PROOF,
+    TableColumn,
+    columns_of,
+    parse_column,
+    scores_behind,
+)
 from kkexp.reporting.grid import Grid
-from kkexp.reporting.language import N_, _, listed
+from kkexp.reporting.groups import Groups
+from kkexp.reporting.language import _
+from kkexp.reporting.legend import CACHED_TIME, WALL_TIME, best_run_title, failure_notes, legend
+from kkexp.reporting.names import DisplayNames
 from kkexp.reporting.proofs import optimum, proof_notes
 from kkexp.runner.cells import Cell
 from kkexp.runner.results import CellResult, ExperimentResult, typed_column
-from kkexp.runner.scores import ON_REQUEST, SILHOUETTE_SAMPLE
 
-INCOMPARABLE = N_(
-    "Objectives of different kernels or bandwidths cannot be compared with each other."
-)
-VERDICTS = (
-    N_("solved: the best run succeeded."),
-    N_("objective: a wrong partition scores as low as the truth or lower, so no search can help."),
-    N_("search: the best run scores above the truth; the objective may still be at fault too."),
-)
+TIME_CACHED = "time_cached"
+"""The column that marks the times from the cache. A table has it only if there are any."""
 
 
 @dataclass(frozen=True)
@@ -37,113 +44,138 @@ class Table:
     headings: dict[str, str] = field(default_factory=dict)
     layout: Grid | None = None  # if a person sees it otherwise than as its frame
     translated: tuple[str, ...] = ()  # further columns whose values are words of kkexp's own
+    row_names: dict[str, list[str]] = field(default_factory=dict)  # shown for a setting's values
+    groups: Groups | None = None  # the rows' runs, which also give the columns that it lacks
+    columns: Mapping[str, TableColumn] = field(default_factory=lambda: COLUMNS)  # all it can have
+
+    def can_give(self, name: str) -> bool:
+        """Say whether the table has a column, or its runs have what that column is made from."""
+        if name in self.frame:
+            return True
+        if self.groups is None or name not in self.columns:
+            return False
+        score = self.columns[name].score
+        return score is None or score.name in self.groups.runs
+
+    def value(self, row: int, name: str) -> Any:
+        """Return a row's value in a column that the table can give."""
+        if name in self.frame or self.groups is None:
+            return self.frame[name].iloc[row]
+        return self.columns[name].compute(self.groups).iloc[row]
+
+    def run_values(self, row: int, score: str) -> Floats:
+        """Return the score of each of a row's runs that has it."""
+        if self.groups is None or score not in self.groups.runs:
+            return np.zeros(0)
+        runs = self.groups.by_cell.get_group(self.groups.cells[row])
+        return np.asarray(runs[score].dropna(), float)
 
     def repeatable(self) -> "Table":
-        """Leave out what differs from one run or one machine to the next."""
-        varying = [name for name in self.decimals if not COLUMNS[name].repeats]
-        return replace(self, frame=self.frame.drop(columns=varying))
+        """Leave out the columns that differ from one run or one machine to the next."""
+        varying = [name for name in self.decimals if not self.columns[name].repeats]
+        frame = self.frame.drop(columns=[*varying, TIME_CACHED], errors="ignore")
+        notes = [note for note in self.notes if note not in (_(WALL_TIME), _(CACHED_TIME))]
+        return replace(self, frame=frame, notes=notes)
 
 
 def wanted_scores(experiment: Experiment) -> tuple[str, ...]:
-    """Check the tables' columns, and return the costly scores that they ask for."""
-    specs = experiment.tables.values()
-    for key in (key for spec in specs for key in spec.by):
-        kind_of(key, SETTINGS)
-    asked = {COLUMNS[parse_column(text)[0]].score for spec in specs for text in spec.columns}
-    return tuple(score for score in ON_REQUEST if score in asked)
+    """Check the tables' columns, and return the scores that the runs must record on request."""
+    columns = COLUMNS if experiment.cluster else columns_of(experiment)
+    names = []
+    for spec in experiment.tables.values():
+        for key in spec.by:
+            kind_of(key, SETTINGS)
+        names += [parse_column(text, columns)[0] for text in spec.columns]
+    return scores_behind(names, columns)
 
 
 def build_tables(result: ExperimentResult, specs: dict[str, TableSpec]) -> dict[str, Table]:
     """Return each of the tables that has a finished cell."""
     tables = {}
     for name, spec in specs.items():
-        rows = [i for i, one in enumerate(result.finished) if spec.case in (None, *one.cell.cases)]
-        if rows:
-            tables[name] = _table(name, spec, result, rows)
+        numbers = [number for number, done in enumerate(result.finished) if _is_in(spec, done)]
+        if numbers:
+            tables[name] = _table(name, spec, result, numbers)
     return tables
 
 
-def _table(name: str, spec: TableSpec, result: ExperimentResult, rows: list[int]) -> Table:
-    finished = [result.finished[row] for row in rows]
-    cells = [done.cell for done in finished]
-    groups = Groups.of(result, rows)
-    planned = [one.cell.settings for one in result.cells if spec.case in (None, *one.cell.cases)]
-    keys = list(dict.fromkeys([*result.experiment.keys(planned), *spec.by])) or ["algorithm"]
-    keys += ["n_landmarks"] if any(cell.settings.get("n_landmarks") for cell in cells) else []
-    decimals = dict(map(parse_column, spec.columns or DEFAULT))
-    extra = (
-        ["blocks", "block_success_rate"] if any(c.settings.get("best_of") for c in cells) else []
-    )
-    extra += [] if all(done.n_classes for done in finished) else ["objective_found"]
-    extra += PROOF if result.experiment.prove else ()
-    extra += ["bound"] * any(done.proof.get("bound", "full") != "full" for done in finished)
-    decimals |= {column: COLUMNS[column].decimals for column in extra if column not in decimals}
+def _is_in(spec: TableSpec, done: CellResult) -> bool:
+    return spec.case is None or spec.case in done.cell.cases
 
-    columns = {key: typed_column([cell.settings.get(key) for cell in cells]) for key in keys}
-    if any(chosen := [done.runs[0].get("h_chosen") for done in finished]):
-        columns["h_chosen"] = typed_column(chosen)
-    columns |= {c: COLUMNS[c].compute(groups).reset_index(drop=True) for c in decimals}
-    frame = pd.DataFrame(columns)
-    headings = {column: COLUMNS[column].title for column in decimals}
-    seeds = {len(cell.seeds) for cell in cells}
-    headings["ari_selected"] = _("best of {n}", n=min(seeds)) if len(seeds) == 1 else _("best run")
-    shown = {column for column in decimals if frame[column].notna().any()}
-    notes = list(_notes(shown, finished, headings["ari_selected"]))
-    if result.experiment.prove:
+
+def _table(name: str, spec: TableSpec, result: ExperimentResult, numbers: list[int]) -> Table:
+    """Return the table of the finished cells that have these numbers."""
+    experiment = result.experiment
+    finished = [result.finished[number] for number in numbers]
+    planned = [done for done in result.cells if _is_in(spec, done)]
+    keys = _row_keys(experiment, spec, planned)
+    columns = columns_of(experiment)
+    decimals = dict(parse_column(text, columns) for text in spec.columns or DEFAULT)
+    for column in _implied_columns(experiment, finished):
+        decimals.setdefault(column, columns[column].decimals)
+
+    groups = Groups.of(result, numbers)
+    frame = _frame(finished, keys, {column: columns[column] for column in decimals}, groups)
+    headings = {column: columns[column].title for column in decimals}
+    headings |= {"ari_selected": best_run_title(finished), TIME_CACHED: _("cached")}
+
+    shown = {column: columns[column] for column in decimals if frame[column].notna().any()}
+    notes = list(legend(shown, finished, keys))
+    if experiment.prove:
         notes = [*optimum(finished, keys), *notes, *proof_notes(finished)]
-    if len(planned) > len(cells):
-        notes.append(
-            _(
-                "{n} of {all} cells failed and are left out.",
-                n=len(planned) - len(cells),
-                all=len(planned),
-            )
-        )
-    return Table(name, frame, notes, cells, decimals, headings)
+    notes += failure_notes(len(finished), len(planned))
+
+    cells = [done.cell for done in finished]
+    row_names = DisplayNames(result).of_rows(cells, keys)
+    return Table(
+        name,
+        frame,
+        notes,
+        cells,
+        decimals,
+        headings,
+        row_names=row_names,
+        groups=groups,
+        columns=columns,
+    )
 
 
-def _notes(shown: set[str], finished: list[CellResult], best: str) -> Iterable[str]:
-    settings = [done.cell.settings for done in finished]
-    if "ari_selected" in shown:
-        yield _("{best}: the ARI of the run with the least objective.", best=best)
-    if shown & {
-        "successes",
-        "success_rate",
-        "verdict",
-        "cause",
-        "block_success_rate",
-        "restarts_99",
-    }:
-        pairs = dict.fromkeys((cell["success_ari"], cell["dataset"]) for cell in settings)
-        bars = [_("{bar} on {data}", bar=bar, data=data) for bar, data in pairs]
-        yield _("Success: ARI above {bars}.", bars=listed(bars, len(bars)))
-    if shown & {"rate_low", "rate_high"}:
-        yield _("95% from, to: Wilson's interval for the success rate.")
-    if "restarts_99" in shown:
-        yield _("restarts: the runs needed for a 99% chance of at least one success.")
-    if "block_success_rate" in shown:
-        sizes = _(" or ").join(
-            map(str, sorted({c["best_of"] for c in settings if c.get("best_of")}))
-        )
-        yield _("block rate: the share of blocks of {n} seeds whose best run succeeds.", n=sizes)
-    if "verdict" in shown:
-        yield from map(_, VERDICTS)
-    spaces = {tuple(map(cell.get, ("kernel", "cut", "gamma", "degree"))) for cell in settings}
-    if any(name.startswith("objective") for name in shown) and len(spaces) > 1:
-        yield _(INCOMPARABLE)
-    if any(cell.get("n_landmarks") for cell in settings):
-        yield _("Rows with n_landmarks use the Nyström approximation, not the exact kernel.")
-    if samples := {d.n_points for d in finished if d.n_points == d.cell.settings.get("sample")}:
-        sizes = _(" or ").join(f"{n:,}" for n in sorted(samples))
-        yield _("The runs use a sample of {n} points.", n=sizes)
-    elif most := max(d.cell.settings.get("sample") or 0 for d in finished) * (
-        not finished[0].n_points
-    ):
-        yield _("The runs use a sample of at most {n:,} points.", n=most)
-    if any("h_chosen" in done.runs[0] for done in finished):
-        yield _("h_chosen: the bandwidth that h=auto chose, without the true labels.")
-    large = any(not 0 < done.n_points <= SILHOUETTE_SAMPLE for done in finished)
-    if large and any(name.startswith("silhouette") for name in shown):
-        yield _(
-            "Silhouettes use a sample of {n:,} points where there are more.", n=SILHOUETTE_SAMPLE
-        )
+def _row_keys(experiment: Experiment, spec: TableSpec, cells: Sequence[CellResult]) -> list[str]:
+    """Return the settings that name the rows."""
+    settings = [done.cell.settings for done in cells]
+    keys = [*experiment.keys(settings), *spec.by] or ["algorithm"]
+    if any(done.cell.settings.get("n_landmarks") for done in cells if not done.error):
+        keys.append("n_landmarks")
+    return list(dict.fromkeys(keys))
+
+
+def _implied_columns(experiment: Experiment, cells: Sequence[CellResult]) -> list[str]:
+    """Return the columns that the settings or the data call for, though the table names none."""
+    names = []
+    if any(done.cell.settings.get("best_of") for done in cells):
+        names += ["blocks", "block_success_rate"]
+    if not all(done.n_classes for done in cells):
+        names.append("objective_found")
+    if experiment.prove:
+        names += PROOF
+    if any(done.proof.get("bound", "full") != "full" for done in cells):
+        names.append("bound")
+    return names
+
+
+def _frame(
+    cells: Sequence[CellResult],
+    keys: Sequence[str],
+    columns: Mapping[str, TableColumn],
+    groups: Groups,
+) -> pd.DataFrame:
+    values = {key: typed_column([done.cell.settings.get(key) for done in cells]) for key in keys}
+    chosen_bandwidths = [done.runs[0].get("h_chosen") for done in cells]
+    if any(chosen_bandwidths):
+        values["h_chosen"] = typed_column(chosen_bandwidths)
+    for name, column in columns.items():
+        values[name] = column.compute(groups).reset_index(drop=True)
+    from_cache = [done.from_cache for done in cells]
+    if any(from_cache) and any(column.is_of("time") for column in columns.values()):
+        values[TIME_CACHED] = typed_column(from_cache)
+    return pd.DataFrame(values)

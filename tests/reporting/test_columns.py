@@ -4,7 +4,7 @@ import sklearn.metrics
 from scipy.stats import binomtest
 
 import kkexp
-from kkexp.reporting.columns import restarts_for_99, verdict
+from kkexp.reporting.groups import restarts_for_99, verdict
 
 
 @pytest.mark.parametrize(

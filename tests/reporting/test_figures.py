@@ -6,13 +6,14 @@ import pytest
 import kkexp
 from kkexp.config.configs import Configs
 from kkexp.config.overrides import parse
-from kkexp.flows import job, present
+from kkexp.flows import experiments, products
 from kkexp.reporting.figures import KINDS
 
 
 def draw(experiment, *words):
-    (plan,) = job.plan(Configs(), [str(experiment)], parse(words))
-    return {one.name: one.draw() for one in present.drawings(plan, job.compute(plan, {}))}
+    (plan,) = products.plan(Configs(), [str(experiment)], parse(words))
+    result = experiments.compute(plan, {})
+    return {drawing.name: drawing.draw() for drawing in experiments.drawings(result, lambda: plan)}
 
 
 def test_figures_true_writes_png_and_pdf(kk):

@@ -15,6 +15,7 @@ from kkexp.config.configs import Configs
 from kkexp.reporting import claims, pages
 from kkexp.reporting.figures import style
 from kkexp.reporting.language import LOCALE
+from kkexp.runner.scores import SCORES
 
 PACKAGE = Path(kkexp.__file__).parent
 
@@ -32,6 +33,7 @@ def messages():
     yield from (
         Configs().read(file)["description"] for file in Configs().files("experiment").values()
     )
+    yield from (score.title for score in SCORES.values())
     for claim in Configs().read(claims.CLAIMS)["claims"]:
         yield from (claim[key] for key in ("source", "claim", "condition", "evidence"))
 

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kkexp.config.settings import show
-from kkexp.reporting.columns import SCORES
 from kkexp.reporting.figures.style import COLOURS, legible, look, panels, wrapped
 from kkexp.reporting.figures.view import View
 from kkexp.reporting.language import N_, _
+from kkexp.runner.scores import SCORES
 
 AXIS_NAMES = {"h": N_("bandwidth h"), "k": N_("clusters k")}
 
@@ -71,7 +71,7 @@ def _legend(figure: Figure, axes: Axes) -> None:
 def success(view: View) -> Figure:
     """Draw the success rate against the swept setting."""
     figure, (axes,) = panels(1, 5, 3.3)
-    rate, low, high = view.groups.rate, view.groups.wilson(-1), view.groups.wilson(1)
+    rate, (low, high) = view.groups.rate, view.groups.rate_interval
     for cells, places, style in _series(view, axes, _swept(view)):
         bars = np.abs([(rate - low)[cells], (high - rate)[cells]])
         axes.errorbar(places, rate[cells], bars, capsize=3, linewidth=1.2, **style)
@@ -138,7 +138,7 @@ def choose_k(view: View) -> Figure:
     for axes, score in zip(all_axes, scores, strict=True):
         for cells, places, style in _series(view, axes, "k"):
             axes.plot(places, view.groups.selected[score][cells], **style)
-        axes.set_ylabel(_(SCORES[score][0]))
+        axes.set_ylabel(_(SCORES[score].title))
     _legend(figure, all_axes[0])
     return figure
 

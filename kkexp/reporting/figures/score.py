@@ -4,13 +4,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from kkexp.config.settings import show
-from kkexp.reporting.columns import SCORES
 from kkexp.reporting.figures.charts import lay_out
 from kkexp.reporting.figures.style import legible, look, panels, wrapped
 from kkexp.reporting.figures.view import View
 from kkexp.reporting.language import _
 from kkexp.reporting.samples import Sample, label, samples
 from kkexp.runner.results import ExperimentResult
+from kkexp.runner.scores import SCORES
 
 PANELS = ("dataset", "dataset.path")
 
@@ -59,7 +59,7 @@ def score(view: View) -> Figure:
             )
         axes.set(
             title=wrapped(legible(panel, f"dataset {number}")),
-            ylabel=_(SCORES[experiment.score or "ari"][0]),
+            ylabel=_(SCORES[experiment.score or "ari"].title),
         )
     if any(methods):
         names = [wrapped(legible(name, f"method {i}"), 40) for i, name in enumerate(handles, 1)]

@@ -1,0 +1,69 @@
+"""What tables and figures call the values of settings. A CSV file keeps the values themselves."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from kkexp.config.settings import Settings, show
+from kkexp.runner.cells import Cell
+from kkexp.runner.results import ExperimentResult
+
+PATH = "dataset.path"
+SELF_EXPLANATORY = ("dataset", "algorithm", "kernel", "solver", "init")
+"""The settings whose values need no `key=` before them."""
+
+
+class DisplayNames:
+    """A value is called by the config's display name, and a data file by its name."""
+
+    def __init__(self, result: ExperimentResult) -> None:
+        self._experiment = result.experiment
+        settings = [done.cell.settings for done in result.cells]
+        self._files = _file_names({str(cell[PATH]) for cell in settings if PATH in cell})
+
+    def of_value(self, key: str, value: Any) -> str:
+        """Name a value, for a place where a heading names its setting."""
+        display_name = self._experiment.display_name(key, value)
+        if display_name:
+            return display_name
+        return self._files[str(value)] if key == PATH else show(value)
+
+    def of_setting(self, key: str, value: Any) -> str:
+        """Name a value that stands alone: `refined`, but `h=0.5`."""
+        name = self.of_value(key, value)
+        is_word_of_a_function = "." in key and isinstance(value, str)
+        if key in SELF_EXPLANATORY or is_word_of_a_function or name != show(value):
+            return name
+        return f"{key}={name}"
+
+    def of_settings(self, settings: Settings) -> str:
+        """Name several values that stand alone."""
+        return ", ".join(self.of_setting(key, value) for key, value in settings.items())
+
+    def of_data(self, settings: Settings) -> str:
+        """Name the data of a cell. Every file that the command line gives is dataset=file."""
+        is_named = self._experiment.display_name("dataset", settings["dataset"])
+        if settings["dataset"] == "file" and PATH in settings and not is_named:
+            return self.of_value(PATH, settings[PATH])
+        return self.of_value("dataset", settings["dataset"])
+
+    def of_rows(self, cells: Sequence[Cell], keys: Sequence[str]) -> dict[str, list[str]]:
+        """Name each cell's value, for those of the `keys` that are paths or have display names."""
+        names = {}
+        for key in keys:
+            if key == PATH or key in self._experiment.display_names:
+                values = [cell.settings.get(key) for cell in cells]
+                names[key] = ["" if v is None else self.of_value(key, v) for v in values]
+        return names
+
+
+def _file_names(paths: Collection[str]) -> dict[str, str]:
+    """Name each file by its stem, or else by as much of its path as tells it from the others."""
+    names = {path: PurePath(path).stem for path in paths}
+    for length in range(1, 1 + max((len(PurePath(path).parts) for path in paths), default=0)):
+        counts = Counter(names.values())
+        for path in paths:
+            if counts[names[path]] > 1:
+                names[path] = "/".join(PurePath(path).parts[-length:])
+    return names
