@@ -1,4 +1,7 @@
-"""The reader's facts as sentences. A code stays here for as long as stored folders may hold it."""
+"""Sentences about how a table was read, made from the facts that `Reading.facts` returns.
+
+The tables here are keyed by the facts' codes. Never remove one: stored folders may have it.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,7 +18,7 @@ FORMS = {
     "mat": N_("MATLAB file"),
     "parquet": N_("Parquet file"),
 }
-TRAITS = {
+FORM_DETAILS = {
     "guessed": N_("a guess that encoding= overrules"),
     "ragged": N_("a run of tabs or spaces counts as one tab"),
     "no_header": N_("no header"),
@@ -31,10 +34,12 @@ COLUMNS = {
     "id": N_("Left out column '{column}': an ID."),
     "counter": N_("Left out column '{column}': a row number or an ID."),
     "constant": N_("Left out column '{column}': the same in every row."),
-    "not_named": N_("Left out column '{column}': not in features=."),
-    "excluded": N_("Left out column '{column}': in exclude=."),
-    "described": N_("Column '{column}' describes the clusters, and does not shape them."),
-    "not_needed": N_("Left out column '{column}': the model does not use it."),
+}
+COLUMN_LISTS = {
+    "not_named": N_("Left out, since not in features=: {columns}."),
+    "excluded": N_("Left out by exclude=: {columns}."),
+    "not_needed": N_("Left out, since the model does not use them: {columns}."),
+    "described": N_("These describe the clusters, and do not shape them: {columns}."),
 }
 ROWS = {
     "blank": N_("Left out {lines}: blank."),
@@ -109,8 +114,8 @@ DOUBTS = {
         "counted from the left, are still the features."
     ),
     "distances": N_(
-        "it looks like a table of distances. Each row is taken as a point, and its distances as "
-        "its features."
+        "it looks like a table of distances or similarities. Each row is taken as a point, and "
+        "those numbers as its features."
     ),
     "hidden_rows": N_("the workbook hides {lines}. Hidden rows are used like any other."),
     "hidden_columns": N_("the workbook hides the columns {columns}. They are read like any other."),
@@ -120,7 +125,6 @@ DOUBTS = {
     ),
 }
 SEPARATORS = (N_("comma"), N_("semicolon"), N_("tab"), N_("pipe"), N_("space"))
-
 
 MOST_COLUMNS_LISTED = 100
 """The account is where a user looks a column up, so its lists are long."""
@@ -133,8 +137,7 @@ def account(facts: Fact) -> list[str]:
         sentences.append(_conversion(name, conversion))
     if facts["label"]:
         sentences.append(_("True labels, for scoring only: {column}.", column=facts["label"]))
-    for name, why in facts["columns_left_out"].items():
-        sentences.append(_(COLUMNS[why["code"]], column=name, **why))
+    sentences += _other_columns(facts)
     for reason, lines in facts["rows_left_out"].items():
         sentences.append(_(ROWS[reason], lines=_lines(lines), **facts["form"]))
     counts = [_("{n:,} in '{column}'", n=n, column=name) for name, n in facts["gaps"].items()]
@@ -161,7 +164,7 @@ def _source(facts: Fact) -> str:
     if form.get("sep") in SEPARATORS:
         form["sep"] = _(form["sep"])
     how = [_(FORMS[form["kind"]], **form)]
-    how += [_(words) for trait, words in TRAITS.items() if form.get(trait)]
+    how += [_(words) for key, words in FORM_DETAILS.items() if form.get(key)]
     return _("Read {rows} from {file} ({how}).", rows=rows, file=facts["file"], how=listed(how))
 
 
@@ -171,13 +174,36 @@ def _features(facts: Fact) -> list[str]:
         n_columns = len(kinds) or form["n_columns"]  # those of a sparse matrix are not listed
         names = listed(form["variables"])
         return [_("Features: {n:,} columns of {variables}.", n=n_columns, variables=names)]
-    sentences = [_("Features: {columns}.", columns=listed(kinds, MOST_COLUMNS_LISTED))]
+    numeric = [name for name, kind in kinds.items() if kind == "number"]
     texts = [name for name, kind in kinds.items() if kind == "text"]
-    if texts:
-        names = listed(texts, MOST_COLUMNS_LISTED)
-        sentences.append(_("Text features, each weighing as one column: {columns}.", columns=names))
+    if not texts:
+        return [_("Features: {columns}.", columns=listed(numeric, MOST_COLUMNS_LISTED))]
+
+    sentences = []
+    if numeric:
+        names = listed(numeric, MOST_COLUMNS_LISTED)
+        sentences.append(_("Numeric features: {columns}.", columns=names))
+    names = listed(texts, MOST_COLUMNS_LISTED)
+    sentences.append(_("Text features, each weighing as one column: {columns}.", columns=names))
     if facts.get("categories_are_features"):
         sentences.append(_("They are features because they far outnumber the numeric columns."))
+    return sentences
+
+
+def _other_columns(facts: Fact) -> list[str]:
+    """Say what became of the columns that are not features. Each is named once."""
+    sentences = []
+    names_by_code: dict[str, list[str]] = {code: [] for code in COLUMN_LISTS}
+    for name, reason in facts["columns_left_out"].items():
+        if name in facts.get("described", {}):
+            names_by_code["described"].append(name)
+        elif reason["code"] in COLUMN_LISTS:
+            names_by_code[reason["code"]].append(name)
+        else:
+            sentences.append(_(COLUMNS[reason["code"]], column=name, **reason))
+    for code, names in names_by_code.items():
+        if names:
+            sentences.append(_(COLUMN_LISTS[code], columns=listed(names, MOST_COLUMNS_LISTED)))
     return sentences
 
 

@@ -268,3 +268,17 @@ def test_two_spellings_in_a_text_feature_are_doubted(write):
     reading = read_table(column_file(write, ["Yes", "no\0", "yes", "no"]), features=["c"])
     assert reading.values["c"].tolist() == ["Yes", "no", "yes", "no"]
     assert "'Yes' and 'yes'" in doubts(reading.facts())[0]
+
+
+def test_the_account_names_each_column_once(write):
+    rows = [f"{i}.5,{i * i},{i % 4}.25,{'yn'[i % 2]},{'uvw'[i % 3]},{i % 5}" for i in range(12)]
+    path = write("t.csv", "\n".join(["age,fee,tax,paid,site,year", *rows]))
+    reading = read_table(path, features=["age", "paid"], describe=["fee"])
+    assert account(reading.facts())[1:] == [
+        "Numeric features: age.",
+        "Text features, each weighing as one column: paid.",
+        "Left out, since not in features=: tax, year.",
+        "These describe the clusters, and do not shape them: fee, site.",
+    ]
+    in_experiment = account(file(str(path)).reading.facts())
+    assert "Left out column 'site': text, such as 'u'." in in_experiment

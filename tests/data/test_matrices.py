@@ -43,7 +43,6 @@ def test_features_names_variables(save):
         file(path)
     data = file(path, features=["B", "v"])
     assert (data.features, data.X[:, 2].tolist()) == (("B_1", "B_2", "v"), Y.tolist())
-    assert file(path, recorded=data.reading.facts()).digest == data.digest
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,11 @@ def test_recorded_columns_overrule_the_present_rules(write):
         assert list(again.columns.items()) == [("day", "text"), ("x", "number")]
         assert (list(again.described), again.label, list(again.rows)) == (["fee", "ok"], None, [])
         facts = stored(again)
-    assert file(str(path), recorded=facts).features[-2:] == ("day=2024-01-04", "x")
+
+
+def test_an_experiment_of_an_earlier_release_keeps_its_rows(write):
+    path = str(write("t.txt", "6 2\n" + "".join(f"{i}.5 {i * i}\n" for i in range(6))))
+    assert (len(file(path, version=1).X), len(file(path).X)) == (7, 6)
 
 
 def test_a_new_column_is_left_out_and_a_lost_one_is_named(write):

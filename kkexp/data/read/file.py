@@ -11,7 +11,7 @@ from kkexp.data.read.categories import classes_of
 from kkexp.data.read.columns import ColumnChooser, Purpose
 from kkexp.data.read.experiment import dataset_of, matrix_dataset
 from kkexp.data.read.identifiers import Identifiers
-from kkexp.data.read.reading import Fact, Reading
+from kkexp.data.read.reading import VERSION, Fact, Reading, version_of
 from kkexp.data.read.recorded import model_columns, recorded_columns
 from kkexp.data.read.source import Expected, FormOptions, Source, checked_path, errors_named, opened
 from kkexp.data.read.table import Names, RawTable, name_list
@@ -44,19 +44,22 @@ def read_table(
     missing: str = "error",
     purpose: Purpose = "cluster",
     recorded: Fact | None = None,
+    version: int = VERSION,
     keep_original: bool = False,
     **options: Any,
 ) -> Reading:
     """Read a table for clustering. Under missing="impute", missing values stay NaN.
 
     `recorded` is an earlier reading's facts. It settles every column, in place of `label`,
-    `features`, `exclude`, `describe` and the rules. `keep_original` fills `Reading.original`.
-    `options` are those of `FormOptions`.
+    `features`, `exclude`, `describe`, `version` and the rules. `keep_original` fills
+    `Reading.original`. `options` are those of `FormOptions`.
     """
     if missing not in MISSING:
         raise unknown("missing=", missing, MISSING)
     label = None if label is None else str(label)
-    expected = Expected(recorded, features=name_list(features), label=label)
+    if recorded:
+        version = version_of(recorded)
+    expected = Expected(recorded, features=name_list(features), label=label, version=version)
     with opened(source, FormOptions(**options), expected) as (table, reading):
         if len(table.lines) < 2:
             raise InputError("it has under two rows of data. Clustering needs at least two.")
@@ -99,7 +102,10 @@ def read_rows(
     `recorded` is the facts of the table that the model was fitted on, and `categories` the values
     that it knows for each text feature.
     """
-    with opened(source, FormOptions(**options), Expected(recorded, columns)) as (table, reading):
+    expected = Expected(recorded, columns)
+    if recorded and recorded["form"]["kind"] == "workbook":
+        expected.version = version_of(recorded)  # its column names and numbers depended on that
+    with opened(source, FormOptions(**options), expected) as (table, reading):
         converter = Converter(table, reading)
         values = model_columns(converter, columns, recorded, categories or {})
         if not table.lines:
@@ -130,12 +136,12 @@ def file(
     encoding: str | None = None,
     sheet: str | None = None,
     square: bool = False,
-    recorded: Fact | None = None,
+    version: int = VERSION,
 ) -> Dataset:
     """Read a text table, ARFF, xlsx, Parquet, or the arrays of a .npy, .npz or .mat file.
 
-    With `square`, the file is a kernel matrix, and every numeric column is kept. `recorded` is as
-    in `read_table`.
+    With `square`, the file is a kernel matrix, and every numeric column is kept. Give `version=1`
+    for an experiment that was stored in format 1 or 2: see `reading.VERSION`.
     """
     if not path:
         raise InputError("dataset=file needs the file. Give it as dataset.path=FILE.")
@@ -145,8 +151,6 @@ def file(
         data = None
         if matrices.has_variables(checked):
             options.allow()
-            if recorded:
-                features, label = recorded["form"].get("variables"), recorded["label"]
             data = matrix_dataset(checked, name_list(features), label, name_list(exclude), missing)
     if data is None:
         reading = read_table(
@@ -156,9 +160,10 @@ def file(
             exclude=exclude,
             missing=missing,
             purpose="kernel_matrix" if square else "experiment",
-            recorded=recorded,
+            version=version,
             **vars(options),
         )
+        reading.described = pd.DataFrame()  # an experiment does not describe its clusters
         data = dataset_of(reading)
     n_rows, n_columns = data.X.shape
     if square and n_rows != n_columns:

@@ -24,9 +24,9 @@ MOST_LINES_LISTED = 12
 """An error names this many lines and counts the rest, to stay one short paragraph."""
 
 
-def version_of(recorded: Fact | None) -> int:
-    """Return the version to read with: that of the recorded facts, or else the present one."""
-    return VERSION if recorded is None else int(recorded.get("version", 1))
+def version_of(recorded: Fact) -> int:
+    """Return the version of the rules by which a table was read."""
+    return int(recorded.get("version", 1))
 
 
 def named_lines(lines: Sequence[int]) -> str:

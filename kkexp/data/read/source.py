@@ -14,7 +14,7 @@ from kkexp.data.read.arff import arff_table, is_arff
 from kkexp.data.read.block import block_table
 from kkexp.data.read.layout import table_of
 from kkexp.data.read.numbers import DECIMAL_MARKS
-from kkexp.data.read.reading import VERSION, Fact, Reading, named_lines, version_of
+from kkexp.data.read.reading import VERSION, Fact, Reading, named_lines
 from kkexp.data.read.sheet import Rows, Sheet, check_size
 from kkexp.data.read.table import RawTable, cell_text
 from kkexp.data.read.text import lines_of, text_sheet
@@ -59,18 +59,12 @@ class Expected:
     model_kinds: Mapping[str, str] = field(default_factory=dict)  # if it has new rows for a model
     features: list[str] = field(default_factory=list)  # as the user named them
     label: str | None = None
+    version: int = VERSION  # of the rules to read it by
 
     @property
     def form(self) -> Fact:
         """The recorded form of this very source. New rows may have any."""
         return self.recorded["form"] if self.recorded and not self.model_kinds else {}
-
-    @property
-    def version(self) -> int:
-        """The version of the reader's rules. See `reading.VERSION`."""
-        if self.model_kinds and self.recorded and self.recorded["form"]["kind"] != "workbook":
-            return VERSION  # only a workbook's names and numbers depended on it
-        return version_of(self.recorded)
 
 
 def rows_of(path: str | Path) -> Rows:
