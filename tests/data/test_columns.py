@@ -57,7 +57,9 @@ def test_two_currencies_stay_text_and_an_experiment_reads_no_amount(write):
     assert file(str(column_file(write, ["$5", "$7", "$9"]))).features == ("n",)
 
 
-@pytest.mark.parametrize("codes", [["301FD", "22AB"], ["17b", "4c"], ["1st", "2nd"], ["5", "A"]])
+@pytest.mark.parametrize(
+    "codes", [["301FD", "22AB"], ["3G", "4G"], ["17b", "4c"], ["1st", "2nd"], ["5", "A"]]
+)
 def test_a_code_gets_no_advice_to_write_numbers(write, codes):
     reading = read_table(column_file(write, [codes[0], *[codes[1]] * 4, codes[0]]))
     assert (list(reading.described), reading.doubts) == (["c"], [])

@@ -239,7 +239,9 @@ def test_an_arff_category_called_na_is_a_value(write):
         (9, 4, "9 4"),
         (9, 3, "9 3 2"),
         (9, 3, "9 2"),
+        (9, 4, "9 2"),
         (9, 2, "9"),
+        (9, 1, "9"),
     ],
 )
 def test_a_first_line_with_the_tables_size_is_no_point(write, sep, n, d, size):
@@ -287,8 +289,71 @@ def test_a_ragged_triangle_is_refused_as_distances(write, sep):
         read_table(write("t.txt", "12\n" + "".join(sep.join(row) + "\n" for row in rows)))
 
 
-def test_a_whole_table_of_distances_is_doubted():
-    assert "table of distances" in doubts(read_table(distances()).facts())[0]
+@pytest.mark.parametrize("other_half", [np.nan, 0])
+def test_a_triangle_is_refused_with_a_hole_or_in_another_order(other_half):
+    half = np.where(np.tri(12), distances(), other_half)
+    with_hole = half.copy()
+    with_hole[9, 3] = other_half
+    for table in (with_hole, np.random.default_rng(0).permutation(half)):
+        with pytest.raises(InputError, match="looks like a table of distances"):
+            read_table(table, missing="impute")
+
+
+@pytest.mark.parametrize("n", [5, 8, 20])
+def test_a_square_table_with_many_zeros_is_no_triangle(n):
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        counts = rng.poisson(rng.uniform(0.3, 2), size=(n, n)) * rng.uniform(1, 2, size=(n, n))
+        assert len(read_table(counts).values) == n
+
+
+def test_a_whole_table_of_distances_or_similarities_is_doubted():
+    blank_diagonal = np.where(np.eye(12), np.nan, distances())
+    for table in (distances(), blank_diagonal, np.exp(-distances())):
+        assert "table of distances" in doubts(read_table(table, missing="impute").facts())[0]
+
+
+def sales(north, south):
+    """Two groups of three rows, whose sums are (7.5, 12) and (16.5, 9), in the given places."""
+    north_rows = "north,1.5,7\nnorth,2.5,1\nnorth,3.5,4"
+    south_rows = "south,4.5,2\nsouth,5.5,6\nsouth,6.5,1"
+    return "\n".join(["region,a,b", north.format(north_rows), south.format(south_rows)])
+
+
+@pytest.mark.parametrize(
+    ("north", "south", "totals"),
+    [
+        ("{}\nnorth Total,7.5,12", "{}\nsouth Total,16.5,9\nGrand Total,24,21", [5, 9, 10]),
+        ("{}\n小计,7.5,", "{}\n小计,16.5,\n,24,21", [5, 9, 10]),
+        ("Subtotal,7.5,12\n{}", "Subtotal,16.5,9\n{}", [2, 6]),
+        ("Total,24,21\n{}", "{}", [2]),
+        ("{}\nTotal,7.5,11", "{}", None),
+    ],
+)
+def test_a_row_called_a_total_is_left_out_where_it_is_one(write, north, south, totals):
+    reading = read_table(write("t.csv", sales(north, south)))
+    assert reading.facts()["rows_left_out"].get("total") == totals
+    assert len(reading.values) == (6 if totals else 7)
+
+
+def test_a_category_called_total_keeps_its_rows():
+    rng = np.random.default_rng(0)
+    damage = rng.choice(["total", "partial"], 200)
+    frame = pd.DataFrame({"damage": damage, "claims": rng.integers(1, 4, 200)})
+    assert len(read_table(frame).values) == 200
+
+
+@pytest.mark.parametrize("row", [3, 25, 29])
+def test_a_table_of_words_keeps_its_rows_wherever_a_number_is(write, row):
+    rows = [[["yes", "no"][i % 2], ["none", "one", "two"][i % 3]] for i in range(30)]
+    rows[row][1] = "3"
+    reading = read_table(write("t.csv", "\n".join(map(",".join, [["car", "children"], *rows]))))
+    assert (list(reading.values), reading.values.to_numpy().tolist()) == (["car", "children"], rows)
+
+
+def test_a_matrix_market_file_is_not_taken_for_three_columns(write):
+    with pytest.raises(InputError, match=r"\.mtx files are not read"):
+        read_table(write("t.mtx", "%%MatrixMarket matrix coordinate\n2 2 2\n1 1 0.5\n2 2 1.5\n"))
 
 
 @pytest.mark.parametrize("header", ["price;share\n", ""])

@@ -145,12 +145,16 @@ def test_a_merged_cell_counts_in_each_of_its_rows(book, saved):
     assert reading.values["b"].tolist() == [20, 20, 3, 7, 8, 2]
 
 
-def test_merged_cells_in_a_title_or_a_header_change_nothing(book, saved):
+@pytest.mark.parametrize("year", [None, 2024])
+def test_merged_cells_in_a_title_or_a_header_change_nothing(book, saved, year):
     page = book.active
     page.insert_rows(2)
     page.insert_rows(1)
     page["A1"], page["B3"] = "Survey", "kg"
-    page.merge_cells("A1:B1")
+    if year:
+        page["B1"] = year
+    else:
+        page.merge_cells("A1:B1")
     page.merge_cells("A2:A3")
     data = file(str(saved()))
     assert (data.features, data.X.tolist()) == (("a", "b"), X)

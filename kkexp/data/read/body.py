@@ -16,6 +16,12 @@ FEWEST_SAMPLE_ROWS = 50
 EVEN_SHARE = 0.8
 """Text without numbers is a table if this share of its rows have one width. Prose does not."""
 
+LONGEST_PREAMBLE = 10
+"""More full rows of words than this are data. Titles and headers are fewer, or shorter."""
+
+MOST_STRAY_NUMBER_ROWS = 3
+"""Under many rows of words, this few rows with numbers are not a table of their own."""
+
 
 def commonest(numbers: Iterable[int]) -> int:
     """Return the commonest number. A tie goes to the later one, since titles come first."""
@@ -47,7 +53,7 @@ class Body:
     model_kinds : for new rows, the kind of each column that the model needs, by folded name.
     """
 
-    def __init__(self, sheet: Sheet, model_kinds: Mapping[str, str]) -> None:
+    def __init__(self, sheet: Sheet, model_kinds: Mapping[str, str], version: int) -> None:
         self.sheet = sheet
         self.model_kinds = {folded(name): kind for name, kind in model_kinds.items()}
         self.header_line = 0
@@ -64,6 +70,8 @@ class Body:
         if with_numbers:
             self._measure(with_numbers)
             self.all_text = self._numbers_are_rare(sample[sample.index(with_numbers[0]) :])
+            if version > 1 and "number" not in model_kinds.values():
+                self.all_text = self.all_text or self._is_words_with_few_numbers(sample)
         if self.all_text:
             self._measure_text(sample)
 
@@ -88,7 +96,13 @@ class Body:
         """Say whether the few numbers are in a title or among text, in many full rows of words."""
         full = [row for row in rows if n_filled(row) >= self.usual_filled and not has_number(row)]
         n_wordy = sum(1 for row in full if self.numbers_and_words(row)[1])
-        return self.usual_filled > 1 and n_wordy > max(10, len(rows) / 2)
+        return self.usual_filled > 1 and n_wordy > max(LONGEST_PREAMBLE, len(rows) / 2)
+
+    def _is_words_with_few_numbers(self, rows: list[list[str]]) -> bool:
+        """Say whether a long table of words has a few numbers, even if only near its end."""
+        wordy = [row for row in rows if not has_number(row)]
+        n_as_full = sum(n_filled(row) >= max(2, self.usual_filled) for row in wordy)
+        return len(rows) - len(wordy) <= MOST_STRAY_NUMBER_ROWS and n_as_full > LONGEST_PREAMBLE
 
     def has_model_names(self, row: list[str]) -> bool:
         """Say whether a row has most of the names that the model needs."""

@@ -76,7 +76,7 @@ def read_table(
 
         values = pd.DataFrame(columns, table.index)
         if purpose != "kernel_matrix":
-            values = rows.without_total(values, reading)
+            values = rows.without_totals(values, table, reading)
             rows.check_not_distances(values, reading)
         reading.values = rows.rows_to_cluster(values, missing, reading)
         _describe_and_label(converter, described)

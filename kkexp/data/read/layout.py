@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from itertools import chain, pairwise, zip_longest
 
+import numpy as np
+
 from kkexp.data.read.body import Body, commonest, has_number
 from kkexp.data.read.header import take_header
 from kkexp.data.read.numbers import is_missing, is_number
@@ -24,7 +26,7 @@ def table_of(
         _refuse_ragged_triangle(sheet)
     if version > 1 and header is None:
         _take_size_line(sheet)
-    body = Body(sheet, model_kinds)
+    body = Body(sheet, model_kinds, version)
     names = take_header(body, header)
     _take_notes_and_totals(body, names)
     for line, row in list(body.rows.items()):
@@ -51,32 +53,17 @@ def _refuse_ragged_triangle(sheet: Sheet) -> None:
     """Refuse half a table of distances before its uneven rows give a less helpful error."""
     rows = [row for row in sheet.rows.values() if any(row)]
     if len(rows) <= max(map(len, rows), default=0) + 3:
-        counts = list(map(n_filled, rows))
+        counts = np.array([n_filled(row) for row in rows], int)
         for n_lines_above in range(3):  # a title and a header
-            refuse_triangle(counts[n_lines_above:])
-
-
-def _is_size(cells: list[str], n_rows: int, width: int) -> bool:
-    """Say whether a row's filled cells give the size of the table below it.
-
-    The optimisation literature's files begin with n, with n and d, or with n, d and k. The d may
-    leave out a column of labels.
-    """
-    if not 1 <= len(cells) <= 3 or not all(cell.isdecimal() for cell in cells):
-        return False
-    if n_rows < FEWEST_ROWS_FOR_PATTERN:
-        return False
-    sizes = [int(cell) for cell in cells[:2]]
-    if len(sizes) == 1:
-        return sizes == [n_rows] and width > 1
-    return sizes in ([n_rows, width], [n_rows, width - 1], [width, n_rows])
+            below = counts[n_lines_above:]
+            refuse_triangle(np.arange(below.max(initial=0)) < below[:, None])
 
 
 def _take_size_line(sheet: Sheet) -> None:
     """Remove a first row of numbers such as `75 2`, above 75 rows of two."""
-    written = (n for n, row in sheet.rows.items() if any(row) and not row[0].startswith("#"))
+    lines = (line for line, row in sheet.rows.items() if any(row) and not row[0].startswith("#"))
     above = []
-    for line in written:
+    for line in lines:
         if has_number(sheet.rows[line]):
             break
         above.append(sheet.rows[line])
@@ -85,15 +72,32 @@ def _take_size_line(sheet: Sheet) -> None:
     cells = " ".join(sheet.rows[line]).split()
     if len(cells) > 3 or not all(cell.isdecimal() for cell in cells):
         return
-    below = [sheet.rows[n] for n in written if has_number(sheet.rows[n])]
-    if not below:
+    below = [sheet.rows[later] for later in lines if has_number(sheet.rows[later])]
+    if len(below) < FEWEST_ROWS_FOR_PATTERN:
         return
     width = commonest(map(n_filled, below))
     is_under_header = any(n_filled(row) == width for row in above)
-    n_rows = sum(len(row) >= width for row in below)
-    if not is_under_header and _is_size(cells, n_rows, width):
+    full_rows = [row for row in below if len(row) >= width]
+    if not is_under_header and _is_size(list(map(int, cells)), full_rows, width):
         del sheet.rows[line]
         sheet.leave_out(line, "size")
+
+
+def _is_size(sizes: list[int], rows: list[list[str]], width: int) -> bool:
+    """Say whether one to three whole numbers give the size of the rows below them.
+
+    The optimisation literature's files begin with n, with n and d, or with n, d and k. The d may
+    leave out a column of labels and a column of row numbers.
+    """
+    n_rows = len(rows)
+    if len(sizes) == 1:
+        could_be_a_point = width == 1 and all(row[0].isdecimal() for row in rows)
+        return sizes[0] == n_rows and not could_be_a_point
+    n, d = sizes[:2]
+    if (d, n) == (n_rows, width):
+        return True
+    n_extra_columns = 2 if len(sizes) < width else 1  # a full row may be a point, so ask more
+    return n == n_rows and max(1, width - n_extra_columns) <= d <= width
 
 
 def _take_notes_and_totals(body: Body, names: list[str]) -> None:

@@ -27,8 +27,8 @@ NUMBER_WITH_SUFFIX = re.compile(r"([-(<>~]?[$€£¥]? ?-?\d[\d.,]* ?)([^\d\s:/-
 """Both 12kg and 301FD. `has_unit` tells them apart."""
 
 UNIT = re.compile(
-    r"(?i:[kmµμ]?g|[kcmnµμ]?m[²³23]?|ml|lbs?|oz|ft|in|mi|ms|sec|min|hrs?|yrs?|[kmgt]b|kwh?|[km]?hz"
-    r"|mph|bn)|[hlsKkM]"
+    r"(?i:[kmµμ]g|[kcmnµμ]?m[²³23]?|ml|lbs?|oz|ft|in|mi|ms|sec|min|hrs?|yrs?|[kmgt]b|kwh?|[km]?hz"
+    r"|mph|bn)|[ghlsKkM]"
 )
 """Common units. Other letters straight after a whole number are taken for part of a code."""
 

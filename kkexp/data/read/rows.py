@@ -1,11 +1,14 @@
 """Checks on the rows once their values are known: totals, missing values and distance tables."""
 
-from collections.abc import Sequence
+import re
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from kkexp.core.arrays import Floats
 from kkexp.data.read.reading import Reading, named_lines
+from kkexp.data.read.table import RawTable
 from kkexp.errors import InputError
 
 LARGEST_VALUE = 1e100
@@ -13,6 +16,15 @@ LARGEST_VALUE = 1e100
 
 FEWEST_ROWS_FOR_PATTERN = 5
 """With fewer rows, a total or a triangle may be chance."""
+
+TRIANGLE_AGREEMENT = 0.97
+"""The share of cells that must fit a triangle. A few distances may be missing, or zero."""
+
+TOTAL_WORD = re.compile(r"totals?\b|summe\b|gesamt|ergebnis|合计|总计|小计|汇总")
+"""Part of the heading of a total row, in lower case, as in "North Total" or "Subtotal"."""
+
+HEADING_COLUMNS = 4
+"""A total's heading is looked for in this many columns. Reports put their groups on the left."""
 
 
 def check_finite(values: pd.DataFrame) -> None:
@@ -27,18 +39,70 @@ def check_finite(values: pd.DataFrame) -> None:
         )
 
 
-def without_total(values: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    """Leave out a last row that adds up all the others, whatever it is called."""
-    numbers = values.select_dtypes(float).to_numpy(float)
-    last, above = numbers[-1], numbers[:-1]
-    if len(above) < FEWEST_ROWS_FOR_PATTERN:
-        return values
-    with np.errstate(all="ignore"):  # an infinity is refused later
-        is_sum = np.allclose(last, np.nansum(above, axis=0), rtol=1e-6, atol=0)
-    if is_sum and (last > np.fmax.reduce(above)).any():
+def without_totals(values: pd.DataFrame, table: RawTable, reading: Reading) -> pd.DataFrame:
+    """Leave out the rows that add up other rows, since each would be a far outlier."""
+    if reading.version > 1:
+        lines = _subtotal_lines(values.select_dtypes(float), _lines_called_total(table))
+        if len(values) - len(lines) >= FEWEST_ROWS_FOR_PATTERN:
+            reading.leave_out("total", lines)
+            values = values.drop(index=lines)
+    if _ends_in_sum(values.select_dtypes(float).to_numpy(float)):
         reading.leave_out("total", [int(values.index[-1])])
-        return values.iloc[:-1]
+        values = values.iloc[:-1]
     return values
+
+
+def _ends_in_sum(numbers: Floats) -> bool:
+    """Say whether the last row is the sum of all the others, whatever it is called."""
+    last, above = numbers[-1], numbers[:-1]
+    if len(above) < FEWEST_ROWS_FOR_PATTERN or np.isnan(last).any():
+        return False
+    return _is_sum(last, above) and bool((last > np.fmax.reduce(above)).any())
+
+
+def _is_sum(row: Floats, others: Floats) -> bool:
+    """Say whether each number that a row has is the sum of its column in the other rows."""
+    is_present = ~np.isnan(row)
+    if not len(others) or not row[is_present].any():
+        return False
+    with np.errstate(all="ignore"):  # an infinity is refused later
+        sums = np.nansum(others, axis=0)
+        return np.allclose(row[is_present], sums[is_present], rtol=1e-6, atol=0)
+
+
+def _lines_called_total(table: RawTable) -> list[int]:
+    """Return the lines that have a word such as "Total" in one of the first columns."""
+    lines = set()
+    for cells in list(table.cells.values())[:HEADING_COLUMNS]:
+        if isinstance(cells, list) and TOTAL_WORD.search("\n".join(cells).lower()):
+            for line, cell in zip(table.lines, cells, strict=True):
+                if TOTAL_WORD.search(cell.lower()):
+                    lines.add(line)
+    return sorted(lines)
+
+
+def _subtotal_lines(numbers: pd.DataFrame, candidates: list[int]) -> list[int]:
+    """Return the candidate lines that add up the group of rows above or below them, or all rows.
+
+    The word alone is not enough, since a row may be about a firm called Total. If most candidates
+    add nothing up, the word is a category, and the others are sums by chance.
+    """
+    if not candidates:
+        return []
+    positions = numbers.index.get_indexer(candidates)
+    matrix = numbers.to_numpy(float)
+    ordinary_rows = np.delete(matrix, positions, axis=0)
+    with np.errstate(all="ignore"):
+        grand_total = np.nansum(ordinary_rows, axis=0, keepdims=True)
+    bounds = [-1, *positions, len(matrix)]
+    lines = []
+    for line, previous, position, following in zip(
+        candidates, bounds, bounds[1:], bounds[2:], strict=False
+    ):
+        groups = (matrix[previous + 1 : position], matrix[position + 1 : following], grand_total)
+        if any(_is_sum(matrix[position], group) for group in groups):
+            lines.append(line)
+    return lines if 2 * len(lines) > len(candidates) else []
 
 
 def rows_to_cluster(values: pd.DataFrame, missing: str, reading: Reading) -> pd.DataFrame:
@@ -72,34 +136,39 @@ def _with_missing_settled(values: pd.DataFrame, missing: str, reading: Reading) 
     return values.drop(index=lines)
 
 
-def refuse_triangle(counts: Sequence[int]) -> None:
-    """Refuse a table if the count of numbers in its rows goes up or down by one, row after row.
+def refuse_triangle(is_filled: NDArray[np.bool_]) -> None:
+    """Refuse a table whose filled cells form a triangle, in any order of its rows and columns.
 
-    The shortest row may have a row number and a diagonal. A step at either end may be flat,
-    where a column with one value was left out as constant.
+    The triangle may lack the diagonal, or have a column of row names beside it. It may also lack a
+    column at its tip, which was left out as constant.
     """
-    if len(counts) < FEWEST_ROWS_FOR_PATTERN or min(counts) > 2:
+    n_rows, n_columns = is_filled.shape
+    row_counts = is_filled.sum(axis=1)
+    if n_rows < FEWEST_ROWS_FOR_PATTERN or row_counts.min() > 2:
         return
-    steps = np.diff(counts)
-    direction = np.sign(counts[-1] - counts[0])
-    if direction and (steps[1:-1] == direction).all() and {steps[0], steps[-1]} <= {0, direction}:
-        raise InputError(
-            "its numbers form a triangle, so it looks like a table of distances between points. "
-            "Give the points' own measurements, with a row for each point."
-        )
+    shortest_rows_first = np.argsort(row_counts, kind="stable")
+    longest_columns_first = np.argsort(-is_filled.sum(axis=0), kind="stable")
+    ordered = is_filled[np.ix_(shortest_rows_first, longest_columns_first)]
+    for diagonal in (-2, -1, 0, 1):
+        if abs(n_rows + diagonal - n_columns) > 1:  # its longest row would not span the table
+            continue
+        triangle = np.tri(n_rows, n_columns, diagonal, dtype=bool)
+        if (ordered == triangle).mean() >= TRIANGLE_AGREEMENT:
+            raise InputError(
+                "its numbers form a triangle, so it looks like a table of distances between "
+                "points. Give the points' own measurements, with a row for each point."
+            )
 
 
 def check_not_distances(values: pd.DataFrame, reading: Reading) -> None:
-    """Refuse half a table of distances, the rest blank or zero, and doubt a whole one."""
-    if reading.version == 1:
-        return
+    """Refuse half a table of distances, the rest blank or zero, and warn of a whole one."""
     numbers = values.select_dtypes(float).to_numpy(float)
     n_rows, n_columns = numbers.shape
-    if abs(n_rows - n_columns) > 2 or n_rows < FEWEST_ROWS_FOR_PATTERN:
+    if reading.version == 1 or abs(n_rows - n_columns) > 2 or n_rows < FEWEST_ROWS_FOR_PATTERN:
         return
     is_present = ~np.isnan(numbers)
-    refuse_triangle(is_present.sum(axis=1).tolist())
+    refuse_triangle(is_present)
     if len(np.unique(numbers[is_present])) > 2:  # a triangle of 0 and 1 may be answers to a test
-        refuse_triangle((is_present & (numbers != 0)).sum(axis=1).tolist())
-    if np.array_equal(numbers, numbers.T) and not numbers.diagonal().any():
+        refuse_triangle(is_present & (numbers != 0))
+    if np.array_equal(numbers, numbers.T, equal_nan=True):
         reading.doubts.append({"code": "distances"})

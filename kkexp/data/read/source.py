@@ -25,7 +25,7 @@ Source = Any
 """A path, a pandas or polars DataFrame, an Arrow table or a NumPy array."""
 
 WORKBOOKS = (".xlsx", ".xlsm")
-NOT_READ = (".xls", ".ods", ".numbers", ".json", ".gz", ".zip")
+NOT_READ = (".xls", ".ods", ".numbers", ".json", ".mtx", ".gz", ".zip")
 
 
 @dataclass

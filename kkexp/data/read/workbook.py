@@ -111,13 +111,13 @@ def _laid_out(worksheet: Worksheet, name: str) -> Sheet:
 def _fill_merged_rows(worksheet: Worksheet) -> bool:
     """Give a merged cell's value to each of its rows, and say whether there was any.
 
-    One above the first number is part of a title or a header, and stays as it is.
+    One above the rows of numbers is part of a title or a header, and stays as it is.
     """
     if not worksheet.merged:
         return False
     cells = worksheet.cells
     filled_lines = sorted(cells)
-    first_data_line = min(_number_lines(cells), default=0)
+    first_data_line = _first_data_line(cells)
     any_filled = False
     for column, lines in worksheet.merged:
         if lines.start < first_data_line or column not in cells.get(lines.start, {}):
@@ -127,6 +127,15 @@ def _fill_merged_rows(worksheet: Worksheet) -> bool:
             cells[line][column] = cells[lines.start][column]
             any_filled = True
     return any_filled
+
+
+def _first_data_line(cells: FilledCells) -> int:
+    """Return the first of two successive rows that have numbers, or 0. A title may have one too."""
+    number_lines = set(_number_lines(cells))
+    for line, next_line in pairwise(sorted(cells)):
+        if line in number_lines and next_line in number_lines:
+            return line
+    return 0
 
 
 def _doubt_hidden(sheet: Sheet, worksheet: Worksheet, used_columns: set[int]) -> None:
