@@ -1,11 +1,17 @@
-"""What `cluster` found, in plain words. Every sentence is made from the stored findings."""
+"""What `cluster` found, in words. Every sentence is made from stored facts."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
 from kkexp.clustering import evidence
-from kkexp.config.settings import Settings
+from kkexp.clustering.heatmap import heat_columns
+from kkexp.clustering.profile import MEAN
+from kkexp.clustering.result import Clustering
+from kkexp.clustering.runs import CHOICE, JUDGED
+from kkexp.clustering.tables import tables_of
+from kkexp.clustering.traits import Trait
+from kkexp.clustering.units import in_file_units
 from kkexp.errors import one_line
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import Grid
@@ -17,7 +23,13 @@ TRAITS = {
     "low": N_("low {column} ({value})"),
     "middle": N_("middling {column} ({value})"),
     "category": N_("{column} {value} ({share:.0%})"),
+    "rarely_high": N_("{column} is rarely high"),
+    "rarely_low": N_("{column} is rarely low"),
+    "rarely": N_("{column} is rarely {value} ({share:.0%})"),
+    "zero": N_("no {column}"),
 }
+"""By the levels that traits.py defines."""
+
 SCALES = {
     "none": N_("The features are used as given."),
     "standard": N_("Each feature is scaled by its mean and standard deviation."),
@@ -25,11 +37,13 @@ SCALES = {
     "auto": N_("The features are put on one scale."),
     "shared": N_("The features seem to share a unit, so their geometry is kept."),
 }
-TREATED = {
+
+TREATMENTS = {
     "bend": N_("Long tails are compressed in {columns}."),
     "coarse": N_("With few distinct values, less weight goes to {columns}."),
     "wild": N_("Wild values are pulled in, in {columns}."),
 }
+
 EXTENSIONS = {
     "mixture": N_("Each of the {rows:,} rows then went to its likeliest cluster."),
     "neighbour": N_("Each of the {rows:,} rows then went to its nearest sampled row's cluster."),
@@ -40,149 +54,179 @@ EXTENSIONS = {
         "each row joins the nearest of its cluster centres in feature space."
     ),
 }
+"""How the rows outside the searched sample got their clusters."""
+
 VERDICTS = {
     "solved": N_("Verdict: solved. Its clusters match the true labels."),
     "objective": N_(
-        "Verdict: the objective is at fault. With this kernel a wrong partition scores as low as "
-        "the true labels or lower, so more restarts cannot help."
+        "Verdict: the objective does not single out the true labels. With this kernel a wrong "
+        "partition scores as low as they do, or lower."
     ),
     "search": N_(
         "Verdict: the search is at fault. The true labels score lower than the best run, so more "
         "seeds= may help, though the objective may be at fault too."
     ),
 }
+NO_VERDICT = N_("No verdict: that needs as many clusters as classes, and a label on every row.")
+
+LEAST_ARI_GAIN = 0.05
+"""A candidate is named as better in hindsight from this gain on. Less is a few rows."""
 
 
-def number(value: object) -> str:
-    """Write a value of the user's table for a person, to about four digits."""
-    if not isinstance(value, float) or pd.isna(value):
-        return fixed(value, None)
-    return f"{value:z.0f}" if 1000 <= abs(value) < 1e15 else f"{value:z.4g}"
-
-
-@dataclass
 class Answer:
-    """The findings of `cluster`, and its tables."""
+    """The sentences and small tables that the terminal and the page share."""
 
-    facts: Settings
-    tables: dict[str, Table]
+    def __init__(self, result: Clustering) -> None:
+        self.result = result
+        self.findings = result.findings
+        self.reading = result.findings["reading"]
+        self.n_rows: int = self.reading["n_rows"]
 
-    @property
-    def rows(self) -> int:
-        """How many rows were clustered."""
-        return int(self.facts["reading"]["n_rows"])
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        """The clustering's tables, in the language that is current at their first use."""
+        return tables_of(self.result)
 
     def headline(self) -> str:
         """Give the number of clusters."""
-        values = {"k": self.facts["k"], "rows": self.rows}
-        if self.facts["k"] == 1:
-            return _("1 cluster: the {rows:,} rows look like one group.", **values)
-        return _("{k} clusters in {rows:,} rows.", **values)
-
-    def evidence(self) -> list[str]:
-        """Say how far the clusters can be trusted."""
-        return evidence.for_everyone(self.facts) + evidence.for_specialists(self.facts)
+        if self.findings["k"] == 1:
+            return _("1 cluster: the {rows:,} rows look like one group.", rows=self.n_rows)
+        return _("{k} clusters in {rows:,} rows.", k=self.findings["k"], rows=self.n_rows)
 
     def descriptions(self) -> list[str]:
         """Say what sets each cluster apart."""
         return [
-            listed(
-                _(TRAITS[t["level"]], **t | {"value": number(t["value"])}) for t in one["traits"]
-            )
-            or _("nothing stands out")
-            for one in self.facts["clusters"]
+            listed(map(self._trait, cluster["traits"])) or _("nothing stands out")
+            for cluster in self.findings["clusters"]
         ]
+
+    def _trait(self, trait: Trait) -> str:
+        value = in_file_units(trait["value"], trait["column"], self.reading)
+        if trait.get("statistic") == MEAN:
+            value = _("mean {value}", value=value)
+        return _(TRAITS[trait["level"]], **trait | {"value": value})
 
     def clusters(self) -> Grid:
         """Lay out each cluster's size and description."""
-        sizes = [one["size"] for one in self.facts["clusters"]]
-        rows = [
-            [str(cluster), str(size), f"{100 * size / self.rows:.0f}", words]
-            for cluster, (size, words) in enumerate(zip(sizes, self.descriptions(), strict=True))
-        ]
-        notes = [_("In brackets: the cluster's median, or the share of its rows.")]
-        if count := self.facts["unusual"]:
-            notes.append(
-                _("Rows far from every cluster, marked unusual in labels.csv: {n:,}.", n=count)
-            )
+        rows = []
+        for cluster, description in enumerate(self.descriptions()):
+            size = self.findings["clusters"][cluster]["size"]
+            rows.append([str(cluster), str(size), f"{100 * size / self.n_rows:.0f}", description])
+        notes = [_("In brackets: the cluster's median or mean, or the share of its rows.")]
+        if n_unusual := self.findings["unusual"]:
+            notes.append(_("Rows far from every cluster, marked unusual: {n:,}.", n=n_unusual))
         return Grid([_("cluster"), _("rows"), "%", _("what sets it apart")], rows, notes)
 
-    def how(self) -> list[str]:
-        """Say how the table was prepared, and what was not computed on all of its rows."""
-        facts, reading = self.facts, self.facts["reading"]
-        scale = "shared" if facts["scale"] == "auto" and facts["shared_unit"] else facts["scale"]
-        said = [_("Clustered by {columns}.", columns=listed(reading["features"])), _(SCALES[scale])]
-        said += [
-            _(TREATED[k], columns=listed(names)) for k, names in facts["treated"].items() if names
+    def named_in_describe(self) -> list[str]:
+        """Name the describing columns that the user asked for."""
+        left_out = self.reading["columns_left_out"]
+        return [
+            name
+            for name in self.reading.get("described", ())
+            if name not in left_out or left_out[name]["code"] == "described"  # or it is the label
         ]
-        if filled := sum(reading["gaps"].values()):
-            said.append(_("Missing values filled in: {n:,}.", n=filled))
-        if names := reading["categories"]:
-            said.append(
-                _(
-                    "Text describes the clusters, and does not shape them: {columns}.",
-                    columns=listed(names),
-                )
+
+    def _described(self) -> Grid:
+        """Lay out the profile of the columns in describe=."""
+        columns = heat_columns(self.result)
+        rows = [
+            [name, row.statistic, *row.texts, row.overall]
+            for name in self.named_in_describe()
+            if name in columns
+            for row in columns[name].rows
+        ]
+        return Grid([_("cluster"), "", *map(str, range(self.findings["k"])), _("all rows")], rows)
+
+    def preparation(self) -> list[str]:
+        """Say what was done to the features' values."""
+        scale = self.findings["scale"]
+        if scale == "auto" and self.findings["shared_unit"]:
+            scale = "shared"
+        sentences = [_(SCALES[scale])]
+        for treatment, names in self.findings["treated"].items():
+            if names:
+                sentences.append(_(TREATMENTS[treatment], columns=listed(names)))
+        return sentences
+
+    def approximations(self) -> list[str]:
+        """Say what was not computed exactly, on all the rows."""
+        extension, n_landmarks = self.findings["extension"], self.findings["landmarks"]
+        sentences = []
+        if extension == "solver" and n_landmarks:
+            extension = "landmarks"
+        if extension != "all":
+            n_searched = self.findings["searched"]
+            sentences.append(_("The choice was made on a sample of {n:,} rows.", n=n_searched))
+            sentences.append(_(EXTENSIONS[extension], rows=self.n_rows))
+        if n_landmarks:
+            sentences.append(
+                _("The fit uses Nyström's approximation, with {n} landmarks.", n=n_landmarks)
             )
-        if facts["extension"] != "all":
-            is_near = facts["landmarks"] and facts["extension"] == "solver"
-            said.append(_("The choice was made on a sample of {n:,} rows.", n=facts["searched"]))
-            said.append(
-                _(EXTENSIONS["landmarks" if is_near else facts["extension"]], rows=self.rows)
-            )
-        if facts["landmarks"]:
-            said.append(
-                _("The fit uses Nyström's approximation, with {n} landmarks.", n=facts["landmarks"])
-            )
-        return said
+        return sentences
 
     def chosen(self) -> str:
         """Name the chosen candidate."""
-        return _("Chosen: k={k} {method}", k=self.facts["k"], method=self.facts["method"])
+        return _("Chosen: k={k} {method}", k=self.findings["k"], method=self.findings["method"])
 
-    def verdict(self) -> list[str]:
+    def against_truth(self) -> list[str]:
         """Say how the clusters fare against the true labels, and how kernel k-means does."""
-        if (ari := self.facts["ari"]) is None:
+        ari = self.findings["ari"]
+        if ari is None:
             return []
-        said = [
-            _(
-                "Against the true labels, which played no part in the choice: ARI {ari:z.3f}.",
-                ari=ari,
-            )
-        ]
-        choice, objective = self.tables["choice"], self.tables["objective"]
-        scores = choice.frame.get("ari_selected", pd.Series([0.0]))
-        if scores.max() > ari + 0.05:
-            row = choice.frame.loc[scores.idxmax()]
-            keys = [key for key in ("k", "method", "kernel", "cut", "h") if fixed(row[key], None)]
-            best = " ".join(f"{key}={row[key]}" for key in keys)
-            said.append(
-                _("In hindsight, {best} does better: ARI {ari:z.3f}.", best=best, ari=scores.max())
-            )
-        place = next(i for i, cell in enumerate(objective.cells) if "judged" in cell.cases)
-        cell, row = objective.cells[place], objective.frame.iloc[place]
-        if "choice" not in cell.cases:
-            name, ari = cell.label(("kernel", "cut", "h")), row["ari_selected"]
-            said.append(
-                _(
-                    "For comparison, kernel k-means with {name} has ARI {ari:z.3f}.",
-                    name=name,
-                    ari=ari,
-                )
-            )
-        none = N_("No verdict: that needs as many clusters as classes, and a label on every row.")
-        return [*said, _(VERDICTS.get(row["verdict"], none))]
-
-    def text(self) -> str:
-        """Return it all for a terminal, the answer first."""
-        repeat = f"Repeat it with: {self.facts['repeat']}"
-        head, *rest = (
-            "\n".join(map(one_line, lines))
-            for lines in (
-                [self.headline(), *self.evidence()],
-                self.verdict(),
-                [*self.how(), self.chosen(), repeat],
-            )
+        score = _(
+            "Against the true labels, which played no part in the choice: ARI {ari:z.3f}.", ari=ari
         )
-        table = self.clusters().text() if self.facts["k"] > 1 else ""
-        return "\n\n".join(filter(None, [head, table, *rest]))
+        return [score, *self._better_candidate(ari), *self._verdict()]
+
+    def _better_candidate(self, chosen_ari: float) -> list[str]:
+        candidates = self.tables["choice"].frame
+        scores = candidates.get("ari_selected", pd.Series([0.0]))
+        if not scores.max() > chosen_ari + LEAST_ARI_GAIN:  # which is also so if they are blank
+            return []
+        row = candidates.loc[scores.idxmax()]
+        keys = [key for key in ("k", "method", "kernel", "cut", "h") if fixed(row[key], None)]
+        best = " ".join(f"{key}={row[key]}" for key in keys)
+        return [_("In hindsight, {best} does better: ARI {ari:z.3f}.", best=best, ari=scores.max())]
+
+    def _verdict(self) -> list[str]:
+        """Say whether kernel k-means finds the true labels, and if not, what is known of why."""
+        objective = self.tables["objective"]
+        position = [JUDGED in cell.cases for cell in objective.cells].index(True)
+        cell, row = objective.cells[position], objective.frame.iloc[position]
+        verdict = _(VERDICTS.get(row["verdict"], NO_VERDICT))
+        if CHOICE in cell.cases:
+            return [verdict]
+        comparison = _(
+            "For comparison, kernel k-means with {name} has ARI {ari:z.3f}.",
+            name=cell.label(("kernel", "cut", "h")),
+            ari=row["ari_selected"],
+        )
+        return [comparison, verdict]
+
+    def text(self, *, with_features: bool = True) -> str:
+        """Return it all as plain text, the answer first.
+
+        The command line names the features in its account of the reading, and so not here.
+        """
+        grounds = evidence.for_everyone(self.findings) + evidence.for_specialists(self.findings)
+        paragraphs = [_lines([self.headline(), *grounds])]
+        if self.findings["k"] > 1:
+            paragraphs.append(self.clusters().text())
+        if self.named_in_describe():
+            paragraphs.append(self._described().text())
+        if against_truth := self.against_truth():
+            paragraphs.append(_lines(against_truth))
+
+        method = [*self.preparation(), *self.approximations(), self.chosen()]
+        if with_features:
+            method.insert(0, self.features())
+        paragraphs.append(_lines([*method, f"Repeat it with: {self.findings['repeat']}"]))
+        return "\n\n".join(paragraphs)
+
+    def features(self) -> str:
+        """Name the features."""
+        return _("Clustered by {columns}.", columns=listed(self.reading["features"]))
+
+
+def _lines(sentences: list[str]) -> str:
+    return "\n".join(map(one_line, sentences))

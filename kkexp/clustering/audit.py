@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kkexp.clustering import folder, records, rule, search
-from kkexp.clustering.profile import restated
+from kkexp.clustering import folder, records, rule, search, traits
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.rule.model import Labeller
 from kkexp.clustering.tables import tables_of, without_scores
@@ -68,7 +67,7 @@ def of_model(then: Clustering, labeller: Labeller, reading: Reading) -> Iterator
     facts = {
         "unusual": int(unusual.sum()),
         "ari": records.ari(reading, labels),
-        "clusters": restated(stated["clusters"], reading.values, reading.categories, labels),
+        "clusters": traits.restated(stated["clusters"], reading.values, reading.described, labels),
         "typical": _typical_rows(stated["typical"]["lines"], reading, labels),
     }
     for key, value in facts.items():

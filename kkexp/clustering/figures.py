@@ -1,42 +1,139 @@
-"""The figures of `cluster`."""
+"""The figures of `cluster`: the map of the rows, and the evidence for the choice."""
 
 from functools import partial
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kkexp.clustering.evidence_figure import evidence_drawing
 from kkexp.clustering.result import Clustering
-from kkexp.reporting.figures.maps import scatter
-from kkexp.reporting.figures.style import Drawing, panels
+from kkexp.config.settings import Settings
+from kkexp.core.arrays import Floats, Ints
+from kkexp.reporting.figures.style import Drawing, legible, look, wrapped
 from kkexp.reporting.language import _
-from kkexp.runner.scenes import Scene
 
+PAGE_WIDTH, PHONE_WIDTH = 9.0, 3.6
+"""Of the map, in inches. Stretched over either screen, its text is about as large as the page's."""
 
-def _partition(scene: Scene) -> Figure:
-    figure, all_axes = panels(1 if scene.truth is None else 2, 3.7, 4.4)
-    scatter(all_axes[0], scene, _("chosen clusters"))
-    if scene.truth is not None:
-        scatter(all_axes[1], scene, _("true classes"), truth=True)
-    return figure
+PANEL_HEIGHTS = {PAGE_WIDTH: 4.6, PHONE_WIDTH: 3.6}
+"""Without the legend, in inches."""
+
+LEGEND_LINE, LEGEND_MARKER, LEGEND_LETTER = 0.19, 0.35, 0.075
+"""The room that a legend's parts take, in inches."""
+
+MOST_CLASSES_IN_LEGEND = 42
+"""Past this, colours and markers repeat. Clusters are also numbered on the map, but classes not."""
 
 
 def drawings(result: Clustering) -> list[Drawing]:
-    """Return the map of the clusters, and the evidence for them."""
-    given = result.findings["scene"]
-    arrays = {
-        key: np.asarray(given[key])
-        for key in ("points", "labels", "truth")
-        if given[key] is not None
+    """Return the figures that figures=true writes."""
+    return [map_drawing(result.findings), evidence_drawing(result.records)]
+
+
+def map_drawing(findings: Settings, width: float = PAGE_WIDTH) -> Drawing:
+    """Return the map of the clusters, beside the true classes if they are known."""
+    scene = findings["scene"]
+    caption = _("Each dot is a row, and rows that are alike lie close together.")
+    if scene["shares"]:
+        caption += _(
+            " The map flattens many columns into two directions, so clusters that are apart may "
+            "overlap in it."
+        )
+    if len(scene["points"]) < findings["reading"]["n_rows"]:
+        caption += _(" It shows a sample of {n:,} rows.", n=len(scene["points"]))
+    return Drawing("partition", partial(_draw_map, scene, findings["k"], width), caption)
+
+
+def _draw_map(scene: Settings, k: int, width: float) -> Figure:
+    points, labels = np.asarray(scene["points"]), np.asarray(scene["labels"])
+    panels = [(_("clusters"), labels, {cluster: str(cluster) for cluster in range(k)})]
+    if scene["truth"] is not None:
+        truth = np.asarray(scene["truth"])
+        classes = _classes_in_colour_order(scene["classes"], truth, labels, k)
+        panels.append((_("true classes"), truth, classes))
+
+    n_rows, n_columns = (1, len(panels)) if width == PAGE_WIDTH else (len(panels), 1)
+    figure = Figure(layout="constrained")
+    legend_heights = []
+    for place, (title, groups, names) in enumerate(panels, 1):
+        axes = figure.add_subplot(n_rows, n_columns, place)
+        _draw_groups(axes, points, groups, list(names))
+        _label_axes(axes, scene, points)
+        if groups is labels or len(names) <= MOST_CLASSES_IN_LEGEND:
+            legend_heights.append(_add_legend(axes, title, list(names.values()), width / n_columns))
+    _number_clusters(figure.axes[0], points, labels)
+    figure.set_size_inches(width, n_rows * (PANEL_HEIGHTS[width] + max(legend_heights)))
+    return figure
+
+
+def _classes_in_colour_order(
+    classes: list[str], truth: Ints, labels: Ints, k: int
+) -> dict[int, str]:
+    """Name the classes, in an order that gives each the colour of the cluster most like it."""
+    from scipy.optimize import linear_sum_assignment
+
+    shared_rows = np.zeros((len(classes), max(k, len(classes))))
+    np.add.at(shared_rows, (truth, labels), truth >= 0)
+    _classes, partners = linear_sum_assignment(shared_rows, maximize=True)
+    return {
+        number: wrapped(legible(classes[number], f"class {number + 1}"), 40)
+        for number in np.argsort(partners).tolist()
     }
-    scene = Scene(**given | arrays)
-    caption = _(
-        "The chosen clusters, beside the true classes if they are known. Above two dimensions the "
-        "view is by PCA, and clusters that are apart may overlap in it."
+
+
+def _draw_groups(axes: Axes, points: Floats, groups: Ints, order: list[int]) -> None:
+    """Draw each group in the colour and marker of its place in the order."""
+    area = np.clip(12_000 / len(points), 7, 24)  # more dots must be smaller
+    for place, group in enumerate(order):
+        x, y = points[groups == group].T
+        axes.scatter(x, y, area, linewidths=0, alpha=0.8, **look(place))
+
+
+def _label_axes(axes: Axes, scene: Settings, points: Floats) -> None:
+    if scene["shares"]:  # the directions are by PCA, and have no unit
+        across, up = (
+            _("direction {i} ({share:.0%} of the variation)", i=number, share=share)
+            for number, share in enumerate(scene["shares"], 1)
+        )
+        axes.set(xlabel=across, ylabel=up, xticks=[], yticks=[])
+        return
+    names = [legible(name, f"feature {i}") for i, name in enumerate(scene["features"], 1)]
+    if len(names) == 1:
+        names.append(_("row"))
+    axes.set(xlabel=wrapped(names[0], 40), ylabel=wrapped(names[1], 40))
+    axes.locator_params(nbins=5)
+    spans = np.ptp(points, axis=0)
+    if len(scene["features"]) == 2 and spans.max() < 1.5 * spans.min():  # keep a ring round
+        axes.set_aspect("equal", adjustable="datalim")
+
+
+def _add_legend(axes: Axes, title: str, names: list[str], width: float) -> float:
+    """Put a legend above the axes, in as many lines as it needs, and return its height."""
+    entry_width = LEGEND_MARKER + LEGEND_LETTER * max(map(len, names))
+    n_columns = max(int(0.9 * width / entry_width), 1)
+    axes.legend(
+        axes.collections,
+        names,
+        title=title,
+        ncols=n_columns,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        markerscale=1.6,
+        columnspacing=0.5,
+        handletextpad=0,
     )
-    if len(scene.points) < result.findings["reading"]["n_rows"]:
-        caption += _(" It shows a sample of {n:,} points.", n=len(scene.points))
-    return [
-        Drawing("partition", partial(_partition, scene), caption),
-        evidence_drawing(result.records),
-    ]
+    return LEGEND_LINE * (1 + float(np.ceil(len(names) / n_columns)))
+
+
+def _number_clusters(axes: Axes, points: Floats, labels: Ints) -> None:
+    """Write each cluster's number on its most central dot, since colours alone run out."""
+    spans = np.ptp(points, axis=0)
+    box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
+    for cluster in np.unique(labels):
+        members = points[labels == cluster]
+        offsets = (members - np.median(members, axis=0)) / np.where(spans > 0, spans, 1)
+        x, y = members[np.argmin((offsets**2).sum(axis=1))]
+        axes.annotate(
+            str(cluster), (x, y), (4, 4), textcoords="offset points", weight="bold", bbox=box
+        )

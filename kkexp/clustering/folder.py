@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -24,8 +25,9 @@ FINDINGS = "findings.json"
 MODEL = "model.npz"
 LABELS = "labels.csv"
 CLUSTERED = "clustered.csv"
+PROFILE = "profile.csv"
 
-RECORDS = ("summary", "clusters", "k", "choice", "labels")
+RECORDS = ("summary", "clusters", "profile", "k", "choice", "labels")
 """The CSV files that are facts of their own, and not made from the runs."""
 
 
@@ -33,6 +35,8 @@ def write(result: Clustering, folder: Folder, tables: Mapping[str, bytes]) -> Pa
     """Write a clustering's facts, and the tables and the page made from them."""
     files = {RUNS: to_csv(result.runs).encode(), **tables, **result.attached}
     files[LABELS] = to_csv(result.records["labels"]).encode()
+    if "profile" in result.records:
+        files[PROFILE] = to_csv(result.records["profile"]).encode()
     if result.labeller:
         files[MODEL] = npz(result.labeller.to_arrays(), compressed=False)  # floats do not shrink
         files[FINDINGS] = json.dumps(result.findings, default=lambda array: array.tolist()).encode()
@@ -55,7 +59,17 @@ def read(stored: StoredFolder) -> Clustering:
         results.read_partitions(stored),
         _read_sweep(stored, runs, records),
         dict(stored.provenance),
+        _read_attached(stored),
     )
+
+
+def _read_attached(stored: StoredFolder) -> dict[str, bytes]:
+    """Return clustered.csv, unless its owner has edited it. Nothing else is made from it."""
+    attached = {}
+    if CLUSTERED in stored:
+        with suppress(InputError):
+            attached[CLUSTERED] = stored.content(CLUSTERED)
+    return attached
 
 
 def read_model(stored: StoredFolder) -> tuple[Settings, Labeller]:

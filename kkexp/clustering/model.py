@@ -8,7 +8,6 @@ from kkexp.clustering import folder, product
 from kkexp.clustering.answer import Answer
 from kkexp.clustering.predict import OVERRIDES, Predictor
 from kkexp.clustering.result import Clustering
-from kkexp.clustering.tables import tables_of
 from kkexp.config.keywords import override_words
 from kkexp.config.overrides import parse
 from kkexp.data.read.source import Source
@@ -46,7 +45,7 @@ class Model:
         self._predictor = Predictor(
             result.experiment, result.findings, result.labeller, result.provenance
         )
-        self._answer = Answer(result.findings, tables_of(result))
+        self._answer = Answer(result)
 
         self.labels = _on_index(result.records["labels"], index)["cluster"]
         medians = as_typed(result.records["clusters"]).set_index("cluster")

@@ -1,12 +1,16 @@
-"""The page of `cluster`: the answer first, and the candidates last."""
+"""The page of `cluster`, and the part of it that a notebook shows. The answer comes first."""
 
 from collections.abc import Container
 from dataclasses import replace
+from typing import Any
 
-from kkexp.clustering import figures
-from kkexp.clustering.answer import Answer, number
+from kkexp.clustering import evidence, figures
+from kkexp.clustering.answer import Answer
+from kkexp.clustering.evidence_figure import evidence_drawing
+from kkexp.clustering.heatmap import HeatColumn, heat_columns, most_different
 from kkexp.clustering.result import Clustering
-from kkexp.clustering.tables import CHAPTER_TABLES, tables_of
+from kkexp.clustering.tables import CHAPTER_TABLES
+from kkexp.clustering.units import in_file_units, percent
 from kkexp.config.settings import Settings
 from kkexp.reporting.account import account, doubts
 from kkexp.reporting.formats import grid_of
@@ -15,62 +19,98 @@ from kkexp.reporting.language import _
 from kkexp.reporting.pages import render
 from kkexp.reporting.tables import Table
 
-MOST_FEATURES = 30
-
-
-def _heat(result: Clustering) -> dict[str, list[tuple[str, str]]]:
-    """Return each cluster's median and colour, for the features that differ most."""
-    clusters, names = result.findings["clusters"], list(result.findings["reading"]["features"])
-    medians = dict(zip(names, result.records["clusters"].iloc[:, 2:].to_numpy().T, strict=True))
-    standings = {name: [one["standings"].get(name, 0.0) for one in clusters] for name in names}
-    shown = sorted(names, key=lambda name: -max(map(abs, standings[name])))[:MOST_FEATURES]
-
-    def cell(name: str, median: str, standing: float) -> tuple[str, str]:
-        hue = "230, 159, 0" if standing > 0 else "86, 160, 220"
-        is_number = median and name in clusters[0]["standings"]
-        return number(
-            float(median)
-        ) if is_number else median, f"rgba({hue}, {min(abs(standing) / 1.6, 1):.2f})"
-
-    return {
-        name: [cell(name, *pair) for pair in zip(medians[name], standings[name], strict=True)]
-        for name in names
-        if name in shown
-    }
-
-
-def _typical(findings: Settings, shown: Container[str]) -> Grid:
-    given, features = findings["typical"], findings["reading"]["features"]
-    columns = {n: cells for n, cells in given["columns"].items() if n in shown or n not in features}
-    rows = zip(given["clusters"], given["lines"], *columns.values(), strict=True)
-    return Grid([_("cluster"), _("line"), *columns], [list(map(number, row)) for row in rows])
-
-
-def _marked(table: Table) -> Grid:
-    grid = grid_of(table)
-    row = table.frame["chosen"].tolist().index("chosen")
-    return replace(grid, bold=[(row, column) for column in range(len(grid.headings))])
+MOST_COLUMNS = 30
+"""The page profiles this many features, and as many categories: a screen or two of each."""
 
 
 def cluster_page(result: Clustering) -> bytes:
-    """Return the page of `cluster`: the answer first, and the candidates last."""
-    findings, tables, heat = result.findings, tables_of(result), _heat(result)
-    choice = tables["choice"].frame
-    ks = choice["k"].astype(int)
-    same_k = replace(tables["choice"], frame=choice[ks == ks[choice["chosen"] != ""].iloc[0]])
-    grids: dict[str, Grid] = {
-        name: grid_of(tables[name]) for name in CHAPTER_TABLES if name in tables
-    }
-    grids |= {"k": _marked(tables["k"])} if "k" in tables else {}
+    """Return report.html."""
+    answer = Answer(result)
+    summary = _summary(answer)
+    shown_features = {column.name for column in summary["features"]}
     return render(
         "cluster.html",
         result.provenance,
         "kkexp.clustering",
-        answer=Answer(findings, tables),
-        account=account(findings["reading"]),
-        doubts=doubts(findings["reading"]),
-        heat=heat,
-        typical=_typical(findings, heat),
-        pictures=figures.drawings(result),
-        grids=grids | {"choice": _marked(same_k)},
+        **summary,
+        phone_map=figures.map_drawing(result.findings, figures.PHONE_WIDTH),
+        typical=_typical_rows(result.findings, shown_features),
+        account=account(answer.reading),
+        grounds=evidence.for_specialists(result.findings),
+        evidence_figure=evidence_drawing(result.records),
+        grids=_specialists_grids(answer.tables),
     )
+
+
+def notebook_html(result: Clustering) -> str:
+    """Return the answer, the profile and the map, as HTML that can sit inside another page."""
+    summary = _summary(Answer(result))
+    return render("notebook.html", result.provenance, "kkexp.clustering", **summary).decode()
+
+
+def _summary(answer: Answer) -> dict[str, Any]:
+    """Return the values that the answer, the profile and the map are made from."""
+    findings = answer.findings
+    columns = heat_columns(answer.result)
+    features = [column for name, column in columns.items() if name in answer.reading["features"]]
+    features = most_different(features, MOST_COLUMNS)
+    described = _described_columns(answer, columns)
+    return {
+        "answer": answer,
+        "evidence": evidence.for_everyone(findings),
+        "doubts": doubts(answer.reading),
+        "row_shares": [
+            percent(cluster["size"] / answer.n_rows) for cluster in findings["clusters"]
+        ],
+        "described": described,
+        "features": features,
+        "n_hidden_columns": len(columns) - len(described) - len(features),
+        "has_profile": "profile" in answer.result.records,
+        "map": figures.map_drawing(findings),
+    }
+
+
+def _described_columns(answer: Answer, columns: dict[str, HeatColumn]) -> list[HeatColumn]:
+    """Return all the columns of describe=, and then the other categories that differ most."""
+    named = answer.named_in_describe()
+    described = [
+        column for name, column in columns.items() if name not in answer.reading["features"]
+    ]
+    unnamed = [column for column in described if column.name not in named]
+    return [column for column in described if column.name in named] + most_different(
+        unnamed, MOST_COLUMNS
+    )
+
+
+def _typical_rows(findings: Settings, shown_features: Container[str]) -> Grid:
+    """Lay out each cluster's most typical rows, with their names and the features shown."""
+    typical, reading = findings["typical"], findings["reading"]
+    names = [
+        name
+        for name in typical["columns"]
+        if name in shown_features or name not in reading["features"]
+    ]
+    columns = [typical["clusters"], typical["lines"]]
+    for name in names:
+        columns.append([in_file_units(cell, name, reading) for cell in typical["columns"][name]])
+    rows = [list(map(str, row)) for row in zip(*columns, strict=True)]
+    return Grid([_("cluster"), _("line"), *names], rows)
+
+
+def _specialists_grids(tables: dict[str, Table]) -> dict[str, Grid]:
+    """Lay out the candidates of the chosen k, the best of each k, and the chapter's tables."""
+    candidates = tables["choice"].frame
+    ks = candidates["k"].astype(int)
+    chosen_k = ks[candidates["chosen"] != ""].iloc[0]
+    grids = {
+        "choice": _with_chosen_marked(replace(tables["choice"], frame=candidates[ks == chosen_k]))
+    }
+    if "k" in tables:
+        grids["k"] = _with_chosen_marked(tables["k"])
+    return grids | {name: grid_of(tables[name]) for name in CHAPTER_TABLES if name in tables}
+
+
+def _with_chosen_marked(table: Table) -> Grid:
+    grid = grid_of(table)
+    row = table.frame["chosen"].tolist().index("chosen")
+    return replace(grid, bold=[(row, column) for column in range(len(grid.headings))])

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from kkexp.clustering import folder, records
-from kkexp.clustering.answer import number
 from kkexp.clustering.drift import Mask, Training
 from kkexp.clustering.rule.model import Labeller
+from kkexp.clustering.units import number
 from kkexp.config.experiment import Experiment
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import Settings

@@ -46,7 +46,7 @@ def present(
 def _text(result: Clustering, tables: dict[str, Table], options: Settings) -> str:
     if not result.findings:  # format 1 has only its tables
         return "\n\n".join(f"{name}\n{grid_of(table).text()}" for name, table in tables.items())
-    text = Answer(result.findings, tables).text()
+    text = Answer(result).text(with_features=False)
     if "columns" in options:
         text += f"\n\nchoice\n{grid_of(tables['choice']).text()}"
     return text

@@ -1,100 +1,87 @@
-"""What sets each cluster apart from the rest, in the table's own units."""
+"""The profile: statistics of each column, for each cluster and for all rows.
 
-from typing import Any
+A table here has columns of floats and columns of text, and NaN for a missing value.
+"""
 
 import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Ints
 
-MARKED = 0.5
-"""A cluster is high or low in a feature if its mean rank is off by this many deviations."""
+MEDIAN, MEAN, SHARE_OF_TOTAL = "median", "mean", "share of total"
+"""The statistics of a number, as profile.csv names them."""
 
-NARROW = 0.5
-"""It is in the middle if instead its ranks spread under this share of all the ranks' spread."""
+SHARE = "share "
+"""The statistic of a category is this, and then one of its values."""
 
-LIFT = 0.25
-"""A category sets it apart if most of its rows have it, and this much more of them than of all."""
+ALL = "all"
+"""The heading for all rows together."""
 
-MOST_TRAITS = 3
+MOST_VALUES = 10
+"""A category gets a share for this many of its commonest values: about what a reader takes in."""
+
+FEW_VALUES = 12
+"""The medians of a number with no more values mostly tie. It covers a scale from 0 to 10."""
 
 
-def centres(values: pd.DataFrame, labels: Ints) -> pd.DataFrame:
+def profile(features: pd.DataFrame, described: pd.DataFrame, labels: Ints) -> pd.DataFrame:
+    """Return profile.csv: the describing columns, and then the features."""
+    table = pd.concat([described, features], axis=1)
+    numbers = table.select_dtypes(float)
+    medians = _by_cluster_and_all(numbers, labels, "median")
+    means = _by_cluster_and_all(numbers, labels, "mean")
+    totals = _by_cluster_and_all(described.select_dtypes(float), labels, "sum")
+
+    rows = []
+    for name, column in table.items():
+        if name in numbers:
+            statistics = {MEDIAN: medians[name], MEAN: means[name]}
+            if name in totals and column.min() >= 0:
+                statistics[SHARE_OF_TOTAL] = totals[name] / totals.at[ALL, name]
+        else:
+            shares = _by_cluster_and_all(_has_common_values(column), labels, "mean")
+            statistics = {f"{SHARE}{value}": share for value, share in shares.items()}
+        for statistic, values in statistics.items():
+            rows.append([name, statistic, *map(_without_rounding_noise, values)])
+    return pd.DataFrame(rows, columns=["column", "statistic", *medians.index])
+
+
+def _by_cluster_and_all(table: pd.DataFrame, labels: Ints, statistic: str) -> pd.DataFrame:
+    """Return a statistic of each column, with a row for each cluster and a last one for all."""
+    by_cluster = table.groupby(labels).agg(statistic).rename(index=str)
+    # As one group, since pandas then sums in an order that does not depend on the machine.
+    overall = table.groupby(np.zeros_like(labels)).agg(statistic).set_axis([ALL])
+    return pd.concat([by_cluster, overall])
+
+
+def _has_common_values(texts: pd.Series) -> pd.DataFrame:
+    """Return a column of flags for each of the commonest values. Ties go by the alphabet."""
+    counts = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    flags = {value: texts == value for value in counts.index[:MOST_VALUES]}
+    return pd.DataFrame(flags, texts.index)
+
+
+def _without_rounding_noise(value: float) -> float:
+    """Turn 19.700000000000003 into 19.7."""
+    return float(f"{value:z.15g}")
+
+
+def centres(table: pd.DataFrame, labels: Ints) -> pd.DataFrame:
     """Return each cluster's median of each number, and its commonest value of each text."""
-    found = values.select_dtypes(float).groupby(labels).median()
-    for name in values.columns.difference(found.columns):
-        found[name] = values[name].groupby(labels).agg(lambda texts: texts.mode().min())
-    return found[values.columns]
+    centres = table.select_dtypes(float).groupby(labels).median()
+    for name in table.columns.difference(centres.columns):
+        centres[name] = table[name].groupby(labels).agg(lambda texts: texts.mode().min())
+    return centres[table.columns]
 
 
-def standings(values: pd.DataFrame, labels: Ints) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the mean and the deviation of each cluster's ranks, in deviations of all ranks.
-
-    Ranks have no unit, and no long tail or outlier can sway them.
-    """
-    ranks = values.select_dtypes(float).rank()
-    groups = ((ranks - ranks.mean()) / ranks.std(ddof=0)).groupby(labels)
-    return groups.mean().fillna(0), groups.std(ddof=0).fillna(1)
+def majority_value(numbers: pd.Series) -> float | None:
+    """Return the value that most rows have, if there is one. It can only be the median."""
+    median = float(numbers.median())
+    return median if (numbers == median).sum() > numbers.count() / 2 else None
 
 
-def profile(values: pd.DataFrame, categories: pd.DataFrame, labels: Ints) -> list[dict[str, Any]]:
-    """Return each cluster's size, the standing of each of its numbers, and its few main traits."""
-    means, spreads = standings(values, labels)
-    medians = values[means.columns].groupby(labels).median()
-    clusters: list[dict[str, Any]] = []
-    for cluster, size in enumerate(np.bincount(labels).tolist()):
-        mean, spread = means.loc[cluster], spreads.loc[cluster]
-        marked = mean.abs()[mean.abs() >= MARKED].sort_values(ascending=False, kind="stable")
-        middle = spread[(spread < NARROW) & (mean.abs() < MARKED)].sort_values(kind="stable")
-        levels = {name: "high" if mean[name] > 0 else "low" for name in marked.index}
-        levels |= dict.fromkeys(middle.index[medians.loc[cluster, middle.index].notna()], "middle")
-        traits = [
-            {"column": name, "level": level, "value": float(medians.at[cluster, name])}
-            for name, level in list(levels.items())[:MOST_TRAITS]
-        ]
-        clusters.append({"size": size, "standings": mean.round(2).to_dict(), "traits": traits})
-    texts = pd.concat([values.drop(columns=means.columns), categories], axis=1)
-    for cluster, found in _categories(texts, labels).items():
-        clusters[cluster]["traits"] += found[:MOST_TRAITS]
-    return clusters
-
-
-def _categories(texts: pd.DataFrame, labels: Ints) -> dict[int, list[dict[str, Any]]]:
-    """Return the categories that set each cluster apart, the most telling first."""
-    found = []
-    for name, column in texts.items():
-        counts = column.groupby(labels).value_counts()
-        shares = counts / pd.Series(np.bincount(labels)).reindex(counts.index, level=0)
-        overall = column.value_counts() / len(column)
-        for (cluster, value), share in shares[shares > 0.5].items():
-            trait = {"column": name, "level": "category", "value": value, "share": share}
-            found.append((share - overall[value], cluster, trait))
-    traits: dict[int, list[dict[str, Any]]] = {}
-    for lift, cluster, trait in sorted(found, key=lambda one: -one[0]):
-        if lift >= LIFT:
-            traits.setdefault(cluster, []).append(trait)
-    return traits
-
-
-def restated(
-    clusters: list[dict[str, Any]], values: pd.DataFrame, categories: pd.DataFrame, labels: Ints
-) -> list[dict[str, Any]]:
-    """Return a stored profile with each of its numbers worked out again from the table.
-
-    The traits stay the ones that it names, so that a change to their choice fails no folder.
-    """
-    table = pd.concat([values, categories], axis=1)
-    means = standings(values, labels)[0].round(2)
-    recomputed = []
-    for number, cluster in enumerate(clusters):
-        members = table[labels == number]
-        traits = []
-        for trait in cluster["traits"]:
-            column = members[trait["column"]]
-            if trait["level"] == "category":
-                traits.append(trait | {"share": float((column == trait["value"]).mean())})
-            else:
-                traits.append(trait | {"value": float(column.median())})
-        standing = means.loc[number].to_dict()
-        recomputed.append({"size": len(members), "standings": standing, "traits": traits})
-    return recomputed
+def average_for(numbers: pd.Series) -> str:
+    """Name the average that a reader is shown: the median, or the mean where medians would tie."""
+    if numbers.nunique() <= FEW_VALUES or majority_value(numbers) is not None:
+        return MEAN
+    return MEDIAN

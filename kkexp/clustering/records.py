@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kkexp.clustering import grounds
-from kkexp.clustering.profile import centres, profile
+from kkexp.clustering import grounds, traits
+from kkexp.clustering.profile import average_for, centres
 from kkexp.clustering.rule.result import Selection
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
@@ -123,11 +123,18 @@ def findings(selection: Selection, reading: Reading) -> dict[str, Any]:
         "shared_unit": preparation.shared_unit,
         "treated": _treated(preparation, reading),
         "reading": reading.facts(),
-        "clusters": profile(reading.values, reading.categories, selection.labels),
+        "clusters": traits.clusters(reading.values, reading.described, selection.labels),
+        "averages": _averages(reading),
         "typical": rows_as_given(reading, selection.labels, typical_rows),
         "ari": ari(reading, selection.labels),
         "scene": asdict(scene(reading, preparation, selection.labels)),
     }
+
+
+def _averages(reading: Reading) -> dict[str, str]:
+    """Name the average that the page shows of each number."""
+    numbers = pd.concat([reading.values, reading.described], axis=1).select_dtypes(float)
+    return {name: average_for(column) for name, column in numbers.items()}
 
 
 def _treated(preparation: Preparation, reading: Reading) -> dict[str, list[str]]:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from kkexp.clustering import grounds, records, runs
+from kkexp.clustering.folder import CLUSTERED
+from kkexp.clustering.profile import profile
 from kkexp.clustering.recipe import repeat_command, uses_default_rule
 from kkexp.clustering.records import prepared
 from kkexp.clustering.result import Clustering
@@ -88,6 +90,7 @@ def search(plan: Plan, reading: Reading, options: Settings) -> Clustering:
     tables = {
         "summary": records.summary(selection, reading),
         "clusters": records.clusters(reading, selection.labels),
+        "profile": profile(reading.values, reading.described, selection.labels),
         "choice": _candidate_settings(plan, route).join(grounds.candidates(selection)),
         "labels": records.labels(reading, selection.labels, selection.unusual),
     }
@@ -103,9 +106,13 @@ def search(plan: Plan, reading: Reading, options: Settings) -> Clustering:
     if route.candidate_rows:
         partitions = [candidate.labels for candidate in selection.candidates] + partitions
     every_run = runs.all_runs(route.candidate_rows, sweep)
-    return Clustering(
+    result = Clustering(
         plan.experiment, tables, findings, selection.model, every_run, partitions, sweep
     )
+    if reading.original is not None:
+        clustered = records.clustered_csv(reading, selection.labels, selection.unusual)
+        result.attached[CLUSTERED] = clustered
+    return result
 
 
 def plan_on(plan: Plan, reading: Reading, preparation: Preparation) -> Plan:

@@ -65,7 +65,7 @@ def test_labels_score_the_choice_and_do_not_change_it(kk):
         said = kk(f"cluster {name}.csv k=3 label=kind out={name}")
         assert clusters(name).equals(clusters())
         assert re.search("Chosen: .*", plain.out)[0] in said.out
-    assert "Verdict: the objective is at fault" in said.out
+    assert "Verdict: the objective does not single out" in said.out
     assert list(pd.read_csv("shuffled/init.csv")["init"]) == ["random_labels", "k-means++"]
     assert (
         len(pd.read_csv("shuffled/bandwidth.csv")) == len(pd.read_csv("shuffled/objective.csv")) > 2
@@ -206,7 +206,7 @@ def test_with_no_setting_the_answer_comes_first(kk):
         said.out.startswith("3 clusters in 90 rows.\nThe evidence is") and "runner-up" in said.out
     )
     assert re.search(r"low income \(\d\d.*town Ayr \(\d+%\)", said.out)
-    assert "Missing values filled in: 1." in said.out and "leak" not in said.out
+    assert "1 in 'income'" in said.err and "leak" not in said.out
     assert list(pd.read_csv("out/labels.csv")) == ["line", "name", "cluster", "unusual"]
     assert adjusted_rand_index(y, clusters().to_numpy()) > 0.96
     (summary,) = pd.read_csv("out/summary.csv").to_dict("records")
@@ -216,10 +216,10 @@ def test_with_no_setting_the_answer_comes_first(kk):
     parts = [
         "3 clusters in",
         "sets it apart",
-        'class="heat"',
+        'class="profile"',
         "<img",
         "typical rows",
-        "The candidates",
+        "For specialists",
     ]
     assert sorted(parts, key=page.index) == parts
     assert (
