@@ -16,6 +16,7 @@ from kkexp.config.experiment import Experiment
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import Settings
 from kkexp.core.arrays import Ints
+from kkexp.data.preparation import Preparation
 from kkexp.data.read.file import read_rows, read_table
 from kkexp.data.read.frames import as_frame
 from kkexp.data.read.reading import Fact, Reading, named_lines
@@ -52,15 +53,13 @@ WARNINGS = {
     "constant": "'{column}' has the same value in every row, which {usual} had in training. "
     "Check that it was not overwritten.",
     "outside": "'{column}' lies outside its range in training, in {rows}. " + CHECK_UNIT,
-    "tails": "'{column}' is very low or very high in {rows}, against {usual} in training. "
-    + CHECK_UNIT,
+    "tails": "'{column}' is very low or very high in {rows} where it is not 0, against {usual} in "
+    "training. " + CHECK_UNIT,
     "narrow": "'{column}' varies far less than in training. " + CHECK_UNIT,
-    "rare": "'{column}' has a value too rare to shape the clusters in {rows}, against {usual} in "
-    "training: {values}. They count as none of its categories.",
     "unusual_in": "{rows} are far from every cluster, against {usual} in training. Most of them "
     "are extreme in {columns}.",
-    "unusual": "{rows} are far from every cluster, against {usual} in training. No one column is "
-    "extreme in them, so check that the columns belong together.",
+    "unusual": "{rows} are far from every cluster, against {usual} in training. No one column "
+    "explains most of them. Check that they are the kind of rows that the model was fitted on.",
 }
 """The words for each of the facts that `drift.Training` gives."""
 
@@ -120,7 +119,6 @@ class Prediction:
         return WARNINGS[fact["code"]].format(
             column=fact.get("column"),
             columns=_quoted(fact.get("columns", [])),
-            values=_quoted(fact.get("values", [])),
             rows=f"{fact['rows']:,} of {fact['of']:,} rows",
             usual=f"{fact['usual']:.0%}",
             median=number(fact.get("median")),
@@ -176,28 +174,37 @@ class Predictor:
         if is_clustered_file and "types" in recorded["form"]:  # the folder's own table.csv
             return read_table(table, missing="impute", **options)
 
-        rare_values = self.findings.get("rare_values", {})
-        categories, partly_known = {}, set()
-        for column in self.labeller.preparation.columns:
-            if column.categories is not None:
-                categories[column.name] = [*column.categories, *rare_values.get(column.name, ())]
-                if column.name not in rare_values and 0 < sum(column.shares) < 1 - 1e-9:
-                    partly_known.add(column.name)
         source = table if frame is None else frame
-        reading = read_rows(source, recorded["features"], categories=categories, **options)
-        # An earlier release kept no rare values, so it cannot tell them from ones it never saw.
-        reading.doubts = [
-            doubt
-            for doubt in reading.doubts
-            if not (doubt["code"] == "unseen" and doubt["column"] in partly_known)
-        ]
-        return reading
+        return read_rows(source, recorded["features"], categories=self._categories(), **options)
+
+    def _categories(self) -> dict[str, list[str]]:
+        """Return the values that each text feature had in training."""
+        rare = self.findings.get("rare_values", {})  # format 2 kept none
+        return {
+            column.name: [*column.categories, *rare.get(column.name, ())]
+            for column in self.labeller.preparation.columns
+            if column.categories is not None
+        }
 
     def _is_clustered_file(self, file: Path) -> bool:
         if not file.is_file():
             return False
         entry = input_entry(file)
         return any(is_same_input(fitted, entry) for fitted in self.provenance["inputs"])
+
+
+def rare_values(preparation: Preparation, values: pd.DataFrame) -> dict[str, list[str]]:
+    """Return each text feature's training values that were too rare to get an indicator.
+
+    A folder keeps them, so that they are neither called unknown nor respelled as another value.
+    """
+    rare = {}
+    for column in preparation.columns:
+        if column.categories is not None:
+            others = set(values[column.name].dropna()) - set(column.categories)
+            if others:
+                rare[column.name] = sorted(others)
+    return rare
 
 
 def _refuse_blank_features(reading: Reading, drift: list[Fact]) -> None:

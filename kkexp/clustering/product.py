@@ -13,7 +13,7 @@ from kkexp.clustering import folder, format1, recipe, rule, search
 from kkexp.clustering import present as presenting
 from kkexp.clustering.audit import audit, of_model
 from kkexp.clustering.compare import compare
-from kkexp.clustering.drift import rare_values
+from kkexp.clustering.predict import rare_values
 from kkexp.clustering.recipe import KEPT_TABLE
 from kkexp.clustering.records import prepared
 from kkexp.clustering.result import Clustering
