@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from kkexp import InputError
-from kkexp.data.read import sheet
+from kkexp.data.read import source
 from kkexp.data.read.file import file, read_table
 from kkexp.reporting.account import account, doubts
 
@@ -233,7 +233,7 @@ def test_a_label_in_front_does_not_change_which_column_is_an_id(write):
 
 
 def test_a_file_past_the_limit_is_refused_unread(write, monkeypatch):
-    monkeypatch.setattr(sheet, "TEXT_LIMIT_MB", 1)
+    monkeypatch.setattr(source, "TEXT_LIMIT_MB", 1)
     with pytest.raises(InputError, match=r"2 MB.*limit.*1 MB"):
         file(str(write("t.csv", b"\0" * 2_000_000)))
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from kkexp import InputError
-from kkexp.data.read import block
+from kkexp.data.read import text as text_format
 from kkexp.data.read.file import file, read_rows, read_table
 from kkexp.data.read.source import Expected, FormOptions, opened
 from kkexp.reporting.account import account, doubts
@@ -265,7 +265,7 @@ def test_the_quick_way_reads_what_the_usual_way_does(write, monkeypatch, sep, to
     with opened(path, FormOptions(), Expected()) as (table, _):
         assert bool(table.written) == (quick or (sep == " " and odd == "300,2.5,1.50,"))
     first = read_table(path, label=2, missing="drop")
-    monkeypatch.setattr(block, "HEAD", 1000)
+    monkeypatch.setattr(text_format, "HEAD_LINES", 1000)
     second = read_table(path, label=2, missing="drop")
     assert (first.facts(), first.classes) == (second.facts(), second.classes)
     pd.testing.assert_frame_equal(first.values, second.values, check_exact=True)

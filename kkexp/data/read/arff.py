@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 
 from kkexp.data.read.reading import Fact, Reading
-from kkexp.data.read.sheet import Rows, check_cells
-from kkexp.data.read.table import RawTable
+from kkexp.data.read.table import RawTable, Rows, check_cells
 from kkexp.errors import InputError
 
 TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+""")

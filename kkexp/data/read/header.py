@@ -2,9 +2,9 @@
 
 from itertools import islice, pairwise
 
-from kkexp.data.read.body import Body, has_number
 from kkexp.data.read.numbers import split_amount
-from kkexp.data.read.sheet import Rows, n_filled
+from kkexp.data.read.sheet import Body, has_number, n_filled
+from kkexp.data.read.table import Rows
 from kkexp.errors import InputError
 
 MOST_LINES_ABOVE = 100

@@ -6,11 +6,10 @@ from itertools import chain, pairwise, zip_longest
 
 import numpy as np
 
-from kkexp.data.read.body import Body, commonest, has_number
 from kkexp.data.read.header import take_header
 from kkexp.data.read.numbers import is_missing, is_number
 from kkexp.data.read.rows import FEWEST_ROWS_FOR_PATTERN, refuse_triangle
-from kkexp.data.read.sheet import Sheet, n_filled
+from kkexp.data.read.sheet import Body, Sheet, commonest, has_number, n_filled
 from kkexp.data.read.table import RawTable, folded
 from kkexp.errors import InputError
 

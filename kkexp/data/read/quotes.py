@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from kkexp.data.read.body import has_number
 from kkexp.data.read.numbers import is_missing, is_number, is_numeric
-from kkexp.data.read.sheet import Rows
+from kkexp.data.read.sheet import has_number
+from kkexp.data.read.table import Rows
 from kkexp.errors import InputError
 
 SAMPLE_ROWS = 200

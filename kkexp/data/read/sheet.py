@@ -1,26 +1,30 @@
-"""A sheet: every cell of a text file or a workbook, by line. Also the limits on a file's size."""
+"""A sheet, which is every cell of a text file or a workbook, and its body: the rows of data."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
+from kkexp.data.read.numbers import is_missing, is_number, is_numeric
 from kkexp.data.read.reading import Fact
+from kkexp.data.read.table import Rows, folded
 from kkexp.errors import InputError
-
-TEXT_LIMIT_MB = 200
-LIMITS_MB = {".npy": 1000, ".npz": 1000, ".mat": 1000, ".xlsx": 30, ".xlsm": 30}
-"""The largest file of each format, so that reading it fits the memory of a laptop.
-
-Text grows many times over as Python strings, and a workbook is compressed text.
-"""
-
-MOST_CELLS = 50_000_000
-"""For formats that do not store every cell, where a small file can stand for a vast table."""
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 """In the order of preference: where commas and semicolons both fit, the commas are decimal."""
 
-Rows = dict[int, list[str]]
-"""Rows of stripped cells, of any lengths, by line number."""
+SAMPLE_ROWS = 2000
+SAMPLE_CELLS = 50_000
+FEWEST_SAMPLE_ROWS = 50
+"""The shape is measured on a sample of about this size, since each cell costs a pattern match."""
+
+EVEN_SHARE = 0.8
+"""Text without numbers is a table if this share of its rows have one width. Prose does not."""
+
+LONGEST_PREAMBLE = 10
+"""More full rows of words than this are data. Titles and headers are fewer, or shorter."""
+
+MOST_STRAY_NUMBER_ROWS = 3
+"""Under many rows of words, this few rows with numbers are not a table of their own."""
 
 
 @dataclass
@@ -49,25 +53,105 @@ def n_filled(row: list[str]) -> int:
     return len(row) - row.count("")
 
 
-def check_size(path: Path) -> None:
-    """Refuse a file that is missing, empty or too large, before it is read."""
-    if not path.is_file():
-        raise InputError("there is no such file. Check the path.")
-    size = path.stat().st_size
-    if not size:
-        raise InputError("the file is empty. It needs a row for each point.")
-    limit = LIMITS_MB.get(path.suffix.lower(), TEXT_LIMIT_MB)
-    if size > limit * 1e6:
-        raise InputError(
-            f"it has {size / 1e6:,.0f} MB, and the limit for this format is {limit} MB. Use fewer "
-            f"rows, or a .npy file of up to {LIMITS_MB['.npy']} MB."
-        )
+def commonest(numbers: Iterable[int]) -> int:
+    """Return the commonest number. A tie goes to the later one, since titles come first."""
+    return Counter(reversed(list(numbers))).most_common(1)[0][0]
 
 
-def check_cells(n_rows: int, n_columns: int) -> None:
-    """Refuse a table that is too large once its empty cells are written out."""
-    if n_rows * n_columns > MOST_CELLS:
-        raise InputError(
-            f"it has {n_rows:,} rows of {n_columns:,} columns, and the limit for this format is "
-            f"{MOST_CELLS:,} cells. Use fewer."
-        )
+def has_number(row: list[str]) -> bool:
+    """Say whether any cell of a row is a number."""
+    return any(map(is_number, row))
+
+
+def _sample(rows: list[list[str]]) -> list[list[str]]:
+    """Return evenly spread rows, and fewer of them where they are long."""
+    n_cells = sum(map(len, rows))
+    skip_for_rows = len(rows) // SAMPLE_ROWS
+    skip_for_cells = min(n_cells // SAMPLE_CELLS, len(rows) // FEWEST_SAMPLE_ROWS)
+    return rows[:: 1 + max(skip_for_rows, skip_for_cells)]
+
+
+class Body:
+    """The rows of a sheet that are still taken for data. header.py and layout.py remove others.
+
+    Attributes
+    ----------
+    width : the usual number of cells in a row.
+    usual_filled : the usual number of them that are not empty.
+    numeric_places : the positions of the columns that hold numbers.
+    all_text : whether the table has no such column to tell its header by.
+    model_kinds : for new rows, the kind of each column that the model needs, by folded name.
+    """
+
+    def __init__(self, sheet: Sheet, model_kinds: Mapping[str, str], version: int) -> None:
+        self.sheet = sheet
+        self.model_kinds = {folded(name): kind for name, kind in model_kinds.items()}
+        self.header_line = 0
+        self.rows = {}
+        for line, row in sheet.rows.items():
+            if any(row):
+                self.rows[line] = row
+            else:
+                sheet.leave_out(line, "formulas" if line in sheet.uncalculated else "blank")
+
+        sample = _sample(list(self.rows.values()))
+        with_numbers = [row for row in sample if has_number(row)]
+        self.all_text = True
+        if with_numbers:
+            self._measure(with_numbers)
+            self.all_text = self._numbers_are_rare(sample[sample.index(with_numbers[0]) :])
+            if version > 1 and "number" not in model_kinds.values():
+                self.all_text = self.all_text or self._is_words_with_few_numbers(sample)
+        if self.all_text:
+            self._measure_text(sample)
+
+    def _measure(self, rows: list[list[str]]) -> None:
+        self.width = commonest(map(len, rows))
+        self.usual_filled = commonest(map(n_filled, rows))
+        columns = zip(*(row for row in rows if len(row) == self.width), strict=True)
+        self.numeric_places = [place for place, cells in enumerate(columns) if is_numeric(cells)]
+
+    def _measure_text(self, sample: list[list[str]]) -> None:
+        if sample:
+            self._measure(sample)
+        n_even = sum(len(row) == self.width for row in sample)
+        n_needed = 1 if self.model_kinds else max(3, EVEN_SHARE * len(sample))
+        if n_even < n_needed:
+            raise InputError(
+                f"it has no rows of numbers or categories, read as {self.sheet}. It needs a row "
+                "for each point, all with the same columns."
+            )
+
+    def _numbers_are_rare(self, rows: list[list[str]]) -> bool:
+        """Say whether the few numbers are in a title or among text, in many full rows of words."""
+        full = [row for row in rows if n_filled(row) >= self.usual_filled and not has_number(row)]
+        n_wordy = sum(1 for row in full if self.numbers_and_words(row)[1])
+        return self.usual_filled > 1 and n_wordy > max(LONGEST_PREAMBLE, len(rows) / 2)
+
+    def _is_words_with_few_numbers(self, rows: list[list[str]]) -> bool:
+        """Say whether a long table of words has a few numbers, even if only near its end."""
+        wordy = [row for row in rows if not has_number(row)]
+        n_as_full = sum(n_filled(row) >= max(2, self.usual_filled) for row in wordy)
+        return len(rows) - len(wordy) <= MOST_STRAY_NUMBER_ROWS and n_as_full > LONGEST_PREAMBLE
+
+    def has_model_names(self, row: list[str]) -> bool:
+        """Say whether a row has most of the names that the model needs."""
+        n_present = len(self.model_kinds.keys() & set(map(folded, row)))
+        return 2 * n_present > len(self.model_kinds)
+
+    def numbers_and_words(self, row: list[str]) -> tuple[int, int]:
+        """Count the numeric columns that hold a number in this row, and those that hold a word."""
+        cells = [row[place] for place in self.numeric_places if place < len(row)]
+        column_numbers = [f"({place + 1})" for place in range(len(row))]  # not negative values
+        n_numbers = 0 if len(row) > 1 and row == column_numbers else sum(map(is_number, cells))
+        n_missing = sum(map(is_missing, cells))
+        return n_numbers, len(cells) - n_numbers - n_missing
+
+    def is_blank(self, line: int) -> bool:
+        """Say whether the sheet has this line, and it is empty."""
+        return line in self.sheet.rows and not any(self.sheet.rows[line])
+
+    def leave_out(self, line: int, reason: str) -> None:
+        """Remove a row, and note why."""
+        del self.rows[line]
+        self.sheet.leave_out(line, reason)

@@ -11,18 +11,24 @@ from typing import Any
 
 from kkexp.data.read import frames, matrices
 from kkexp.data.read.arff import arff_table, is_arff
-from kkexp.data.read.block import block_table
 from kkexp.data.read.layout import table_of
 from kkexp.data.read.numbers import DECIMAL_MARKS
 from kkexp.data.read.reading import VERSION, Fact, Reading, named_lines
-from kkexp.data.read.sheet import Rows, Sheet, check_size
-from kkexp.data.read.table import RawTable, cell_text
-from kkexp.data.read.text import lines_of, text_sheet
+from kkexp.data.read.sheet import Sheet
+from kkexp.data.read.table import RawTable, Rows, cell_text
+from kkexp.data.read.text import lines_of, numeric_table, text_sheet
 from kkexp.data.read.workbook import workbook_sheet
 from kkexp.errors import InputError
 
 Source = Any
 """A path, a pandas or polars DataFrame, an Arrow table or a NumPy array."""
+
+TEXT_LIMIT_MB = 200
+LIMITS_MB = {".npy": 1000, ".npz": 1000, ".mat": 1000, ".xlsx": 30, ".xlsm": 30}
+"""The largest file of each format, so that reading it fits the memory of a laptop.
+
+Text grows many times over as Python strings, and a workbook is compressed text.
+"""
 
 WORKBOOKS = (".xlsx", ".xlsm")
 NOT_READ = (".xls", ".ods", ".numbers", ".json", ".mtx", ".gz", ".zip")
@@ -136,10 +142,25 @@ def _without_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
+def _check_size(path: Path) -> None:
+    """Refuse a file that is missing, empty or too large, before it is read."""
+    if not path.is_file():
+        raise InputError("there is no such file. Check the path.")
+    size = path.stat().st_size
+    if not size:
+        raise InputError("the file is empty. It needs a row for each point.")
+    limit = LIMITS_MB.get(path.suffix.lower(), TEXT_LIMIT_MB)
+    if size > limit * 1e6:
+        raise InputError(
+            f"it has {size / 1e6:,.0f} MB, and the limit for this format is {limit} MB. Use fewer "
+            f"rows, or a .npy file of up to {LIMITS_MB['.npy']} MB."
+        )
+
+
 def checked_path(path: str | os.PathLike[str]) -> Path:
     """Return the path of a file that exists, and is of a format and a size that are read."""
     file = Path(os.path.expanduser(path))  # Path.expanduser raises for an unknown ~name
-    check_size(file)
+    _check_size(file)
     if file.suffix.lower() in NOT_READ:
         raise InputError(f"{file.suffix} files are not read. Save it as CSV, xlsx or .npy.")
     return file
@@ -197,7 +218,7 @@ def _text_table(path: Path, options: FormOptions, expected: Expected, reading: R
     def read_lines(lines: list[str]) -> RawTable:
         return _sheet_table(text_sheet(lines, form, options.sep), options, expected, reading)
 
-    return block_table(lines, read_lines, reading) or read_lines(lines)
+    return numeric_table(lines, read_lines, reading) or read_lines(lines)
 
 
 def _sheet_table(

@@ -11,14 +11,28 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from kkexp.data.read.sheet import Rows
-from kkexp.errors import unknown
+from kkexp.errors import InputError, unknown
+
+MOST_CELLS = 50_000_000
+"""For formats that do not store every cell, where a small file can stand for a vast table."""
+
+Rows = dict[int, list[str]]
+"""Rows of stripped cells, of any lengths, by line number."""
 
 Cells = list[str] | np.ndarray[Any, Any]
 """A column: stripped text, or an array where the source stores numbers."""
 
 Names = Sequence[str | int] | str | int | None
 """Columns as a user gives them: by name, or by position from 0."""
+
+
+def check_cells(n_rows: int, n_columns: int) -> None:
+    """Refuse a table that is too large once its empty cells are written out."""
+    if n_rows * n_columns > MOST_CELLS:
+        raise InputError(
+            f"it has {n_rows:,} rows of {n_columns:,} columns, and the limit for this format is "
+            f"{MOST_CELLS:,} cells. Use fewer."
+        )
 
 
 def folded(name: str) -> str:
