@@ -1,17 +1,23 @@
-"""`kkexp check DIR` for a clustering: does all that the folder stores follow from the data?"""
+"""`kkexp check DIR` for a clustering: does all that the folder stores follow from the data?
+
+There are two steps. The stored model labels the data, which must give the stored labels and all
+that describes them. Then, if today's rule made the folder, the whole search is repeated.
+"""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kkexp.clustering import folder, records, rule, search, traits
+from kkexp.clustering import findings, folder, records, rule, runs, search, traits
+from kkexp.clustering.folder import CLUSTERED, FINDINGS, LABELS, PROFILE
+from kkexp.clustering.profile import profile
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.rule.model import Labeller
 from kkexp.clustering.tables import tables_of, without_scores
-from kkexp.config.settings import Settings
+from kkexp.config.settings import Settings, without
 from kkexp.core.arrays import Ints
 from kkexp.data.read.reading import Reading
 from kkexp.reporting import differences
@@ -19,69 +25,119 @@ from kkexp.reporting.differences import Audit, Difference
 from kkexp.runner.cells import Plan
 from kkexp.runner.execute import execute
 from kkexp.store.provenance import provenance
+from kkexp.store.records import from_csv
 from kkexp.store.stored import StoredFolder
 
 MAP_TOLERANCE = 1e-6
 """Of the map's width. PCA's last digits differ between machines, by far less than a dot."""
 
+PRESENTATION = ("clusters", "averages", "typical", "scene", "reading", "repeat")
+"""Findings that a release may choose otherwise under the same rule. `of_model` checks them."""
+
 
 def audit(stored: StoredFolder, plan: Plan, options: Settings) -> Audit:
     """Verify a folder's model on the data, and make its choice again if this rule made it."""
-    then = folder.read(stored)
+    result = folder.read(stored)
     report = Audit(provenance("", plan.inputs(), registered=False))
-    for name, table in tables_of(then).items():
+    for name, table in tables_of(result).items():
         if f"{name}.csv" in stored:
             report.compare_table(stored.records(f"{name}.csv"), table)
 
-    reading = search.read(plan, recorded=then.findings.get("reading"))
-    if then.labeller is None:
-        report.differences += _of_chosen_cell(then, search.search(plan, reading, options))
+    recorded = result.findings.get("reading")
+    reading = search.read(plan, recorded=recorded, keep_original=CLUSTERED in stored)
+    if result.labeller is None:
+        report.differences += _of_chosen_cell(result, search.search(plan, reading, options))
         return report
 
-    report.differences += of_model(then, then.labeller, reading)
-    if then.rule_version == rule.VERSION:
-        report.differences += _of_choice(then, search.search(plan, reading, options))
+    report.differences += of_model(result, result.labeller, reading)
+    if result.rule_version == rule.VERSION:
+        repeated = search.search(plan, replace(reading, original=None), options)
+        report.differences += _of_search(result, repeated)
     else:
         report.earlier_rule = True
-        plan = search.plan_on(plan, reading, then.labeller.preparation)
-        report.differences += _of_sweep(then, plan, options)
-    report.differences = list(dict.fromkeys(report.differences))
+        plan = runs.plan_on(plan, reading, result.labeller.preparation)
+        report.differences += _of_sweep(result, plan, options)
+    report.differences = list(dict.fromkeys(report.differences))  # both steps may find one
     return report
 
 
-def of_model(then: Clustering, labeller: Labeller, reading: Reading) -> Iterator[Difference]:
+def of_model(stored: Clustering, labeller: Labeller, reading: Reading) -> Iterator[Difference]:
     """Compare the stored labels and descriptions with what the stored model gives on the data."""
     labels, unusual = labeller.predict(reading.values)
     label_records = records.labels(reading, labels, unusual)
-    yield from differences.of_frames("labels.csv", then.records["labels"], label_records)
-    if len(np.unique(labels)) != then.findings["k"]:
-        yield Difference("labels.csv", "", "clusters", then.findings["k"], len(np.unique(labels)))
+    yield from differences.of_frames(LABELS, stored.records["labels"], label_records)
+    n_clusters = len(np.unique(labels))
+    if n_clusters != stored.findings["k"]:
+        yield Difference(LABELS, "", "clusters", stored.findings["k"], n_clusters)
         return
 
     clusters = records.clusters(reading, labels)
-    yield from differences.of_frames("clusters.csv", then.records["clusters"], clusters)
-    summary = then.records["summary"].iloc[0].to_dict()
-    yield from differences.of_records("summary.csv", "", summary, records.counts(reading, unusual))
+    yield from differences.of_frames("clusters.csv", stored.records["clusters"], clusters)
+    summary = stored.records["summary"].iloc[0].to_dict()
+    counts = records.counts(reading, unusual) | {"k": n_clusters}
+    yield from differences.of_records("summary.csv", "", summary, counts)
+    if CLUSTERED in stored.attached:
+        clustered = records.clustered_csv(reading, labels, unusual)
+        yield from _of_clustered(stored.attached[CLUSTERED], clustered, reading)
+    if "profile" in stored.records:
+        recomputed = profile(reading.values, reading.described, labels)
+        yield from _of_profile(stored.records["profile"], recomputed)
 
-    stated = then.findings
-    facts = {
-        "unusual": int(unusual.sum()),
-        "ari": records.ari(reading, labels),
-        "clusters": traits.restated(stated["clusters"], reading.values, reading.described, labels),
-        "typical": _typical_rows(stated["typical"]["lines"], reading, labels),
-    }
-    for key, value in facts.items():
-        yield from _of_finding(key, stated[key], value)
-    yield from _of_finding("missing values", stated["reading"]["gaps"], reading.facts()["gaps"])
+    yield from _of_finding("unusual", stored.findings["unusual"], counts["unusual"])
+    yield from _of_descriptions(stored.findings, reading, labels)
     yield from _of_map(
-        stated["scene"], asdict(records.scene(reading, labeller.preparation, labels))
+        stored.findings["scene"], findings.scene(reading, labeller.preparation, labels)
     )
 
 
-def _typical_rows(lines: list[int], reading: Reading, labels: Ints) -> Settings:
-    """Return what the table now holds on those of these lines that it still has."""
-    positions = reading.values.index.get_indexer(lines)
-    return records.rows_as_given(reading, labels, positions[positions >= 0])
+def _of_clustered(stored_file: bytes, file: bytes, reading: Reading) -> Iterator[Difference]:
+    """Compare two clustered.csv. A column that the data has gained since is passed over.
+
+    A column that was read as numbers may spell them otherwise. In any other, 01000 is not 1000.
+    """
+    if stored_file == file:
+        return
+    stored, now = from_csv(stored_file), from_csv(file)
+    if len(stored) != len(now):
+        yield Difference(CLUSTERED, "", "rows", len(stored), len(now))
+        return
+    numbers = {*reading.values.select_dtypes(float), *reading.described.select_dtypes(float)}
+    names_now = {name: name for name in now.columns[:-2]}
+    names_now |= dict(zip(stored.columns[-2:], now.columns[-2:], strict=True))  # the added two
+    for name, stored_cells in stored.items():
+        if name not in names_now:
+            yield Difference(CLUSTERED, "", name, "is there", "is not")
+            continue
+        cells = now[names_now[name]]
+        for row in np.flatnonzero(stored_cells != cells):
+            if not (name in numbers and differences.agree(stored_cells[row], cells[row])):
+                yield Difference(CLUSTERED, f"line {row + 2}", name, stored_cells[row], cells[row])
+
+
+def _of_profile(stored: pd.DataFrame, now: pd.DataFrame) -> Iterator[Difference]:
+    """Compare each stored row of profile.csv with the same statistic of the same column now."""
+    rows_now = {(row["column"], row["statistic"]): row for row in now.to_dict("records")}
+    for stored_row in stored.to_dict("records"):
+        key = stored_row["column"], stored_row["statistic"]
+        if key in rows_now:
+            yield from differences.of_records(PROFILE, " ".join(key), stored_row, rows_now[key])
+        else:
+            yield Difference(PROFILE, " ".join(key), "", "is there", "is not")
+
+
+def _of_descriptions(stored: Settings, reading: Reading, labels: Ints) -> Iterator[Difference]:
+    """Compare what the stored findings say of the table and of each cluster with the data."""
+    yield from _of_finding("ari", stored["ari"], findings.ari(reading, labels))
+    clusters = traits.restated(stored["clusters"], reading.values, reading.described, labels)
+    yield from _of_finding("clusters", stored["clusters"], clusters)
+
+    positions = reading.values.index.get_indexer(stored["typical"]["lines"])
+    typical = findings.rows_as_read(reading, labels, positions[positions >= 0])
+    yield from _of_finding("typical", stored["typical"], typical)
+
+    facts = reading.facts()
+    yield from _of_finding("rows", stored["reading"]["n_rows"], facts["n_rows"])
+    yield from _of_finding("missing values", stored["reading"]["gaps"], facts["gaps"])
 
 
 def _of_finding(path: str, stored: Any, now: Any) -> Iterator[Difference]:
@@ -93,58 +149,71 @@ def _of_finding(path: str, stored: Any, now: Any) -> Iterator[Difference]:
         for position, value in enumerate(stored):
             yield from _of_finding(f"{path} {position}", value, now[position])
     elif isinstance(stored, dict | list) or isinstance(now, dict | list | tuple):
-        yield Difference(folder.FINDINGS, "", path, str(stored), str(now))
+        yield Difference(FINDINGS, "", path, str(stored), str(now))
     elif not differences.agree(stored, now):
-        yield Difference(folder.FINDINGS, "", path, stored, now)
+        yield Difference(FINDINGS, "", path, stored, now)
 
 
 def _of_map(stored: Settings, now: Settings) -> Iterator[Difference]:
-    """Compare two maps. An axis of PCA may point either way."""
-    stored_points, points = np.abs(stored["points"]), np.abs(now["points"])
+    """Compare two maps: their points, the points' clusters and classes, and their axes."""
+    yield from _of_finding("the map's classes", stored["classes"], now["classes"])
+    yield from _of_finding("the map's axes", stored["features"], now["features"])
     is_same = (
-        stored_points.shape == points.shape
-        and np.allclose(stored_points, points, atol=MAP_TOLERANCE * points.max())
-        and np.array_equal(stored["labels"], now["labels"])
+        np.array_equal(stored["labels"], now["labels"])
+        and np.array_equal(stored["truth"], now["truth"])
+        and len(stored["shares"]) == len(now["shares"])
+        and np.allclose(stored["shares"], now["shares"], atol=MAP_TOLERANCE)
+        and _has_same_points(stored, now)
     )
     if not is_same:
-        yield Difference(folder.FINDINGS, "", "the map", "as drawn", "other points")
+        yield Difference(FINDINGS, "", "the map", "as drawn", "other points")
 
 
-def _of_choice(then: Clustering, now: Clustering) -> Iterator[Difference]:
-    """Compare two searches by the same rule: their candidates, runs, labels and evidence."""
-    for name, frame in then.records.items():
-        stored = without_scores(frame) if name == "choice" else frame
-        yield from differences.of_frames(f"{name}.csv", stored, now.records.get(name, stored[:0]))
-    stored_runs = then.runs.drop(columns="dataset.path")  # the file may have moved
+def _has_same_points(stored: Settings, now: Settings) -> bool:
+    stored_points, points = np.asarray(stored["points"]), np.asarray(now["points"])
+    if now["shares"]:  # an axis of PCA may point either way
+        points = points * np.sign((points * stored_points).sum(axis=0))
+    return bool(np.allclose(stored_points, points, atol=MAP_TOLERANCE * np.abs(points).max()))
+
+
+def _of_search(stored: Clustering, now: Clustering) -> Iterator[Difference]:
+    """Compare two searches by the same rule: their labels, candidates, runs and evidence."""
+    stored_records = stored.records | {"choice": without_scores(stored.records["choice"])}
+    for name in ("labels", "summary", "k", "choice"):
+        if name in stored_records:
+            frame = now.records.get(name, pd.DataFrame())
+            yield from differences.of_frames(f"{name}.csv", stored_records[name], frame)
+    stored_runs = stored.runs.drop(columns="dataset.path")  # the file may have moved
     yield from differences.of_frames("runs.csv", stored_runs, now.runs)
-    pairs = zip(then.partitions, now.partitions, strict=False)
+    pairs = zip(stored.partitions, now.partitions, strict=False)
     for number, (stored_labels, labels) in enumerate(pairs):
         yield from differences.of_partitions(f"cell {number}", stored_labels, labels)
-    for key in ("k", "runner_up", "evidence", "stability", "method"):
-        yield from _of_finding(key, then.findings[key], now.findings[key])
+    for key, value in now.findings.items():
+        if key in stored.findings and key not in PRESENTATION:
+            yield from _of_finding(key, stored.findings[key], value)
 
 
-def _of_sweep(then: Clustering, plan: Plan, options: Settings) -> Iterator[Difference]:
+def _of_sweep(stored: Clustering, plan: Plan, options: Settings) -> Iterator[Difference]:
     """Run the folder's own cells of kernel k-means again, and compare them."""
-    stored_cells = then.sweep.finished
-    if not stored_cells:
+    stored_results = stored.sweep.finished
+    if not stored_results:
         return
-    fresh = execute(plan, [done.cell for done in stored_cells], options)
-    for stored, now in zip(stored_cells, fresh.cells, strict=True):
-        label = stored.cell.label(("k", "kernel", "cut", "h", "init"))
-        yield from differences.of_cells(label, stored, now)
+    repeated = execute(plan, [result.cell for result in stored_results], options)
+    for stored_result, result in zip(stored_results, repeated.cells, strict=True):
+        label = stored_result.cell.label(("k", "kernel", "cut", "h", "init"))
+        yield from differences.of_cells(label, stored_result, result)
 
 
-def _of_chosen_cell(then: Clustering, now: Clustering) -> Iterator[Difference]:
+def _of_chosen_cell(stored: Clustering, now: Clustering) -> Iterator[Difference]:
     """Compare what a folder of format 1 can repeat: its chosen cell, and what follows from it."""
     chosen = now.sweep.finished[0]
-    wanted = {key: value for key, value in chosen.cell.settings.items() if key != "dataset.path"}
-    stored_cells = [done for done in then.sweep.finished if done.cell.matches(wanted)]
-    if stored_cells:
-        yield from differences.of_cells("chosen", stored_cells[0], chosen)
+    settings = without(chosen.cell.settings, ["dataset.path"])
+    matching = [result for result in stored.sweep.finished if result.cell.matches(settings)]
+    if matching:
+        yield from differences.of_cells("chosen", matching[0], chosen)
     else:
         yield Difference("cells", "chosen", "has runs", False, True)
-    stored_labels: pd.DataFrame = then.records["labels"][["line", "cluster"]]
-    yield from differences.of_frames("labels.csv", stored_labels, now.records["labels"])
-    stored_clusters = then.records["clusters"]
+    stored_labels = stored.records["labels"][["line", "cluster"]]
+    yield from differences.of_frames(LABELS, stored_labels, now.records["labels"])
+    stored_clusters = stored.records["clusters"]
     yield from differences.of_frames("clusters.csv", stored_clusters, now.records["clusters"])

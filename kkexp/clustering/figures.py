@@ -42,10 +42,11 @@ def map_drawing(findings: Settings, width: float = PAGE_WIDTH) -> Drawing:
         )
     if len(scene["points"]) < findings["reading"]["n_rows"]:
         caption += _(" It shows a sample of {n:,} rows.", n=len(scene["points"]))
-    return Drawing("partition", partial(_draw_map, scene, findings["k"], width), caption)
+    return Drawing("partition", partial(_draw_map, findings, width), caption)
 
 
-def _draw_map(scene: Settings, k: int, width: float) -> Figure:
+def _draw_map(findings: Settings, width: float) -> Figure:
+    scene, k = findings["scene"], findings["k"]
     points, labels = np.asarray(scene["points"]), np.asarray(scene["labels"])
     panels = [(_("clusters"), labels, {cluster: str(cluster) for cluster in range(k)})]
     if scene["truth"] is not None:
@@ -59,7 +60,7 @@ def _draw_map(scene: Settings, k: int, width: float) -> Figure:
     for place, (title, groups, names) in enumerate(panels, 1):
         axes = figure.add_subplot(n_rows, n_columns, place)
         _draw_groups(axes, points, groups, list(names))
-        _label_axes(axes, scene, points)
+        _label_axes(axes, findings, points)
         if groups is labels or len(names) <= MOST_CLASSES_IN_LEGEND:
             legend_heights.append(_add_legend(axes, title, list(names.values()), width / n_columns))
     _number_clusters(figure.axes[0], points, labels)
@@ -90,13 +91,17 @@ def _draw_groups(axes: Axes, points: Floats, groups: Ints, order: list[int]) -> 
         axes.scatter(x, y, area, linewidths=0, alpha=0.8, **look(place))
 
 
-def _label_axes(axes: Axes, scene: Settings, points: Floats) -> None:
+def _label_axes(axes: Axes, findings: Settings, points: Floats) -> None:
+    scene = findings["scene"]
     if scene["shares"]:  # the directions are by PCA, and have no unit
         across, up = (
             _("direction {i} ({share:.0%} of the variation)", i=number, share=share)
             for number, share in enumerate(scene["shares"], 1)
         )
         axes.set(xlabel=across, ylabel=up, xticks=[], yticks=[])
+        return
+    if list(scene["features"]) != list(findings["reading"]["features"]):
+        axes.set(xticks=[], yticks=[])  # the coordinates stand for categories, and have no unit
         return
     names = [legible(name, f"feature {i}") for i, name in enumerate(scene["features"], 1)]
     if len(names) == 1:

@@ -1,4 +1,4 @@
-"""A clustering as the files of a folder, and those files as a clustering again."""
+"""Writing a clustering to a folder, and reading it back."""
 
 import json
 from collections.abc import Mapping
@@ -28,12 +28,12 @@ CLUSTERED = "clustered.csv"
 PROFILE = "profile.csv"
 
 RECORDS = ("summary", "clusters", "profile", "k", "choice", "labels")
-"""The CSV files that are facts of their own, and not made from the runs."""
+"""The CSV files that are read back. The others are made again from runs.csv."""
 
 
-def write(result: Clustering, folder: Folder, tables: Mapping[str, bytes]) -> Path:
-    """Write a clustering's facts, and the tables and the page made from them."""
-    files = {RUNS: to_csv(result.runs).encode(), **tables, **result.attached}
+def write(result: Clustering, folder: Folder, rendered: Mapping[str, bytes]) -> Path:
+    """Write a clustering's facts, and the `rendered` tables, figures and page. Returns the path."""
+    files = {RUNS: to_csv(result.runs).encode(), **rendered, **result.attached}
     files[LABELS] = to_csv(result.records["labels"]).encode()
     if "profile" in result.records:
         files[PROFILE] = to_csv(result.records["profile"]).encode()

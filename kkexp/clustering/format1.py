@@ -1,10 +1,10 @@
-"""`cluster` folders of format 1. They have no model, so the cell that they chose stands for it."""
+"""`cluster` folders of format 1. They have no model, so their chosen cell is run again."""
 
 import pandas as pd
 
 from kkexp.clustering.runs import CHOICE, INIT, LIKE, differs_only_in_bandwidth
 from kkexp.config.experiment import Experiment
-from kkexp.config.settings import BRANCHES, METHOD, RUNS, Settings
+from kkexp.config.settings import BANDWIDTH, BRANCHES, METHOD, RUNS, Settings
 from kkexp.errors import InputError
 from kkexp.runner.results import CellResult
 from kkexp.store.format1 import settings_of
@@ -31,7 +31,7 @@ def restore_cases(cells: list[CellResult], records: dict[str, pd.DataFrame]) -> 
 
 
 def chosen_settings(experiment: Experiment) -> Settings:
-    """Return the overrides that pin the chosen cell, if the config lies in such a folder."""
+    """Return the chosen cell's settings, if the config lies in a folder of format 1."""
     folder = experiment.file.parent
     if experiment.format != 1 or not (folder / "choice.csv").exists():
         return {}
@@ -44,6 +44,7 @@ def chosen_settings(experiment: Experiment) -> Settings:
             f"{folder} is damaged: choice.csv and runs.csv do not tell the chosen cell. "
             "Restore the folder from a copy."
         ) from error
-    derived = "h" if "gamma" in experiment.settings else "gamma"
-    keys = {*BRANCHES, *METHOD, *RUNS} - {"dataset", derived}
+    # runs.csv has both spellings of the bandwidth. Overrides take one: the config's own.
+    spelling = "gamma" if "gamma" in experiment.settings else "h"
+    keys = {*BRANCHES, *METHOD, *RUNS} - {"dataset", *BANDWIDTH} | {spelling}
     return {key: value for key, value in settings.items() if key in keys}

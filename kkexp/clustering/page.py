@@ -72,14 +72,13 @@ def _summary(answer: Answer) -> dict[str, Any]:
 
 def _described_columns(answer: Answer, columns: dict[str, HeatColumn]) -> list[HeatColumn]:
     """Return all the columns of describe=, and then the other categories that differ most."""
-    named = answer.named_in_describe()
-    described = [
-        column for name, column in columns.items() if name not in answer.reading["features"]
-    ]
-    unnamed = [column for column in described if column.name not in named]
-    return [column for column in described if column.name in named] + most_different(
-        unnamed, MOST_COLUMNS
-    )
+    named, others = [], []
+    for name, column in columns.items():
+        if name in answer.named_in_describe():
+            named.append(column)
+        elif name not in answer.reading["features"]:
+            others.append(column)
+    return named + most_different(others, MOST_COLUMNS)
 
 
 def _typical_rows(findings: Settings, shown_features: Container[str]) -> Grid:

@@ -1,10 +1,10 @@
-"""What is made of a clustering, be it new or stored: its text, its files and its page."""
+"""Printing a clustering and writing its files, be it new or stored."""
 
 import logging
 from collections.abc import Callable
 
-from kkexp.clustering import folder as files_of_clustering
 from kkexp.clustering.answer import Answer
+from kkexp.clustering.folder import CLUSTERED, LABELS, PROFILE, write
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.tables import tables_of
 from kkexp.config.settings import Settings
@@ -16,6 +16,8 @@ from kkexp.store.folder import Folder
 
 log = logging.getLogger("kkexp")
 
+PAGE = "report.html"
+
 
 def present(
     result: Clustering,
@@ -26,24 +28,35 @@ def present(
     """Write a clustering's folder, if it has one, and `echo` its answer."""
     tables = tables_of(result)
     warn_of_blank_columns(tables, options)
-    files = {}
-    path = None
-    if folder:
-        with language(options.get("lang", "en")):
-            files = _page_and_figures(result, options)
-        for table in tables.values():
-            files |= table_files(table)
-        path = files_of_clustering.write(result, folder, files)
+    written = _write(result, tables, options, folder) if folder else None
     if echo:
         echo(_text(result, tables, options))
     if result.findings:
         log_readings([result.findings["reading"]])
-    if path:
-        main_files = "labels.csv and report.html" if "report.html" in files else "labels.csv"
-        log.info("wrote %s in %s", main_files, path)
+    if written:
+        log.info("wrote %s", written)
+
+
+def _write(result: Clustering, tables: dict[str, Table], options: Settings, folder: Folder) -> str:
+    """Write the folder, and say which files to open first and where they are."""
+    with language(options.get("lang", "en")):
+        files = _page_and_figures(result, options)
+    for table in tables.values():
+        files |= table_files(table)
+    path = write(result, folder, files)
+
+    main_files = [LABELS]
+    if CLUSTERED in result.attached:
+        main_files.append(CLUSTERED)
+    if "profile" in result.records:
+        main_files.append(PROFILE)
+    if PAGE in files:
+        main_files.append(PAGE)
+    return f"{', '.join(main_files)} in {path}"
 
 
 def _text(result: Clustering, tables: dict[str, Table], options: Settings) -> str:
+    """Return what the terminal shows."""
     if not result.findings:  # format 1 has only its tables
         return "\n\n".join(f"{name}\n{grid_of(table).text()}" for name, table in tables.items())
     text = Answer(result).text(with_features=False)
@@ -53,6 +66,7 @@ def _text(result: Clustering, tables: dict[str, Table], options: Settings) -> st
 
 
 def _page_and_figures(result: Clustering, options: Settings) -> dict[str, bytes]:
+    """Return report.html and the figures' files, as far as the options ask for them."""
     wants_page = options.get("report", True)
     wants_figures = options.get("figures", False)
     if not result.findings:
@@ -71,5 +85,5 @@ def _page_and_figures(result: Clustering, options: Settings) -> dict[str, bytes]
         for drawing in figures.drawings(result):
             files |= drawing.files()
     if wants_page:
-        files["report.html"] = page.cluster_page(result)
+        files[PAGE] = page.cluster_page(result)
     return files

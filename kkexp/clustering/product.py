@@ -15,8 +15,8 @@ from kkexp.clustering.audit import audit, of_model
 from kkexp.clustering.compare import compare
 from kkexp.clustering.predict import rare_values
 from kkexp.clustering.recipe import KEPT_TABLE
-from kkexp.clustering.records import prepared
 from kkexp.clustering.result import Clustering
+from kkexp.clustering.runs import prepared
 from kkexp.clustering.tables import tables_of
 from kkexp.clustering.tables import typed_runs as runs_of
 from kkexp.config.configs import Configs

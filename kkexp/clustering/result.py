@@ -13,20 +13,21 @@ from kkexp.runner.results import ExperimentResult
 
 @dataclass
 class Clustering:
-    """One table's clusters. A folder of format 1 gives no `findings`, `labeller` or `partitions`.
+    """One table's clusters, be they new or read back from a folder.
 
-    A frame holds numbers if it is new, and text if it was read back from a folder.
+    A new frame holds numbers, and one that was read back holds text. A folder of format 2 has no
+    profile. One of format 1 also has no `findings`, `labeller` or `partitions`.
     """
 
     experiment: Experiment
-    records: dict[str, pd.DataFrame]  # summary, clusters, k, choice and labels, as their CSV files
+    records: dict[str, pd.DataFrame]  # the rows of NAME.csv, for the names in folder.RECORDS
     findings: Settings  # the rest of what the answer and the page say, fit for JSON
     labeller: Labeller | None
     runs: pd.DataFrame  # the default rule's candidates, and then the sweep's runs
     partitions: list[Ints]  # the labels of each `cell` of those runs
     sweep: ExperimentResult  # the cells of kernel k-means, which may be none
     provenance: Settings = field(default_factory=dict)
-    attached: dict[str, bytes] = field(default_factory=dict)  # other files of its folder, by name
+    attached: dict[str, bytes] = field(default_factory=dict)  # clustered.csv and table.csv
 
     @property
     def failures(self) -> list[str]:

@@ -8,51 +8,78 @@ import pandas as pd
 from kkexp.bandwidth.choice import bandwidths, choose
 from kkexp.bandwidth.evidence import Evidence
 from kkexp.clustering.rule.result import Candidate
-from kkexp.config.settings import METHOD, Settings
+from kkexp.config.settings import BANDWIDTH, METHOD, Settings, with_bandwidth, without
+from kkexp.core.arrays import Ints
 from kkexp.data.dataset import Dataset
+from kkexp.data.preparation import Preparation
+from kkexp.data.read.reading import Reading
 from kkexp.errors import InputError
-from kkexp.runner.algorithms import method_of, with_bandwidth
+from kkexp.runner.algorithms import method_of
 from kkexp.runner.cells import Cell, Plan
+from kkexp.runner.datasets import Datasets
 from kkexp.runner.execute import execute
 from kkexp.runner.results import CellResult, ExperimentResult, frame_of
 from kkexp.runner.scores import score
 
-CHOICE, LIKE, JUDGED, INIT = "choice", "like", "judged", "init"
-"""The cases of a cell, as folders store them.
+# The roles of a cell of kernel k-means. Folders store these words, as the cell's `cases`.
+CHOICE = "choice"  # it is a candidate
+JUDGED = "judged"  # it gets the verdict against the true labels
+LIKE = "like"  # it differs from the judged cell at most in its bandwidth
+INIT = "init"  # it differs from the judged cell at most in its start
 
-It is a candidate; it differs from the judged cell at most in its bandwidth; it is the cell whose
-verdict is given; or it is the judged cell from some start.
-"""
+
+def prepared(
+    reading: Reading, preparation: Preparation, rows: slice | Ints = slice(None)
+) -> Dataset:
+    """Return some of a table's rows as the points that are clustered."""
+    X = preparation.transform(reading.values.iloc[rows])
+    y = None if reading.y is None else reading.y[rows]
+    names = tuple(f"x{number}" for number in range(1, X.shape[1] + 1))
+    return Dataset(X, y, names, reading.classes)
+
+
+def plan_on(plan: Plan, reading: Reading, preparation: Preparation) -> Plan:
+    """Return a plan whose cells run on the prepared table."""
+    return Plan(plan.experiment, plan.scores, Datasets(given=prepared(reading, preparation)))
 
 
 def candidate_runs(
     candidates: Sequence[Candidate], plan: Plan, searched: Dataset, n_rows: int
 ) -> list[Settings]:
-    """Return a row of runs.csv for each candidate of the default rule. It has no objective."""
+    """Return a row of runs.csv for each candidate of the default rule.
+
+    It has the columns of a run of kernel k-means, and those that do not apply to it are blank.
+    """
     settings = plan.cells[0].settings
     shared = {key: None if key in METHOD else value for key, value in settings.items()}
     shared["sample"] = len(searched.X) if len(searched.X) < n_rows else None
-    shared |= {"seeds": 1, "gamma": None, "best_of": None}
+    shared |= {"seeds": 1, **dict.fromkeys(BANDWIDTH), "best_of": None}
     rows = []
     for number, candidate in enumerate(candidates):
         row: Settings = {"cell": number, **shared, "algorithm": candidate.method}
         row |= {key: getattr(candidate, key) for key in ("k", "kernel", "cut", "h")}
-        row["classes"] = len(searched.classes) or None
-        row |= {"seed": settings["first_seed"], "objective": None, "objective_true": None}
-        row |= score(searched.X, searched.y, candidate.labels, plan.scores)
-        row |= {"iterations": None, "converged": None, "clusters": len(np.unique(candidate.labels))}
-        if "time" in plan.scores:
-            row["time"] = None
-        row["success"] = None if np.isnan(row["ari"]) else bool(row["ari"] > row["success_ari"])
-        rows.append(row | {"selected": True})
+        rows.append(row | _measures(candidate.labels, searched, settings, plan.scores))
     return rows
 
 
-def all_runs(candidate_rows: Sequence[Settings], sweep: ExperimentResult) -> pd.DataFrame:
+def _measures(labels: Ints, data: Dataset, settings: Settings, scores: tuple[str, ...]) -> Settings:
+    """Return the columns of runs.csv that follow a run's settings, in their order."""
+    measures: Settings = {"classes": len(data.classes) or None, "seed": settings["first_seed"]}
+    measures |= {"objective": None, "objective_true": None}
+    measures |= score(data.X, data.y, labels, scores)
+    measures |= {"iterations": None, "converged": None, "clusters": len(np.unique(labels))}
+    if "time" in scores:
+        measures["time"] = None
+    ari = measures["ari"]
+    measures["success"] = None if np.isnan(ari) else bool(ari > settings["success_ari"])
+    return measures | {"selected": True}
+
+
+def all_runs(rule_runs: Sequence[Settings], sweep: ExperimentResult) -> pd.DataFrame:
     """Return runs.csv. The sweep's cells are numbered on from the candidates."""
-    if not candidate_rows:
+    if not rule_runs:
         return sweep.runs
-    candidates = frame_of(candidate_rows)
+    candidates = frame_of(rule_runs)
     if not sweep.finished:
         return candidates
     renumbered = sweep.runs.assign(cell=sweep.runs["cell"] + len(candidates))
@@ -85,7 +112,7 @@ def best_cell(plan: Plan, results: list[CellResult]) -> Cell:
 
 
 def with_chapter_cases(plan: Plan, results: list[CellResult], judged: Cell) -> list[CellResult]:
-    """Mark the cells for the chapter's tables, and add those that compare `judged`'s starts."""
+    """Give the cells their roles in the chapter's tables, and run `judged` from each start."""
     for result in results:
         if differs_only_in_bandwidth(result.cell, judged):
             result.cell.cases = result.cell.cases | {LIKE}
@@ -97,7 +124,5 @@ def with_chapter_cases(plan: Plan, results: list[CellResult], judged: Cell) -> l
 
 
 def differs_only_in_bandwidth(cell: Cell, other: Cell) -> bool:
-    """Say whether a cell has all of the other's settings, h and gamma aside."""
-    return cell.matches(
-        {key: value for key, value in other.settings.items() if key not in ("h", "gamma")}
-    )
+    """Say whether a cell has all of the other's settings, the bandwidth aside."""
+    return cell.matches(without(other.settings, BANDWIDTH))

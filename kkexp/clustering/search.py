@@ -1,19 +1,18 @@
-"""The flow of `cluster`: read a table, search it, and record what was found.
+"""The flow of `cluster`: read a table, search for its clusters, and record what was found.
 
-There are two routes. The default rule tries several kinds of method. If the user names a method,
-only cells of kernel k-means are run, and one of them is chosen.
+The default rule tries several kinds of method. If the user names a method instead, only cells of
+kernel k-means are run, and one of them is chosen.
 """
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from kkexp.clustering import grounds, records, runs
+from kkexp.clustering import findings, grounds, records, runs
 from kkexp.clustering.folder import CLUSTERED
 from kkexp.clustering.profile import profile
 from kkexp.clustering.recipe import repeat_command, uses_default_rule
-from kkexp.clustering.records import prepared
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.rule.result import Selection
 from kkexp.clustering.rule.search import select, select_among
@@ -24,9 +23,9 @@ from kkexp.data.preprocess import dominant_feature
 from kkexp.data.read.columns import Purpose
 from kkexp.data.read.file import read_table
 from kkexp.data.read.reading import Reading
+from kkexp.data.read.source import Source
 from kkexp.runner.algorithms import method_of
 from kkexp.runner.cells import Cell, Plan
-from kkexp.runner.datasets import Datasets
 from kkexp.runner.results import CellResult, ExperimentResult, frame_of
 
 log = logging.getLogger("kkexp")
@@ -36,19 +35,19 @@ FOR_COMPARISON = {"solver": "refined", "max_iter": 300}
 
 
 @dataclass
-class _Route:
-    """What either route gives."""
+class _Search:
+    """What a search gives, be it by the default rule or by a named method."""
 
     selection: Selection
-    candidates: list[Settings]  # the settings of each of the selection's candidates
-    candidate_rows: list[Settings]  # of runs.csv, for the candidates that are no cells
-    cells: list[CellResult]
-    chosen_cell: Settings | None
+    candidate_settings: list[Settings]  # for each of the selection's candidates
+    cells: list[CellResult]  # of kernel k-means
+    rule_runs: list[Settings] = field(default_factory=list)  # the default rule's rows of runs.csv
+    chosen_cell: Settings | None = None  # of a named method
 
 
 def read(
     plan: Plan,
-    table: pd.DataFrame | None = None,
+    table: Source | None = None,
     recorded: Settings | None = None,
     *,
     keep_original: bool = True,
@@ -63,13 +62,18 @@ def read(
     reading = read_table(
         source, purpose=_purpose(plan), recorded=recorded, keep_original=keep_original, **options
     )
-    if settings["scale"] == "auto":  # which gives such columns little weight
+    _fit_doubts_to_scale(reading, settings["scale"])
+    return reading
+
+
+def _fit_doubts_to_scale(reading: Reading, scale: str) -> None:
+    """Drop the reader's doubts that the scaling settles, and add those that it raises."""
+    if scale == "auto":  # which gives a column with few values little weight
         reading.doubts = [doubt for doubt in reading.doubts if doubt["code"] != "few_values"]
-    if settings["scale"] == "none":
+    if scale == "none":
         numbers = reading.values.select_dtypes(float)
         if name := dominant_feature(numbers.std().to_numpy(), numbers.columns):
             reading.doubts.append({"code": "spread", "column": name})
-    return reading
 
 
 def _purpose(plan: Plan) -> Purpose:
@@ -81,44 +85,49 @@ def _purpose(plan: Plan) -> Purpose:
 def search(plan: Plan, reading: Reading, options: Settings) -> Clustering:
     """Cluster a table, and return every fact that its folder and its page need."""
     if uses_default_rule(plan):
-        route = _by_default_rule(plan, reading, options)
+        outcome = _by_default_rule(plan, reading, options)
     else:
-        route = _by_named_method(plan, reading, options)
-    selection = route.selection
-    sweep = ExperimentResult(plan.experiment, route.cells)
+        outcome = _by_named_method(plan, reading, options)
+    selection = outcome.selection
+    sweep = ExperimentResult(plan.experiment, outcome.cells)
 
-    tables = {
+    facts = findings.of_selection(selection, reading)
+    facts["landmarks"] = (outcome.chosen_cell or {}).get("n_landmarks")
+    facts["repeat"] = repeat_command(plan.experiment, outcome.chosen_cell)
+
+    partitions = [result.labels for result in sweep.finished]
+    if outcome.rule_runs:
+        partitions = [candidate.labels for candidate in selection.candidates] + partitions
+    attached = {}
+    if reading.original is not None:
+        attached[CLUSTERED] = records.clustered_csv(reading, selection.labels, selection.unusual)
+    return Clustering(
+        experiment=plan.experiment,
+        records=_records(plan, reading, outcome),
+        findings=facts,
+        labeller=selection.model,
+        runs=runs.all_runs(outcome.rule_runs, sweep),
+        partitions=partitions,
+        sweep=sweep,
+        attached=attached,
+    )
+
+
+def _records(plan: Plan, reading: Reading, outcome: _Search) -> dict[str, pd.DataFrame]:
+    """Return the rows of each CSV file, by its name."""
+    selection = outcome.selection
+    candidates = _distinguishing_settings(plan, outcome.candidate_settings)
+    frames = {
         "summary": records.summary(selection, reading),
         "clusters": records.clusters(reading, selection.labels),
         "profile": profile(reading.values, reading.described, selection.labels),
-        "choice": _candidate_settings(plan, route).join(grounds.candidates(selection)),
+        "choice": candidates.join(grounds.candidates(selection)),
         "labels": records.labels(reading, selection.labels, selection.unusual),
     }
     best_of_each_k = grounds.best_of_each_k(selection)
     if len(best_of_each_k) > 1:
-        tables["k"] = best_of_each_k
-
-    findings = records.findings(selection, reading)
-    findings["landmarks"] = (route.chosen_cell or {}).get("n_landmarks")
-    findings["repeat"] = repeat_command(plan.experiment, route.chosen_cell)
-
-    partitions = [done.labels for done in sweep.finished]
-    if route.candidate_rows:
-        partitions = [candidate.labels for candidate in selection.candidates] + partitions
-    every_run = runs.all_runs(route.candidate_rows, sweep)
-    result = Clustering(
-        plan.experiment, tables, findings, selection.model, every_run, partitions, sweep
-    )
-    if reading.original is not None:
-        clustered = records.clustered_csv(reading, selection.labels, selection.unusual)
-        result.attached[CLUSTERED] = clustered
-    return result
-
-
-def plan_on(plan: Plan, reading: Reading, preparation: Preparation) -> Plan:
-    """Return a plan whose cells run on the prepared table."""
-    data = prepared(reading, preparation)
-    return Plan(plan.experiment, plan.scores, Datasets(given=data))
+        frames["k"] = best_of_each_k
+    return frames
 
 
 def _allowed_ks(plan: Plan, reading: Reading) -> list[int] | None:
@@ -128,12 +137,12 @@ def _allowed_ks(plan: Plan, reading: Reading) -> list[int] | None:
         return None
     if given != {None}:
         return sorted(given)
-    if len(reading.classes) > 1:
+    if len(reading.classes) > 1:  # k= is not given, and label= is
         return [len(reading.classes)]
     return None
 
 
-def _select(plan: Plan, reading: Reading, ks: list[int] | None) -> Selection:
+def _run_default_rule(plan: Plan, reading: Reading, ks: list[int] | None) -> Selection:
     settings = plan.cells[0].settings
     if min(settings.get("sample") or 0, len(reading.values)) > SAMPLE:
         log.info("the default rule searches at most %d rows, whatever sample= says", SAMPLE)
@@ -147,54 +156,54 @@ def _select(plan: Plan, reading: Reading, ks: list[int] | None) -> Selection:
     )
 
 
-def _by_default_rule(plan: Plan, reading: Reading, options: Settings) -> _Route:
+def _by_default_rule(plan: Plan, reading: Reading, options: Settings) -> _Search:
     """Let the default rule choose. With true labels, kernel k-means then runs for comparison."""
-    selection = _select(plan, reading, _allowed_ks(plan, reading))
+    selection = _run_default_rule(plan, reading, _allowed_ks(plan, reading))
     preparation = selection.model.preparation
-    searched = prepared(reading, preparation, selection.searched)
-    rows = runs.candidate_runs(selection.candidates, plan, searched, len(reading.values))
+    searched = runs.prepared(reading, preparation, selection.searched)
+    rule_runs = runs.candidate_runs(selection.candidates, plan, searched, len(reading.values))
     if reading.y is None:
-        return _Route(selection, rows, rows, [], None)
+        return _Search(selection, rule_runs, [], rule_runs)
 
     settings = {"sample": SAMPLE} | plan.cells[0].settings | FOR_COMPARISON | {"k": selection.k}
     if selection.chosen.kernel:
         settings |= {"kernel": selection.chosen.kernel, "cut": selection.chosen.cut}
-    plan = plan_on(plan, reading, preparation)
+    plan = runs.plan_on(plan, reading, preparation)
     results = runs.run_cells(plan, [Cell(settings)], options)
     results = runs.with_chapter_cases(plan, results, runs.best_cell(plan, results))
-    return _Route(selection, rows, rows, results, None)
+    return _Search(selection, rule_runs, results, rule_runs)
 
 
-def _by_named_method(plan: Plan, reading: Reading, options: Settings) -> _Route:
+def _by_named_method(plan: Plan, reading: Reading, options: Settings) -> _Search:
     """Run the cells that the user names, and choose one. Without k, the default rule gives it."""
     cells = [Cell(dict(cell.settings), {runs.CHOICE}) for cell in plan.cells]
-    advice = None
+    by_rule = None
     if _allowed_ks(plan, reading) is None:
-        advice = _select(plan, reading, None)
+        by_rule = _run_default_rule(plan, reading, None)
         for cell in cells:
-            cell.settings["k"] = advice.k
+            cell.settings["k"] = by_rule.k
 
     settings = cells[0].settings
     preparation = Preparation.fit(reading.values, settings["scale"], settings["poly_features"])
-    plan = plan_on(plan, reading, preparation)
+    plan = runs.plan_on(plan, reading, preparation)
     results = runs.run_cells(plan, cells, options)
     finished = [result for result in results if not result.error]
 
     fits = [(method_of(result.cell.settings), result.labels) for result in finished]
     selection = select_among(reading.values, preparation, fits, plan.experiment.memory)
-    if advice:
-        selection = replace(selection, runner_up=advice.runner_up)
+    if by_rule:
+        selection = replace(selection, runner_up=by_rule.runner_up)
     is_chosen = [candidate.chosen for candidate in selection.candidates]
     chosen = finished[is_chosen.index(True)].cell
     if reading.y is not None:
         results = runs.with_chapter_cases(plan, results, chosen)
     candidates = [result.cell.settings for result in finished]
-    return _Route(selection, candidates, [], results, chosen.settings)
+    return _Search(selection, candidates, results, chosen_cell=chosen.settings)
 
 
-def _candidate_settings(plan: Plan, route: _Route) -> pd.DataFrame:
+def _distinguishing_settings(plan: Plan, candidates: list[Settings]) -> pd.DataFrame:
     """Return the first columns of choice.csv: the settings that tell the candidates apart."""
-    keys = [*plan.experiment.keys(route.candidates), "kernel", "cut", "k", "h"]
+    keys = [*plan.experiment.keys(candidates), "kernel", "cut", "k", "h"]
     if plan.cells[0].settings.get("n_landmarks"):
         keys.append("n_landmarks")
-    return frame_of([{key: settings.get(key) for key in keys} for settings in route.candidates])
+    return frame_of([{key: settings.get(key) for key in keys} for settings in candidates])

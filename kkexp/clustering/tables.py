@@ -1,4 +1,4 @@
-"""The tables of `cluster`: its own records, with the runs' scores beside the candidates."""
+"""The tables of `cluster`, each of which is written as CSV, Markdown and LaTeX."""
 
 from dataclasses import replace
 
@@ -36,7 +36,7 @@ def tables_of(result: Clustering) -> dict[str, Table]:
     if "k" in records:
         tables["k"] = with_legend("k", records["k"])
     tables["choice"] = _choice_table(result)
-    if any(done.n_classes for done in result.sweep.finished):
+    if any(cell.n_classes for cell in result.sweep.finished):
         tables |= build_tables(result.sweep, CHAPTER_TABLES)
     return tables
 
