@@ -127,7 +127,7 @@ DOUBTS = {
 SEPARATORS = (N_("comma"), N_("semicolon"), N_("tab"), N_("pipe"), N_("space"))
 
 MOST_COLUMNS_LISTED = 100
-"""The account is where a user looks a column up, so its lists are long."""
+"""A sentence lists this many columns and counts the rest. Users look their columns up here."""
 
 
 def account(facts: Fact) -> list[str]:

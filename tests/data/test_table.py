@@ -42,7 +42,7 @@ def same(frame, expected):
 def test_each_column_gets_its_part(pets):
     reading = read_table(pets, label="kind", missing="impute")
     same(reading.values, [[1.5, 20], [2.5, NAN], [NAN, 30], [4.5, 70], [0.5, 10], [9.5, 40]])
-    same(reading.categories, [["red"], ["red"], ["none"], ["none"], ["red"], [NAN]])
+    same(reading.described, [["red"], ["red"], ["none"], ["none"], ["red"], [NAN]])
     assert list(reading.rows) == ["pet", "kind"]
     assert (reading.y.tolist(), reading.classes) == ([0, 0, 1, 1, -1, 1], ("cat", "dog"))
     assert reading.facts()["gaps"] == {"age": 1, "mass": 1}
@@ -51,7 +51,7 @@ def test_each_column_gets_its_part(pets):
 
 def test_dropped_rows_keep_only_their_names(pets):
     reading = read_table(pets, label="kind", missing="drop")
-    assert reading.values.index.tolist() == reading.categories.index.tolist() == [2, 5, 6, 7]
+    assert reading.values.index.tolist() == reading.described.index.tolist() == [2, 5, 6, 7]
     assert (len(reading.y), len(reading.rows)) == (4, 6)
 
 
@@ -67,7 +67,7 @@ def test_the_sentences_come_from_stored_facts(pets):
 @pytest.mark.parametrize("exclude", [["MASS", "coat"], ["2", 3]])
 def test_exclude(pets, exclude):
     reading = read_table(pets, exclude=exclude, missing="impute")
-    assert (list(reading.values), list(reading.categories)) == (["age"], ["kind"])
+    assert (list(reading.values), list(reading.described)) == (["age"], ["kind"])
     with pytest.raises(InputError, match="Did you mean 'mass'"):
         read_table(pets, exclude=["mas"])
 
@@ -106,7 +106,7 @@ def test_a_table_without_numbers_is_clustered_by_its_categories(write, title, he
     title = title if head else title.replace(",", " ")
     reading = read_table(write("t.csv", title + head + "".join(f"{a},{b}\n" for a, b in rows)))
     assert (list(reading.values), reading.values.to_numpy().tolist()) == (names, rows)
-    assert reading.categories.shape == (15, 0)
+    assert reading.described.shape == (15, 0)
 
 
 @pytest.mark.parametrize("form", ["{} kg", "name {}"])
@@ -149,7 +149,7 @@ def test_a_dataframe_of_any_types():
     reading = read_table(frame, label="kind", missing="impute")
     assert list(reading.values) == ["0", "x cm", "mixed"]
     same(reading.values, [[1, 0.5, 1.125], [NAN, 1.5, 2.5], [30, NAN, NAN], [4, 2.5, 4]])
-    same(reading.categories, [["True", "1"], ["False", "2"]] * 2)
+    same(reading.described, [["True", "1"], ["False", "2"]] * 2)
     assert reading.rows["id"].to_dict() == {1: str(2**60 + 1), 2: str(2**61), 3: "7", 4: "3"}
     assert (reading.y.tolist(), reading.classes) == ([0, -1, 1, 1], ("1", "2"))
     assert account(json.loads(json.dumps(reading.facts())))[0] == "Read 4 rows from a DataFrame."
@@ -284,7 +284,7 @@ def test_the_quick_way_reads_what_the_usual_way_does(write, monkeypatch, sep, to
 )
 def test_text_is_a_category_or_a_name_by_its_count_of_values(name, levels, part):
     reading = read_table(measured().assign(**{name: [f"v{i % levels}" for i in range(40)]}))
-    assert (name in reading.categories, name in reading.rows) == (
+    assert (name in reading.described, name in reading.rows) == (
         part == "categories",
         part == "rows",
     )

@@ -111,12 +111,14 @@ def _attribute(line: int, tokens: list[str]) -> Attribute:
 def _sparse_row(line: int, tokens: list[str], attributes: list[Attribute]) -> list[str]:
     """Write out a row such as {0 1.5, 3 yes}."""
     cells = [attribute.default for attribute in attributes]
-    places, values = tokens[1:-1:2], tokens[2:-1:2]
-    places_exist = all(place.isdecimal() and int(place) < len(cells) for place in places)
-    if not places_exist or len(places) != len(values) or tokens[-1] != "}":
+    positions, values = tokens[1:-1:2], tokens[2:-1:2]
+    positions_exist = all(
+        position.isdecimal() and int(position) < len(cells) for position in positions
+    )
+    if not positions_exist or len(positions) != len(values) or tokens[-1] != "}":
         raise InputError(
             f"line {line} is no sparse row of {len(cells)} columns. Write it like {{0 1.5, 2 7}}."
         )
-    for place, value in zip(places, values, strict=True):
-        cells[int(place)] = _unquoted(value)
+    for position, value in zip(positions, values, strict=True):
+        cells[int(position)] = _unquoted(value)
     return cells

@@ -14,7 +14,7 @@ from kkexp.errors import InputError
 
 MISSING_LABELS = ("", "na", "n/a", "nan", "?")
 MISSING_TEXTS = (*MISSING_LABELS, "null", "#n/a")
-"""Fewer than among numbers: "none" and "-" are ordinary categories."""
+"""The spellings of a missing value in text. Unlike among numbers, "none" and "-" are values."""
 
 MISSING_BY_TYPE = {"category": ("",), "nominal": ("", "?"), "string": ("", "?", "nan")}
 """A source that declares types has its own mark for a missing value, so there `NA` is a value.
@@ -26,7 +26,7 @@ MOST_VALUES_RECORDED = 20
 """A doubt names this many values: enough to see what went wrong, and short enough to read."""
 
 SIMPLE_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+|\d+,\d\d?)")
-"""A number that reads in one way. 1,250 does not."""
+"""A number whose comma, if it has one, can only be decimal: 1,25 but not 1,250."""
 
 
 def canonical(text: str) -> str:

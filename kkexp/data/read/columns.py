@@ -1,4 +1,4 @@
-"""What each column of a table is for: a feature, a description of the clusters, or nothing."""
+"""Choose each column's role: a feature, a description of the clusters, or none."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -44,9 +44,13 @@ CATEGORIES_PER_NUMBER = 3
 LABEL_NAME = re.compile(r"\W*(labels?|class|target|cluster|species|标签|类别)", re.IGNORECASE)
 
 MOST_CODE_VALUES = 5
+"""A numeric column with at most this many values may be a code, such as a class or a year."""
+
 FEWEST_MEASUREMENT_VALUES = 20
+"""A column with this many values is a measurement. Codes stand out only beside one of those."""
+
 MOST_DOUBTED_CODES = 3
-"""A few columns with few values beside measurements are likely codes. Many of them are a survey."""
+"""More columns of codes than this get no warning, since they are likely a survey's answers."""
 
 SERIAL_DATES = (36_526, 51_136)
 """A spreadsheet's numbers for the years 2000 to 2039. Few measurements stay within them."""
@@ -101,14 +105,13 @@ class ColumnChooser:
             outnumber = len(categories) >= CATEGORIES_PER_NUMBER * len(numbers)
             self.reading.categories_are_features = outnumber
         if not numbers or self.reading.categories_are_features:
-            self._take_back(categories)
-        features = self._with_texts(self._remaining(), numbers)
+            self._restore_as_features(categories)
+        features = self.converter.with_texts(self._remaining(), numbers)
         if features:
             _doubt_default_features(features, self.identifiers)
         return features
 
     def _leave_out_ids_and_constants(self, numbers: dict[str, Floats], imputed: bool) -> None:
-        plain = [name for name in numbers if name not in self.reading.conversions]
         for name, values in numbers.items():
             known = values[~np.isnan(values)] if imputed else values
             is_plain = name not in self.reading.conversions
@@ -118,19 +121,18 @@ class ColumnChooser:
                 self.left_out[name] = {"code": "constant"}
         if not self.for_cluster:
             return
-        counters = [n for n in plain if n not in self.left_out and counts_rows(numbers[n])]
-        if len(counters) < len(self._remaining()):
+        remaining = self._remaining()
+        unconverted = [name for name in remaining if name not in self.reading.conversions]
+        counters = [name for name in unconverted if counts_rows(numbers[name])]
+        if len(counters) < len(remaining):  # or else nothing would be left
             self.leave_out(counters, "counter")
 
-    def _take_back(self, names: list[str]) -> None:
+    def _restore_as_features(self, names: list[str]) -> None:
         """Make features of columns that were left out, and withdraw the doubts about that."""
         for name in names:
             del self.left_out[name]
         doubts = self.reading.doubts
         self.reading.doubts = [doubt for doubt in doubts if doubt.get("column") not in names]
-
-    def _with_texts(self, names: Sequence[str], numbers: dict[str, Floats]) -> ColumnValues:
-        return {n: numbers[n] if n in numbers else self.converter.texts(n) for n in names}
 
     def named_features(self, wanted: Sequence[str]) -> ColumnValues:
         """Return the columns of features=, as numbers where they can be, and else as text."""
@@ -139,11 +141,14 @@ class ColumnChooser:
         for name in self._remaining():
             if name not in numbers:
                 self._check_text_feature(name)
-        features = self._with_texts([name for name in wanted if name not in self.left_out], numbers)
+        features = self.converter.with_texts(
+            [name for name in wanted if name not in self.left_out], numbers
+        )
         _doubt_spellings(features, self.reading)
         return features
 
     def _check_text_feature(self, name: str) -> None:
+        """Leave out an empty column, and refuse text that would not work as a category."""
         example = self.converter.example(name)
         if example is None:
             self.left_out[name] = self._why_not_numbers(name)
@@ -182,13 +187,18 @@ class ColumnChooser:
             # An ordered category says more by the share of each level than by a mean of codes.
             if name not in self.table.orders and self._becomes_numbers(name):
                 numeric.append(name)
-        return self._with_texts([*wanted, *self._categories()], self.converter.numbers(numeric))
+        return self.converter.with_texts(
+            [*wanted, *self._categories()], self.converter.numbers(numeric)
+        )
 
     def _categories(self) -> list[str]:
         """Name the categories among the columns that nobody has excluded or asked for."""
-        unused = [n for n, why in self.left_out.items() if why["code"] in ("text", "not_named")]
-        texts = [name for name in unused if not self.converter.is_numeric(name)]
-        return [name for name in texts if self._is_category(name)]
+        names = []
+        for name, reason in self.left_out.items():
+            is_unused = reason["code"] in ("text", "not_named")
+            if is_unused and not self.converter.is_numeric(name) and self._is_category(name):
+                names.append(name)
+        return names
 
     def _is_category(self, name: str) -> bool:
         """Say whether a column has few values, most of them shared by several rows."""
@@ -214,10 +224,10 @@ def _is_several_numbers(cell: str) -> bool:
 
 
 def _doubt_default_features(features: ColumnValues, identifiers: Identifiers) -> None:
-    """Note what is suspect among features that the rules chose, and not the user."""
+    """Warn of features that the rules chose, and that may be IDs, classes, codes or dates."""
     table, reading = identifiers.table, identifiers.reading
-    numbers = {name: x for name, x in features.items() if isinstance(x, np.ndarray)}
-    plain = {name: x for name, x in numbers.items() if name not in reading.conversions}
+    numbers = {name: column for name, column in features.items() if isinstance(column, np.ndarray)}
+    plain = {name: numbers[name] for name in numbers if name not in reading.conversions}
 
     first = identifiers.first_column()
     is_among_others = first in plain and len(features) > 1 and len(table.lines) >= MANY_ROWS

@@ -48,11 +48,18 @@ def read_table(
     keep_original: bool = False,
     **options: Any,
 ) -> Reading:
-    """Read a table for clustering. Under missing="impute", missing values stay NaN.
+    """Read a table for clustering.
 
-    `recorded` is an earlier reading's facts. It settles every column, in place of `label`,
-    `features`, `exclude`, `describe`, `version` and the rules. `keep_original` fills
-    `Reading.original`. `options` are those of `FormOptions`.
+    Parameters
+    ----------
+    source : a path, a pandas or polars DataFrame, an Arrow table or a NumPy array.
+    label, features, exclude, describe : columns, by name or by position from 0.
+    missing : one of `MISSING`. Under "impute", missing values stay NaN for the caller to fill.
+    purpose : which rules choose the columns. See `columns.Purpose`.
+    recorded : the facts of an earlier reading. They settle every column's role, and the version.
+    version : the version of the rules. See `reading.VERSION`.
+    keep_original : whether to keep every cell as text, in `Reading.original`.
+    options : header, sep, decimal, encoding and sheet.
     """
     if missing not in MISSING:
         raise unknown("missing=", missing, MISSING)
@@ -72,7 +79,8 @@ def read_table(
             columns = _choose_features(chooser, features, exclude, describe, missing)
             described = chooser.described(table.find(describe))
         used = columns.keys() | described.keys()
-        reading.conversions = {n: how for n, how in reading.conversions.items() if n in used}
+        for name in reading.conversions.keys() - used:
+            del reading.conversions[name]
 
         values = pd.DataFrame(columns, table.index)
         if purpose != "kernel_matrix":
@@ -80,10 +88,12 @@ def read_table(
             rows.check_not_distances(values, reading)
         reading.values = rows.rows_to_cluster(values, missing, reading)
         _describe_and_label(converter, described)
-        row_names = recorded.get("row_names") if recorded else None
-        _name_rows(chooser.identifiers, row_names, values.index, keep_original)
-        if recorded and "id_column" in recorded:
+        if recorded and "row_names" in recorded:
+            _name_rows(chooser.identifiers, recorded["row_names"], values.index, keep_original)
             reading.id_column = recorded["id_column"]
+        else:
+            row_names = chooser.identifiers.row_names()
+            _name_rows(chooser.identifiers, row_names, values.index, keep_original)
     return reading
 
 
@@ -148,11 +158,12 @@ def file(
     options = FormOptions(header, sep, decimal, encoding, sheet)
     with errors_named(path):
         checked = checked_path(path)
-        data = None
-        if matrices.has_variables(checked):
-            options.allow()
+        is_matrix = matrices.has_variables(checked)
+    if is_matrix:
+        with errors_named(path):
+            options.refuse_all_but()
             data = matrix_dataset(checked, name_list(features), label, name_list(exclude), missing)
-    if data is None:
+    else:
         reading = read_table(
             path,
             label=label,
@@ -177,6 +188,7 @@ def file(
 def _choose_features(
     chooser: ColumnChooser, features: Names, exclude: Names, describe: Names, missing: str
 ) -> ColumnValues:
+    """Apply the user's choice of columns, and then the rules for the rest."""
     table, label = chooser.table, chooser.reading.label
     wanted = table.find(features)
     if label in wanted:
@@ -210,8 +222,10 @@ def _describe_and_label(converter: Converter, described: ColumnValues) -> None:
 def _no_feature_error(table: RawTable, reading: Reading) -> InputError:
     """Make the error for a table without features. It offers only what could help."""
     left_out = reading.columns_left_out
-    reasons = [f"'{n}' {WHY_NO_FEATURE[why['code']].format(**why)}" for n, why in left_out.items()]
-    codes = {why["code"] for why in left_out.values()}
+    reasons = []
+    for name, reason in left_out.items():
+        reasons.append(f"'{name}' " + WHY_NO_FEATURE[reason["code"]].format(**reason))
+    codes = {reason["code"] for reason in left_out.values()}
     problem = "no column is left to cluster by"
     if codes == {"constant"}:
         problem = f"its rows are identical, so {problem}"
@@ -220,16 +234,15 @@ def _no_feature_error(table: RawTable, reading: Reading) -> InputError:
         remedy += " To use a row number, name it in features=."
     elif len(table.cells) == 1 and table.sep and codes == {"text"}:
         remedy += " If that is several cells, name their separator with sep=."
-    return InputError(f"{problem}: {'; '.join(reasons[:12]) or 'it has no other'}. {remedy}")
+    listing = "; ".join(reasons[:12]) or "it has no other"
+    return InputError(f"{problem}: {listing}. {remedy}")
 
 
 def _name_rows(
-    identifiers: Identifiers, row_names: list[str] | None, lines: pd.Index, keep_original: bool
+    identifiers: Identifiers, row_names: list[str], lines: pd.Index, keep_original: bool
 ) -> None:
-    """Fill in what the reading says about each row of data. Without `row_names`, find them."""
+    """Fill in each row's IDs, names and label, and all its cells if they are to be kept."""
     table, reading = identifiers.table, identifiers.reading
-    if row_names is None:
-        row_names = identifiers.row_names()
     reading.id_column = identifiers.id_column(row_names, lines)
     shown = row_names if reading.label is None else [*row_names, reading.label]
     reading.rows = pd.DataFrame({name: table.series(name) for name in shown}, lines)

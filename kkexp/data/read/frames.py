@@ -81,15 +81,15 @@ def frame_table(frame: pd.DataFrame, decimal: str | None) -> RawTable:
     columns = [_without_arrow_dictionary(column) for _, column in frame.items()]
     types = [_declared_type(column) for column in columns]
 
-    def written(place: int) -> list[str]:
-        return _texts(columns[place], types[place], decimal)
+    def written(position: int) -> list[str]:
+        return _texts(columns[position], types[position], decimal)
 
     cells: list[Cells] = []
-    for place, column in enumerate(columns):
-        if types[place] == "number":
+    for position, column in enumerate(columns):
+        if types[position] == "number":
             cells.append(column.to_numpy(float, na_value=np.nan))
         else:
-            cells.append([text.strip() for text in written(place)])
+            cells.append([text.strip() for text in written(position)])
     names = [_name_text(name) for name in frame.columns]
     table = RawTable.of_columns(names, cells, list(range(1, len(frame) + 1)))
     table.types = dict(zip(table.cells, types, strict=True))

@@ -21,16 +21,16 @@ def take_header(body: Body, header: bool | int | None) -> list[str]:
     return _take_from_above_numbers(body, header)
 
 
-def _check_line(body: Body, header: int | None) -> None:
+def _check_header_line(body: Body, header: int | None) -> None:
     if header and header not in body.rows:
         raise InputError(f"header={header} is a blank line, or past the end. Lines count from 1.")
 
 
 def _take_from_above_numbers(body: Body, header: bool | int | None) -> list[str]:
-    """The header is the row of words above the numbers."""
+    """Take the row of words above the numbers as the header."""
     if header is True:
-        header = next(n for n, row in body.rows.items() if 2 * n_filled(row) > body.usual_filled)
-    _check_line(body, header)
+        header = next(line for line, row in body.rows.items() if _is_mostly_filled(body, row))
+    _check_header_line(body, header)
     top, header = _rows_above_data(body, header)
     if header is None:
         header = _likeliest_header(body, top)
@@ -49,6 +49,10 @@ def _take_from_above_numbers(body: Body, header: bool | int | None) -> list[str]
     if header is False:
         return []
     return _take_header_of_numbers(body)
+
+
+def _is_mostly_filled(body: Body, row: list[str]) -> bool:
+    return 2 * n_filled(row) > body.usual_filled
 
 
 def _rows_above_data(body: Body, header: int | None) -> tuple[Rows, int | None]:
@@ -71,51 +75,60 @@ def _is_plainly_data(body: Body, row: list[str]) -> bool:
 
 
 def _likeliest_header(body: Body, top: Rows) -> int | None:
-    """Choose among the rows of words. A title is short, and units repeat or are in brackets."""
+    """Return the line with the most different names. Titles are short, and units repeat."""
 
     def rank(line: int) -> tuple[bool, int, int]:
-        names = {cell for cell in top[line] if cell and cell[0] not in "(["}
+        names = {cell for cell in top[line] if cell and cell[0] not in "(["}  # not (kg) or [m]
         return len(top[line]) == body.width, len(names), line
 
-    n_numeric = len(body.numeric_places)
+    n_numeric = len(body.numeric_positions)
     wordy = [line for line, row in top.items() if 2 * body.numbers_and_words(row)[1] > n_numeric]
     return max(wordy, key=rank, default=None)
 
 
 def _is_units(body: Body, row: list[str]) -> bool:
+    """Say whether a row under the header has units, or is a rule of dashes."""
     n_numbers, n_words = body.numbers_and_words(row)
-    is_wordy = 2 * n_words >= len(body.numeric_places)
+    is_wordy = 2 * n_words >= len(body.numeric_positions)
     return n_numbers == 0 and (is_wordy or set(row) <= {"", "-"})
 
 
 def _is_title(body: Body, line: int, row: list[str]) -> bool:
     """Tell a title from a row of data with a fault, where there is no header between them."""
     n_numbers, n_words = body.numbers_and_words(row)
-    is_set_off = body.is_blank(line + 1) and n_words >= n_numbers
-    is_short = n_words > 0 and 2 * n_filled(row) <= body.usual_filled
-    return n_numbers == 0 or is_set_off or is_short
+    is_before_blank = body.is_blank(line + 1) and n_words >= n_numbers
+    is_short = n_words > 0 and not _is_mostly_filled(body, row)
+    return n_numbers == 0 or is_before_blank or is_short
 
 
 def _take_header_of_numbers(body: Body) -> list[str]:
-    """Take a first row of 0, 1, 2, as pandas writes it. Ask about years and the like."""
+    """Take a first row of 0, 1, 2 as the header, since pandas writes one.
+
+    Other whole numbers in even steps, such as years, may be names or data, so they are an error.
+    """
     if not body.rows:
         return []
     line, *lines_below = islice(body.rows, ROWS_COMPARED + 1)
-    first, below = body.rows[line], [body.rows[n] for n in lines_below]
+    first = body.rows[line]
+    below = [body.rows[later] for later in lines_below]
     if body.numbers_and_words(first)[1]:
         raise InputError(
             f"line {line} has words where the other lines have numbers. Give header={line} if "
             "it names the columns, or else correct it."
         )
-    places = [place for place in body.numeric_places if place < len(first) and first[place]]
-    cells = [first[place] for place in places]
+    positions = [
+        position for position in body.numeric_positions if position < len(first) and first[position]
+    ]
+    cells = [first[position] for position in positions]
     if len(cells) < 2 or len(below) < 4 or not all(cell.isdecimal() for cell in cells):
         return []
     step, *other_steps = {int(right) - int(left) for left, right in pairwise(cells)}
     if other_steps or step <= 0:
         return []
 
-    stands_out = all(_is_unlike_column(int(first[place]), below, place) for place in places)
+    stands_out = all(
+        _is_unlike_column(int(first[position]), below, position) for position in positions
+    )
     is_long_run = len(cells) > 3  # four values in even steps are seldom chance
     if cells[0] == "0" and step == 1 and (stands_out or is_long_run or first[0] == ""):
         return body.rows.pop(line)
@@ -127,9 +140,9 @@ def _take_header_of_numbers(body: Body) -> list[str]:
     return []
 
 
-def _is_unlike_column(number: int, rows: list[list[str]], place: int) -> bool:
+def _is_unlike_column(number: int, rows: list[list[str]], position: int) -> bool:
     """Say whether a whole number stands above fractions, or far outside its column's range."""
-    column = [row[place] for row in rows if len(row) > place]
+    column = [row[position] for row in rows if len(row) > position]
     whole = [int(cell) for cell in column if cell.isdecimal()]
     if not whole or len(whole) < len(column) / 2:
         return True
@@ -137,7 +150,7 @@ def _is_unlike_column(number: int, rows: list[list[str]], place: int) -> bool:
 
 
 def _take_from_text(body: Body, header: bool | int | None) -> list[str]:
-    """With no numbers to go by, the header is the first full row, unless it looks like data."""
+    """Take the first full row of a table of words as the header, unless it looks like data."""
     top = dict(islice(body.rows.items(), ROWS_COMPARED))
     with_model_names = [line for line, row in top.items() if body.has_model_names(row)]
     full = [line for line, row in top.items() if _is_full_text_row(body, line, row)]
@@ -147,7 +160,7 @@ def _take_from_text(body: Body, header: bool | int | None) -> list[str]:
         header = bool(with_model_names) or not _is_like_rows_below(body, top[first], below)
     if not isinstance(header, bool):
         first = header
-    _check_line(body, first)
+    _check_header_line(body, first)
     for line in [line for line in body.rows if line < first]:
         body.leave_out(line, "above")
     if not header:

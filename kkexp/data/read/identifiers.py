@@ -1,4 +1,4 @@
-"""Columns that identify rows, and so say nothing about their clusters: IDs, counters and names."""
+"""Find the columns that identify rows: IDs, counters and names. They are not features."""
 
 import re
 
@@ -13,10 +13,12 @@ ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|idx|uid)|id[\W_].*|index|row([\W_]?(no|num|number))?|n[or]\.?|№"
     r"|unnamed: \d+)|.*[a-z]I[Dd]|.*(编号|序号|学号)"
 )
+"""The names of IDs and row numbers, such as id, sample_id, CustomerID and pandas' Unnamed: 0."""
+
 ROW_NAME = re.compile(r"(.*[\W_])?name|.*(姓名|名称)", re.IGNORECASE)
 
 FEWEST_ROWS_TO_COUNT = 5
-"""With fewer rows, a measurement may well read 1, 2, 3."""
+"""A counter needs this many rows. With fewer, a measurement may well read 1, 2, 3."""
 
 MANY_ROWS = 20
 """From this many rows, whole numbers seldom all differ by chance, so weaker signs mark an ID."""
@@ -72,7 +74,9 @@ class Identifiers:
             return True
         if not are_distinct_and_whole(values):
             return False
-        if self._lacks_name_in_header(name) and (self.table.places[name] == 0 or not self.strict):
+        if self._lacks_name_in_header(name) and (
+            self.table.positions[name] == 0 or not self.strict
+        ):
             return True
         steps = np.diff(values)
         if len(values) < MANY_ROWS:
@@ -103,9 +107,9 @@ class Identifiers:
             return True
         if self.converter.is_numeric(name):
             plain = self.converter.plain(name)
-            if not plain or not are_distinct_and_whole(plain[0]):
+            if not plain or not are_distinct_and_whole(plain.values):
                 return False
-            values = plain[0]
+            values = plain.values
             return reason == "excluded" or self.is_number_id(name, values) or counts_rows(values)
         texts = self.converter.texts(name)
         if ROW_NAME.fullmatch(name):
@@ -128,10 +132,10 @@ class Identifiers:
         """
 
         def rank(name: str) -> tuple[bool, bool, bool]:
-            is_counter = self.converter.is_numeric(name)
+            is_numeric = self.converter.is_numeric(name)
             is_row_number = bool(re.match(r"(?i)unnamed|index|row|序号", name))
             is_called_id = bool(ID_NAME.fullmatch(name)) and not is_row_number
-            return not is_called_id, not ROW_NAME.fullmatch(name), is_counter
+            return not is_called_id, not ROW_NAME.fullmatch(name), is_numeric
 
         for name in sorted(row_names, key=rank):
             if self.converter.texts(name).loc[lines].nunique() == len(lines):

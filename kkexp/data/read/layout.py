@@ -20,7 +20,10 @@ COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.I)
 def table_of(
     sheet: Sheet, header: bool | int | None, model_kinds: Mapping[str, str], version: int
 ) -> RawTable:
-    """Return a sheet's rows of data, under the header's names."""
+    """Return a sheet's rows of data, under the header's names.
+
+    `header` is the user's header=. `model_kinds` is empty unless the rows are new ones for a model.
+    """
     if version > 1 and not model_kinds:
         _refuse_ragged_triangle(sheet)
     if version > 1 and header is None:
@@ -28,11 +31,7 @@ def table_of(
     body = Body(sheet, model_kinds, version)
     names = take_header(body, header)
     _take_notes_and_totals(body, names)
-    for line, row in list(body.rows.items()):
-        if row == names:
-            body.leave_out(line, "header")
-        elif row[0].startswith("#") and _is_comment(body, row):
-            body.leave_out(line, "comment")
+    _take_comments_and_repeated_headers(body, names)
     if header is None and sheet.sep == "," and not body.all_text:
         _check_commas_are_separators(body, has_names=bool(names))
     names = _name_for_each_column(body, names)
@@ -43,8 +42,10 @@ def table_of(
     table.sep = sheet.sep
     column_names = list(table.cells)
     for line in sheet.uncalculated.keys() & body.rows.keys():
-        places = [place for place in sheet.uncalculated[line] if place < len(column_names)]
-        table.uncalculated.update(column_names[place] for place in places)
+        positions = [
+            position for position in sheet.uncalculated[line] if position < len(column_names)
+        ]
+        table.uncalculated.update(column_names[position] for position in positions)
     return table
 
 
@@ -112,6 +113,14 @@ def _take_notes_and_totals(body: Body, names: list[str]) -> None:
             break
 
 
+def _take_comments_and_repeated_headers(body: Body, names: list[str]) -> None:
+    for line, row in list(body.rows.items()):
+        if row == names:
+            body.leave_out(line, "header")
+        elif row[0].startswith("#") and _is_comment(body, row):
+            body.leave_out(line, "comment")
+
+
 def _is_total(body: Body, line: int, names: list[str]) -> bool:
     """Say whether a row has a word such as Total, which no other row has.
 
@@ -129,23 +138,25 @@ def _is_total(body: Body, line: int, names: list[str]) -> bool:
 
 
 def _is_note(body: Body, line: int) -> bool:
+    """Say whether a last row is a remark: a few words, and no numbers."""
     row = body.rows[line]
     texts = [cell for cell in row if cell]
-    is_set_off = body.is_blank(line - 1)
-    if is_set_off and _is_sentence(body, row):
+    is_after_blank = body.is_blank(line - 1)
+    if is_after_blank and _is_sentence(body, row):
         return True
     if len(texts) >= body.usual_filled or has_number(texts) or all(map(is_missing, texts)):
         return False
-    return is_set_off or len(row) < body.width or " " in texts[0]
+    return is_after_blank or len(row) < body.width or " " in texts[0]
 
 
 def _is_lone_cell(body: Body, line: int) -> bool:
+    """Say whether a last row is one cell, two blank lines or more below the table."""
     is_far_below = body.is_blank(line - 1) and body.is_blank(line - 2)
     return is_far_below and n_filled(body.rows[line]) == 1 and body.usual_filled > 1
 
 
 def _is_sentence(body: Body, row: list[str]) -> bool:
-    """Where spaces separate cells, a remark is cut into any number of them."""
+    """Say whether a row of a space-separated file is a sentence: uneven, and mostly words."""
     is_uneven = body.sheet.sep == " " and len(row) != body.width
     return is_uneven and 2 * sum(map(is_number, row)) < len(row)
 
@@ -159,12 +170,12 @@ def _is_comment(body: Body, row: list[str]) -> bool:
 
 
 def _check_commas_are_separators(body: Body, *, has_names: bool) -> None:
-    """In a table of whole numbers, the commas may have cut decimal numbers in half."""
+    """Refuse a table of whole numbers if its commas seem to have cut decimal numbers in half."""
     if any("." in cell for cell in chain.from_iterable(body.rows.values())):
         return
     line = next(iter(body.rows), 0)
     above = body.sheet.rows.get(line - 1, [])
-    n_numeric = len(body.numeric_places)
+    n_numeric = len(body.numeric_positions)
 
     words = ",".join(body.rows.get(line, [])).split()
     with_comma = [word for word in words if "," in word]
@@ -205,14 +216,19 @@ def _name_for_each_column(body: Body, names: list[str]) -> list[str]:
 
 
 def _starts_with_row_names(body: Body) -> bool:
+    """Say whether the first column has rising whole numbers, or words that all differ."""
     cells = [row[0] for row in body.rows.values()]
     if all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells)):
         return True
-    return 0 not in body.numeric_places and len(set(cells)) == len(cells)
+    return 0 not in body.numeric_positions and len(set(cells)) == len(cells)
 
 
 def _check_widths(body: Body, width: int) -> None:
-    """Refuse a row with cells to spare. A short one has missing values, unless cut at spaces."""
+    """Refuse a row with too many cells.
+
+    One with too few ends in missing values. But where spaces separate the cells, nothing shows
+    which are missing, so that is refused too.
+    """
     is_spaced = body.sheet.sep == " "
     for line, row in body.rows.items():
         if (len(row) < width and is_spaced) or (len(row) > width and any(row[width:])):

@@ -21,7 +21,7 @@ SPARSE_PARTS = ("format", "shape", "data", "indices", "indptr", "row", "col", "c
 
 MOST_DENSIFIED_CELLS = 5_000_000
 MOST_DENSIFIED_COLUMNS = 2000
-"""`cluster` writes out a sparse matrix up to this size. It scales and profiles every column."""
+"""The largest sparse matrix that `cluster` takes. It must make it dense to scale its columns."""
 
 
 def has_variables(path: Path) -> bool:
@@ -148,6 +148,7 @@ def _exact_name(variables: Variables, wanted: str) -> str:
 
 
 def _only_matrix(variables: Variables, label: str | None) -> str:
+    """Name the file's one numeric matrix or, if it has none, its one numeric vector."""
     numeric = [
         name
         for name, array in variables.items()
@@ -202,7 +203,7 @@ def chosen_matrix(
             columns[name] = [name]
         else:
             prefix = "x" if len(names) == 1 else f"{name}_"
-            columns[name] = [f"{prefix}{place + 1}" for place in range(array.shape[1])]
+            columns[name] = [f"{prefix}{position + 1}" for position in range(array.shape[1])]
         blocks.append(array.astype(float))  # products of MATLAB's uint8 would overflow
     if len({block.shape[0] for block in blocks}) > 1:
         raise InputError(f"features= needs variables with as many rows: {_contents(variables)}.")

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -24,7 +25,7 @@ AMOUNT_SIGN = re.compile(
 """A percent sign or a currency. Letters count only as a word, so EUR1 remains a code."""
 
 NUMBER_WITH_SUFFIX = re.compile(r"([-(<>~]?[$€£¥]? ?-?\d[\d.,]* ?)([^\d\s:/-]{0,3})")
-"""Both 12kg and 301FD. `has_unit` tells them apart."""
+"""A number and up to three other characters, as in 12kg or 301FD. `has_unit` tells them apart."""
 
 UNIT = re.compile(
     r"(?i:[kmµμ]g|[kcmnµμ]?m[²³23]?|ml|lbs?|oz|ft|in|mi|ms|sec|min|hrs?|yrs?|[kmgt]b|kwh?|[km]?hz"
@@ -42,7 +43,7 @@ def _number_pattern(decimal_marks: str, thousands_mark: str) -> re.Pattern[str]:
 
 
 PATTERNS = {".": _number_pattern(".．", ","), ",": _number_pattern(",", ".")}
-"""A number, by its decimal mark."""
+"""The pattern of a number, for each decimal mark."""
 
 
 def is_missing(cell: str) -> bool:
@@ -50,7 +51,7 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
 
-def _fits_a_pattern(cell: str) -> bool:
+def _matches_either_pattern(cell: str) -> bool:
     return bool(PATTERNS["."].fullmatch(cell) or PATTERNS[","].fullmatch(cell))
 
 
@@ -62,12 +63,12 @@ def with_leading_minus(cell: str) -> str:
         negative = "-" + cell[1:-1]
     else:
         return cell
-    return negative if _fits_a_pattern(negative) else cell
+    return negative if _matches_either_pattern(negative) else cell
 
 
 def is_number(cell: str) -> bool:
     """Say whether a cell is a number, with either decimal mark."""
-    return _fits_a_pattern(with_leading_minus(cell))
+    return _matches_either_pattern(with_leading_minus(cell))
 
 
 def _value_counts(cells: Sequence[str]) -> dict[str, int]:
@@ -122,18 +123,24 @@ def has_unit(cell: str) -> bool:
     return True
 
 
-def plain_numbers(cells: Sequence[str]) -> tuple[Floats, str] | None:
-    """Convert a column of digits, missing values and at most one kind of mark, all at once.
+class PlainNumbers(NamedTuple):
+    """A converted column, and the mark that was taken to be decimal: ".", "," or "" for none."""
 
-    This is the quick way. Returns the values and that mark, which it takes to be decimal, or
-    None for any other column.
+    values: Floats
+    mark: str
+
+
+def plain_numbers(cells: Sequence[str]) -> PlainNumbers | None:
+    """Convert a column of plain numbers and missing values at once, which is the quick path.
+
+    Returns None for any other column, such as one with both marks.
     """
     if converted := _parsed_by_float(cells):
         return converted
     return _parsed_by_float(["nan" if is_missing(cell) else cell for cell in cells])
 
 
-def _parsed_by_float(cells: Sequence[str]) -> tuple[Floats, str] | None:
+def _parsed_by_float(cells: Sequence[str]) -> PlainNumbers | None:
     text = "".join(cells)
     marks = "".join(mark for mark in ".," if mark in text)
     if len(marks) > 1 or not text.isascii():
@@ -142,7 +149,7 @@ def _parsed_by_float(cells: Sequence[str]) -> tuple[Floats, str] | None:
         return None
     with_points = (cell.replace(",", ".") for cell in cells) if marks == "," else cells
     try:
-        return np.fromiter(map(float, with_points), float, len(cells)), marks
+        return PlainNumbers(np.fromiter(map(float, with_points), float, len(cells)), marks)
     except ValueError:
         return None
 

@@ -18,13 +18,13 @@ from kkexp.data.read.table import Rows
 from kkexp.errors import InputError
 
 SAMPLE_ROWS = 200
-"""So many rows show what a row of the table looks like."""
+"""The rows that are sampled for the table's usual shape. More would seldom change it."""
 
 MOST_LINES_JUDGED = 50
-"""So many lines of a quoted cell show whether it holds rows. The rest would only cost time."""
+"""The lines of a quoted cell that are compared with rows. A stray quote may span a whole file."""
 
-NEARLY_ALL = 0.9
-"""A way of writing is the table's own if this share of its rows have it."""
+FRACTION_ROWS_SHARE = 0.9
+"""If this share of the rows have a fraction, a line without one is not taken for a row."""
 
 
 @dataclass
@@ -33,7 +33,7 @@ class RowShape:
 
     rows: list[list[str]]
     width: int
-    numeric_places: list[int]
+    numeric_positions: list[int]
 
     @classmethod
     def of(cls, sample: list[list[str]]) -> "RowShape":
@@ -42,33 +42,36 @@ class RowShape:
         width = Counter(map(len, rows)).most_common(1)[0][0]
         rows = [row for row in rows if len(row) == width]
         columns = enumerate(zip(*rows, strict=True))
-        return cls(rows, width, [place for place, cells in columns if is_numeric(cells)])
+        return cls(rows, width, [position for position, cells in columns if is_numeric(cells)])
 
     def fits(self, cells: list[str]) -> bool:
         """Say whether cells are as many as a row's, with numbers where it has numbers."""
         if len(cells) != self.width:
             return False
-        return all(is_number(cells[i]) or is_missing(cells[i]) for i in self.numeric_places)
+        in_numeric_columns = [cells[position] for position in self.numeric_positions]
+        return all(is_number(cell) or is_missing(cell) for cell in in_numeric_columns)
 
     def fits_closely(self, cells: list[str]) -> bool:
         """Say whether cells fit, and also have text and fractions where the rows have them."""
         if not self.fits(cells):
             return False
-        if any(is_number(cells[place]) for place in self._text_places):
+        if any(is_number(cells[position]) for position in self._text_positions):
             return False
         return self._has_fraction(cells) or not self._rows_have_fractions
 
     @cached_property
-    def _text_places(self) -> list[int]:
+    def _text_positions(self) -> list[int]:
         columns = enumerate(zip(*self.rows, strict=True))
-        return [place for place, cells in columns if not any(map(is_number, cells))]
+        return [position for position, cells in columns if not any(map(is_number, cells))]
 
     @cached_property
     def _rows_have_fractions(self) -> bool:
-        return sum(map(self._has_fraction, self.rows)) >= NEARLY_ALL * len(self.rows)
+        return sum(map(self._has_fraction, self.rows)) >= FRACTION_ROWS_SHARE * len(self.rows)
 
     def _has_fraction(self, cells: list[str]) -> bool:
-        return any("." in cells[place] or "," in cells[place] for place in self.numeric_places)
+        return any(
+            "." in cells[position] or "," in cells[position] for position in self.numeric_positions
+        )
 
 
 class RowSplitter:
@@ -84,7 +87,8 @@ class RowSplitter:
 
     def rows(self) -> Rows:
         """Return each row by its first line."""
-        rows, end = {}, 0
+        rows = {}
+        end = 0  # the index of the line after the last row with quotes
         for start, line in enumerate(self.lines):
             if start < end:
                 self.continued_lines.append(start + 1)
@@ -129,7 +133,7 @@ class RowSplitter:
 
     @cached_property
     def _csv_shape(self) -> RowShape:
-        """The shape of the rows by the rules of CSV, in which the lines of a cell have no say."""
+        """The shape of the rows by the rules of CSV, so that lines within a cell do not count."""
         reader = csv.reader(self.lines, delimiter=self.sep, skipinitialspace=True)
         rows = [list(map(str.strip, row)) for row in islice(reader, SAMPLE_ROWS) if row]
         shape = RowShape.of(rows)
@@ -167,12 +171,12 @@ class RowSplitter:
     def _swallows_cells(self, line: str, row: list[str]) -> bool:
         """Say whether a quote has run over the cells to its right, within one line."""
         shape = self._shape
-        if len(row) >= shape.width or not shape.numeric_places:
+        if len(row) >= shape.width or not shape.numeric_positions:
             return False
         return shape.fits(self._split_everywhere(line))
 
     def _swallows_rows(self, start: int, end: int, is_valid: bool) -> bool:
-        """Say whether most lines of a quoted cell are rows. Valid CSV needs the closer likeness."""
+        """Say whether most lines of a quoted cell are rows. The test is stricter for valid CSV."""
         inside = self.lines[start + 1 : end][:MOST_LINES_JUDGED]
         inside = [line for line in inside if not line.isspace()]
         if is_valid:

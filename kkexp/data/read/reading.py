@@ -13,11 +13,11 @@ Fact = dict[str, Any]
 """A code and the values that go with it, fit for JSON. reporting/account.py has the words."""
 
 VERSION = 2
-"""Recorded with the facts, so that a stored folder's file gives the cells that it gave then.
+"""The version of the rules that find a file's cells. A stored folder is read by its own version.
 
-Facts without a version are of version 1. It took a first line such as `75 2` for a point and a
-declared category `NA` for a missing value, accepted half a table of distances, and saw nothing of
-a workbook but its cells.
+Facts without one are of version 1. That took a first line such as `75 2` or a subtotal for a point,
+and a declared category `NA` for a missing value. It accepted half a table of distances, and ignored
+a workbook's merged cells, total rows and East Asian date formats.
 """
 
 MOST_LINES_LISTED = 12
@@ -74,17 +74,12 @@ class Reading:
         """Each feature's kind, "number" or "text"."""
         return _kinds(self.values)
 
-    @property
-    def categories(self) -> pd.DataFrame:
-        """The describing columns that hold text."""
-        return self.described.select_dtypes(exclude=float)
-
     def leave_out(self, reason: str, lines: Sequence[int]) -> None:
         """Note lines that are not clustered."""
         self.rows_left_out.setdefault(reason, []).extend(lines)
 
     def facts(self) -> Fact:
-        """Return the account without the values, fit for JSON.
+        """Return how the table was read, without its values, fit for JSON.
 
         Given back as `recorded=`, it makes the reader take the same columns in the same way.
         """

@@ -30,17 +30,17 @@ def recorded_columns(converter: Converter, recorded: Fact) -> tuple[ColumnValues
     reading.categories_are_features = recorded.get("categories_are_features", False)
     reading.doubts += [doubt for doubt in recorded["doubts"] if doubt["code"] in DOUBTS_OF_CHOICE]
     reading.columns_left_out = {
-        name: why for name, why in recorded["columns_left_out"].items() if name in table.cells
+        name: reason for name, reason in recorded["columns_left_out"].items() if name in table.cells
     }
     for name in table.cells:
         if name not in features and name != reading.label:
             reading.columns_left_out.setdefault(name, {"code": "not_needed"})
-    return _of_kinds(converter, features), _of_kinds(converter, described)
+    return _converted(converter, features), _converted(converter, described)
 
 
-def _of_kinds(converter: Converter, kinds: Mapping[str, str]) -> ColumnValues:
+def _converted(converter: Converter, kinds: Mapping[str, str]) -> ColumnValues:
     numbers = converter.numbers([name for name, kind in kinds.items() if kind == "number"])
-    return {name: numbers[name] if name in numbers else converter.texts(name) for name in kinds}
+    return converter.with_texts(kinds, numbers)
 
 
 def model_columns(
@@ -53,7 +53,8 @@ def model_columns(
     table, reading = converter.table, converter.reading
     names = _matching_names(converter, list(kinds), recorded)
     used = set(names.values())
-    reading.columns_left_out = {n: {"code": "not_needed"} for n in table.cells if n not in used}
+    unused = [name for name in table.cells if name not in used]
+    reading.columns_left_out = {name: {"code": "not_needed"} for name in unused}
 
     numeric = [feature for feature, kind in kinds.items() if kind == "number"]
     conversions = recorded.get("conversions", {}) if recorded else {}

@@ -14,8 +14,10 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space":
 
 SAMPLE_ROWS = 2000
 SAMPLE_CELLS = 50_000
+"""The shape is measured on at most this many rows and cells, since each costs a pattern match."""
+
 FEWEST_SAMPLE_ROWS = 50
-"""The shape is measured on a sample of about this size, since each cell costs a pattern match."""
+"""However wide the table is, about this many rows are sampled, so that they outvote its titles."""
 
 EVEN_SHARE = 0.8
 """Text without numbers is a table if this share of its rows have one width. Prose does not."""
@@ -36,7 +38,7 @@ class Sheet:
     sep: str | None = None  # None for a workbook
     left_out: dict[str, list[int]] = field(default_factory=dict)  # lines, by code
     doubts: list[Fact] = field(default_factory=list)
-    uncalculated: dict[int, list[int]] = field(default_factory=dict)  # formulas' places, by line
+    uncalculated: dict[int, list[int]] = field(default_factory=dict)  # formulas' positions, by line
 
     def __str__(self) -> str:
         if self.sep:
@@ -66,9 +68,9 @@ def has_number(row: list[str]) -> bool:
 def _sample(rows: list[list[str]]) -> list[list[str]]:
     """Return evenly spread rows, and fewer of them where they are long."""
     n_cells = sum(map(len, rows))
-    skip_for_rows = len(rows) // SAMPLE_ROWS
-    skip_for_cells = min(n_cells // SAMPLE_CELLS, len(rows) // FEWEST_SAMPLE_ROWS)
-    return rows[:: 1 + max(skip_for_rows, skip_for_cells)]
+    step_for_rows = len(rows) // SAMPLE_ROWS
+    step_for_cells = min(n_cells // SAMPLE_CELLS, len(rows) // FEWEST_SAMPLE_ROWS)
+    return rows[:: 1 + max(step_for_rows, step_for_cells)]
 
 
 class Body:
@@ -78,8 +80,9 @@ class Body:
     ----------
     width : the usual number of cells in a row.
     usual_filled : the usual number of them that are not empty.
-    numeric_places : the positions of the columns that hold numbers.
-    all_text : whether the table has no such column to tell its header by.
+    numeric_positions : the positions of the columns that hold numbers.
+    all_text : whether the table is one of words, so that its header looks like any row.
+    header_line : the line of the header, or 0.
     model_kinds : for new rows, the kind of each column that the model needs, by folded name.
     """
 
@@ -106,12 +109,16 @@ class Body:
             self._measure_text(sample)
 
     def _measure(self, rows: list[list[str]]) -> None:
+        """Set the body's usual shape from these rows."""
         self.width = commonest(map(len, rows))
         self.usual_filled = commonest(map(n_filled, rows))
         columns = zip(*(row for row in rows if len(row) == self.width), strict=True)
-        self.numeric_places = [place for place, cells in enumerate(columns) if is_numeric(cells)]
+        self.numeric_positions = [
+            position for position, cells in enumerate(columns) if is_numeric(cells)
+        ]
 
     def _measure_text(self, sample: list[list[str]]) -> None:
+        """Set the shape of a table of words, and refuse prose."""
         if sample:
             self._measure(sample)
         n_even = sum(len(row) == self.width for row in sample)
@@ -123,7 +130,7 @@ class Body:
             )
 
     def _numbers_are_rare(self, rows: list[list[str]]) -> bool:
-        """Say whether the few numbers are in a title or among text, in many full rows of words."""
+        """Say whether most rows are full and have words where the few others have numbers."""
         full = [row for row in rows if n_filled(row) >= self.usual_filled and not has_number(row)]
         n_wordy = sum(1 for row in full if self.numbers_and_words(row)[1])
         return self.usual_filled > 1 and n_wordy > max(LONGEST_PREAMBLE, len(rows) / 2)
@@ -141,9 +148,10 @@ class Body:
 
     def numbers_and_words(self, row: list[str]) -> tuple[int, int]:
         """Count the numeric columns that hold a number in this row, and those that hold a word."""
-        cells = [row[place] for place in self.numeric_places if place < len(row)]
-        column_numbers = [f"({place + 1})" for place in range(len(row))]  # not negative values
-        n_numbers = 0 if len(row) > 1 and row == column_numbers else sum(map(is_number, cells))
+        cells = [row[position] for position in self.numeric_positions if position < len(row)]
+        n_numbers = sum(map(is_number, cells))
+        if len(row) > 1 and row == [f"({position + 1})" for position in range(len(row))]:
+            n_numbers = 0  # (1), (2), (3) number the columns, and are not negative values
         n_missing = sum(map(is_missing, cells))
         return n_numbers, len(cells) - n_numbers - n_missing
 

@@ -49,8 +49,8 @@ class FormOptions:
         """The decimal mark as a character."""
         return DECIMAL_MARKS.get(self.decimal, self.decimal)
 
-    def allow(self, *keys: str) -> None:
-        """Refuse any other option that is given."""
+    def refuse_all_but(self, *keys: str) -> None:
+        """Refuse the options that are given, apart from those that this format has a use for."""
         others = [key for key, value in vars(self).items() if value is not None and key not in keys]
         if others:
             listed = ", ".join(f"{key}=" for key in others)
@@ -88,11 +88,11 @@ def rows_of(path: str | Path) -> Rows:
 def opened(
     source: Source, options: FormOptions, expected: Expected
 ) -> Iterator[tuple[RawTable, Reading]]:
-    """Give a source's table and the reading so far. An error within gains the source's name."""
+    """Yield a source's table and the reading so far. An error in the block names the source."""
     frame = frames.as_frame(source)
     if frame is not None:
         with errors_named("the DataFrame" if frame is source else "the table"):
-            options.allow("decimal")
+            options.refuse_all_but("decimal")
             table = frames.frame_table(frame, options.decimal_mark)
             yield table, Reading(None, frames.frame_form(table), expected.version)
         return
@@ -132,7 +132,7 @@ def _formulas_explained(reading: Reading) -> Iterator[None]:
 
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
-    """Rows of cells hold no cycles, yet the collector would walk them again and again."""
+    """Pause the garbage collector, which would walk the rows again and again and free nothing."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -169,27 +169,28 @@ def checked_path(path: str | os.PathLike[str]) -> Path:
 def _file_table(path: Path, options: FormOptions, expected: Expected, reading: Reading) -> RawTable:
     suffix = path.suffix.lower()
     if matrices.has_variables(path):
-        options.allow()
+        options.refuse_all_but()
         return _variables_table(path, expected, reading)
     if suffix in (".npy", ".npz"):
-        options.allow()
+        options.refuse_all_but()
         reading.form = {"kind": "npy"}
         return matrices.npy_table(path)
     if suffix == ".parquet":
-        options.allow("decimal")
+        options.refuse_all_but("decimal")
         reading.form = {"kind": "parquet"}
         return frames.frame_table(frames.parquet_frame(path), options.decimal_mark)
     if suffix in WORKBOOKS:
-        options.allow("header", "decimal", "sheet")
+        options.refuse_all_but("header", "decimal", "sheet")
         write = partial(cell_text, decimal=options.decimal_mark)
         name = options.sheet or expected.form.get("sheet")
-        sheet = workbook_sheet(path, name, write, cells_only=expected.version == 1)
+        sheet = workbook_sheet(path, name, write, as_version_1=expected.version == 1)
         return _sheet_table(sheet, options, expected, reading)
-    options.allow("header", "decimal", "sep", "encoding")
+    options.refuse_all_but("header", "decimal", "sep", "encoding")
     return _text_table(path, options, expected, reading)
 
 
 def _variables_table(path: Path, expected: Expected, reading: Reading) -> RawTable:
+    """Read the variables of a .mat or .npz file that the user named, or that were recorded."""
     variables = matrices.load_variables(path)
     wanted, label = expected.features, expected.label
     if expected.recorded:
@@ -203,6 +204,7 @@ def _variables_table(path: Path, expected: Expected, reading: Reading) -> RawTab
 
 
 def _text_table(path: Path, options: FormOptions, expected: Expected, reading: Reading) -> RawTable:
+    """Read a folder's table.csv, ARFF, or separated text."""
     if "types" in expected.form:
         table = frames.kept_table(path, expected.form, options.decimal_mark)
         if table is not None:
@@ -212,7 +214,7 @@ def _text_table(path: Path, options: FormOptions, expected: Expected, reading: R
         options.header = 1
     lines, form = lines_of(path, options.encoding)
     if is_arff(lines) and options.header is None:  # with header=, it is read as any text
-        options.allow("encoding")
+        options.refuse_all_but("encoding")
         return arff_table(lines, form, reading)
 
     def read_lines(lines: list[str]) -> RawTable:

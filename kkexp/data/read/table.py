@@ -59,23 +59,23 @@ class RawTable:
 
     cells: dict[str, Cells]
     lines: list[int]
-    unnamed: set[str] = field(default_factory=set)  # columns that we call x1, x2 and so on
+    unnamed: set[str] = field(default_factory=set)  # columns that are called x1, x2 and so on
     types: dict[str, str] = field(default_factory=dict)
     orders: dict[str, list[str]] = field(default_factory=dict)  # of ordered categories, low first
     variables: dict[str, list[str]] = field(default_factory=dict)  # the columns of each matrix
     uncalculated: set[str] = field(default_factory=set)  # columns with formulas that have no value
     decimal: str | None = None  # the decimal mark, if it is known
     sep: str | None = None
-    written: Callable[[int], list[str]] | None = None  # a column's text, where `cells` differs
+    written: Callable[[int], list[str]] | None = None  # by position: a column's text
 
     @classmethod
     def of_columns(cls, names: Sequence[str], columns: Sequence[Cells], lines: list[int]) -> Self:
         """Make a table, and find names for the columns whose names are empty or taken."""
         table = cls({}, lines)
-        for place, (given, cells) in enumerate(zip(names, columns, strict=True)):
-            name = " ".join(given.split()) or f"x{place + 1}"
+        for position, (given, cells) in enumerate(zip(names, columns, strict=True)):
+            name = " ".join(given.split()) or f"x{position + 1}"
             while name in table.cells:
-                name = f"{name} ({place})"
+                name = f"{name} ({position})"
             table.cells[name] = cells
             if not given:
                 table.unnamed.add(name)
@@ -88,7 +88,9 @@ class RawTable:
         padding = [""] * width
         even_rows = (row if len(row) == width else (row + padding)[:width] for row in rows.values())
         cells = list(chain.from_iterable(even_rows))
-        return cls.of_columns(names, [cells[place::width] for place in range(width)], list(rows))
+        return cls.of_columns(
+            names, [cells[position::width] for position in range(width)], list(rows)
+        )
 
     @cached_property
     def index(self) -> pd.Index:
@@ -96,9 +98,9 @@ class RawTable:
         return pd.Index(np.array(self.lines, np.int64))
 
     @cached_property
-    def places(self) -> dict[str, int]:
+    def positions(self) -> dict[str, int]:
         """Each column's position, from 0."""
-        return {name: place for place, name in enumerate(self.cells)}
+        return {name: position for position, name in enumerate(self.cells)}
 
     def is_declared_text(self, name: str) -> bool:
         """Say whether the source declares a column to be text, even if it spells numbers."""
@@ -106,7 +108,7 @@ class RawTable:
 
     def series(self, name: str) -> pd.Series:
         """Return a column by line, as it was written."""
-        cells = self.written(self.places[name]) if self.written else self.cells[name]
+        cells = self.written(self.positions[name]) if self.written else self.cells[name]
         return pd.Series(cells, self.index, object if isinstance(cells, list) else None)
 
     def original(self) -> pd.DataFrame:
@@ -140,7 +142,7 @@ class RawTable:
 
     def override_word(self, name: str) -> str:
         """Return a way to write a column in an override: its name if plain, or its position."""
-        position = str(self.places[name])
+        position = str(self.positions[name])
         if re.fullmatch(r"\w+", name) or position in self.cells:
             return name
         return position

@@ -1,4 +1,4 @@
-"""From a text file to its lines, and from separated text to a sheet."""
+"""Text files: decode them, find their separator, and cut their lines into cells."""
 
 import csv
 import io
@@ -23,11 +23,11 @@ ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("ascii", "cp1252", "cp1251", "gb18030", "big5", "cp932"),
 ]
-"""A table has few letters to guess from, so a longer list only adds wrong guesses."""
+"""The encodings that chardet may choose. A table has few letters, so more add wrong guesses."""
 
 BETWEEN_WORDS = rb"-+.,;0-9 \t-\r"
 WORD = re.compile(rb"[%b]*+((?:[^%b]|(?<=[\x80-\xff])\d)*)" % (BETWEEN_WORDS, BETWEEN_WORDS))
-"""Numbers are skipped in runs. A digit after a high byte may be part of a character of gb18030."""
+"""A word among numbers. A digit after a high byte stays, as part of a character of gb18030."""
 
 QUOTED_CELL = re.compile(r'(?<![^\t;,| \n])"((?:[^"]|"")*+)"(?![^\t;,| \n])')
 
@@ -38,7 +38,7 @@ EVEN_SHARE = 0.9
 """A mark cuts evenly if this share of the lines get one width. A few may be notes or faulty."""
 
 HEAD_LINES = 40
-"""So many lines are read in the usual way, which is enough to find the header and separator."""
+"""`numeric_table` reads this many lines in the usual way, to find the header and separator."""
 
 
 def lines_of(path: Path, encoding: str | None) -> tuple[list[str], Fact]:
@@ -60,7 +60,7 @@ def lines_of(path: Path, encoding: str | None) -> tuple[list[str], Fact]:
 
 
 def _detected_encoding(content: bytes) -> str:
-    """Ask chardet. It sees each word once, since the numbers would drown them."""
+    """Return chardet's verdict on the file's distinct words, which numbers would outweigh."""
     import chardet
 
     if b"\0" not in content:  # UTF-16 and UTF-32 cannot be cut at bytes
@@ -103,8 +103,8 @@ def text_sheet(lines: list[str], form: Fact, sep: str | None) -> Sheet:
 
 def _likeliest_separator(lines: list[str]) -> str:
     """Return the mark that cuts the lines evenly and gives numbers, or else the nearest to that."""
-    written = [line for line in lines if not line.isspace() and not line.startswith("#")]
-    sample = _middle_lines(written)
+    filled_lines = [line for line in lines if not line.isspace() and not line.startswith("#")]
+    sample = _middle_lines(filled_lines)
     *marks, space = SEPARATORS.values()
 
     even_marks = [mark for mark in marks if _evenness(sample, mark) >= EVEN_SHARE]
@@ -120,15 +120,17 @@ def _likeliest_separator(lines: list[str]) -> str:
         present = [space, *(mark for mark in marks if mark in "".join(sample))]
         lengths = {mark: _length_of_numbers(sample, mark) for mark in present}
         if any(lengths.values()):
-            return max(present, key=lambda mark: (lengths[mark], _is_shown(mark, written[0])))
+            return max(
+                present, key=lambda mark: (lengths[mark], _is_in_line(mark, filled_lines[0]))
+            )
 
     # No mark gives numbers, so this is a table of words.
-    top = _without_quoted_cells(written[:SAMPLE_LINES])
-    return max([space, *marks], key=lambda mark: (_evenness(top, mark), _is_shown(mark, top[0])))
+    top = _without_quoted_cells(filled_lines[:SAMPLE_LINES])
+    return max([space, *marks], key=lambda mark: (_evenness(top, mark), _is_in_line(mark, top[0])))
 
 
-def _is_shown(mark: str, first_line: str) -> bool:
-    """Break a tie. Spaces occur in any text, so they are no evidence."""
+def _is_in_line(mark: str, first_line: str) -> bool:
+    """Say whether the first line has the mark, to break a tie. Any text has spaces."""
     return mark != " " and mark in first_line
 
 
@@ -170,24 +172,26 @@ def _evenness(lines: list[str], mark: str) -> float:
 
 
 def _realigned_rows(rows: Rows) -> Rows:
-    """Return the rows that a doubled tab, or a space for a tab, has put out of line, put back.
+    """Mend the rows that have a doubled tab, or a space for a tab, and return only those.
 
     An empty cell is a missing value, unless closing it gives the row the table's full width.
     """
-    written = {line: row for line, row in rows.items() if any(row)}
-    if len(set(map(len, written.values()))) < 2:
+    filled_rows = {line: row for line, row in rows.items() if any(row)}
+    if len(set(map(len, filled_rows.values()))) < 2:
         return {}
-    width = commonest(map(n_filled, written.values()))
-    if any(n_filled(row) > width for row in written.values()):
+    width = commonest(map(n_filled, filled_rows.values()))
+    if any(n_filled(row) > width for row in filled_rows.values()):
         return {}
 
     realigned = {}
-    full = {line: row for line, row in written.items() if n_filled(row) == width}
-    filled_places = {tuple(i for i, cell in enumerate(row) if cell) for row in full.values()}
+    full = {line: row for line, row in filled_rows.items() if n_filled(row) == width}
+    filled_positions = {
+        tuple(position for position, cell in enumerate(row) if cell) for row in full.values()
+    }
     lengths = set(map(len, full.values()))
-    if len(filled_places) > 1 and len(lengths) > 1:  # tabs are doubled
+    if len(filled_positions) > 1 and len(lengths) > 1:  # tabs are doubled
         realigned = {line: list(filter(None, row)) for line, row in full.items()}
-    for line, row in written.items():
+    for line, row in filled_rows.items():
         if len(row) < width:  # spaces may stand for tabs
             words = " ".join(row).split()
             if len(words) == width and 2 * sum(map(is_number, words)) > width:
@@ -198,7 +202,10 @@ def _realigned_rows(rows: Rows) -> Rows:
 def numeric_table(
     lines: list[str], read: Callable[[list[str]], RawTable], reading: Reading
 ) -> RawTable | None:
-    """Return what `read(lines)` would, with all rows converted by NumPy, or None if unsure."""
+    """Read a long file of nothing but plain numbers quickly, with NumPy.
+
+    Returns the table that `read(lines)` would give, or None if the file may be of any other kind.
+    """
     if len(lines) < 10 * HEAD_LINES:  # the usual way is quick enough
         return None
     try:
@@ -219,8 +226,8 @@ def numeric_table(
     if numbers is None or numbers.shape != (len(body), len(head.cells)):
         return None
 
-    def written(place: int) -> list[str]:
-        return [line.split(sep, place + 1)[place].strip() for line in body]
+    def written(position: int) -> list[str]:
+        return [line.split(sep, position + 1)[position].strip() for line in body]
 
     reading.leave_out("blank", range(last_line + 1, len(lines) + 1))
     cells = dict(zip(head.cells, np.ascontiguousarray(numbers.T), strict=True))
@@ -236,7 +243,8 @@ def _has_plain_start(head: RawTable, lines: list[str]) -> bool:
         return False
     if head.lines != list(range(head.lines[0], HEAD_LINES + 1)):
         return False
-    return head.sep in (",", "\t", " ") and head.decimal != "," and "." in lines[head.lines[0] - 1]
+    first_row = lines[head.lines[0] - 1]
+    return head.sep in (",", "\t", " ") and head.decimal != "," and "." in first_row
 
 
 def _loaded_numbers(lines: list[str], sep: str | None) -> Floats | None:

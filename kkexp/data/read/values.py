@@ -9,6 +9,7 @@ import pandas as pd
 from kkexp.core.arrays import Floats
 from kkexp.data.read import categories, dates
 from kkexp.data.read.numbers import (
+    PlainNumbers,
     amount_sign,
     decimal_mark,
     is_missing,
@@ -39,23 +40,24 @@ class Converter:
     def __init__(self, table: RawTable, reading: Reading) -> None:
         self.table = table
         self.reading = reading
+        # Several rules ask for each of these, so they are computed once for a column.
         self.plain = cache(self._plain)
         self.texts = cache(self._texts)
         self.is_numeric = cache(self._is_numeric)
 
-    def _plain(self, name: str) -> tuple[Floats, str] | None:
-        """Return a column of plain numbers and the mark that it has, or None for any other."""
+    def _plain(self, name: str) -> PlainNumbers | None:
+        """Return a column of plain numbers, or None for any other column."""
         cells = self.table.cells[name]
         if isinstance(cells, list):
             return plain_numbers(cells)
-        return cells.astype(float), ""
+        return PlainNumbers(cells.astype(float), "")
 
     def _is_numeric(self, name: str) -> bool:
         """Say whether a column holds numbers, in at least half of the cells that hold anything."""
         if self.table.is_declared_text(name):
             return False
         if plain := self.plain(name):
-            return not np.isnan(plain[0]).all()
+            return not np.isnan(plain.values).all()
         return is_numeric(self._cells(name))
 
     def _cells(self, name: str) -> list[str]:
@@ -65,6 +67,7 @@ class Converter:
         return list(self.table.series(name).astype(str).fillna(""))
 
     def _missing_words(self, name: str, usual: Collection[str]) -> Collection[str]:
+        """Return the spellings of a missing value: the column's own, if it has a declared type."""
         if self.reading.version == 1:
             return usual
         return categories.MISSING_BY_TYPE.get(self.table.types.get(name, ""), usual)
@@ -105,7 +108,7 @@ class Converter:
         levels = self.table.orders.get(name)
         if not levels or self.example(name) is None:
             return None
-        counts_from_one = levels == [str(place + 1) for place in range(len(levels))]
+        counts_from_one = levels == [str(position + 1) for position in range(len(levels))]
         return {"code": "ordered", "levels": levels, "first": 1 if counts_from_one else 0}
 
     def as_date(self, name: str) -> Fact | None:
@@ -123,25 +126,29 @@ class Converter:
                 numbers[name] = self._codes(name, conversion["levels"]) + conversion["first"]
             elif conversion.get("code") == "date":
                 numbers[name] = self._days(name, conversion["day_first"])
-        cells = {name: self._cells_with_marks(name) for name in names if name not in numbers}
+        cells = {name: self._bare_cells(name) for name in names if name not in numbers}
         for name, mark in self._decimal_marks(cells).items():
             remedy = "Correct it."
             if offer_exclude and len(names) > 1:
                 remedy = f"Correct it, or give exclude={self.table.override_word(name)}."
             plain = self.plain(name)
-            if plain and plain[1] in ("", mark):
-                numbers[name] = plain[0]
+            if plain and plain.mark in ("", mark):
+                numbers[name] = plain.values
             else:
                 numbers[name] = to_numbers(name, cells[name], self.table.lines, mark, remedy)
             if self._sign(name) == "%":
                 numbers[name] = self._fractions(name, numbers[name])
         return {name: numbers[name] for name in names}
 
+    def with_texts(self, names: Iterable[str], numbers: dict[str, Floats]) -> ColumnValues:
+        """Return these columns: from `numbers` if they are there, and else as categories."""
+        return {name: numbers[name] if name in numbers else self.texts(name) for name in names}
+
     def _codes(self, name: str, levels: list[str]) -> Floats:
-        """Return each cell's place among the levels. An unknown level is a missing value."""
-        places = {level: place for place, level in enumerate(levels)}
+        """Return each cell's position among the levels. An unknown level is a missing value."""
+        positions = {level: position for position, level in enumerate(levels)}
         texts = self.known_texts(name, levels)
-        return np.array([places.get(text, np.nan) for text in texts], float)
+        return np.array([positions.get(text, np.nan) for text in texts], float)
 
     def _days(self, name: str, recorded_day_first: bool | None) -> Floats:
         cells = self._cells(name)
@@ -152,7 +159,7 @@ class Converter:
         return self.reading.conversions.get(name, {}).get("sign")
 
     def _fractions(self, name: str, percents: Floats) -> Floats:
-        """Divide by 100, as a spreadsheet does. Among percents, a bare 0.5 could mean either."""
+        """Divide percents by 100. A bare 0.5 among them is an error: it may be 0.5% or 50%."""
         for line, cell, percent in zip(self.table.lines, self._cells(name), percents, strict=True):
             if abs(percent) > 0 and not split_amount(cell)[0]:
                 raise InputError(
@@ -161,13 +168,13 @@ class Converter:
                 )
         return percents / 100
 
-    def _cells_with_marks(self, name: str) -> list[str]:
-        """Return a column's cells as bare numbers, or none if it is known to hold no mark.
+    def _bare_cells(self, name: str) -> list[str]:
+        """Return a column's cells without currency signs, or [] if it has no point or comma.
 
         Brackets may also mean a footnote or a standard error, so reading (3.5) as -3.5 is a doubt.
         """
         if plain := self.plain(name):
-            return self._cells(name) if plain[1] else []
+            return self._cells(name) if plain.mark else []
         cells = self._cells(name)
         if sign := self._sign(name):
             amounts = zip(cells, map(split_amount, cells), strict=True)
@@ -189,19 +196,27 @@ class Converter:
         unsettled = {name: "".join(cells[name]) for name in cells if not marks[name]}
         has_comma = any("," in text for text in unsettled.values())
         has_point = any("." in text for text in unsettled.values())
-        shown = set(marks.values()) - {None}
-        if not shown and (has_comma or (has_point and self._point_may_group())):
-            shown = self._marks_of_other_columns(cells)
+        marks_seen = set(marks.values()) - {None}
+        if not marks_seen and (has_comma or (has_point and self._point_may_group())):
+            marks_seen = self._marks_of_other_columns(cells)
         for name in unsettled:
-            if len(shown) == 1:
-                (marks[name],) = shown
-            elif self.table.sep != ";" and self._sign(name) in POINT_CURRENCIES:
-                marks[name] = "."
-            elif self.table.sep != ";" and self._sign(name) in (None, "%"):
-                marks[name] = None if shown or has_comma else "."
+            marks[name] = self._assumed_mark(name, marks_seen, has_comma)
         if "," in marks.values():
             self.reading.form["decimal_comma"] = True
         return marks
+
+    def _assumed_mark(self, name: str, marks_seen: set[str | None], has_comma: bool) -> str | None:
+        """Return the decimal mark of a column that does not show its own, or None to ask."""
+        if len(marks_seen) == 1:
+            return next(iter(marks_seen))
+        if self.table.sep == ";":  # usual where the comma is decimal, but no proof of it
+            return None
+        sign = self._sign(name)
+        if sign in POINT_CURRENCIES:
+            return "."
+        if sign in (None, "%") and not marks_seen and not has_comma:
+            return "."
+        return None
 
     def _point_may_group(self) -> bool:
         """Say whether 1.250 may be 1250 here. Version 1 seldom looked at other columns for it."""

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +34,10 @@ LONGEST_EMPTY_STRETCH = 50
 """More empty rows or columns in a run are not written out, so one far cell costs nothing."""
 
 MOST_STRAY_CELLS = 2
+"""A column with at most this many cells, set apart from the table, is a remark beside it."""
+
 FEWEST_TABLE_CELLS = 5
-"""A column with so few cells, apart from one with so many, is a remark beside the table."""
+"""The cells that a column needs to be part of a table. A smaller sheet has no stray columns."""
 
 
 @dataclass
@@ -50,11 +52,11 @@ class Worksheet:
 
 
 def workbook_sheet(
-    path: Path, name: str | None, write: Callable[[Any], str], *, cells_only: bool = False
+    path: Path, name: str | None, write: Callable[[Any], str], *, as_version_1: bool = False
 ) -> Sheet:
     """Read the named sheet, or the only visible one that holds a table.
 
-    `write` makes text of a value. `cells_only` reads as version 1 did: see `reading.VERSION`.
+    `write` makes text of a value. For `as_version_1`, see `reading.VERSION`.
     """
     from openpyxl import load_workbook
 
@@ -65,7 +67,7 @@ def workbook_sheet(
                 pages = {page.title: page for page in book.worksheets}
                 hidden = [title for title, page in pages.items() if page.sheet_state != "visible"]
                 worksheets = {
-                    title: _parsed(book, page, write, cells_only)
+                    title: _parsed(book, page, write, as_version_1)
                     for title, page in pages.items()
                     if title == name or (name is None and title not in hidden)
                 }
@@ -80,12 +82,12 @@ def workbook_sheet(
     if name not in worksheets:
         raise unknown("sheet", name, pages)
     sheet = _laid_out(worksheets[name], name)
-    if hidden and name not in hidden and not cells_only:
+    if hidden and name not in hidden and not as_version_1:
         sheet.form["hidden_sheets"] = True
     return sheet
 
 
-def _parsed(book: Any, page: Any, write: Callable[[Any], str], cells_only: bool) -> Worksheet:
+def _parsed(book: Any, page: Any, write: Callable[[Any], str], as_version_1: bool) -> Worksheet:
     """Read a page of a read-only workbook. `write` makes text of a value."""
     from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
@@ -94,7 +96,7 @@ def _parsed(book: Any, page: Any, write: Callable[[Any], str], cells_only: bool)
     class CellParser(WorkSheetParser):
         def parse_cell(self, element: Any) -> Any:
             cell = super().parse_cell(element)
-            cell["text"] = _text(cell, write, cells_only)
+            cell["text"] = _text(cell, write, as_version_1)
             if element.find(FORMULA_TAG) is not None:
                 formulas.append(cell)
                 gave_text = element.get("t") == "str" and element.find(VALUE_TAG) is not None
@@ -109,7 +111,7 @@ def _parsed(book: Any, page: Any, write: Callable[[Any], str], cells_only: bool)
             page._shared_strings,
             data_only=True,
             epoch=book.epoch,
-            date_formats=book._date_formats if cells_only else _date_styles(book),
+            date_formats=book._date_formats if as_version_1 else _date_styles(book),
             timedelta_formats=book._timedelta_formats,
         )
         for line, row in parser.parse():
@@ -119,19 +121,19 @@ def _parsed(book: Any, page: Any, write: Callable[[Any], str], cells_only: bool)
     if formulas and all(cell["value"] == 0 for cell in formulas) and _awaits_calculation(book):
         for cell in formulas:
             worksheet.cells[cell["row"]][cell["column"]] = None
-    if not cells_only:
+    if not as_version_1:
         _note_merged_and_hidden(worksheet, parser)
         worksheet.total_lines = _total_lines(book, page)
     return worksheet
 
 
-def _text(cell: dict[str, Any], write: Callable[[Any], str], cells_only: bool) -> str:
+def _text(cell: dict[str, Any], write: Callable[[Any], str], as_version_1: bool) -> str:
     value = cell["value"]
     if cell["data_type"] == "e":
         return "#N/A"
     if value is None:
         return ""
-    if isinstance(value, str) and not cells_only:
+    if isinstance(value, str) and not as_version_1:
         value = ESCAPED_CHARACTER.sub(lambda escape: chr(int(escape[1], 16)), value)
         value = value.replace("\r\n", "\n").replace("\r", "\n")  # as in a text file
     return write(value)
@@ -144,7 +146,7 @@ def _date_styles(book: Any) -> set[int]:
 
 
 def _awaits_calculation(book: Any) -> bool:
-    """XlsxWriter, and pandas through it, store 0 for each formula and set this flag."""
+    """Say whether the formulas' zeros are placeholders, as XlsxWriter and so pandas store them."""
     parts = [name for name in book._archive.namelist() if name.endswith("workbook.xml")]
     return any(b'fullCalcOnLoad="1"' in book._archive.read(part) for part in parts)
 
@@ -167,6 +169,7 @@ def _is_hidden(attributes: dict[str, str]) -> bool:
 
 
 def _total_lines(book: Any, page: Any) -> list[int]:
+    """Return the lines that the worksheet's tables declare to be their total rows."""
     from openpyxl.packaging.relationship import get_dependents, get_rels_path
     from openpyxl.utils import range_boundaries
     from openpyxl.xml.functions import fromstring
@@ -205,6 +208,7 @@ def _number_lines(cells: FilledCells) -> list[int]:
 
 
 def _laid_out(worksheet: Worksheet, name: str) -> Sheet:
+    """Write a worksheet's cells out as rows, without its total rows and stray columns."""
     sheet = Sheet({}, {"kind": "workbook", "sheet": name})
     cells = worksheet.cells
     for line in worksheet.total_lines:
@@ -217,15 +221,17 @@ def _laid_out(worksheet: Worksheet, name: str) -> Sheet:
     sheet.left_out["beside"] = [line for line, row in cells.items() if not stray.isdisjoint(row)]
     cells = {line: row for line, row in cells.items() if not stray.issuperset(row)}
     used_columns = {column for row in cells.values() for column in row} - stray
-    columns = _spanned(used_columns)
+    columns = _numbers_to_lay_out(used_columns)
     check_cells(len(cells), len(columns))
 
-    for line in _spanned(set(cells)):
+    for line in _numbers_to_lay_out(set(cells)):
         if line in cells:
             row = ["" if column in stray else cells[line].get(column, "") for column in columns]
             sheet.rows[line] = [cell or "" for cell in row]
             if None in row:
-                sheet.uncalculated[line] = [place for place, cell in enumerate(row) if cell is None]
+                sheet.uncalculated[line] = [
+                    position for position, cell in enumerate(row) if cell is None
+                ]
         elif line not in worksheet.total_lines:
             sheet.rows[line] = []
     if sheet.uncalculated:
@@ -271,7 +277,7 @@ def _doubt_hidden(sheet: Sheet, worksheet: Worksheet, used_columns: set[int]) ->
     lines = [line for line in worksheet.hidden_lines if sheet.rows.get(line)]
     if lines:
         sheet.doubts.append({"code": "hidden_rows", "lines": lines})
-    columns = [c for run in worksheet.hidden_columns for c in run if c in used_columns]
+    columns = [column for column in chain(*worksheet.hidden_columns) if column in used_columns]
     if columns:
         letters = list(map(get_column_letter, columns))
         sheet.doubts.append({"code": "hidden_columns", "columns": letters})
@@ -295,8 +301,8 @@ def _stray_columns(cells: FilledCells) -> set[int]:
     return stray
 
 
-def _spanned(used: set[int]) -> list[int]:
-    """Count from 1 to the last of these numbers. Of a long stretch between two, keep its ends."""
+def _numbers_to_lay_out(used: set[int]) -> list[int]:
+    """Return the numbers from 1 to the last used one, less the middle of long empty runs."""
     numbers: list[int] = []
     for previous, number in pairwise([0, *sorted(used)]):
         between = range(previous + 1, number)
