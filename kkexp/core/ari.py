@@ -18,28 +18,34 @@ def adjusted_rand_index(a: Ints, b: Ints) -> float:
     """
     n = len(a)
     a_clusters, b_clusters = int(a.max()) + 1, int(b.max()) + 1
-    cells = a.astype(np.int64) * b_clusters + b  # of the contingency table
+    table_entries = a.astype(np.int64) * b_clusters + b  # flat indices into the contingency table
     if a_clusters * b_clusters <= 16 * n:
-        cell_counts = np.bincount(cells)
-    else:  # most cells are empty, and the table could be huge
-        cell_counts = np.unique(cells, return_counts=True)[1]
-    in_both = _pairs_within(cell_counts)
-    in_a, in_b = _pairs_within(np.bincount(a)), _pairs_within(np.bincount(b))
-    total = n * (n - 1) // 2
+        table_counts = np.bincount(table_entries)
+    else:  # the table is mostly zeros, and could be huge
+        table_counts = np.unique(table_entries, return_counts=True)[1]
+
+    # Count the pairs of points that share a cluster in a, in b, and in both.
+    in_a = _pairs_within(np.bincount(a))
+    in_b = _pairs_within(np.bincount(b))
+    in_both = _pairs_within(table_counts)
+    all_pairs = n * (n - 1) // 2
     if in_both == in_a == in_b:
         return 1.0
-    return 2 * (in_both * total - in_a * in_b) / ((in_a + in_b) * total - 2 * in_a * in_b)
+    return 2 * (in_both * all_pairs - in_a * in_b) / ((in_a + in_b) * all_pairs - 2 * in_a * in_b)
 
 
 def _pairs_within(counts: Ints) -> int:
-    """Return a Python integer, since products of these overflow 64 bits from 80,000 points."""
+    """Return the number of pairs within groups of these sizes.
+
+    It is a Python integer, since products of two of them overflow 64 bits from 80,000 points.
+    """
     return int((counts * (counts - 1) // 2).sum())
 
 
 def mean_agreements(partitions: Sequence[Ints]) -> Floats:
     """Return each partition's mean ARI with all of them, itself included."""
-    indices = np.eye(len(partitions))
+    agreements = np.eye(len(partitions))
     for i, j in combinations(range(len(partitions)), 2):
-        indices[i, j] = indices[j, i] = adjusted_rand_index(partitions[i], partitions[j])
-    means: Floats = indices.mean(axis=1)
+        agreements[i, j] = agreements[j, i] = adjusted_rand_index(partitions[i], partitions[j])
+    means: Floats = agreements.mean(axis=1)
     return means

@@ -1,7 +1,7 @@
-"""Kernel functions, evaluated a block at a time. Each declares its parameters and properties.
+"""The kernels. Each declares its parameters and properties here, and all other code reads those.
 
-To add a kernel, subclass `Kernel` or `Radial` and name it in `KERNELS`. Then write its formula
-once more in proof/checker.py, which shares no code with this file on purpose.
+To add one, subclass `Kernel`, or `Radial` if it has a bandwidth, and name it in `KERNELS`. Then
+write its formula once more in proof/checker.py, which shares no code with this file on purpose.
 """
 
 from abc import ABC, abstractmethod
@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from kkexp.core.arrays import Floats, blocks
-from kkexp.core.neighbours import NEIGHBOURS, neighbour_distances, sample
+from kkexp.core.arrays import Floats, blocks, copy_to
+from kkexp.core.neighbours import NEIGHBOURS, neighbour_distances
 from kkexp.core.points import (
     Points,
     centre_of,
@@ -23,37 +23,68 @@ from kkexp.core.points import (
     subtract,
     unit_vectors,
 )
+from kkexp.core.sampling import sample
 from kkexp.errors import InputError
 
-LEAST_EXPONENT = -300.0
+MIN_EXPONENT = -300.0
 """exp() is slow where it underflows, so exponents stop here: 5e-131 is as good as 0."""
+
+MAX_PRODUCT_EXTENT = 1e6
+"""Past this (|x| / h)², a matrix product would put the Gaussian's exponent off by over 1e-10."""
+
+FLAT_EXTENT = 1e-3
+"""Under this (|x| / h)², the Gaussian's values are so near 1 that they lose three digits."""
 
 
 class Kernel(ABC):
-    """K(x, y) for blocks of points.
+    """A kernel function K(x, y), evaluated for a block of points at a time.
 
-    A kernel is made from the training points X (n, d) and then its `parameters`, in that order.
-    `prepare` turns any points into the rows that `block` takes, so that centring, scaling and
-    norms are worked out once.
+    The constructor takes the training points X (n, d), and then the `parameters` in their order.
+    `prepare` turns any points into the prepared rows that the other methods take, so that work such
+    as centring and scaling is done once for each point. A subclass needs only `block`.
+
+    Attributes
+    ----------
+    parameters : tuple of str
+        The fields of `Method` that it reads: any of "h", "gamma", "degree" and "coef0".
+    has_bandwidth : bool
+        It has an h, which `gamma` may stand for and h=auto may choose.
+    in_data_units : bool
+        That h is a distance between points.
+    definite : bool
+        All its matrices are positive semidefinite, as Hamerly's method and block bounds require.
+    non_negative : bool
+        Its values can serve as a graph's links, so it may be used with the normalised cut.
+    explicit : bool
+        The prepared rows are the feature vectors themselves, so no kernel matrix is needed.
+    given : bool
+        The data is itself the kernel matrix.
+    takes_sparse : bool
+        X may be a sparse matrix.
+    cost : float
+        The time for one value, relative to a dot product. It helps to choose whether K is stored.
     """
 
-    parameters: tuple[str, ...] = ()  # the fields of `Method` that it reads
-    has_bandwidth = False  # whether it has an h, which gamma may stand for and h=auto may choose
-    in_data_units = True  # whether that h is a distance between points
-    definite = False  # whether every matrix of it is positive semidefinite
-    non_negative = False  # whether its values can be a graph's links, for the normalised cut
-    explicit = False  # whether the prepared rows are themselves the feature vectors
-    given = False  # whether the data is itself the kernel matrix
-    takes_sparse = False  # whether X may be a sparse matrix
-    cost = 1.0  # of one value, for each column of the data, against a matrix product
+    parameters: tuple[str, ...] = ()
+    has_bandwidth = False
+    in_data_units = True
+    definite = False
+    non_negative = False
+    explicit = False
+    given = False
+    takes_sparse = False
+    cost = 1.0
 
     @classmethod
     def with_h_and_gamma(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Return the settings with both h and gamma, if one stands for the other in this kernel."""
         return dict(settings)
 
-    def keep_only_distances(self) -> None:  # noqa: B027
-        """Allow, from now on, any more accurate K with the same distances in feature space."""
+    def allow_shift(self) -> None:  # noqa: B027
+        """Let the kernel move the origin of feature space from now on, if that keeps more digits.
+
+        That changes K, but no distance, and so no plain k-means objective.
+        """
 
     def prepare(self, X: Points) -> Points:
         """Return one prepared row for each point."""
@@ -61,12 +92,15 @@ class Kernel(ABC):
 
     @abstractmethod
     def block(self, a: Points, b: Points, out: Floats | None = None) -> Floats:
-        """Return K between the prepared rows `a` and `b`, a row for each of `a`, in any `out`."""
+        """Return K (len(a), len(b)) between two sets of prepared rows.
+
+        If `out` is given, the values must be written to it.
+        """
 
     def diagonal(self, rows: Points) -> Floats:
         """Return K(x, x) for each prepared row."""
-        parts = [rows[part] for part in blocks(rows.shape[0], 64)]
-        return np.concatenate([self.block(part, part).diagonal() for part in parts])
+        groups = [rows[block] for block in blocks(rows.shape[0], 64)]
+        return np.concatenate([self.block(group, group).diagonal() for group in groups])
 
     def support(self, rows: Points) -> Points:
         """Return what a fitted model must keep of its training rows, to pass as `b`."""
@@ -79,7 +113,7 @@ class Radial(Kernel):
     parameters = ("h",)
     has_bandwidth = True
     non_negative = True
-    norm = 2  # of that distance: 2 is Euclidean
+    norm = 2  # the p of the p-norm that measures the distance: 2 is Euclidean
 
     @classmethod
     def gamma_of(cls, h: float) -> float:
@@ -104,11 +138,14 @@ class Radial(Kernel):
 
 
 class Gaussian(Radial):
-    """exp(-|x - y|² / 2h²): one matrix product gives the exponent, and exp runs in place.
+    """exp(-|x - y|² / 2h²).
 
-    The product loses about 1e-16 (|x| / h)² of the exponent, so points are centred first, and
-    where that is not enough the differences are taken one by one. When h dwarfs the data every
-    value would round to 1, and K less a constant keeps the digits.
+    One matrix product gives the exponent, with an error of about 1e-16 (|x| / h)². So the points
+    are centred, and the greatest (|x| / h)² among them, the `extent`, decides the arithmetic:
+
+    - If it is huge, differences are taken one by one in place of the product.
+    - If it is tiny, all values are close to 1. Given `allow_shift`, the kernel is then `shifted`
+      to K - 1 + extent, which keeps their digits.
     """
 
     definite = True
@@ -117,20 +154,20 @@ class Gaussian(Radial):
     def __init__(self, X: Points, h: float) -> None:
         self.h = h
         self.centre = centre_of(X)
-        self.less_constant = False
+        self.shifted = False
         with np.errstate(over="ignore"):
-            self.extent = float(squared_lengths(self._scaled(X)).max())  # the greatest (|x| / h)²
+            self.extent = float(squared_lengths(self._scaled(X)).max())
         if not np.isfinite(self.extent):
             raise InputError(f"h={h:g} is too small for data of this size. Use a larger h.")
 
-    def keep_only_distances(self) -> None:
-        self.less_constant = self.extent < 1e-3
+    def allow_shift(self) -> None:
+        self.shifted = self.extent < FLAT_EXTENT
 
     def _scaled(self, X: Points) -> Points:
         return subtract(X, self.centre) / self.h
 
     def prepare(self, X: Points) -> Points:
-        """Return x / h. A dense row goes on with -|x / h|² / 2 and 1, for `exponent`'s product."""
+        """Return x / h. A dense row has two more columns for `exponent`: -|x / h|² / 2, and 1."""
         scaled = self._scaled(X)
         if is_sparse(scaled):
             return scaled
@@ -140,8 +177,9 @@ class Gaussian(Radial):
         """Return -|x - y|² / 2h², which the caller will multiply by at most `gain`."""
         if is_sparse(a):
             return np.multiply(squared_distances(a, b), -0.5, out=out)
-        if self.extent * gain > 1e6:  # the product would be off by over 1e-10
+        if self.extent * gain > MAX_PRODUCT_EXTENT:
             return np.multiply(squared_distances(a[:, :-2], b[:, :-2]), -0.5, out=out)
+        # [x, 1, -|x|² / 2] · [y, -|y|² / 2, 1] = -|x - y|² / 2
         swapped = a.copy()
         swapped[:, -2] = 1.0
         swapped[:, -1] = a[:, -2]
@@ -149,16 +187,16 @@ class Gaussian(Radial):
 
     def block(self, a: Points, b: Points, out: Floats | None = None) -> Floats:
         values = self.exponent(a, b, out)
-        if -2 * self.extent < LEAST_EXPONENT:
-            np.maximum(values, LEAST_EXPONENT, out=values)
-        if not self.less_constant:
+        if -2 * self.extent < MIN_EXPONENT:
+            np.maximum(values, MIN_EXPONENT, out=values)
+        if not self.shifted:
             return np.exp(values, out=values)
         np.expm1(values, out=values)
         values += self.extent  # K(x, x) sets the width of a tie, so it must not be 0
         return values
 
     def diagonal(self, rows: Points) -> Floats:
-        return np.full(rows.shape[0], self.extent if self.less_constant else 1.0)
+        return np.full(rows.shape[0], self.extent if self.shifted else 1.0)
 
 
 class Local(Radial):
@@ -172,23 +210,25 @@ class Local(Radial):
 
     def __init__(self, X: Floats, h: float) -> None:
         self.neighbours = np.unique(X[sample(len(X))], axis=0)
-        self.unit = self._scales(self.neighbours[::16]).min() or 1.0  # about the least scale
-        self.narrowest = Gaussian(X, h * self.unit)
+        # The exponent is that of one Gaussian at about the least scale, times two scale ratios.
+        self.least_scale = self._scales(self.neighbours[::16]).min() or 1.0
+        self.gaussian = Gaussian(X, h * self.least_scale)
 
     def _scales(self, X: Floats) -> Floats:
         return neighbour_distances(X, self.neighbours, NEIGHBOURS)
 
     def prepare(self, X: Floats) -> Floats:
-        """Return the narrowest Gaussian's rows, each followed by unit / s(x)."""
-        scales = np.maximum(self._scales(X), 1e-9 * self.unit)
-        return np.column_stack([self.narrowest.prepare(X), self.unit / scales])
+        """Return the Gaussian's rows with one more column, the ratio of the least scale to s(x)."""
+        scales = np.maximum(self._scales(X), 1e-9 * self.least_scale)
+        return np.column_stack([self.gaussian.prepare(X), self.least_scale / scales])
 
     def block(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
-        gain = max(1.0, a[:, -1].max() * b[:, -1].max())
-        values = self.narrowest.exponent(a[:, :-1], b[:, :-1], out, gain)
-        values *= a[:, -1:]
-        values *= np.ascontiguousarray(b[:, -1])
-        np.maximum(values, LEAST_EXPONENT, out=values)
+        a_ratios, b_ratios = a[:, -1], b[:, -1]
+        gain = max(1.0, a_ratios.max() * b_ratios.max())
+        values = self.gaussian.exponent(a[:, :-1], b[:, :-1], out, gain)
+        values *= a_ratios[:, None]
+        values *= np.ascontiguousarray(b_ratios)
+        np.maximum(values, MIN_EXPONENT, out=values)
         return np.exp(values, out=values)
 
 
@@ -214,7 +254,7 @@ class Laplacian(Radial):
         from scipy.spatial.distance import cdist
 
         values: Floats = np.divide(cdist(a, b, "cityblock"), -self.h, out=out)
-        np.maximum(values, LEAST_EXPONENT, out=values)
+        np.maximum(values, MIN_EXPONENT, out=values)
         return np.exp(values, out=values)
 
 
@@ -237,7 +277,7 @@ class Polynomial(Kernel):
 
 
 class Linear(Kernel):
-    """x·y, which gives plain k-means. Centring keeps the digits that a far origin would cost."""
+    """x·y, which gives plain k-means. Centring saves the digits that a far origin would cost."""
 
     definite = True
     explicit = True
@@ -247,7 +287,7 @@ class Linear(Kernel):
         self.centre = centre_of(X)
         self.centred = False
 
-    def keep_only_distances(self) -> None:
+    def allow_shift(self) -> None:
         self.centred = True
 
     def prepare(self, X: Points) -> Points:
@@ -288,23 +328,26 @@ class Precomputed(Kernel):
     """A matrix from the user: a point is its row of kernel values with the training points."""
 
     given = True
-    non_negative = True  # it may be, and `checked_kernel_matrix` sees whether it is
+    non_negative = True  # `checked_kernel_matrix` checks this under the normalised cut
 
     def __init__(self, matrix: Floats) -> None:
         self.training_diagonal = matrix.diagonal().copy()
 
     def block(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
+        """Return `a`, which holds the values already. `b` must be all the training points."""
         if out is None:
             return a
         out[...] = a
         return out
 
     def diagonal(self, rows: Floats) -> Floats:
-        known = self.training_diagonal
-        if np.array_equal(rows.diagonal(), known):
-            return known
-        if np.ptp(known) <= 1e-6 * np.abs(known).max():
-            return np.full(len(rows), known.mean())
+        diagonal = self.training_diagonal
+        is_training_matrix = np.array_equal(rows.diagonal(), diagonal)
+        if is_training_matrix:
+            return diagonal
+        is_constant = np.ptp(diagonal) <= 1e-6 * np.abs(diagonal).max()
+        if is_constant:
+            return np.full(len(rows), diagonal.mean())
         raise InputError(
             "distances need K(x, x) of the new points, which a precomputed matrix with a varying "
             "diagonal does not give. Use predict, or pass the kernel as a function."
@@ -317,13 +360,14 @@ class Precomputed(Kernel):
 class Custom(Kernel):
     """The user's function of two matrices, as in SVC, or of two points, as in KernelPCA."""
 
-    non_negative = True  # it may be, and the normalised cut sees whether it is
+    non_negative = True  # `Normalized` checks this
     cost = np.inf
 
     def __init__(self, X: Floats, function: Callable[[Floats, Floats], Floats]) -> None:
         self.function = function
+        two_points, three_points = X[[0, -1]], X[[0, -1, 0]]
         try:
-            self.takes_matrices = np.shape(function(X[[0, -1]], X[[0, -1, 0]])) == (2, 3)
+            self.takes_matrices = np.shape(function(two_points, three_points)) == (2, 3)
         except (ValueError, TypeError, IndexError):
             self.takes_matrices = False
 
@@ -337,8 +381,7 @@ class Custom(Kernel):
                 f"the kernel function gave shape {values.shape} for {len(a)} and {len(b)} points, "
                 "or a value that is not finite. It must give one finite number for each pair."
             )
-        copied: Floats = np.positive(values, out=out)
-        return copied
+        return copy_to(values, out)
 
 
 KERNELS: dict[str, type[Kernel]] = {

@@ -1,60 +1,71 @@
-"""Lloyd's iteration in feature space: the chapter's solver."""
+"""Lloyd's iteration (1982) in feature space: `solver=lloyd`, the chapter's algorithm."""
 
 import numpy as np
 
 from kkexp.core.arrays import Bools, Ints
-from kkexp.core.machine import each
-from kkexp.core.margins import skipping_rounds
+from kkexp.core.hamerly import hamerly
 from kkexp.core.partitions import Partitions
 from kkexp.core.spaces import MANY_POINTS
+from kkexp.core.threads import parallel_map
 
 
 def lloyd(partitions: Partitions, max_iter: int) -> tuple[Ints, Bools]:
-    """Move all points to their nearest centre until none moves, in place (Lloyd, 1982).
+    """Move all points to their nearest centre, round after round, until none moves.
 
-    Returns each partition's number of rounds, counting the one that moved nothing, and whether
-    there was such a round. With a kernel matrix a round costs O(nk) and a moved point O(nk).
-    The partitions advance together, until one moves so few points that skipping the rest pays.
+    The partitions advance together, in place. In a large space, one that moves few points is
+    finished by Hamerly's method, which gives the same labels for less work. With a kernel matrix,
+    a round costs O(nk), and each moved point O(nk) more.
+
+    Returns
+    -------
+    rounds : (r,) array
+        Each partition's number of rounds, counting the one that moved nothing.
+    converged : (r,) array
+        Whether there was such a round.
     """
     space = partitions.space
     rounds = np.full(len(partitions), max_iter)
     converged = np.zeros(len(partitions), bool)
-    to_finish: list[int] = []
-    running, places = partitions, np.arange(len(partitions))  # and where they belong
-    for round_ in range(1, max_iter + 1):
-        labels = running.nearest()
-        moves = np.count_nonzero(labels != running.labels, axis=1)
-        settled = moves == 0
-        can_skip = ~settled & (moves < space.skip_share * space.n) & running.counts.all(axis=1)
-        done = settled | can_skip
-        if done.any():
-            partitions[places[done]] = running[done]
-            rounds[places[settled]] = round_
-            converged[places[settled]] = True
-            rounds[places[can_skip]] = round_ - 1  # they will take this round again
-            to_finish += places[can_skip].tolist()
-            running, places, labels = running[~done], places[~done], labels[~done]
-            if not len(places):
+    for_hamerly: list[int] = []
+    active = partitions  # those that still advance together,
+    restarts = np.arange(len(partitions))  # and their indices in `partitions`
+
+    for round_number in range(1, max_iter + 1):
+        labels = active.nearest()
+        move_counts = np.count_nonzero(labels != active.labels, axis=1)
+        is_settled = move_counts == 0
+        moves_few = move_counts < space.hamerly_threshold * space.n
+        suits_hamerly = ~is_settled & moves_few & active.counts.all(axis=1)
+        leaves = is_settled | suits_hamerly
+        if leaves.any():
+            partitions[restarts[leaves]] = active[leaves]
+            rounds[restarts[is_settled]] = round_number
+            converged[restarts[is_settled]] = True
+            rounds[restarts[suits_hamerly]] = round_number - 1  # they will take this round again
+            for_hamerly += restarts[suits_hamerly].tolist()
+            active, restarts, labels = active[~leaves], restarts[~leaves], labels[~leaves]
+            if len(restarts) == 0:
                 break
-        running.move_to(labels)
-        running.fill_empty()
-    partitions[places] = running
+        active.move_to(labels)
+        active.fill_empty()
+    partitions[restarts] = active
 
-    def finish(run: int) -> None:
-        more_rounds, converged[run] = _finish(partitions[run : run + 1], max_iter - rounds[run])
-        rounds[run] += more_rounds
+    def finish(restart: int) -> None:
+        partition = partitions[restart : restart + 1]
+        more_rounds, converged[restart] = _finish(partition, max_iter - rounds[restart])
+        rounds[restart] += more_rounds
 
-    if space.width > MANY_POINTS:  # each run has work enough for all the threads
-        for run in to_finish:
-            finish(run)
+    if space.width > MANY_POINTS:  # one restart has work enough for all the threads
+        for restart in for_hamerly:
+            finish(restart)
     else:
-        each(finish, to_finish)
+        parallel_map(finish, for_hamerly)
     return rounds, converged
 
 
 def _finish(partition: Partitions, max_iter: int) -> tuple[int, bool]:
-    """Finish one partition with rounds that skip points, or whole ones if a cluster empties."""
-    rounds, converged = skipping_rounds(partition, max_iter)
+    """Finish one partition by Hamerly's method, and go back to Lloyd's if a cluster empties."""
+    rounds, converged = hamerly(partition, max_iter)
     if partition.counts.all():
         return rounds, converged
     partition.fill_empty()

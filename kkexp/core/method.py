@@ -16,7 +16,7 @@ KernelFunction = Callable[[Floats, Floats], Any]
 
 
 def kernel_family(kernel: str | KernelFunction) -> type[Kernel]:
-    """Return the class that declares the parameters and properties of a name or a function."""
+    """Return the `Kernel` subclass for a kernel's name, or for a user's function."""
     if callable(kernel):
         return Custom
     if kernel == "precomputed":
@@ -61,9 +61,9 @@ class Method:
             raise InputError("n_landmarks has no effect on a precomputed kernel. Leave it out.")
         if is_sparse(X) and not self.family.takes_sparse:
             subject = "a kernel function" if callable(self.kernel) else f"the {self.kernel} kernel"
-            able = ", ".join(name for name, family in KERNELS.items() if family.takes_sparse)
+            names = ", ".join(name for name, family in KERNELS.items() if family.takes_sparse)
             raise InputError(
-                f"{subject} does not take sparse data. Use one of {able}, or make the data dense."
+                f"{subject} does not take sparse data. Use one of {names}, or make the data dense."
             )
 
     def make_kernel(self, X: Points) -> Kernel:

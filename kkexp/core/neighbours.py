@@ -1,29 +1,21 @@
-"""The sample that stands for large data, and the distance from a point to its k-th neighbour."""
+"""The distance from a point to its k-th nearest neighbour."""
 
 import numpy as np
 
-from kkexp.core.arrays import Floats, Ints, blocks, squared_norms
-from kkexp.core.machine import THREADED_POINTS, all_cores, each
+from kkexp.core.arrays import Floats, blocks, squared_norms
 from kkexp.core.points import squared_distances
+from kkexp.core.sampling import SAMPLE as SAMPLE
+from kkexp.core.sampling import sample as sample
+from kkexp.core.sampling import unsorted_sample
+from kkexp.core.threads import THREADED_POINTS, all_cores, parallel_map
 
-SAMPLE = 3000
-"""The most points that local scales, spectral starts and h=auto look at.
-
-They take O(m²) memory and up to O(m³) time for m points: about 70 MB and a second at this size.
-"""
+drawn = unsorted_sample
 
 NEIGHBOURS = 7
 """The neighbour whose distance is a point's local scale, as in Zelnik-Manor and Perona (2004)."""
 
-
-def sample(n: int, most: int = SAMPLE) -> Ints:
-    """Return the same uniform draw of rows every time, in order; all of them if n is small."""
-    return np.sort(np.random.default_rng(0).permutation(n)[:most])
-
-
-def drawn(n: int, most: int) -> Ints:
-    """Return another such draw, unsorted. Stored landmarks and silhouettes depend on this one."""
-    return np.random.default_rng(0).choice(n, min(most, n), replace=False)
+THREADED_PRODUCT_POINTS = 10_000
+"""Distances by matrix product are cheap, so they get threads only for more points than this."""
 
 
 def neighbour_distances(X: Floats, others: Floats, rank: int, *, exact: bool = True) -> Floats:
@@ -37,31 +29,39 @@ def neighbour_distances(X: Floats, others: Floats, rank: int, *, exact: bool = T
     >>> neighbour_distances(line, line, 1).tolist()
     [1.0, 1.0, 4.0]
     """
+    if len(X) == 0:
+        return np.empty(0)
     rank = min(rank, len(others) - 1)
-    origin = others[0]  # a near origin keeps the product's digits
+    if exact:
+        return np.sqrt(_squares_by_differences(X, others, rank))
+    return np.sqrt(_squares_by_product(X, others, rank))
+
+
+def _squares_by_differences(X: Floats, others: Floats, rank: int) -> Floats:
+    def measure(block: slice) -> Floats:
+        return _value_of_rank(squared_distances(X[block], others), rank)
+
+    with all_cores(len(X) > THREADED_POINTS):
+        return np.concatenate(parallel_map(measure, blocks(len(X), 64)))
+
+
+def _squares_by_product(X: Floats, others: Floats, rank: int) -> Floats:
+    """Use |x - y|² = |x|² - 2 x·y + |y|², from an origin near the points to lose fewer digits."""
+    origin = others[0]
     shifted_others = others - origin
     other_norms = squared_norms(shifted_others)
 
-    def by_differences(rows: slice) -> Floats:
-        return _of_rank(squared_distances(X[rows], others), rank)
-
-    def by_product(rows: slice) -> Floats:
-        points = X[rows] - origin
+    def measure(block: slice) -> Floats:
+        points = X[block] - origin
         squares = (-2 * points) @ shifted_others.T
         squares += other_norms
-        return np.maximum(_of_rank(squares, rank) + squared_norms(points), 0)
+        return np.maximum(_value_of_rank(squares, rank) + squared_norms(points), 0)
 
-    if not len(X):
-        return np.empty(0)
-    with all_cores(len(X) > (THREADED_POINTS if exact else 10_000)):
-        if exact:
-            squares = each(by_differences, blocks(len(X), 64))
-        else:
-            squares = each(by_product, blocks(len(X), 512))
-    return np.sqrt(np.concatenate(squares))
+    with all_cores(len(X) > THREADED_PRODUCT_POINTS):
+        return np.concatenate(parallel_map(measure, blocks(len(X), 512)))
 
 
-def _of_rank(values: Floats, rank: int) -> Floats:
+def _value_of_rank(values: Floats, rank: int) -> Floats:
     """Return the value of that rank in each row, where 0 is the least."""
     if rank == 0:
         least: Floats = values.min(axis=1)

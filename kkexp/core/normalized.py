@@ -8,27 +8,29 @@ import numpy as np
 
 from kkexp.core.arrays import Floats, cache_blocks
 from kkexp.core.kernels import Kernel
-from kkexp.core.machine import each, load_scipy_blas
-from kkexp.core.neighbours import sample
 from kkexp.core.points import Points, last_column, with_last_column
+from kkexp.core.sampling import sample
+from kkexp.core.threads import load_scipy_blas, parallel_map
 from kkexp.errors import InputError
 
 
 class Normalized(Kernel):
-    """K(x, y) / d(x) d(y), for a kernel of `links`, training points X and their weights.
+    """K(x, y) / d(x) d(y), where K is the kernel `links`, and X are the weighted training points.
 
-    A prepared row is that of `links` followed by 1 / d, which costs a pass over K. Unless `exact`,
-    degrees are estimated from the sample, in time linear in n.
+    A prepared row is that of `links`, with 1 / d(x) as one more column. Exact degrees cost a pass
+    over K. Otherwise they are estimated from a sample of the points, in time linear in n.
     """
 
     def __init__(self, links: Kernel, X: Points, weights: Floats, *, exact: bool) -> None:
-        load_scipy_blas()  # for the spectral start
-        summed = slice(None) if exact else sample(len(weights))
+        load_scipy_blas()  # the spectral start will need it
         self.links = links
         self.definite = links.definite
-        self.others = links.support(links.prepare(X[summed]))  # a degree sums the links to these
-        self.weights = weights[summed] * (weights.sum() / weights[summed].sum())
-        self.least_degree = 0.0 if exact else weights.min()  # a point's link to itself
+        # A degree is the weighted sum of the links to these reference points.
+        chosen = slice(None) if exact else sample(len(weights))
+        self.reference_rows = links.support(links.prepare(X[chosen]))
+        self.reference_weights = weights[chosen] * (weights.sum() / weights[chosen].sum())
+        # A sample may miss all of a point's links, but the point still has one to itself.
+        self.min_degree = 0.0 if exact else weights.min()
 
     @staticmethod
     def degrees(rows: Points) -> Floats:
@@ -38,18 +40,18 @@ class Normalized(Kernel):
     def prepare(self, X: Points) -> Points:
         rows = self.links.prepare(X)
 
-        def sum_links(part: slice) -> Floats:
-            links = self.links.block(rows[part], self.others)
-            sums: Floats = links @ self.weights
+        def sum_links(block: slice) -> Floats:
+            links = self.links.block(rows[block], self.reference_rows)
+            sums: Floats = links @ self.reference_weights
             if links.min() < 0 or not sums.all():
                 raise InputError(
                     "cut=normalized needs a kernel that is never negative, and not 0 for all of a "
                     "point's links. Use the gaussian, laplacian or local kernel."
                 )
-            return np.maximum(sums, self.least_degree)
+            return np.maximum(sums, self.min_degree)
 
-        parts = cache_blocks(rows.shape[0], len(self.weights), least=32)
-        degrees = np.concatenate(each(sum_links, parts))
+        row_blocks = cache_blocks(rows.shape[0], len(self.reference_weights), min_rows=32)
+        degrees = np.concatenate(parallel_map(sum_links, row_blocks))
         return with_last_column(rows, 1 / degrees)
 
     def block(self, a: Points, b: Points, out: Floats | None = None) -> Floats:

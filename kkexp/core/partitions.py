@@ -1,49 +1,16 @@
-"""Several partitions of the same points, advanced together: one for each restart."""
+"""The state of a solver: one partition of the points for each restart, all updated together."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kkexp.core.arrays import CACHE_FLOATS, Bools, Floats, Ints, blocks, cache_blocks
-from kkexp.core.machine import each
+from kkexp.core.arrays import label_type as label_type
 from kkexp.core.spaces import ALL, MAX_UNTILED_WIDTH, Space
-
-TIE = 2e-13
-"""Distances closer than this share of K(x, x) are tied, so that rounding never picks a label.
-
-It is about a thousand times the rounding of one value, which allows for long sums.
-"""
+from kkexp.core.threads import parallel_map
+from kkexp.core.ties import nearest_centre, tie_widths, typical_scale
 
 _FIELDS_PER_PARTITION = ("labels", "counts", "sizes", "sums", "norms")
-
-
-def label_type(k: int) -> np.dtype[np.signedinteger]:
-    """Return the smallest integer type for k labels."""
-    return np.min_scalar_type(-k - 1)
-
-
-def tie_widths(diagonal: Floats) -> Floats:
-    """Return how far apart a point's distances may be and still tie, given each K(x, x).
-
-    One part is in proportion to the point's own K(x, x), and one to a typical point's.
-    """
-    scales = np.abs(diagonal)
-    sorted_sample = np.sort(scales[:: 1 + len(scales) // 1000])
-    typical = sorted_sample[len(sorted_sample) // 2]
-    widths: Floats = TIE * (scales + typical)
-    return widths
-
-
-def first_least(scores: Floats, slack: Floats) -> Ints:
-    """Return, of scores (r, k, n), the earliest of the k that is within `slack` of the least."""
-    k = scores.shape[1]
-    limit = scores.min(axis=1)
-    limit += slack
-    is_tied = scores <= limit[:, None]
-    # This is is_tied.argmax(axis=1), which NumPy is slow to do along a middle axis.
-    countdown = np.arange(k, 0, -1, dtype=label_type(k))[:, None]
-    labels: Ints = k - (is_tied.view(np.int8) * countdown).max(axis=1)
-    return labels
 
 
 @dataclass
@@ -51,27 +18,32 @@ class Partitions:
     """r partitions of n points into k clusters, with each cluster's sum in feature space.
 
     A centre is its cluster's sum over its size. So a point x lies at the squared distance
-    K(x, x) - 2 <sum, x> / size + |sum|² / size² from it. The last two terms are x's score.
+
+        K(x, x) - 2 <sum, x> / size + |sum|² / size²
+
+    from it. The last two terms are x's score for that cluster, and the least score is the nearest.
+    One NumPy call serves all r partitions, which is what makes many restarts on small data cheap.
     """
 
     space: Space
     weights: Floats  # (n,), all positive
-    slack: Floats  # (n,): each point's width of a tie
+    tie_widths: Floats  # (n,): see ties.py
     labels: Ints  # (r, n)
-    counts: Ints  # (r, k): points in each cluster
-    sizes: Floats  # (r, k): their weight
-    sums: Floats  # (r, k, width)
-    norms: Floats  # (r, k): squared length of each sum
+    counts: Ints  # (r, k): how many points each cluster has
+    sizes: Floats  # (r, k): their total weight
+    sums: Floats  # (r, k, space.width): their weighted sum
+    norms: Floats  # (r, k): the squared length of that sum
 
     @classmethod
-    def of(cls, space: Space, weights: Floats, labels: Ints, k: int) -> "Partitions":
-        """Start from `labels` (r, n). One matrix product, one pass over K, serves all r."""
+    def from_labels(cls, space: Space, weights: Floats, labels: Ints, k: int) -> "Partitions":
+        """Make the partitions with `labels` (r, n), in one pass over K."""
         labels = labels.astype(label_type(k))
-        sums = space.cluster_sums(labels, weights, k).reshape(len(labels), k, -1)
+        widths = tie_widths(space.diagonal, typical_scale(space.diagonal))
         counts = np.array([np.bincount(row, minlength=k) for row in labels])
         sizes = np.array([np.bincount(row, weights, k) for row in labels], float)
+        sums = space.cluster_sums(labels, weights, k).reshape(len(labels), k, -1)
         norms = space.norms(sums, labels, weights)
-        return cls(space, weights, tie_widths(space.diagonal), labels, counts, sizes, sums, norms)
+        return cls(space, weights, widths, labels, counts, sizes, sums, norms)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -85,9 +57,19 @@ class Partitions:
             getattr(self, name)[which] = getattr(other, name)
 
     @property
+    def k(self) -> int:
+        """The number of clusters, counting any that are empty."""
+        return int(self.sizes.shape[1])
+
+    @property
     def inverse_sizes(self) -> Floats:
         """1 / size of each cluster (r, k), and 0 for an empty one."""
         return np.divide(1, self.sizes, out=np.zeros_like(self.sizes), where=self.counts > 0)
+
+    @property
+    def objective_tolerance(self) -> float:
+        """How far rounding could take `objective` from its true value."""
+        return float(self.tie_widths @ self.weights)
 
     def objective(self) -> Floats:
         """Return each partition's weighted sum of squared distances to the centres (r,)."""
@@ -96,7 +78,7 @@ class Partitions:
         return objective
 
     def scores(self, points: slice = ALL) -> Floats:
-        """Return squared distances to the centres less K(x, x), as (r, k, points)."""
+        """Return the scores (r, k, points). Those for an empty cluster are infinite."""
         inverse = self.inverse_sizes
         scores = self.space.inner(self.sums, points) * (-2 * inverse)[:, :, None]
         scores += np.where(self.counts > 0, self.norms * inverse**2, np.inf)[:, :, None]
@@ -104,21 +86,21 @@ class Partitions:
 
     def point_blocks(self) -> list[slice]:
         """Cut the points into blocks whose scores stay in cache."""
-        return cache_blocks(self.space.n, self.sizes.size, least=2048)
+        return cache_blocks(self.space.n, self.sizes.size, min_rows=2048)
 
     def nearest(self) -> Ints:
         """Return the cluster with the nearest centre (r, n), the earliest on a tie."""
 
-        def nearest_in_block(part: slice) -> Ints:
-            return first_least(self.scores(part), self.slack[part])
+        def nearest_in_block(block: slice) -> Ints:
+            return nearest_centre(self.scores(block), self.tie_widths[block])
 
-        return np.concatenate(each(nearest_in_block, self.point_blocks()), axis=1)
+        return np.concatenate(parallel_map(nearest_in_block, self.point_blocks()), axis=1)
 
     def own_distances(self) -> Floats:
-        """Return each point's squared distance to its own centre (r, n)."""
+        """Return each point's squared distance to the centre of its own cluster (r, n)."""
         own_scores = [
-            np.take_along_axis(self.scores(part), self.labels[:, None, part], axis=1)[:, 0]
-            for part in self.point_blocks()
+            np.take_along_axis(self.scores(block), self.labels[:, None, block], axis=1)[:, 0]
+            for block in self.point_blocks()
         ]
         distances: Floats = np.concatenate(own_scores, axis=1) + self.space.diagonal
         return distances
@@ -126,33 +108,36 @@ class Partitions:
     def move_to(self, labels: Ints) -> None:
         """Adopt `labels` (r, n), at a cost in proportion to the points that move."""
         r, k = self.sizes.shape
-        runs, points = np.divmod(np.flatnonzero(labels != self.labels), self.space.n)
-        old, new = self.labels[runs, points], labels[runs, points]
+        restarts, points = np.divmod(np.flatnonzero(labels != self.labels), self.space.n)
+        old, new = self.labels[restarts, points], labels[restarts, points]
         weights = self.weights[points]
-        left, joined = runs * k + old, runs * k + new  # clusters, numbered across the partitions
+
+        left, joined = restarts * k + old, restarts * k + new  # flat indices into (r, k)
         self.counts -= np.bincount(left, minlength=r * k).reshape(r, k)
         self.counts += np.bincount(joined, minlength=r * k).reshape(r, k)
         self.sizes -= np.bincount(left, weights, r * k).reshape(r, k)
         self.sizes += np.bincount(joined, weights, r * k).reshape(r, k)
-        for part in blocks(len(points), max(self.sums.size, CACHE_FLOATS) // k):
-            self._transfer(runs[part], points[part], old[part], new[part])
+
+        moves_per_block = max(self.sums.size, CACHE_FLOATS) // k
+        for block in blocks(len(points), moves_per_block):
+            self._update_sums(restarts[block], points[block], old[block], new[block])
         self.labels[...] = labels
         self.norms[...] = self.space.norms(self.sums, self.labels, self.weights)
 
-    def _transfer(self, runs: Ints, points: Ints, old: Ints, new: Ints) -> None:
-        """Take points out of their old clusters' sums and into the new. `runs` is sorted."""
+    def _update_sums(self, restarts: Ints, points: Ints, old: Ints, new: Ints) -> None:
+        """Take points out of their old clusters' sums and into the new. `restarts` is sorted."""
         if self.space.width > MAX_UNTILED_WIDTH:
-            # Points that move between the same two clusters then share a tile.
-            order = np.lexsort((np.maximum(old, new), np.minimum(old, new), runs))
+            # Sort so that points which move between the same two clusters share a tile.
+            order = np.lexsort((np.maximum(old, new), np.minimum(old, new), restarts))
             points, old, new = points[order], old[order], new[order]
         moves = np.arange(len(points))
-        shares = np.zeros((self.sizes.shape[1], len(points)))
-        shares[old, moves] = -self.weights[points]
-        shares[new, moves] = self.weights[points]
-        bounds = np.searchsorted(runs, np.arange(len(self) + 1)).tolist()
-        for sums, first, last in zip(self.sums, bounds, bounds[1:], strict=False):
-            if first < last:
-                self.space.add(sums, shares[:, first:last], points[first:last])
+        coefficients = np.zeros((self.k, len(points)))
+        coefficients[old, moves] = -self.weights[points]
+        coefficients[new, moves] = self.weights[points]
+        bounds = np.searchsorted(restarts, np.arange(len(self) + 1)).tolist()
+        for sums, start, stop in zip(self.sums, bounds[:-1], bounds[1:], strict=True):
+            if start < stop:
+                self.space.add(sums, coefficients[:, start:stop], points[start:stop])
 
     def fill_empty(self) -> None:
         """Give each empty cluster the point that is farthest from its own centre.
@@ -161,14 +146,14 @@ class Partitions:
         """
         if self.counts.all():
             return
-        for run, cluster in np.argwhere(self.counts == 0):
-            partition = self[run : run + 1]
+        for restart, cluster in np.argwhere(self.counts == 0):
+            partition = self[restart : restart + 1]
             distances = partition.own_distances()[0]
             is_alone = partition.counts[0, partition.labels[0]] == 1
-            is_at_centre = np.abs(distances) <= self.slack
+            is_at_centre = np.abs(distances) <= self.tie_widths
             distances[is_alone | is_at_centre] = -np.inf
             if np.isfinite(distances.max()):
-                farthest = np.argmax(distances >= distances.max() - self.slack)
+                farthest = np.argmax(distances >= distances.max() - self.tie_widths)
                 labels = partition.labels.copy()
                 labels[0, farthest] = cluster
                 partition.move_to(labels)

@@ -7,13 +7,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kkexp.core.arrays import Floats, Ints, blocks, squared_norms
+from kkexp.core.arrays import Floats, Ints, blocks, copy_to, squared_norms
 
 Points: TypeAlias = Any
 """n points with d columns: a float64 array, or a `scipy.sparse.csr_array`, which has no `len`."""
 
 CANCELLATION = 1e-3
-"""Where |x - y|² is under this share of |x|² + |y|², a product loses over three digits of it."""
+"""Sparse points whose |x - y|² is under this share of |x|² + |y|² are subtracted one by one.
+
+A matrix product would lose over three digits of their distance.
+"""
 
 
 def is_sparse(X: object) -> bool:
@@ -34,15 +37,15 @@ def as_points(X: Any) -> Points:
 
 
 def centre_of(X: Points) -> Floats:
-    """Return an origin (d,) near the points, from which products of them keep their digits.
+    """Return a point (d,) near the data. With it as the origin, products lose fewer digits.
 
     It is their mean. Of sparse points, only the columns that are over half full are centred, which
     at most doubles their size. Any other column's mean is within one deviation of 0 already.
     """
     mean: Floats = X.mean(axis=0)
     if is_sparse(X):
-        filled = np.bincount(X.indices, minlength=X.shape[1])
-        mean[2 * filled <= X.shape[0]] = 0
+        nonzero_counts = np.bincount(X.indices, minlength=X.shape[1])
+        mean[2 * nonzero_counts <= X.shape[0]] = 0
     return mean
 
 
@@ -52,7 +55,8 @@ def subtract(X: Points, centre: Floats) -> Points:
         return X - centre
     from scipy.sparse import csr_array
 
-    return X - csr_array(centre[None])[np.zeros(X.shape[0], int)]
+    centre_in_each_row = csr_array(centre[None])[np.zeros(X.shape[0], int)]
+    return X - centre_in_each_row
 
 
 def squared_lengths(X: Points) -> Floats:
@@ -89,8 +93,7 @@ def products(a: Points, b: Points, out: Floats | None = None) -> Floats:
     values = a @ b.T
     if is_sparse(values):
         values = values.toarray()
-    copied: Floats = np.positive(values, out=out)
-    return copied
+    return copy_to(values, out)
 
 
 def squared_distances(a: Points, b: Points) -> Floats:
@@ -103,8 +106,8 @@ def squared_distances(a: Points, b: Points) -> Floats:
     totals = squared_lengths(a)[:, None] + squared_lengths(b)
     squares = totals - 2 * products(a, b)
     close_a, close_b = np.nonzero(squares < CANCELLATION * totals)
-    for part in blocks(len(close_a), 1024):
-        i, j = close_a[part], close_b[part]
+    for block in blocks(len(close_a), 1024):
+        i, j = close_a[block], close_b[block]
         squares[i, j] = squared_lengths(a[i] - b[j])
     return squares
 

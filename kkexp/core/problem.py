@@ -1,4 +1,4 @@
-"""Kernel k-means from end to end: one feature space, shared by any number of restarts."""
+"""Kernel k-means from the data to the labels: prepare the points once, then run any restarts."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,51 +11,62 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from kkexp.core import machine
 from kkexp.core.arrays import Bools, Floats, Ints, blocks
 from kkexp.core.centres import Centres
 from kkexp.core.kernels import Kernel
 from kkexp.core.lloyd import lloyd
+from kkexp.core.memory_budget import GB, fits
 from kkexp.core.method import Method
 from kkexp.core.normalized import Normalized
+from kkexp.core.nystrom import Nystrom
 from kkexp.core.partitions import Partitions
 from kkexp.core.points import Points, as_points, distances_to_centres, is_sparse
 from kkexp.core.refined import refine
 from kkexp.core.repeats import merge_repeats
-from kkexp.core.seeding import start
+from kkexp.core.seeding import initial_labels
 from kkexp.core.spaces import MANY_POINTS, Explicit, Space, Stored, Streamed, membership
-from kkexp.core.spectrum import embedding
-from kkexp.core.storage import Nystrom, make_space
+from kkexp.core.spectrum import spectral_embedding
+from kkexp.core.storage import make_space
+from kkexp.core.threads import THREADED_POINTS, all_cores, parallel_map, thread_count
+from kkexp.core.ties import earliest_least as earliest_least
+from kkexp.core.ties import is_lower as is_lower
+from kkexp.core.ties import typical_scale
 from kkexp.errors import InputError
 
-SAME_OBJECTIVE = 1e-10
-"""Objectives closer than this share of their size are tied: sums in another order differ less."""
+MAX_KERNEL_SUM = 1e150
+"""A cluster's sum of kernel values must stay under this, since it is squared in float64."""
 
-
-def is_lower(objective: float, than: float) -> bool:
-    """Say whether `objective` is lower by more than rounding."""
-    return objective < than - SAME_OBJECTIVE * abs(than)
-
-
-def earliest_least(objectives: Sequence[float]) -> int:
-    """Return the place of the least objective, the earliest on a tie or if none is a number."""
-    best = 0
-    for place, objective in enumerate(objectives):
-        if is_lower(objective, objectives[best]):
-            best = place
-    return best
+MIN_OBJECTIVE_PRECISION = 1e8
+"""An objective under this many times its rounding error is computed again, more carefully."""
 
 
 def batch_size(n: int, k: int) -> int:
-    """Return how many restarts advance together: tens of them, while their sums stay small."""
-    if n * k <= 25_000_000:
-        return 10 * int(np.clip(10_000 // (n * k), 1, 10))
-    return max(1, 100_000_000 // (n * k))
+    """Return how many restarts advance together, when each holds k sums of n numbers.
+
+    Small problems take up to 100, to spread the cost of each NumPy call. Most take 10, and huge
+    ones only as many as fit in 800 MB.
+    """
+    floats_per_restart = n * k
+    if floats_per_restart <= 25_000_000:
+        return 10 * int(np.clip(10_000 // floats_per_restart, 1, 10))
+    return max(1, 100_000_000 // floats_per_restart)
 
 
 @dataclass(frozen=True)
 class Run:
-    """The outcome of one restart. `state` is what `Problem.centres` needs."""
+    """The outcome of one restart.
+
+    Attributes
+    ----------
+    labels : (rows,) array
+    objective : float
+    rounds : int or None
+        How many rounds the solver took, if it counts them.
+    converged : bool or None
+        Whether its last round moved no point.
+    state : Partitions or None
+        The solver's final state, for `Problem.centres`.
+    """
 
     labels: Ints
     objective: float
@@ -84,11 +95,16 @@ class Problem:
     ----------
     n, k : int
         The number of points, and of clusters: `method.k`, or n if that is less.
-    points, rows, weights : one for each point
-        The points, as given and as `kernel` prepares them, and their weights times `degrees`.
+    points : (n, d) array or sparse matrix
+    kernel : Kernel
+    rows : array or sparse matrix
+        The points as `kernel` prepares them.
+    space : Space
     point_of_row : (rows,) array, or None if no rows were merged
     degrees : (n,) array
         Under the normalised cut, the sum of each point's links. Otherwise they are 1.
+    weights : (n,) array
+        The total weight of each point's rows, times its degree.
 
     Examples
     --------
@@ -109,7 +125,8 @@ class Problem:
     ) -> None:
         method.check_data(X)
         X = as_points(X)
-        self.method, self.memory = method, memory
+        self.method = method
+        self.memory = memory
         self.row_weights = np.ones(X.shape[0]) if weights is None else weights
         self.points, point_weights, self.point_of_row = X, self.row_weights, None
         if not method.family.given:
@@ -118,30 +135,21 @@ class Problem:
         self.k = min(method.k, self.n)
 
         self.kernel = self._make_kernel(point_weights)
-        with self._cores():
+        with self._threads():
             self.rows = self.kernel.prepare(self.points)
         self.degrees = np.ones(self.n) if method.cut == "none" else Normalized.degrees(self.rows)
         self.weights = point_weights * self.degrees
+
         diagonal = self.kernel.diagonal(self.rows)
-        if not np.abs(diagonal).max() * self.weights.sum() < 1e150:  # it will be squared
+        largest_sum = np.abs(diagonal).max() * self.weights.sum()
+        if not largest_sum < MAX_KERNEL_SUM:  # NaN fails too
             raise InputError(
                 "the kernel's values overflow. Rescale the data, or lower degree or gamma."
             )
-        with self._cores():
+        with self._threads():
             self.space = make_space(method, self.kernel, self.rows, restarts, memory)
-        self._lost_to_landmarks = float((self.weights * (diagonal - self.space.diagonal)).sum())
-
-    def _make_kernel(self, weights: Floats) -> Kernel:
-        kernel = self.method.make_kernel(self.points)
-        exact = kernel.explicit or not self.method.n_landmarks
-        if self.method.cut == "normalized":
-            return Normalized(kernel, self.points, weights, exact=exact)
-        if exact:
-            kernel.keep_only_distances()
-        return kernel
-
-    def _cores(self) -> AbstractContextManager[None]:
-        return machine.all_cores(self.n > machine.THREADED_POINTS)
+        # The points' squared distances to the span of Nyström's landmarks; 0 without landmarks.
+        self._landmark_residual = float((self.weights * (diagonal - self.space.diagonal)).sum())
 
     def solve(self, seeds: Sequence[int]) -> Iterator[Run]:
         """Yield one run for each seed, in order. A run draws from `default_rng(seed)` alone."""
@@ -151,8 +159,8 @@ class Problem:
         size = batch_size(sum_length, self.method.k)
         for first in range(0, len(seeds), size):
             rngs = [np.random.default_rng(seed) for seed in seeds[first : first + size]]
-            with self._cores():
-                runs = self._descend(self._start(rngs), rngs)
+            with self._threads():
+                runs = self._run_solver(self._initial_labels(rngs), rngs)
             yield from runs
 
     def best(self, seeds: Sequence[int]) -> Run:
@@ -166,139 +174,169 @@ class Problem:
 
     def improve(self, labels: Ints, seed: int) -> Run:
         """Return a run that starts from these labels."""
-        with self._cores():
-            return self._descend(self._of_points(labels), [np.random.default_rng(seed)])[0]
-
-    def _start(self, rngs: Sequence[Generator]) -> Ints:
-        """Return the first labels (r, n). A normalised cut gets stuck without a spectral start."""
-        method = self.method
-        greedy = method.solver == "refined"
-        if method.cut == "none":
-            return start(self.space, self.weights, self.k, method.init, rngs, greedy=greedy)
-        labels = start(self._spectral_space, self.weights, self.k, method.init, rngs, greedy=greedy)
-        partitions = Partitions.of(self._spectral_space, self.weights, labels, self.k)
-        lloyd(partitions, method.max_iter)
-        return partitions.labels
-
-    @cached_property
-    def _spectral_space(self) -> Space:
-        exact = Streamed(self.kernel, self.rows) if isinstance(self.space, Nystrom) else self.space
-        return Explicit(embedding(exact, self.weights, self.k))
-
-    def _descend(self, labels: Ints, rngs: Sequence[Generator]) -> list[Run]:
-        """Run the solver from labels (r, n)."""
-        partitions = Partitions.of(self.space, self.weights, labels, self.k)
-        partitions.fill_empty()
-
-        def descend_group(group: slice) -> tuple[Ints, Bools]:
-            if self.method.solver == "refined":
-                return refine(partitions[group], self.method.max_iter, rngs[group])
-            return lloyd(partitions[group], self.method.max_iter)
-
-        # With a stored matrix no restart's arithmetic depends on its companions, so threads can
-        # take a group each. Explicit features are read once a round for all restarts together.
-        group_size = len(rngs)
-        if isinstance(self.space, Stored) and self.n <= MANY_POINTS:
-            group_size = math.ceil(len(rngs) / machine.threads())
-        outcomes = machine.each(descend_group, blocks(len(rngs), group_size))
-        rounds, converged = map(np.concatenate, zip(*outcomes, strict=True))
-
-        runs = []
-        for i in range(len(rngs)):
-            state = partitions[i : i + 1]
-            row_labels = self.of_rows(state.labels[0])
-            objective = self._objective_of(state)
-            runs.append(Run(row_labels, objective, int(rounds[i]), bool(converged[i]), state))
-        return runs
+        with self._threads():
+            return self._run_solver(self._point_labels(labels), [np.random.default_rng(seed)])[0]
 
     def objective(self, labels: Ints) -> float:
         """Return the objective of any labelling of the rows, with labels from 0."""
         k = int(labels.max()) + 1
-        with self._cores():
-            if self.point_of_row is None:
-                return self._objective_of(Partitions.of(self.space, self.weights, labels[None], k))
-            # Copies of one point may have different labels, so clusters hold shares of points.
-            shares = np.zeros((k, self.n))
-            np.add.at(shares, (labels, self.point_of_row), self.row_weights)
-            shares *= self.degrees
-            shares = shares[shares.any(axis=1)]
-            sums = np.zeros((len(shares), self.space.width))
-            self.space.add(sums, shares, np.arange(self.n))
-        norms = (self.space.inner(sums) * shares).sum(axis=1)
-        explained = (norms / shares.sum(axis=1)).sum()
-        return self._as_reported(float(self.weights @ self.space.diagonal - explained), len(shares))
+        if self.point_of_row is not None:
+            return self._objective_of_merged_rows(labels, k)
+        with self._threads():
+            state = Partitions.from_labels(self.space, self.weights, labels[None], k)
+            return self._objective_of_state(state)
 
-    def _objective_of(self, state: Partitions) -> float:
-        objective = float(state.objective()[0])
-        # Of tight, distant clusters, that difference of two large sums has lost its digits.
-        if objective < 1e8 * (state.slack @ self.weights):
-            if isinstance(self.space, Explicit):
-                objective = _direct_objective(self.space, state.sums[0], state)
-            elif self.kernel.explicit:
-                features = Explicit(self.rows)
-                sums = features.cluster_sums(state.labels, self.weights, state.sizes.shape[1])
-                objective = _direct_objective(features, sums, state)
-        return self._as_reported(objective, int(np.count_nonzero(state.counts)))
+    def state(self, labels: Ints) -> Partitions:
+        """Return the solver's state for these labels, as `centres` takes it."""
+        point_labels = self._point_labels(labels)
+        with self._threads():
+            return Partitions.from_labels(self.space, self.weights, point_labels, self.k)
 
-    def _as_reported(self, objective: float, clusters: int) -> float:
-        """Add what an approximation left out, or take off the normalised cut's constant."""
-        if self.method.cut == "none":
-            return objective + self._lost_to_landmarks
-        cut = objective - float(self.weights @ self.space.diagonal) + clusters
-        return max(0.0, round(cut, 10))
+    def centres(self, state: Partitions) -> Centres:
+        """Return the centres of a run's clusters, leaving out any that is empty."""
+        is_occupied = state.counts[0] > 0
+        sums, sizes = state.sums[0, is_occupied], state.sizes[0, is_occupied]
+        if isinstance(self.space, Nystrom):
+            support = self.space.landmarks
+            coefficients = sums @ self.space.projection.T
+        elif isinstance(self.space, Explicit):
+            support = sums
+            coefficients = np.eye(len(sizes))
+        else:
+            support = self.kernel.support(self.rows)
+            coefficients = membership(state.labels, self.weights, self.k)[is_occupied]
+        return Centres(
+            self.kernel,
+            support,
+            coefficients=coefficients / sizes[:, None],
+            norms=state.norms[0, is_occupied] / sizes**2,
+            typical_scale=typical_scale(self.space.diagonal),
+        )
 
     def kernel_matrix(self) -> Floats:
         """Return a new matrix of K(x, y) between the rows of X, as the kernel's formula gives it.
 
         It is exactly symmetric, and is not centred, approximated or divided by degrees.
         """
-        count = len(self.row_weights)
-        if not machine.fits(8 * count * count, self.memory):
+        row_count = len(self.row_weights)
+        n_bytes = 8 * row_count * row_count
+        if not fits(n_bytes, self.memory):
             raise InputError(
-                f"the kernel matrix of {count:,} rows needs {8 * count * count / machine.GB:.3g} "
-                "GB, which is over the memory budget. Use fewer rows, or raise memory= (in GB)."
+                f"the kernel matrix of {row_count:,} rows needs {n_bytes / GB:.3g} GB, which is "
+                "over the memory budget. Use fewer rows, or raise memory= (in GB)."
             )
         kernel = self.method.make_kernel(self.points)
-        with self._cores():
-            matrix = Stored.build(kernel, self.of_rows(kernel.prepare(self.points))).matrix
-        for band in blocks(count, 256):  # so that no second matrix is needed
+        with self._threads():
+            matrix = Stored.build(kernel, self.spread_to_rows(kernel.prepare(self.points))).matrix
+        for band in blocks(row_count, 256):  # in bands, so that no second matrix is needed
             mean = (matrix[band] + matrix[:, band].T) / 2
             matrix[band], matrix[:, band] = mean, mean.T
         return matrix
 
-    def of_rows(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Spread a value for each point to a value for each row of X."""
+    def spread_to_rows(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Turn a value for each point into a value for each row of X."""
         return values if self.point_of_row is None else values[self.point_of_row]
 
-    def _of_points(self, labels: Ints) -> Ints:
+    def _point_labels(self, row_labels: Ints) -> Ints:
         """Return labels (1, n) for the points: each takes that of its first row."""
         if self.point_of_row is None:
-            return labels[None]
+            return row_labels[None]
         first_rows = np.unique(self.point_of_row, return_index=True)[1]
-        return labels[None, first_rows]
+        return row_labels[None, first_rows]
 
-    def state(self, labels: Ints) -> Partitions:
-        """Return the state of the run that gave these labels."""
-        with self._cores():
-            return Partitions.of(self.space, self.weights, self._of_points(labels), self.k)
+    def _make_kernel(self, weights: Floats) -> Kernel:
+        kernel = self.method.make_kernel(self.points)
+        is_exact = kernel.explicit or not self.method.n_landmarks
+        if self.method.cut == "normalized":
+            return Normalized(kernel, self.points, weights, exact=is_exact)
+        if is_exact:
+            kernel.allow_shift()
+        return kernel
 
-    def centres(self, state: Partitions) -> Centres:
-        """Return the centres of a run's clusters, leaving out any that is empty."""
-        occupied = state.counts[0] > 0
-        sums, sizes = state.sums[0, occupied], state.sizes[0, occupied]
-        if isinstance(self.space, Nystrom):
-            support, shares = self.space.landmarks, sums @ self.space.projection.T
-        elif isinstance(self.space, Explicit):
-            support, shares = sums, np.eye(len(sizes))
-        else:
-            support = self.kernel.support(self.rows)
-            shares = membership(state.labels, self.weights, self.k)[occupied]
-        norms = state.norms[0, occupied] / sizes**2
-        tie_width = float(np.median(state.slack)) / 2  # the half that is not a point's own
-        return Centres(self.kernel, support, shares / sizes[:, None], norms, tie_width)
+    def _threads(self) -> AbstractContextManager[None]:
+        return all_cores(self.n > THREADED_POINTS)
+
+    def _initial_labels(self, rngs: Sequence[Generator]) -> Ints:
+        """Return the labels (r, n) that the restarts begin with."""
+        init, greedy = self.method.init, self.method.solver == "refined"
+        if self.method.cut == "none":
+            return initial_labels(self.space, self.weights, self.k, init, rngs, greedy=greedy)
+        # A normalised cut gets stuck near any start, so begin with k-means on its eigenvectors.
+        space = self._spectral_space
+        labels = initial_labels(space, self.weights, self.k, init, rngs, greedy=greedy)
+        partitions = Partitions.from_labels(space, self.weights, labels, self.k)
+        lloyd(partitions, self.method.max_iter)
+        return partitions.labels
+
+    @cached_property
+    def _spectral_space(self) -> Space:
+        exact = Streamed(self.kernel, self.rows) if isinstance(self.space, Nystrom) else self.space
+        return Explicit(spectral_embedding(exact, self.weights, self.k))
+
+    def _run_solver(self, labels: Ints, rngs: Sequence[Generator]) -> list[Run]:
+        """Return a run for each row of initial labels (r, n)."""
+        partitions = Partitions.from_labels(self.space, self.weights, labels, self.k)
+        partitions.fill_empty()
+
+        def solve_group(group: slice) -> tuple[Ints, Bools]:
+            if self.method.solver == "refined":
+                return refine(partitions[group], self.method.max_iter, rngs[group])
+            return lloyd(partitions[group], self.method.max_iter)
+
+        # With a stored matrix, a restart's rounding does not depend on the others in its group, so
+        # each thread can take a group. In other spaces the threads share out the points.
+        group_size = len(rngs)
+        if isinstance(self.space, Stored) and self.n <= MANY_POINTS:
+            group_size = math.ceil(len(rngs) / thread_count())
+        outcomes = parallel_map(solve_group, blocks(len(rngs), group_size))
+        rounds = np.concatenate([group_rounds for group_rounds, _ in outcomes])
+        converged = np.concatenate([group_converged for _, group_converged in outcomes])
+
+        runs = []
+        for i in range(len(rngs)):
+            state = partitions[i : i + 1]
+            row_labels = self.spread_to_rows(state.labels[0])
+            objective = self._objective_of_state(state)
+            runs.append(Run(row_labels, objective, int(rounds[i]), bool(converged[i]), state))
+        return runs
+
+    def _objective_of_state(self, state: Partitions) -> float:
+        objective = float(state.objective()[0])
+        # That is a difference of two large sums, which loses its digits if clusters are tight and
+        # far apart. Explicit features offer a way that does not.
+        if objective < MIN_OBJECTIVE_PRECISION * state.objective_tolerance:
+            if isinstance(self.space, Explicit):
+                objective = _objective_by_differences(self.space, state.sums[0], state)
+            elif self.kernel.explicit:
+                space = Explicit(self.rows)
+                sums = space.cluster_sums(state.labels, self.weights, state.k)
+                objective = _objective_by_differences(space, sums, state)
+        return self._reported_objective(objective, int(np.count_nonzero(state.counts)))
+
+    def _objective_of_merged_rows(self, labels: Ints, k: int) -> float:
+        """Rows that were merged may have different labels, so a cluster holds parts of points."""
+        assert self.point_of_row is not None
+        cluster_weights = np.zeros((k, self.n))
+        np.add.at(cluster_weights, (labels, self.point_of_row), self.row_weights)
+        cluster_weights *= self.degrees
+        cluster_weights = cluster_weights[cluster_weights.any(axis=1)]
+        sums = np.zeros((len(cluster_weights), self.space.width))
+        with self._threads():
+            self.space.add(sums, cluster_weights, np.arange(self.n))
+        norms = (self.space.inner(sums) * cluster_weights).sum(axis=1)
+        explained = (norms / cluster_weights.sum(axis=1)).sum()
+        objective = float(self.weights @ self.space.diagonal - explained)
+        return self._reported_objective(objective, len(cluster_weights))
+
+    def _reported_objective(self, objective: float, cluster_count: int) -> float:
+        """Add what the landmarks leave out, or turn the objective into the normalised cut."""
+        if self.method.cut == "none":
+            return objective + self._landmark_residual
+        cut = objective - float(self.weights @ self.space.diagonal) + cluster_count
+        return max(0.0, round(cut, 10))
 
 
-def _direct_objective(space: Explicit, sums: Floats, state: Partitions) -> float:
+def _objective_by_differences(space: Explicit, sums: Floats, state: Partitions) -> float:
     """Return one partition's objective from the differences between its points and centres."""
     centres = sums * state.inverse_sizes[0, :, None]
     return float(distances_to_centres(space.features, centres, state.labels[0]) @ state.weights)

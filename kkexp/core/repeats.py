@@ -37,7 +37,11 @@ def _sort_keys(X: Points) -> NDArray[np.object_]:
 
 
 def has_distinct(X: Points, count: int) -> bool:
-    """Say whether X has at least `count` distinct rows. Sorting the rows is the last resort."""
+    """Say whether X has at least `count` distinct rows.
+
+    Sorting the rows is slow. So first count the distinct values in a part of one column, and then
+    the distinct checksums of rows: rows must differ where those do.
+    """
     X = as_points(X)
     if not is_sparse(X) and len(np.unique(X[: 2 * count, 0])) >= count:
         return True

@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints, blocks
-from kkexp.core.neighbours import drawn
 from kkexp.core.points import is_sparse
+from kkexp.core.sampling import unsorted_sample
 from kkexp.errors import InputError
 
 SPOT_CHECK_POINTS = 32
-"""So many points stand for all, in a test that would otherwise take a pass over the kernel."""
+"""How many points a quick check of a kernel looks at. A fault of the whole kernel shows in few."""
 
 ROUNDING = 1e-5
 """Values closer than this share of the largest count as equal. It allows for float32."""
 
 
 def spot_check_points(n: int) -> Ints:
-    """Return the few points, in order, that stand for all n in a quick test."""
-    return np.sort(drawn(n, SPOT_CHECK_POINTS))
+    """Return the few of n points, sorted, that a quick check of a kernel looks at."""
+    return np.sort(unsorted_sample(n, SPOT_CHECK_POINTS))
 
 
 def checked_kernel_matrix(K: Any, subject: str, cut: str = "none", n: int | None = None) -> Floats:
@@ -106,9 +106,9 @@ def _check_links(K: Floats, subject: str) -> None:
 
 
 def refuse_distances(K: Floats, subject: str, cut: str) -> None:
-    """Raise InputError if each point of the square matrix K is least like itself.
+    """Raise InputError if the least value in each row of the square matrix K is on the diagonal.
 
-    A graph with no loops looks like that too, and the normalised cut can use one.
+    Distances look like that. So does a graph with no loops, which the normalised cut can use.
     """
     least, most = K.min(axis=1), K.max(axis=1)
     ranges = most - least
@@ -131,21 +131,30 @@ def _measures_distance(K: Floats) -> bool:
 
     Distances obey the triangle inequality, and are larger between points whose rows differ more.
     """
-    from scipy.spatial.distance import cdist
-
     points = spot_check_points(len(K))
     D = K[np.ix_(points, points)]
     D = D - D.min()
-    if len(np.unique(D)) < 3:
+    if len(np.unique(D)) < 3:  # an unweighted graph
         return False
+    return _obeys_triangle_inequality(D) and _grows_with_row_difference(D)
+
+
+def _obeys_triangle_inequality(D: Floats) -> bool:
+    """Test the square roots of D, which obey it whether or not the distances were squared."""
     roots = np.sqrt(D)
-    has_shortcut = roots[:, :, None] > 1.01 * (roots[:, None, :] + roots[None, :, :])
-    if has_shortcut[D > 0].mean() > 0.02:
-        return False
+    detours = roots[:, None, :] + roots[None, :, :]  # from i to j by way of l, at [i, j, l]
+    is_violated = roots[:, :, None] > 1.01 * detours
+    return bool(is_violated[D > 0].mean() <= 0.02)  # the cosine distance and its like bend it
+
+
+def _grows_with_row_difference(D: Floats) -> bool:
+    """Say whether D[i, j] is correlated with how much rows i and j of D differ."""
+    from scipy.spatial.distance import cdist
+
     pairs = np.triu_indices(len(D), 1)
     row_differences = cdist(D, D, "cityblock") - 2 * D  # over all columns but the pair's own two
     values = D[pairs] - D[pairs].mean()
     differences = row_differences[pairs] - row_differences[pairs].mean()
-    least_correlation = 0.2 + 3 / len(D)  # more than chance gives
+    min_correlation = 0.2 + 3 / len(D)  # more than chance gives
     scale = np.linalg.norm(values) * np.linalg.norm(differences)
-    return bool(values @ differences > least_correlation * scale)
+    return bool(values @ differences > min_correlation * scale)

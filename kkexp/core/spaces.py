@@ -1,8 +1,8 @@
-"""Feature space, as a solver sees it.
+"""Feature space, as a solver sees it: a stored kernel matrix, a streamed one, or plain features.
 
-A solver needs only sums of feature vectors, and their inner products with each point. With a
-kernel matrix such a sum is held as its n inner products; with explicit features, as itself.
-Throughout, r restarts each part n points into k clusters.
+A solver needs only sums of points, and their inner products with each point. So one solver serves
+all three. Each space holds a point, or a sum of points, as a vector of `width` numbers: with a
+kernel matrix its n inner products with the points, and with explicit features its coordinates.
 """
 
 from abc import ABC, abstractmethod
@@ -13,36 +13,54 @@ import numpy as np
 
 from kkexp.core.arrays import CACHE_FLOATS, Floats, Ints, blocks, squared_norms
 from kkexp.core.kernels import Kernel
-from kkexp.core.machine import each
 from kkexp.core.points import Points, is_sparse, squared_lengths
+from kkexp.core.threads import parallel_map
 
 ALL = slice(None)
 
 MAX_UNTILED_WIDTH = 2500
-"""Longer rows are cut into tiles, since a few dozen of them no longer fit in the cache."""
+"""Longer vectors are cut into tiles, since a few dozen of them no longer fit in the cache."""
+
+MAX_UNTILED_SUMS = 128
+"""More sums than this are updated in tiles too, since a tile can skip those it does not change."""
 
 MANY_POINTS = 20_000
-"""One pass over more points than this outweighs the calls that share it out or skip some."""
+"""Above this size a pass over the points is slow enough to be worth threads or Hamerly's method."""
 
 
 def membership(labels: Ints, weights: Floats, k: int) -> Floats:
-    """Return each point's weight in each cluster (r k, n), for labels (r, n)."""
-    shares: Floats = (labels[:, None, :] == np.arange(k)[:, None]) * weights
-    return shares.reshape(-1, labels.shape[1])
+    """Return each point's weight in each cluster, as (r × k, n), for labels (r, n).
+
+    >>> membership(np.array([[0, 1, 0]]), np.array([1.0, 2.0, 3.0]), k=2).tolist()
+    [[1.0, 0.0, 3.0], [0.0, 2.0, 0.0]]
+    """
+    is_member = labels[:, None, :] == np.arange(k)[:, None]
+    cluster_weights: Floats = is_member * weights
+    return cluster_weights.reshape(-1, labels.shape[1])
 
 
-def _alike_together(labels: Ints) -> Ints:
+def _order_by_labels(labels: Ints) -> Ints:
     """Return an order of the points in which those that the restarts label alike are adjacent."""
     order: Ints = np.lexsort(labels[:16])  # further restarts would hardly change it
     return order
 
 
 class Space(ABC):
-    """n points in feature space."""
+    """n points in feature space. The methods here suit a kernel matrix; `Explicit` has its own.
 
-    diagonal: Floats  # K(x, x) for each point
-    width: int  # how many numbers a sum of points has
-    skip_share = 0.0  # skipping settled points pays once a round moves under this share of them
+    Attributes
+    ----------
+    diagonal : (n,) array
+        K(x, x) for each point.
+    width : int
+        The length of the vector that holds a point or a sum.
+    hamerly_threshold : float
+        Lloyd's iteration turns to Hamerly's once a round moves under this share of the points.
+    """
+
+    diagonal: Floats
+    width: int
+    hamerly_threshold = 0.0
 
     @property
     def n(self) -> int:
@@ -51,7 +69,7 @@ class Space(ABC):
 
     @abstractmethod
     def vectors(self, points: Ints, columns: slice = ALL) -> Floats:
-        """Return some columns of the given points' vectors, in the form that sums have."""
+        """Return the vectors (m, width) of m points, or some of their columns."""
 
     def inner(self, sums: Floats, points: slice = ALL) -> Floats:
         """Return the inner products of sums (..., width) with points. Do not write to them."""
@@ -60,49 +78,56 @@ class Space(ABC):
     def norms(self, sums: Floats, labels: Ints, weights: Floats) -> Floats:
         """Return the squared lengths (r, k) of the clusters' sums (r, k, width)."""
         r, k, _ = sums.shape
-        cluster = labels + np.arange(0, r * k, k)[:, None]  # numbered across the restarts
-        with_own_sum = sums.take(cluster * self.n + np.arange(self.n)) * weights
-        norms = np.bincount(cluster.ravel(), with_own_sum.ravel(), r * k)
+        own_clusters = labels + np.arange(0, r * k, k)[:, None]  # flat indices into (r, k)
+        products_with_own_sum = sums.take(own_clusters * self.n + np.arange(self.n)) * weights
+        norms = np.bincount(own_clusters.ravel(), products_with_own_sum.ravel(), r * k)
         return cast(Floats, norms.reshape(r, k))
 
     def distances(self, points: Ints) -> Floats:
-        """Return squared distances (len(points), n), clipped at 0."""
+        """Return the squared distances (m, n) from m points to all, none of them below 0."""
         squares = self.diagonal + self.diagonal[points, None] - 2 * self.inner(self.vectors(points))
         squares[np.arange(len(points)), points] = 0
         return np.maximum(squares, 0, out=squares)
 
-    def add(self, sums: Floats, shares: Floats, points: Ints) -> None:
-        """Add `shares` (c, m) times the m points to `sums` (c, width), in cache-sized tiles.
+    def add(self, sums: Floats, coefficients: Floats, points: Ints) -> None:
+        """Do `sums += coefficients @ self.vectors(points)`, in pieces that fit in the cache.
 
-        A tile is multiplied only into the sums that it touches, so put like points together.
+        `sums` is (c, width), and `coefficients` (c, m) for m points. It is fastest if points that
+        change the same sums are adjacent.
         """
-        parts = blocks(len(points), max(48, CACHE_FLOATS // self.width))
-        if self.width <= MAX_UNTILED_WIDTH and len(sums) <= 128:
-            for part in parts:
-                sums += shares[:, part] @ self.vectors(points[part])
+        point_blocks = blocks(len(points), max(48, CACHE_FLOATS // self.width))
+        if self.width > MAX_UNTILED_WIDTH or len(sums) > MAX_UNTILED_SUMS:
+            self._add_in_tiles(sums, coefficients, points, point_blocks)
             return
+        for block in point_blocks:
+            sums += coefficients[:, block] @ self.vectors(points[block])
+
+    def _add_in_tiles(
+        self, sums: Floats, coefficients: Floats, points: Ints, point_blocks: list[slice]
+    ) -> None:
+        """Cut the columns into blocks too, and add each tile only to the sums that it changes."""
         bands = []
-        for part in parts:
-            touched = np.flatnonzero(shares[:, part].any(axis=1))
-            bands.append((points[part], touched, shares[:, part][touched]))
+        for block in point_blocks:
+            changed = np.flatnonzero(coefficients[:, block].any(axis=1))
+            bands.append((points[block], changed, coefficients[:, block][changed]))
 
         def add_columns(columns: slice) -> None:
-            for band_points, touched, band_shares in bands:
-                sums[touched, columns] += band_shares @ self.vectors(band_points, columns)
+            for band_points, changed, band_coefficients in bands:
+                sums[changed, columns] += band_coefficients @ self.vectors(band_points, columns)
 
-        band_height = len(points[parts[-1]])
-        each(add_columns, blocks(self.width, 2 * CACHE_FLOATS // band_height))
+        band_height = len(points[point_blocks[-1]])
+        parallel_map(add_columns, blocks(self.width, 2 * CACHE_FLOATS // band_height))
 
     def cluster_sums(self, labels: Ints, weights: Floats, k: int) -> Floats:
-        """Return the sums (r k, width) of all clusters of `labels` (r, n), in one pass."""
+        """Return the sums (r × k, width) of all the clusters of `labels` (r, n), in one pass."""
         sums = np.zeros((len(labels) * k, self.width))
-        order = _alike_together(labels)
+        order = _order_by_labels(labels)
         self.add(sums, membership(labels[:, order], weights[order], k), order)
         return sums
 
 
 class Stored(Space):
-    """The whole kernel matrix: 8n² bytes."""
+    """The whole kernel matrix, in 8n² bytes."""
 
     def __init__(self, matrix: Floats) -> None:
         self.matrix = matrix
@@ -111,10 +136,14 @@ class Stored(Space):
 
     @classmethod
     def build(cls, kernel: Kernel, rows: Points) -> "Stored":
-        """Compute the matrix in place, a band of rows at a time on each thread."""
+        """Compute the matrix of a kernel's prepared rows."""
         n = rows.shape[0]
         matrix = np.empty((n, n))
-        each(lambda band: kernel.block(rows[band], rows, matrix[band]), blocks(n, 128))
+
+        def fill(band: slice) -> None:
+            kernel.block(rows[band], rows, matrix[band])
+
+        parallel_map(fill, blocks(n, 128))
         np.fill_diagonal(matrix, kernel.diagonal(rows))
         return cls(matrix)
 
@@ -122,11 +151,16 @@ class Stored(Space):
         return self.matrix[points, columns]
 
     def cluster_sums(self, labels: Ints, weights: Floats, k: int) -> Floats:
-        most_for_one_product = 32 if self.n > MAX_UNTILED_WIDTH else 200
-        if len(labels) * k > most_for_one_product:
-            return super().cluster_sums(labels, weights, k)  # sorting pays: it skips the zeros
-        shares = membership(labels, weights, k)
-        return np.hstack(each(lambda part: shares @ self.matrix[:, part], blocks(self.n, 512)))
+        """Use a plain product for a few sums. For many, sorting pays, since it skips the zeros."""
+        few_sums = 32 if self.n > MAX_UNTILED_WIDTH else 200
+        if len(labels) * k > few_sums:
+            return super().cluster_sums(labels, weights, k)
+        coefficients = membership(labels, weights, k)
+
+        def sum_columns(columns: slice) -> Floats:
+            return coefficients @ self.matrix[:, columns]
+
+        return np.hstack(parallel_map(sum_columns, blocks(self.n, 512)))
 
 
 class Streamed(Space):
@@ -139,31 +173,25 @@ class Streamed(Space):
         self.diagonal = kernel.diagonal(rows)
         self.width = self.n
         if kernel.definite:
-            self.skip_share = 1.0  # always, since a moved point costs n kernel values
-
-    def _take(self, points: Ints) -> Points:
-        """Return some prepared rows, in the same layout."""
-        if is_sparse(self.rows):
-            return self.rows[points]
-        return self.rows.T.take(points, axis=1).T
-
-    def with_columns(self, points: Ints) -> "Streamed":
-        """Return the matrix with only these points' columns, for `add`."""
-        part = copy(self)
-        part.columns = self._take(points)
-        part.width = len(points)
-        return part
+            self.hamerly_threshold = 1.0  # at once, since a moved point costs n kernel values
 
     def vectors(self, points: Ints, columns: slice = ALL) -> Floats:
         return self.kernel.block(self.rows[points], self.columns[columns])
 
+    def with_columns(self, points: Ints) -> "Streamed":
+        """Return the matrix with only these points' columns. It is good for `add` alone."""
+        narrowed = copy(self)
+        narrowed.columns = self._take_rows(points)
+        narrowed.width = len(points)
+        return narrowed
+
     def cluster_sums(self, labels: Ints, weights: Floats, k: int) -> Floats:
-        """Compute only half of the matrix: a tile serves both its rows and its columns."""
-        order = _alike_together(labels)
-        parts = [order[part] for part in blocks(self.n, 320)]
-        rows = [self._take(part) for part in parts]
-        members = [_FactoredMembership(labels[:, part], weights[part], k) for part in parts]
-        sums = [np.zeros((len(labels) * k, len(part))) for part in parts]
+        """Compute only half of the matrix: by symmetry a tile serves its rows and its columns."""
+        order = _order_by_labels(labels)
+        groups = [order[block] for block in blocks(self.n, 320)]
+        rows = [self._take_rows(group) for group in groups]
+        members = [_FactoredMembership(labels[:, group], weights[group], k) for group in groups]
+        sums = [np.zeros((len(labels) * k, len(group))) for group in groups]
 
         def add_tile(pair: tuple[int, int]) -> None:
             i, j = pair
@@ -172,29 +200,39 @@ class Streamed(Space):
             if i != j:
                 sums[i][members[j].clusters] += members[j].sum_columns(tile)
 
-        count = len(parts)
-        for turn in range(count):  # the tiles of a turn share no part, so threads never collide
+        # As in a round-robin tournament, a group is in one pair a turn. So threads never collide.
+        count = len(groups)
+        for turn in range(count):
             pairs = [(i, (turn - i) % count) for i in range(count)]
-            each(add_tile, [(i, j) for i, j in pairs if i <= j])
+            parallel_map(add_tile, [(i, j) for i, j in pairs if i <= j])
         return np.hstack(sums).take(np.argsort(order), axis=1)
+
+    def _take_rows(self, points: Ints) -> Points:
+        """Return some prepared rows, in the layout of `self.rows`."""
+        if is_sparse(self.rows):
+            return self.rows[points]
+        return self.rows.T.take(points, axis=1).T
 
 
 class _FactoredMembership:
-    """The `membership` of a few points in the `clusters` that hold any of them, as a product.
+    """The `membership` matrix of a few points, in a form that is cheap to multiply by.
 
-    Consecutive points that all restarts label alike are summed once, if that makes fewer rows.
+    It has rows only for the `clusters` that hold any of the points. Adjacent points that all
+    restarts label alike make a group. If there are fewer groups than clusters, the matrix is kept
+    as two factors: the first sums each group, and the second adds up each cluster's groups.
     """
 
     def __init__(self, labels: Ints, weights: Floats, k: int) -> None:
-        shares = membership(labels, weights, k)
-        self.clusters = np.flatnonzero(shares.any(axis=1))
-        shares = shares[self.clusters]
-        self.factors = [shares]
+        matrix = membership(labels, weights, k)
+        self.clusters = np.flatnonzero(matrix.any(axis=1))
+        matrix = matrix[self.clusters]
+        self.factors = [matrix]
         starts_group = np.diff(labels, prepend=-1).any(axis=0)
         group_count = int(starts_group.sum())
         if group_count < len(self.clusters):
-            groups = membership(starts_group.cumsum()[None] - 1, weights, group_count)
-            self.factors = [groups, np.sign(shares[:, starts_group])]
+            points_in_groups = membership(starts_group.cumsum()[None] - 1, weights, group_count)
+            groups_in_clusters = np.sign(matrix[:, starts_group])
+            self.factors = [points_in_groups, groups_in_clusters]
 
     def sum_rows(self, tile: Floats) -> Floats:
         """Return each cluster's weighted sum of the tile's rows."""
@@ -217,7 +255,7 @@ class Explicit(Space):
         self.diagonal = squared_lengths(features) if diagonal is None else diagonal
         self.width = features.shape[1]
         if self.n > MANY_POINTS and not is_sparse(features):
-            self.skip_share = 0.02
+            self.hamerly_threshold = 0.02  # any sooner, the centres drift too far to skip much
 
     def vectors(self, points: Ints, columns: slice = ALL) -> Floats:
         if is_sparse(self.features):
@@ -231,16 +269,16 @@ class Explicit(Space):
     def norms(self, sums: Floats, labels: Ints, weights: Floats) -> Floats:
         return squared_norms(sums)
 
-    def add(self, sums: Floats, shares: Floats, points: Ints) -> None:
+    def add(self, sums: Floats, coefficients: Floats, points: Ints) -> None:
         if is_sparse(self.features):
-            sums += shares @ self.features[points]
+            sums += coefficients @ self.features[points]
         else:
-            super().add(sums, shares, points)
+            super().add(sums, coefficients, points)
 
     def cluster_sums(self, labels: Ints, weights: Floats, k: int) -> Floats:
-        def sum_part(part: slice) -> Floats:
-            sums: Floats = membership(labels[:, part], weights[part], k) @ self.features[part]
+        def sum_block(block: slice) -> Floats:
+            sums: Floats = membership(labels[:, block], weights[block], k) @ self.features[block]
             return sums
 
-        parts = blocks(self.n, max(2048, self.width * 8))
-        return np.ascontiguousarray(np.sum(each(sum_part, parts), axis=0))
+        point_blocks = blocks(self.n, max(2048, self.width * 8))
+        return np.ascontiguousarray(np.sum(parallel_map(sum_block, point_blocks), axis=0))

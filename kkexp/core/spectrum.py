@@ -5,15 +5,39 @@ from collections.abc import Callable
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints, blocks
-from kkexp.core.machine import each
-from kkexp.core.neighbours import sample
+from kkexp.core.sampling import sample
 from kkexp.core.spaces import Space
+from kkexp.core.threads import parallel_map
 
 DISCONNECTED = 1e-8
 """An eigenvalue this close to 1 belongs to a piece of the graph that has come apart.
 
 The iteration divides by 1 - λ, and at this distance that already costs half of float64's digits.
 """
+
+
+def spectral_embedding(space: Space, weights: Floats, k: int) -> Floats:
+    """Return k coordinates for each point, in which the graph's clusters are compact.
+
+    `space` has the graph's kernel matrix, stored or streamed. A sample of m points gets the leading
+    eigenvectors of its own graph, in O(m³) time. Then every point is put at the mean of the
+    sample's coordinates, weighted by its links to them.
+    """
+    sample_points = sample(space.n)
+    sample_weights = weights[sample_points]
+    vectors = _leading_eigenvectors(_submatrix(space, sample_points), sample_weights, k)
+    if vectors is None:
+        pieces = _single_linkage(_submatrix(space, sample_points), k)
+        vectors = np.eye(k)[pieces] * sample_weights[:, None]
+    vectors_and_weights = np.column_stack([vectors, sample_weights])
+
+    def sum_over_links(block: slice) -> Floats:
+        return space.vectors(sample_points, block).T @ vectors_and_weights
+
+    sums = np.vstack(parallel_map(sum_over_links, blocks(space.n, 128)))
+    total_links = np.maximum(sums[:, -1:], 1e-300)
+    coordinates: Floats = sums[:, :-1] / total_links
+    return coordinates
 
 
 def subspace_iteration(multiply: Callable[[Floats], Floats], start: Floats, rounds: int) -> Floats:
@@ -36,41 +60,19 @@ def _orthonormal(columns: Floats) -> Floats:
     return basis
 
 
-def embedding(space: Space, weights: Floats, k: int) -> Floats:
-    """Return k coordinates for each point, in which the clusters are compact.
-
-    `space` has a kernel matrix, stored or not. The coordinates are the leading eigenvectors of the
-    sample's graph, at O(m³) for m points, and any point lies at the mean of its links there.
-    """
-    sample_points = sample(space.n)
-    sample_weights = weights[sample_points]
-    vectors = _eigenvectors(_matrix_among(space, sample_points), sample_weights, k)
-    if vectors is None:
-        pieces = _single_linkage(_matrix_among(space, sample_points), k)
-        vectors = np.eye(k)[pieces] * sample_weights[:, None]
-    columns = np.column_stack([vectors, sample_weights])
-
-    def sum_over_links(part: slice) -> Floats:
-        return space.vectors(sample_points, part).T @ columns
-
-    sums = np.vstack(each(sum_over_links, blocks(space.n, 128)))
-    coordinates: Floats = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-300)
-    return coordinates
-
-
-def _matrix_among(space: Space, points: Ints) -> Floats:
-    """Return a copy of the kernel matrix among some points, which are in order."""
+def _submatrix(space: Space, points: Ints) -> Floats:
+    """Return a copy of the kernel matrix among some points, which must be sorted."""
     if len(points) == space.n:
         return space.vectors(points)
     is_wanted = np.isin(np.arange(space.n), points)
 
-    def wanted_columns(part: slice) -> Floats:
-        return space.vectors(points, part)[:, is_wanted[part]]
+    def wanted_columns(block: slice) -> Floats:
+        return space.vectors(points, block)[:, is_wanted[block]]
 
-    return np.hstack(each(wanted_columns, blocks(space.n, 128)))
+    return np.hstack(parallel_map(wanted_columns, blocks(space.n, 128)))
 
 
-def _eigenvectors(matrix: Floats, weights: Floats, k: int) -> Floats | None:
+def _leading_eigenvectors(matrix: Floats, weights: Floats, k: int) -> Floats | None:
     """Return the cut's k leading eigenvectors, or None if the graph has more than k pieces.
 
     `matrix` is overwritten. Let M be its normalised form, whose eigenvalues are at most 1. A narrow
@@ -86,10 +88,11 @@ def _eigenvectors(matrix: Floats, weights: Floats, k: int) -> Floats | None:
     matrix *= scale[:, None]  # now it is -M
     matrix[matrix > -1e-30] = 0  # products of these would underflow, which is slow
     shift = 1 + DISCONNECTED / 10  # just over 1, so that shift - M is definite
-    matrix.flat[:: n + 1] += shift
+    matrix.flat[:: n + 1] += shift  # the diagonal
     factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
 
     def multiply(columns: Floats) -> Floats:
+        """Apply M (shift - M)⁻¹, which is shift (shift - M)⁻¹ - 1."""
         product: Floats = shift * cho_solve(factor, columns, check_finite=False) - columns
         return product
 
@@ -103,7 +106,7 @@ def _eigenvectors(matrix: Floats, weights: Floats, k: int) -> Floats | None:
 
 
 def _single_linkage(links: Floats, k: int) -> Ints:
-    """Join the pieces by their strongest links: the best cut as the bandwidth goes to 0."""
+    """Join the pieces by their strongest links, which is the best cut as h goes to 0."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 

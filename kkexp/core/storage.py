@@ -1,18 +1,11 @@
-"""How a problem's feature space is held: stored, streamed, explicit, or by Nyström's landmarks."""
+"""Which `Space` a problem gets. Apart from landmarks, this changes the speed and no answer."""
 
-import numpy as np
-
-from kkexp.core.arrays import cache_blocks
 from kkexp.core.kernels import Kernel
-from kkexp.core.machine import GB, each, fits
+from kkexp.core.memory_budget import fits
 from kkexp.core.method import Method
-from kkexp.core.neighbours import drawn
+from kkexp.core.nystrom import Nystrom
 from kkexp.core.points import Points, is_sparse
 from kkexp.core.spaces import MANY_POINTS, Explicit, Space, Stored, Streamed
-from kkexp.errors import InputError
-
-NEGLIGIBLE_EIGENVALUE = 1e-7
-"""Nyström drops eigenvalues under this share of the second. The first is mostly the mean of K."""
 
 
 def make_space(
@@ -20,16 +13,19 @@ def make_space(
 ) -> Space:
     """Return the cheapest space for the kernel's prepared rows that fits in `memory` GB."""
     n, d = rows.shape
-    if kernel.given:
-        return Stored(rows)
-    if method.family.given:  # it is divided by its degrees
-        return Stored.build(kernel, rows)
+    if method.family.given:
+        if method.cut == "none":
+            return Stored(rows)
+        return Stored.build(kernel, rows)  # a second matrix, divided by the degrees
+
     if kernel.explicit:
-        # A cluster's sum is dense. Of wide, sparse rows, its n products are the shorter form.
-        if not is_sparse(rows) or n > min(d, MANY_POINTS):
+        # A cluster's sum is dense: d numbers with explicit features, and n with a kernel matrix.
+        matrix_is_cheaper = is_sparse(rows) and n <= min(d, MANY_POINTS)
+        if not matrix_is_cheaper:
             return Explicit(rows, kernel.diagonal(rows))
     elif method.n_landmarks:
         return Nystrom(kernel, rows, method.n_landmarks, memory)
+
     if not is_sparse(rows) and streaming_pays(method, n, d, restarts):
         return Streamed(kernel, rows)
     if not fits(8 * n * n, memory):
@@ -40,14 +36,15 @@ def make_space(
 def streaming_pays(method: Method, n: int, d: int, restarts: int) -> bool:
     """Say whether computing dense rows as they are needed costs less than storing the matrix.
 
-    Costs are in reads of a stored value. Writing one to fresh memory takes about 6. Streaming
-    computes half of the matrix for the start, and then a row for each point that moves.
+    The costs are rough timings, in units of one read of a stored value. Streaming computes half of
+    the matrix for the start, and then a row for each point that moves.
     """
-    cost_of_value = 4 + method.family.cost * d / 10
+    compute_cost = 4 + method.family.cost * d / 10
+    write_cost = 6  # to fresh memory
+    call_overhead = 5e6 * (restarts + 5)  # streaming makes many more NumPy calls
     passes = restarts * _moves_per_point(method)
-    cost_of_calls = 5e6 * (restarts + 5)
-    streamed = (0.5 + passes) * cost_of_value * n * n + cost_of_calls
-    stored = (cost_of_value + 6 + passes) * n * n
+    streamed = (0.5 + passes) * compute_cost * n * n + call_overhead
+    stored = (compute_cost + write_cost + passes) * n * n
     return streamed < stored
 
 
@@ -58,39 +55,3 @@ def _moves_per_point(method: Method) -> float:
     if method.init == "random_labels":
         return 1
     return 0.1
-
-
-class Nystrom(Explicit):
-    """Points projected on the span of M landmarks (Williams and Seeger, 2001).
-
-    This takes O(nM) memory and O(nM²) time, at most. The landmarks are the same uniform draw for
-    every seed, so all restarts share the features.
-    """
-
-    def __init__(self, kernel: Kernel, rows: Points, count: int, memory: float | None) -> None:
-        n = rows.shape[0]
-        self.landmarks = rows[drawn(n, count)]
-        _require_memory(4 * min(n, count) ** 2, count, memory)  # for the eigendecomposition
-        values, vectors = np.linalg.eigh(kernel.block(self.landmarks, self.landmarks))
-        second = values[-2] if len(values) > 1 else values[-1]
-        kept = values > max(NEGLIGIBLE_EIGENVALUE * second, 1e-13 * values[-1], 0)
-        if not kept.any():
-            raise InputError("this kernel has no positive eigenvalue. Leave out n_landmarks.")
-        self.projection = vectors[:, kept] / np.sqrt(values[kept])
-        width = int(kept.sum())
-        _require_memory(n * width, count, memory)
-        features = np.empty((n, width))
-
-        def project(part: slice) -> None:
-            np.matmul(kernel.block(rows[part], self.landmarks), self.projection, out=features[part])
-
-        each(project, cache_blocks(n, count, least=256))
-        super().__init__(features)
-
-
-def _require_memory(floats: int, landmarks: int, memory: float | None) -> None:
-    if not fits(8 * floats, memory):
-        raise InputError(
-            f"n_landmarks={landmarks} needs {8 * floats / GB:.3g} GB, which is over the memory "
-            "budget. Use fewer landmarks, or raise memory= (in GB)."
-        )

@@ -6,13 +6,14 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_iris, make_blobs
 from threadpoolctl import threadpool_limits
 
-from kkexp.core import machine
+from kkexp.core import memory_budget
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.method import Method
-from kkexp.core.problem import Problem, earliest_least
+from kkexp.core.problem import Problem
 from kkexp.core.seeding import STARTS
 from kkexp.core.spaces import Stored, Streamed
 from kkexp.core.storage import streaming_pays
+from kkexp.core.ties import earliest_least
 from kkexp.data.generators import circles
 from kkexp.errors import InputError
 
@@ -167,8 +168,8 @@ def test_of_runs_that_tie_the_earliest_is_kept():
 
 
 def test_the_default_budget_is_half_of_what_is_free(monkeypatch):
-    monkeypatch.setattr(machine, "free_bytes", lambda: 2e9)
-    assert machine.fits(0.99e9, None) and not machine.fits(1.01e9, None)
+    monkeypatch.setattr(memory_budget, "free_bytes", lambda: 2e9)
+    assert memory_budget.fits(0.99e9, None) and not memory_budget.fits(1.01e9, None)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,25 @@
+"""Fixed random samples of rows, for steps that would cost too much on all of them."""
+
+import numpy as np
+
+from kkexp.core.arrays import Ints
+
+SAMPLE = 3000
+"""The most points that the local kernel's scales, spectral starts and h=auto look at.
+
+They take O(m²) memory and up to O(m³) time for m points: about 70 MB and a second at this size.
+"""
+
+
+def sample(n: int, most: int = SAMPLE) -> Ints:
+    """Return up to `most` of the row numbers under n, sorted. Every call gives the same ones."""
+    return np.sort(np.random.default_rng(0).permutation(n)[:most])
+
+
+def unsorted_sample(n: int, most: int) -> Ints:
+    """Return a different fixed sample, in random order.
+
+    Prefer `sample`. This one remains because stored results depend on it, through Nyström's
+    landmarks and the silhouette.
+    """
+    return np.random.default_rng(0).choice(n, min(most, n), replace=False)
