@@ -1,1 +1,1 @@
-"""Choosing a bandwidth without labels, as h=auto does, and the neighbour graph behind it."""
+"""h=auto: choosing a bandwidth without labels. docs/bandwidth.md explains the idea."""

@@ -1,4 +1,4 @@
-"""Choose a bandwidth, or among any partitions, without labels. See docs/bandwidth.md."""
+"""Choose a bandwidth without labels: fit several, and keep the one with the best partition."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,15 +10,15 @@ from kkexp.core.ari import mean_agreements
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.kernels import Radial
 from kkexp.core.method import Method
-from kkexp.core.neighbours import sample
 from kkexp.core.points import Points, as_points
 from kkexp.core.problem import Problem
+from kkexp.core.sampling import sample
 
 FINALIST_LEAK_FACTOR = 1.5
-"""A leak within this factor of the least may differ from it by chance, and makes a finalist."""
+"""A partition is a finalist if its leak is within this factor of the least, as chance allows."""
 
 RESTARTS = 10
-"""The runs for each bandwidth. It is the estimator's default, whatever the user asks for."""
+"""The runs for each bandwidth. It is fixed, so that h does not depend on `seeds` or `n_init`."""
 
 
 def with_chosen_h(
@@ -34,6 +34,7 @@ def with_chosen_h(
     method : Method
         Its kernel must have a bandwidth.
     first_seed : int
+        Each bandwidth is run with this seed and the next nine.
     weights : (n,) array or None
     memory : float or None
         A budget in GB.
@@ -66,26 +67,34 @@ def bandwidths(evidence: Evidence, method: Method) -> list[float]:
     """
     family = method.family
     assert issubclass(family, Radial)
-    if not family.in_data_units:
-        return [1.0, 2.0, 4.0] if method.cut == "none" else [0.25, 0.35, 0.5, 0.7, 1.0, 1.4]
+    if not family.in_data_units:  # h multiplies each point's own scale
+        if method.cut == "none":
+            return [1.0, 2.0, 4.0]
+        return [0.25, 0.35, 0.5, 0.7, 1.0, 1.4]
     if method.cut == "none":
         distances = evidence.far * 2 ** (np.arange(-5, 1) / 2)
     else:
         distances = evidence.near * 2 ** (np.arange(-4, 6) / 2)
         distances = distances[distances <= max(evidence.far, evidence.near) * (1 + 1e-9)]
-    from_euclidean = evidence.points.shape[1] ** (1 / family.norm - 1 / 2)
+    # Those distances are Euclidean. In d columns, a p-norm is about d^(1/p - 1/2) times as large.
+    norm_ratio = evidence.points.shape[1] ** (1 / family.norm - 1 / 2)
     # Six digits, so that the h which is printed is the h which was used.
-    return [float(f"{distance * from_euclidean:.6g}") for distance in distances]
+    return [float(f"{distance * norm_ratio:.6g}") for distance in distances]
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The place of the chosen partition, and what was measured of each."""
+    """The index of the chosen partition, and what was measured of each partition."""
 
     chosen: int
     leaks: Floats
-    gaps: list[bool]  # whether all its clusters are islands
+    all_islands: list[bool]
     agreements: Floats  # each finalist's mean ARI with the finalists; NaN for the others
+
+    @property
+    def gaps(self) -> list[bool]:
+        """The old name of `all_islands`, until its callers have moved."""
+        return self.all_islands
 
 
 def choose(evidence: Evidence, partitions: Sequence[Ints]) -> Choice:
@@ -96,7 +105,7 @@ def choose(evidence: Evidence, partitions: Sequence[Ints]) -> Choice:
     and then to the middle of the tied ones.
     """
     leaks = np.array([evidence.leak(labels) for labels in partitions])
-    all_islands = [evidence.has_gaps(labels) for labels in partitions]
+    all_islands = [evidence.all_islands(labels) for labels in partitions]
     cluster_counts = np.array([len(np.unique(labels)) for labels in partitions])
     is_complete = cluster_counts == cluster_counts.max()  # a run may have lost a cluster
 
@@ -106,7 +115,7 @@ def choose(evidence: Evidence, partitions: Sequence[Ints]) -> Choice:
     finalists = np.flatnonzero(is_finalist)
 
     agreements = np.full(len(partitions), np.nan)
-    agreements[finalists] = mean_agreements([partitions[place] for place in finalists.tolist()])
+    agreements[finalists] = mean_agreements([partitions[index] for index in finalists.tolist()])
     tied = finalists[agreements[finalists] >= np.nanmax(agreements) - 1e-9]
     tied = tied[leaks[tied] <= leaks[tied].min() * (1 + 1e-9)]
     return Choice(int(tied[len(tied) // 2]), leaks, all_islands, agreements)

@@ -1,4 +1,4 @@
-"""How well a partition follows the data's valleys, judged without labels or its own kernel."""
+"""Whether a partition's borders run through sparse regions, judged without labels or a kernel."""
 
 from functools import cached_property
 from typing import Any
@@ -7,16 +7,20 @@ import numpy as np
 
 from kkexp.bandwidth.graph import NeighbourGraph
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.machine import all_cores
-from kkexp.core.neighbours import NEIGHBOURS, sample
+from kkexp.core.neighbours import NEIGHBOURS
 from kkexp.core.points import Points, as_points
 from kkexp.core.repeats import distinct_rows
+from kkexp.core.sampling import sample
+from kkexp.core.threads import one_blas_thread
 
 ISLAND_SIGNIFICANCE = 0.01
 """A cluster is an island if evenly spread points would look like one less often than this."""
 
 VOLUME_PRIOR = 0.1
-"""Added to each cluster's cut and to its volume, so that cutting off a lone point is not free."""
+"""A weight of outgoing links that every cluster is given, so that cutting off an outlier leaks.
+
+It is small beside a typical point's links, and so hardly affects a cluster of several points.
+"""
 
 
 class Evidence:
@@ -53,7 +57,7 @@ class Evidence:
 
     @cached_property
     def _neighbour_links(self) -> Any:
-        """Links to each point's 7 nearest, which follow the density. Each end gives half."""
+        """Links to each point's 7 nearest: of weight 1 if they are mutual, and otherwise 0.5."""
         from scipy.sparse import csr_array
 
         radii = self.graph.neighbour_distances(NEIGHBOURS) * (1 + 1e-9)  # ties are all in
@@ -75,7 +79,7 @@ class Evidence:
         """Return the weight of the links between clusters, in each of the two graphs: (2, k, k)."""
         is_member = labels[self.rows, None] == np.arange(labels.max() + 1)
         members = is_member * self.weights[:, None]
-        with all_cores(False):
+        with one_blas_thread():
             graphs = self._neighbour_links, self._gaussian_links
             return np.array([members.T @ (graph @ members) for graph in graphs])
 
@@ -90,25 +94,30 @@ class Evidence:
         cuts = (1 - within / volumes).sum(axis=1)
         return float(np.sqrt(cuts.prod()))
 
-    def has_gaps(self, labels: Ints) -> bool:
+    def all_islands(self, labels: Ints) -> bool:
         """Say whether every cluster is an island, with empty space all round it.
 
-        Prim's method finishes an island before it leaves, so its points must be consecutive.
+        Prim's method reaches all of an island's points before it leaves. So in its order, each
+        cluster's points must be consecutive.
         """
         tree = self.graph.spanning_tree
         starts = np.flatnonzero(np.diff(labels[self.rows[tree.order]], prepend=-1))
-        if len(starts) < 2 or len(starts) != labels.max() + 1:
+        cluster_count = labels.max() + 1
+        if cluster_count < 2 or len(starts) != cluster_count:
             return False
         clusters = np.split(tree.order, starts[1:])
         crossings = tree.lengths[tree.order[starts[1:]]]  # from each cluster to the next
         separations = np.minimum(np.append(np.inf, crossings), np.append(crossings, np.inf))
         return all(map(self._is_island, clusters, separations))
 
-    def _is_island(self, points: Ints, separation: float) -> bool:
-        """Say whether points, in Prim's order, lie too close together to be so far out by chance.
+    has_gaps = all_islands  # the old name, until its callers have moved
 
-        The chance that m - 1 steps all stay under w, where they could reach g, is (w / g)^(m - 1).
-        One point is an island only if it has more copies than a point has neighbours.
+    def _is_island(self, points: Ints, separation: float) -> bool:
+        """Say whether a cluster, in Prim's order, is too tight for its separation to be chance.
+
+        If the m - 1 steps within it could be anything up to the separation g, they would all stay
+        under their longest, w, with the chance (w / g)^(m - 1). A single point is an island only
+        if it has more copies than a point has neighbours.
         """
         if len(points) == 1:
             return bool(self.copies[points[0]] > NEIGHBOURS)

@@ -12,7 +12,7 @@ MOST_NEIGHBOURS = 30
 """How many neighbours of each point are listed. A narrow kernel is as good as 0 beyond them."""
 
 MEDIAN_PAIRS = 200_000
-"""About so many pairs give the median distance: a stable value, at a small cost."""
+"""The most pairs that the median distance is taken over: enough for a stable value, and quick."""
 
 
 class SpanningTree(NamedTuple):
@@ -85,15 +85,15 @@ class NeighbourGraph:
         """The minimum spanning tree by Prim's method, which takes the earliest point on a tie."""
         order = np.zeros(self.n, int)
         parents = np.zeros(self.n, int)
-        outside = np.ones(self.n, bool)
+        is_outside = np.ones(self.n, bool)
         distance_to_tree = np.full(self.n, np.inf)
         for step in range(1, self.n):
             newest = order[step - 1]
-            outside[newest] = False
+            is_outside[newest] = False
             distance_to_tree[newest] = np.inf
-            nearer = outside & (self.distances[newest] < distance_to_tree)
-            distance_to_tree[nearer] = self.distances[newest, nearer]
-            parents[nearer] = newest
+            is_nearer = is_outside & (self.distances[newest] < distance_to_tree)
+            distance_to_tree[is_nearer] = self.distances[newest, is_nearer]
+            parents[is_nearer] = newest
             order[step] = distance_to_tree.argmin()
         return SpanningTree(order, parents, self.distances[np.arange(self.n), parents])
 
@@ -106,10 +106,10 @@ class NeighbourGraph:
 
         if rank not in self._edges:
             targets = np.column_stack([self.nearest[:, 1 : rank + 1], self.spanning_tree.parents])
-            flat_places = np.unique(np.arange(self.n)[:, None] * self.n + targets)
-            rows, columns = np.divmod(flat_places, self.n)
-            places = rows.astype(np.int32), columns.astype(np.int32)  # as csgraph needs them
-            lengths = csr_array((self.distances[rows, columns], places), (self.n, self.n))
+            flat_indices = np.unique(np.arange(self.n)[:, None] * self.n + targets)
+            rows, columns = np.divmod(flat_indices, self.n)
+            indices = rows.astype(np.int32), columns.astype(np.int32)  # as csgraph needs them
+            lengths = csr_array((self.distances[rows, columns], indices), (self.n, self.n))
             self._edges[rank] = lengths.maximum(lengths.T)
         return self._edges[rank]
 

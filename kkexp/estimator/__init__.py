@@ -1,4 +1,4 @@
-"""The scikit-learn face of the core."""
+"""Kernel k-means as a scikit-learn estimator."""
 
 from kkexp.estimator.kernel_kmeans import KernelKMeans
 

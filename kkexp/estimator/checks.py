@@ -1,4 +1,4 @@
-"""What the estimator refuses, or warns of, in its weights and its kernel."""
+"""The estimator's checks of its weights and its kernel."""
 
 from typing import Any
 
@@ -7,21 +7,24 @@ from sklearn.utils import check_array
 
 from kkexp.core.arrays import Floats, blocks
 from kkexp.core.kernels import Gaussian
-from kkexp.core.machine import all_cores
 from kkexp.core.method import Method
 from kkexp.core.normalized import Normalized
 from kkexp.core.points import Points
 from kkexp.core.problem import Problem
 from kkexp.core.similarity import checked_kernel_matrix, refuse_distances, spot_check_points
 from kkexp.core.spectrum import DISCONNECTED
+from kkexp.core.threads import one_blas_thread
 from kkexp.errors import InputError
 
 NEGLIGIBLE_SHARE = 0.01
-"""Links, or differences between them, under this share of K(x, x) are in effect none."""
+"""A kernel is degenerate if its links, or their differences, are under this share of K(x, x).
+
+The value is low enough that no bandwidth which gives useful clusters in the tests draws a warning.
+"""
 
 
 def checked_weights(sample_weight: Any, n: int) -> Floats:
-    """Return `sample_weight` as n weights."""
+    """Return `sample_weight` as n weights, none negative and not all 0."""
     if sample_weight is None:
         return np.ones(n)
     weights: Floats = np.asarray(sample_weight, dtype=float)
@@ -37,7 +40,7 @@ def checked_weights(sample_weight: Any, n: int) -> Floats:
 
 
 def check_similarity(X: Points, method: Method) -> None:
-    """Refuse a precomputed matrix X, or a function of the points X, that is no similarity."""
+    """Raise InputError if the user's own kernel, a matrix or a function, is no similarity."""
     if method.family.given:
         checked_kernel_matrix(X, "the precomputed kernel", method.cut)
     elif callable(method.kernel):
@@ -46,12 +49,12 @@ def check_similarity(X: Points, method: Method) -> None:
         refuse_distances(K, "the kernel function", method.cut)
 
 
-def degeneracy(problem: Problem) -> str | None:
+def degeneracy_warning(problem: Problem) -> str | None:
     """Return a warning if the kernel is in effect the identity or a constant."""
     method = problem.method
     if method.family.explicit or not 1 < problem.k < problem.n:
         return None
-    with all_cores(False):
+    with one_blas_thread():
         is_identity, is_constant = _is_identity_or_constant(problem)
     if is_identity:
         finding = "the identity: most points are like no other, so the clusters are arbitrary"
@@ -70,25 +73,25 @@ def degeneracy(problem: Problem) -> str | None:
 
 
 def _is_identity_or_constant(problem: Problem) -> tuple[bool, bool]:
-    """Read a few rows of the kernel, only as far as it takes to see that it is neither."""
+    """Judge K by a few of its rows, and stop reading them once it is clearly neither."""
     kernel, rows, negligible = problem.kernel, problem.rows, NEGLIGIBLE_SHARE
     if isinstance(kernel, Normalized):  # a normalised cut can follow far weaker links
         kernel, rows, negligible = kernel.links, rows[:, :-1], DISCONNECTED
-    if isinstance(kernel, Gaussian) and kernel.less_constant:
+    if isinstance(kernel, Gaussian) and kernel.shifted:
         return False, True
     points = spot_check_points(problem.n)
-    if kernel.given:  # its rows cannot be read in part
-        diagonal, parts = kernel.diagonal(rows)[points], [slice(0, problem.n)]
+    if kernel.given:  # its rows cannot be read in columns
+        diagonal, column_blocks = kernel.diagonal(rows)[points], [slice(0, problem.n)]
     else:
-        diagonal, parts = kernel.diagonal(rows[points]), blocks(problem.n, 512)
+        diagonal, column_blocks = kernel.diagonal(rows[points]), blocks(problem.n, 512)
     least, most = diagonal.min(), diagonal.max()
-    links = np.zeros(len(points))
-    for part in parts:
-        values = kernel.block(rows[points], rows[part])
+    link_sums = np.zeros(len(points))
+    for columns in column_blocks:
+        values = kernel.block(rows[points], rows[columns])
         least, most = min(least, values.min()), max(most, values.max())
-        is_other = points[:, None] != np.arange(part.start, part.stop)
-        links += np.abs(values).sum(axis=1, where=is_other)
-        is_identity = np.mean(links < negligible * diagonal) > 0.5
+        is_other = points[:, None] != np.arange(columns.start, columns.stop)
+        link_sums += np.abs(values).sum(axis=1, where=is_other)
+        is_identity = np.mean(link_sums < negligible * diagonal) > 0.5
         is_constant = most - least <= NEGLIGIBLE_SHARE * abs(most)
         if not is_identity and not is_constant:
             break

@@ -1,4 +1,4 @@
-"""The scikit-learn face of the core."""
+"""`KernelKMeans`: scikit-learn's interface to the solvers in core/."""
 
 import warnings
 from numbers import Integral
@@ -23,7 +23,7 @@ from kkexp.core.method import KernelFunction, Method, kernel_family
 from kkexp.core.points import Points, as_points
 from kkexp.core.problem import Problem
 from kkexp.errors import InputError
-from kkexp.estimator.checks import check_similarity, checked_weights, degeneracy
+from kkexp.estimator.checks import check_similarity, checked_weights, degeneracy_warning
 from kkexp.estimator.fitted import Fitted
 
 
@@ -36,8 +36,8 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
     Parameters
     ----------
-    n_clusters : int
-    kernel : str or function
+    n_clusters : int, default 8
+    kernel : str or function, default "gaussian"
         "gaussian", "laplacian", "local", "polynomial", "linear", "cosine" or "precomputed".
         A function takes two matrices, as for SVC, or two points, as for KernelPCA. It, or a
         precomputed matrix, must measure similarity: distances are refused.
@@ -51,9 +51,11 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         `gamma` is 1 / 2h² for the Gaussian and 1 / h for the Laplacian; for the polynomial
         kernel it is 1.0 unless given.
     init : "k-means++", "random_labels" or "random_points"
-    n_init : int
+        How a restart gets its first labels.
+    n_init : int, default 10
         Restarts. The one with the least objective is kept.
-    max_iter : int
+    max_iter : int, default 60
+        The most rounds in one descent.
     solver : "lloyd" or "refined"
         "refined" finds lower objectives, in two to four times as long.
     n_landmarks : int, optional
@@ -76,7 +78,9 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         Each cluster's rows of positive weight, the nearest to its centre first. There are no
         explicit centres.
     n_iter_ : int
+        The rounds that the best restart took.
     converged_ : bool
+        Whether its last round moved no point.
 
     Examples
     --------
@@ -143,15 +147,16 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         weights = checked_weights(sample_weight, n)
         check_similarity(X, method)
 
+        # Leave out the rows of weight 0, and in a precomputed kernel their columns too.
         self._columns: slice | Ints = slice(None)
         points = X
         if not weights.all():
-            if method.family.given:  # a point's column goes with its row
+            if method.family.given:
                 self._columns = np.flatnonzero(weights)
             points = X[weights > 0][:, self._columns]
         self._fit_points(points, weights[weights > 0], method, seeds, memory)
         self._label_rows(X, weights)
-        self._warn_of_outcome()
+        self._warn_if_incomplete()
         return self
 
     def predict(self, X: Any) -> Ints:
@@ -171,13 +176,13 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         return -self._fitted.objective_of(points[weights > 0], weights[weights > 0])
 
     def _method(self) -> Method:
-        """Check the parameters by the runner's rules."""
+        """Return the parameters as a `Method`, checked as the command line checks them."""
         options = {}
         for name, value in self.get_params(deep=False).items():
             is_unset = value is None and name in ("h", "gamma")
             if name in METHOD and name != "kernel" and not is_unset:
-                options[name] = METHOD[name].check(name, value)  # which refuses a sweep
-        options = checked(options)
+                options[name] = METHOD[name].check(name, value)  # one value, not a list
+        options = checked(options)  # and not both h and gamma
         if not callable(self.kernel):
             one_of(*KERNELS, "precomputed").check("kernel", self.kernel)
         k = whole(1).check("n_clusters", self.n_clusters)
@@ -191,6 +196,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         return Method(k=k, kernel=self.kernel, **family.with_h_and_gamma(options))
 
     def _seeds(self) -> range:
+        """Return a seed for each restart."""
         first = self.random_state
         if not isinstance(first, Integral):
             first = check_random_state(first).randint(2**31)
@@ -212,11 +218,11 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         if self.h == "auto":
             method = with_chosen_h(points, method, seeds[0], weights, memory)
         problem = Problem(points, method, weights=weights, restarts=len(seeds), memory=memory)
-        fault = None if self.h == "auto" else degeneracy(problem)
-        if fault:
-            _warn(fault, UserWarning)
+        warning = None if self.h == "auto" else degeneracy_warning(problem)
+        if warning:
+            _warn(warning, UserWarning)
         run = problem.best(seeds)
-        self._fitted = Fitted.of(problem, run, points)
+        self._fitted = Fitted.from_run(problem, run, points)
         self._n_features_out = len(self._fitted.centres.norms)
         self.h_ = method.h if method.family.has_bandwidth else None
         self.inertia_ = self._fitted.objective
@@ -236,7 +242,8 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             for cluster in range(self._n_features_out)
         ]
 
-    def _warn_of_outcome(self) -> None:
+    def _warn_if_incomplete(self) -> None:
+        """Warn if the fit has too few clusters, or has not converged."""
         if self._n_features_out < self.n_clusters:
             _warn(
                 f"found {self._n_features_out} clusters, not n_clusters={self.n_clusters}: there "

@@ -12,18 +12,18 @@ LINE = np.array([0, 1, 2, 3, 4, 30, 31, 32, 33, 34, 200.0])[:, None]
 RINGS = generators.circles(400, 5, 0, 3)
 
 
-def test_islands_have_gaps_and_a_lone_point_is_no_island():
+def test_islands_are_set_apart_and_a_lone_point_is_no_island():
     halves = np.arange(11) // 5
-    assert Evidence(LINE[:10]).has_gaps(halves[:10])
-    assert not Evidence(LINE[:10]).has_gaps(np.arange(10) // 6)
-    assert not Evidence(LINE).has_gaps(halves)
-    assert not Evidence(np.array([[0], [1], [3], [4.0]])).has_gaps(np.array([0, 0, 1, 1]))
+    assert Evidence(LINE[:10]).all_islands(halves[:10])
+    assert not Evidence(LINE[:10]).all_islands(np.arange(10) // 6)
+    assert not Evidence(LINE).all_islands(halves)
+    assert not Evidence(np.array([[0], [1], [3], [4.0]])).all_islands(np.array([0, 0, 1, 1]))
 
 
 def test_many_copies_of_one_point_are_an_island():
     for copies, expected in ((2, False), (8, True)):
         X = np.concatenate([LINE[:5], LINE[[10] * copies]])
-        assert Evidence(X).has_gaps((X[:, 0] > 9).astype(int)) == expected
+        assert Evidence(X).all_islands((X[:, 0] > 9).astype(int)) == expected
 
 
 def test_cutting_off_an_outlier_leaks_more_than_a_valley():
