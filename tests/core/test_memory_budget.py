@@ -63,8 +63,10 @@ def test_a_control_group_limits_what_is_free(write, tmp_path, monkeypatch, own, 
 @linux
 @pytest.mark.parametrize("flag", ["-v", "-d"])
 def test_ulimit_limits_what_is_free(flag):
-    code = "from kkexp.core.memory_budget import free_bytes as f;"
-        "print(f()); a = bytes(10**8); print(f())"
+    code = (
+        "from kkexp.core.memory_budget import free_bytes\n"
+        "print(free_bytes()); held = bytes(10**8); print(free_bytes())"
+    )
     before, after = map(float, under_ulimit(flag, "-c", code).stdout.split())
     assert before < 1536 * MB and before - after == pytest.approx(100 * MB, rel=0.05)
 
