@@ -1,120 +1,115 @@
 """Rows of strings as text, Markdown and LaTeX. Text from users stays text in each."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from tabulate import tabulate
 
 from kkexp.errors import one_line
 from kkexp.store.records import NUMBER
 
-_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
+NUMERIC_CELL = re.compile(rf"{NUMBER.pattern}( ± \S+)?")
+
+_LATEX_ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "[": "{[}",
+    "[": "{[}",  # after \\ or a rule, these three would be read as its arguments
     "]": "{]}",
     "*": "{*}",
     "±": r"$\pm$",
+    "†": r"$\dagger$",
+    "‡": r"$\ddagger$",
 }
-_SCORE = re.compile(rf"{NUMBER.pattern}( ± \S+)?")
-_SIZES = {"normalsize": 5.0, "small": 4.65, "footnotesize": 4.25, "scriptsize": 4.0, "tiny": 3.4}
-"""LaTeX's font sizes, and the width of a digit in each, in points."""
-
-PAGE_WIDTH = 345
-"""Of the text in LaTeX's article class, in points."""
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])")
+"""The characters that Markdown would act on. An underscore within a word is not one."""
 
 
 @dataclass
 class Grid:
-    """Headings and rows of strings, as a person sees them."""
+    """Headings and rows of strings, as a person sees them. A place is a row and a column."""
 
     headings: list[str]
     rows: list[list[str]]
     notes: Sequence[str] = ()
-    bold: Collection[tuple[int, int]] = ()  # the row and the column of each cell that stands out
-    summary: int = 0  # how many last rows sum up the others, in a table that is set for a paper
+    bold: Collection[tuple[int, int]] = ()
+    marks: Mapping[tuple[int, int], str] = field(default_factory=dict)  # which the notes explain
 
     def without_blanks(self) -> "Grid":
-        """Leave out the columns that are blank."""
+        """Leave out the columns that are blank, in a grid with nothing bold or marked."""
         kept = [i for i in range(len(self.headings)) if any(row[i] for row in self.rows)]
-        headings, *rows = ([row[i] for i in kept] for row in (self.headings, *self.rows))
-        return Grid(headings, rows, self.notes)
+        rows = [[row[i] for i in kept] for row in self.rows]
+        return Grid([self.headings[i] for i in kept], rows, self.notes)
 
     @property
     def sides(self) -> list[str]:
-        """Numbers go to the right of their columns."""
-        columns = zip(*self.rows, strict=True)
-        numeric = [all(not cell or _SCORE.fullmatch(cell) for cell in one) for one in columns]
-        return ["right" if yes else "left" for yes in numeric]
-
-    def _cells(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
-        """Return the headings and the rows as markup. `bold` has a %s for the text."""
-        head, *rows = ([escape(one_line(c)) for c in row] for row in (self.headings, *self.rows))
-        for row, column in self.bold:
-            rows[row][column] = bold % rows[row][column]
-        return [head, *rows]
-
-    def _tabulate(self, style: str, escape: Callable[[str], str], bold: str) -> str:
-        head, *rows = self._cells(escape, bold)
-        return tabulate(rows, head, style, disable_numparse=True, colalign=self.sides)
+        """How each column is aligned: numbers go to the right."""
+        return [
+            "right" if all(NUMERIC_CELL.fullmatch(cell) for cell in column if cell) else "left"
+            for column in zip(*self.rows, strict=True)
+        ]
 
     def text(self) -> str:
-        """For a terminal."""
-        notes = [*["* stands for bold."] * bool(self.bold), *map(one_line, self.notes)]
-        return "\n".join([self._tabulate("simple", str, "* %s"), *[""][: len(notes)], *notes])
+        """Return the table for a terminal."""
+        notes = [one_line(note) for note in self.notes]
+        if self.bold:
+            notes.insert(0, "* stands for bold.")
+        rows = self._marked_up(one_line, bold="* {text}", marked="{mark} {text}")
+        return _above_notes(self._tabulate(rows, one_line, "simple"), notes)
 
     def markdown(self) -> str:
-        """A pipe table."""
-        notes = [f"- {_markdown(one_line(note))}" for note in self.notes]
-        return "\n".join(
-            [self._tabulate("pipe", _markdown, "**%s**"), *[""][: len(notes)], *notes, ""]
-        )
+        """Return a pipe table."""
+        rows = self._marked_up(_escape_markdown, bold="**{text}**", marked="{text} {mark}")
+        notes = [f"- {_escape_markdown(note)}" for note in self.notes]
+        return _above_notes(self._tabulate(rows, _escape_markdown, "pipe"), notes) + "\n"
 
     def latex(self) -> str:
-        """A tabular for the booktabs package. Its notes are comments, unless it is for a paper."""
-        escape = _latex_score if self.summary else _latex
-        head, *rows = (" & ".join(row) + r" \\" for row in self._cells(escape, r"\textbf{%s}"))
-        if self.summary:
-            rows.insert(-self.summary, r"\midrule")
-        lines = [r"\begin{tabular}{" + "".join(side[0] for side in self.sides) + "}"]
-        lines += [r"\toprule", head, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
-        if not self.summary:
-            return "\n".join([*(f"% {one_line(note)}" for note in self.notes), *lines, ""])
-        before = rf"\noindent\begin{{minipage}}{{\linewidth}}\centering\{self._size()}"
-        notes = [
-            r"\par\smallskip\raggedright\scriptsize",
-            *map(_latex, self.notes),
-            r"\end{minipage}",
-        ]
-        return "\n".join([before, r"\setlength{\tabcolsep}{3pt}", *lines, *notes, ""])
+        """Return a tabular for the booktabs package, with the notes as comments."""
+        rows = self._marked_up(escape_latex, bold=r"\textbf{{{text}}}", marked="{text} {mark}")
+        headings = [escape_latex(heading) for heading in self.headings]
+        comments = [f"% {one_line(note)}" for note in self.notes]
+        alignment = "".join(side[0] for side in self.sides)
+        lines = booktabs(alignment, headings, [latex_row(row) for row in rows])
+        return "\n".join([*comments, *lines, ""])
 
-    def _size(self) -> str:
-        """Return the largest font size in which the table should fit a page's width."""
-        columns = list(zip(self.headings, *self.rows, strict=True))
-        digits = sum(max(len(c) - 2 * ("±" in c) for c in column) for column in columns)
-        fitting = (
-            n for n, digit in _SIZES.items() if digits * digit + 6 * len(columns) <= PAGE_WIDTH
-        )
-        return next(fitting, "tiny")
+    def _marked_up(self, escape: Callable[[str], str], bold: str, marked: str) -> list[list[str]]:
+        """Return the rows as markup. `bold` and `marked` are format strings."""
+        rows = [[escape(cell) for cell in row] for row in self.rows]
+        for row, column in self.bold:
+            rows[row][column] = bold.format(text=rows[row][column])
+        for (row, column), mark in self.marks.items():
+            rows[row][column] = marked.format(text=rows[row][column], mark=escape(mark))
+        return rows
+
+    def _tabulate(self, rows: list[list[str]], escape: Callable[[str], str], style: str) -> str:
+        headings = [escape(heading) for heading in self.headings]
+        return tabulate(rows, headings, style, disable_numparse=True, colalign=self.sides)
 
 
-def _markdown(text: str) -> str:
-    text = re.sub(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+def _above_notes(table: str, notes: Sequence[str]) -> str:
+    return "\n".join([table, "", *notes]) if notes else table
+
+
+def _escape_markdown(text: str) -> str:
+    text = _MARKDOWN_SPECIAL.sub(r"\\\g<0>", one_line(text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in one_line(text))
+def escape_latex(text: str) -> str:
+    """Return text that LaTeX prints as it is, on one line."""
+    return "".join(_LATEX_ESCAPES.get(character, character) for character in one_line(text))
 
 
-def _latex_score(text: str) -> str:
-    """Set a number with a true minus sign, and its deviation close behind it in small type."""
-    if not _SCORE.fullmatch(text):
-        return _latex(text)
-    mean, _, deviation = re.sub("^-", "$-$", text).partition(" ± ")
-    return mean + (rf"{{\normalfont\tiny$\,\pm$\,{deviation}}}" if deviation else "")
+def latex_row(cells: Sequence[str]) -> str:
+    """Join cells that are already LaTeX."""
+    return " & ".join(cells) + r" \\"
+
+
+def booktabs(alignment: str, headings: Sequence[str], body: Sequence[str]) -> list[str]:
+    """Return the lines of a tabular, given its headings and the lines of its body as LaTeX."""
+    top = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", latex_row(headings), r"\midrule"]
+    return [*top, *body, r"\bottomrule", r"\end{tabular}"]

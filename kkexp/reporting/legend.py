@@ -135,7 +135,7 @@ def nmi_norms(cells: Iterable[CellResult]) -> list[str]:
 def approximation_notes(cells: Sequence[CellResult]) -> Iterator[str]:
     """Say if the runs use landmarks, or a sample of the data."""
     if any(done.cell.settings.get("n_landmarks") for done in cells):
-        yield _("Rows with n_landmarks use the Nyström approximation, not the exact kernel.")
+        yield _("Results with n_landmarks use the Nyström approximation, not the exact kernel.")
     sampled = [done for done in cells if done.cell.settings.get("sample")]
     sizes = [done.n_points for done in sampled if done.n_points == done.cell.settings["sample"]]
     if sizes:

@@ -21,6 +21,8 @@ class DisplayNames:
         self._experiment = result.experiment
         settings = [done.cell.settings for done in result.cells]
         self._files = _file_names({str(cell[PATH]) for cell in settings if PATH in cell})
+        datasets = {self._of_data(done.cell.settings) for done in result.finished}
+        self.the_one_dataset = datasets.pop() if len(datasets) == 1 else ""  # if there are several
 
     def of_value(self, key: str, value: Any) -> str:
         """Name a value, for a place where a heading names its setting."""
@@ -39,14 +41,20 @@ class DisplayNames:
 
     def of_settings(self, settings: Settings) -> str:
         """Name several values that stand alone."""
-        return ", ".join(self.of_setting(key, value) for key, value in settings.items())
+        keys = list(settings)
+        if self._path_says_it_all(settings):
+            keys.remove("dataset")
+        return ", ".join(self.of_setting(key, settings[key]) for key in keys)
 
-    def of_data(self, settings: Settings) -> str:
-        """Name the data of a cell. Every file that the command line gives is dataset=file."""
-        is_named = self._experiment.display_name("dataset", settings["dataset"])
-        if settings["dataset"] == "file" and PATH in settings and not is_named:
-            return self.of_value(PATH, settings[PATH])
-        return self.of_value("dataset", settings["dataset"])
+    def _of_data(self, settings: Settings) -> str:
+        """Name the data of a cell."""
+        key = PATH if self._path_says_it_all(settings) else "dataset"
+        return self.of_value(key, settings[key])
+
+    def _path_says_it_all(self, settings: Settings) -> bool:
+        """Say whether these settings have the dataset=file that any path may go with."""
+        is_named = self._experiment.display_name("dataset", "file")
+        return settings.get("dataset") == "file" and PATH in settings and not is_named
 
     def of_rows(self, cells: Sequence[Cell], keys: Sequence[str]) -> dict[str, list[str]]:
         """Name each cell's value, for those of the `keys` that are paths or have display names."""

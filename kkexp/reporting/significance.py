@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class Summary:
     def varies(self) -> bool:
         """Whether there are several values, and they differ."""
         return self.deviation > FLOAT_NOISE * abs(self.mean)
+
+    @property
+    def variance_of_mean(self) -> float:
+        """The square of the mean's standard error."""
+        return self.deviation**2 / self.count
 
 
 @dataclass(frozen=True)
@@ -69,10 +75,9 @@ def welch_test(first: Summary, second: Summary) -> WelchTest | None:
     if min(first.count, second.count) == 1:
         (several,) = varying
         return WelchTest(several.deviation * math.sqrt(1 + 1 / several.count), several.count - 1)
-    variances = np.array([side.deviation**2 / side.count for side in varying])
-    degrees = np.array([side.count - 1 for side in varying])
-    shares = variances / variances.sum()
-    return WelchTest(math.sqrt(variances.sum()), float(1 / np.sum(shares**2 / degrees)))
+    variance = sum(side.variance_of_mean for side in varying)
+    terms = [(side.variance_of_mean / variance) ** 2 / (side.count - 1) for side in varying]
+    return WelchTest(math.sqrt(variance), 1 / sum(terms))  # Welch and Satterthwaite's formula
 
 
 def holm(p_values: Sequence[float], level: float, family_size: int) -> list[bool]:
@@ -82,21 +87,39 @@ def holm(p_values: Sequence[float], level: float, family_size: int) -> list[bool
     """
     rejects = [False] * len(p_values)
     for rank, test in enumerate(np.argsort(p_values)):
-        if rank == family_size or p_values[test] > level / (family_size - rank):
+        if p_values[test] > level / (family_size - rank):
             break
         rejects[test] = True
     return rejects
 
 
-def among_best(samples: Sequence[Floats]) -> list[bool]:
-    """Say of each sample whether its mean is the highest, or not significantly under it."""
-    summaries = [Summary.of(values) for values in samples]
-    best = max(summaries, key=lambda summary: summary.mean)
-    p_values = []
-    for summary in summaries:
-        test = welch_test(best, summary)
+class Standing(Enum):
+    """How a method stands among those of its row."""
+
+    BEST = auto()
+    NOT_WORSE = auto()  # than the best, as far as the test can tell
+    OTHER = auto()  # significantly worse, or a single value that allows no test
+
+
+def standings(summaries: Sequence[Summary], *, higher_is_better: bool = True) -> list[Standing]:
+    """Test each method against the one with the best mean.
+
+    The best is chosen from the same data, so any pair might have been tested. The correction is
+    therefore over all pairs. Over only the tests that are made, ten equal methods would have one
+    called worse in 12% of rows.
+    """
+    choose = max if higher_is_better else min
+    best = choose(summaries, key=lambda summary: summary.mean)
+    results = [Standing.OTHER] * len(summaries)
+    p_values = {}
+    for position, summary in enumerate(summaries):
         if math.isclose(summary.mean, best.mean, rel_tol=FLOAT_NOISE):
-            p_values.append(1.0)
-        else:
-            p_values.append(test.p_value(best.mean - summary.mean) if test else 0.0)
-    return [not rejects for rejects in holm(p_values, ROW_LEVEL, len(samples) - 1)]
+            results[position] = Standing.BEST
+        elif min(best.count, summary.count) > 1:
+            test = welch_test(best, summary)
+            p_values[position] = test.p_value(best.mean - summary.mean) if test else 0.0
+    rejections = holm(list(p_values.values()), ROW_LEVEL, math.comb(len(summaries), 2))
+    for position, is_worse in zip(p_values, rejections, strict=True):
+        if not is_worse:
+            results[position] = Standing.NOT_WORSE
+    return results

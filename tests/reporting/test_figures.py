@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 import kkexp
 from kkexp.config.configs import Configs
@@ -11,9 +12,11 @@ from kkexp.reporting.figures import KINDS
 
 
 def draw(experiment, *words):
-    (plan,) = products.plan(Configs(), [str(experiment)], parse(words))
+    overrides = parse(words)
+    (plan,) = products.plan(Configs(), [str(experiment)], overrides)
     result = experiments.compute(plan, {})
-    return {drawing.name: drawing.draw() for drawing in experiments.drawings(result, lambda: plan)}
+    drawings = experiments.drawings(result, lambda: plan, overrides.options.get("figures", ()))
+    return {drawing.name: drawing.draw() for drawing in drawings}
 
 
 def test_figures_true_writes_png_and_pdf(kk):
@@ -105,6 +108,40 @@ def test_the_score_figure_has_a_panel_for_each_dataset_and_one_colour_for_each_m
     assert list(level.get_xdata()) == [1, 2] and len(set(level.get_ydata())) == 1
     runs = kkexp.run(f"experiment={path}").runs.query("dataset == 'circles'").groupby("h")["ari"]
     assert list(other.get_ydata()) == pytest.approx(runs.mean().tolist())
-    assert rings.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(
-        (runs.mean() + runs.std()).max()
-    )
+    top = np.minimum(runs.mean() + runs.std(), runs.max()).max()
+    assert rings.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(top)
+
+
+def test_a_band_says_what_it_is_and_stays_within_the_scores_range():
+    words = ("h=1.0,1.4", "solver=lloyd,refined", "figures=score")
+    runs = kkexp.run(*words[:2]).runs.groupby(["h", "solver"])["ari"]
+    assert (runs.mean() + runs.std()).max() > 1
+    figure = draw("bandwidth", *words)["score"]
+    bands = figure.axes[0].collections
+    assert max(band.get_paths()[0].vertices[:, 1].max() for band in bands) == 1
+    assert "1 s.d." in figure.legends[0].get_title().get_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "line",
+    [
+        "h=0.5,1,2",
+        "h=0.5,1,2 dataset=circles,moons,iris algorithm=kmeans,kernel_kmeans score=acc,nmi,purity",
+        "h=1 solver=lloyd,refined init=k-means++,random_points,random_labels",
+    ],
+)
+def test_the_score_figure_fits_one_of_two_columns_in_legible_type(line):
+    words = ("dataset.n_samples=60", "seeds=2", "figures=score", *line.split())
+    figure = draw("bandwidth", *words)["score"]
+    figure.draw_without_rendering()
+    assert figure.get_tightbbox().width * 72 < 225 and figure.get_figheight() * 72 < 600
+    texts = [text for text in figure.findobj(Text) if text.get_visible() and text.get_text()]
+    assert min(text.get_fontsize() for text in texts) >= 8
+
+
+def test_more_datasets_than_fit_a_column_go_to_another_score_figure():
+    words = ["dataset=circles,moons,iris,blobs,noisy_circles", "dataset.n_samples=40", "h=1,2"]
+    drawn = draw("bandwidth", *words, "seeds=1", "score=acc,nmi,purity", "figures=score")
+    assert [len(figure.axes) for figure in drawn.values()] == [12, 3]
+    assert drawn["score"].axes[1].get_ylabel() == "NMI (arithmetic)"

@@ -1,6 +1,9 @@
+import cProfile
+import pstats
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +13,14 @@ from scipy.stats import ttest_ind
 from sklearn.cluster import DBSCAN
 
 import kkexp
-from kkexp.reporting.significance import among_best
+from kkexp.config.configs import Configs
+from kkexp.config.overrides import parse
+from kkexp.flows import experiments, products
+from kkexp.reporting.pivot import pivot_table
+from kkexp.reporting.significance import Summary, standings
+from kkexp.runner import registry
+from kkexp.runner.cells import Cell
+from kkexp.runner.results import ExperimentResult
 
 SMALL = "dataset.n_samples=60 algorithm=kmeans,kernel_kmeans"
 
@@ -67,9 +77,8 @@ def test_best_keeps_each_methods_best_value_and_says_so(kk):
     means = runs.groupby("h")["ari"].mean()
     assert len(pivot) == 3 and pivot["kernel_kmeans_mean"].iloc[0] == pytest.approx(means.max())
     for ending in ("md", "tex"):
-        assert re.search(
-            f"chosen in hindsight.*h={means.idxmax()}", Path(f"o/pivot.{ending}").read_text()
-        )
+        text = Path(f"o/pivot.{ending}").read_text()
+        assert f"(h={means.idxmax()})" in text and "chosen in hindsight" in text
 
 
 def test_a_lower_score_can_be_the_better_and_objectives_of_two_kernels_are_not_ranked(kk):
@@ -81,40 +90,182 @@ def test_a_lower_score_can_be_the_better_and_objectives_of_two_kernels_are_not_r
     assert "NMI: mean" in kk(f"{SMALL} h=1 pivot=algorithm score=nmi").out
 
 
-def test_holms_correction_keeps_what_one_test_alone_would_reject():
+def test_objectives_of_different_data_or_kernels_are_ranked_but_not_averaged(kk):
+    line = "dataset.n_samples=60 seeds=3 solver=lloyd,refined pivot=solver score=objective"
+    for rows in ("dataset=circles,iris h=1", "h=1,2"):
+        assert "not averaged" in kk(f"{line} {rows} out=o").out
+        pivot = read("o")[0]
+        assert pivot.loc["mean"].isna().all() and pivot.loc["mean rank", "refined_mean"] <= 1.5
+    kk(f"{line} h=1 init=k-means++,random_labels out=same")
+    pivot = read("same")[0]
+    assert pivot.loc["mean", "lloyd_mean"] == pytest.approx(pivot["lloyd_mean"][:2].mean())
+
+    said = kk(f"{line} h=1 dataset.seed=1,2 pool=dataset.seed figures=score out=pooled")
+    assert "not averaged" in said.out and read("pooled")[0].isna().all(axis=None)
+    assert kk("check pooled").code == 0
+
+
+def test_a_mean_of_objectives_in_an_old_folder_is_a_note(kk, monkeypatch):
+    line = "dataset=circles,iris h=1 seeds=2 solver=lloyd,refined pivot=solver score=objective"
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("kkexp.reporting.pivot.lines.can_average", lambda *_: True)
+        kk(f"{line} dataset.n_samples=60 out=o")
+    said = kk("check o")
+    assert said.code == 0 and "withdrawn a number of lloyd_mean in pivot.csv" in said.out
+
+
+def test_several_scores_each_get_a_line_and_their_own_best(kk):
+    sweep = "dataset=circles,iris dataset.n_samples=60 solver=lloyd,refined h=0.3,1,3 seeds=3"
+    kk(f"{sweep} pivot=solver best=h score=acc,nmi,objective out=o")
+    assert not Path("o").exists()  # the objective cannot choose h
+    kk(f"{sweep} pivot=solver best=h score=acc,nmi,iterations out=o")
+    pivot, runs = pd.read_csv("o/pivot.csv"), read("o")[1]
+    assert list(pivot)[:3] == ["dataset", "score", "lloyd_mean"]
+    labels = ("circles", "iris", "mean", "mean rank")
+    assert pivot["dataset"].tolist() == [label for label in labels for _score in range(3)]
+    pivot = pivot.set_index(["score", "dataset"])
+    for score, best in (("acc", "max"), ("nmi", "max"), ("iterations", "min")):
+        means = runs.query("solver == 'lloyd'").groupby(["dataset", "h"])[score].mean()
+        wanted = means.groupby("dataset").agg(best).tolist()
+        assert pivot.loc[score, "lloyd_mean"].tolist()[:3] == pytest.approx(
+            [*wanted, np.mean(wanted)]
+        )
+    assert kk("check o").code == 0
+
+
+def test_a_registered_score_needs_no_code_to_be_shown_again(kk, write):
+    write("mine.py", "import kkexp\nkkexp.register('half', score=lambda truth, labels: 0.5)")
+    kk(f"--import mine.py {SMALL} h=1 columns=half_max out=o")
+    registry._registered["score"].clear()
+    said = kk("show o pivot=algorithm score=ari,half out=p")
+    assert said.code == 0 and read("p")[0]["kmeans_mean"].iloc[1] == 0.5
+
+
+def test_display_names_replace_values_and_no_path_is_printed(kk, write):
+    for name in ("one/a.csv", "two/a.csv", "one/b.csv", "one/c.csv"):
+        write(f"store/{name}", "x,kind\n0.5,p\n1.5,p\n8.5,q\n9.5,q\n")
+    config = """
+    dataset: file
+    dataset.path: [store/one/a.csv, store/two/a.csv, store/one/b.csv, store/one/c.csv]
+    label: kind
+    solver: [lloyd, refined]
+    pivot: solver
+    score: [acc, purity]
+    display_names:
+      dataset.path: {store/one/c.csv: Cats & dogs}
+      solver: {refined: Ours}
+      score: {acc: ACC}
+    """
+    said = kk(f"experiment={write('e.yaml', config).name} seeds=2 out=o")
+    assert said.code == 0
+    for text in (said.out, Path("o/pivot.md").read_text(), Path("o/pivot.tex").read_text()):
+        assert all(name in text for name in ("one/a.csv", "two/a.csv", "Cats ", "Ours", "ACC"))
+        assert "store" not in text and "b.csv" not in text
+    assert "refined_mean" in read("o")[0]
+
+
+def standing_names(*all_values):
+    return [standing.name for standing in standings([Summary.of(v) for v in all_values])]
+
+
+def test_only_the_best_is_bold_and_a_noisy_method_gets_another_mark():
+    noisy = 0.89 + 0.1 * np.array([-1.0, 1] * 5)
+    wanted = ["NOT_WORSE", "OTHER", "BEST"]
+    assert standing_names(noisy, np.full(10, 0.916), np.full(10, 0.932)) == wanted
+
+
+def test_the_marks_reach_every_format_and_equal_runs_are_one_value(kk):
+    line = "dataset=iris algorithm=kmeans,spectral h=0.3 score=acc pivot=algorithm"
+    assert re.search(r"† 0\.858 ± 0\.100 +\* 0\.900\n", kk(f"{line} report=true out=o").out)
+    assert re.search(r"± 0\.100 † \| +\*\*0\.900\*\*", Path("o/pivot.md").read_text())
+    assert r"{$\dagger$} & \textbf{0.900} \\" in Path("o/pivot.tex").read_text()
+    assert "0.100†" in Path("o/report.html").read_text()
+
+
+@pytest.mark.slow
+def test_one_of_ten_equal_methods_is_called_worse_in_at_most_5_percent_of_rows():
+    rows = np.random.default_rng(0).normal(size=(2000, 10, 10))
+    assert np.mean(["OTHER" in standing_names(*row) for row in rows]) <= 0.05
+
+
+def test_holms_correction_is_over_all_pairs():
     best = np.array([-1.0, 0, 1, -1, 0, 1])
-    near, far = best - 1.3, best - 9
-    assert 0.025 < ttest_ind(best, near, equal_var=False).pvalue < 0.05
-    assert among_best([near, best]) == [False, True]
-    assert among_best([near, best, near]) == [True, True, True]
-    assert among_best([near, best, far]) == [False, True, False]  # Bonferroni would keep `near`
+    near, far = best - 1.45, best - 9
+    assert 0.05 / 3 < ttest_ind(best, near, equal_var=False).pvalue < 0.05 / 2
+    assert standing_names(near, best) == ["OTHER", "BEST"]
+    assert standing_names(near, best, near) == ["NOT_WORSE", "BEST", "NOT_WORSE"]
+    assert standing_names(near, best, far) == ["OTHER", "BEST", "OTHER"]  # not so by Bonferroni
 
 
 def test_the_test_is_welchs():
     best, other = np.linspace(0.9, 1.1, 30), np.array([0.0, 0.5, 1])
-    assert ttest_ind(best, other).pvalue < 0.001 and among_best([best, other]) == [True, True]
+    assert ttest_ind(best, other).pvalue < 0.001
+    assert standing_names(best, other) == ["BEST", "NOT_WORSE"]
 
 
 @pytest.mark.filterwarnings("error")
 def test_one_run_or_no_spread_gives_no_nan_and_no_false_claim(kk):
     ones = np.ones(5)
-    assert among_best([ones, ones * (1 - 1e-15), ones * 0.9]) == [True, True, False]
-    assert among_best([ones[:1], ones[:1] * 0.9, ones[:1]]) == [True, False, True]
+    assert standing_names(ones, ones * (1 - 1e-15), ones * 0.9) == ["BEST", "BEST", "OTHER"]
+    assert standing_names(ones[:1], ones[:1] * 0.9, ones[:1]) == ["BEST", "OTHER", "BEST"]
     said = kk(f"{SMALL} h=1 seeds=1 pivot=algorithm out=o")
     assert "no test" in said.out and "significantly" not in said.out and "±" not in said.out
     assert not any("nan" in file.read_text().lower() for file in Path("o").glob("pivot.*"))
 
 
+def test_the_notes_are_shorter_than_the_table(kk):
+    sweep = "dataset=circles,moons dataset.n_samples=60 h=0.3,1,3 solver=lloyd,refined seeds=3"
+    text = kk(f"{sweep} pivot=solver best=h score=nmi").out
+    table, notes = text.split("\n\n")[:2]
+    assert len(notes) < len(table) and notes.count("\n") < table.count("\n")
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
-def test_five_methods_fit_a_page_with_booktabs_alone(kk):
+@pytest.mark.parametrize(
+    "options",
+    [
+        "pivot=algorithm",
+        "pivot=algorithm best=h score=acc,nmi,purity",
+        "pivot=h",
+        "pivot=dataset pool=h",
+        "pivot=algorithm score=objective",
+    ],
+)
+def test_a_table_fits_one_of_two_columns_with_booktabs_alone(kk, options):
     kkexp.register("my_dbscan_50%", algorithm=DBSCAN)
     methods = "algorithm=kmeans,minibatch,spectral,kernel_kmeans,'my_dbscan_50%'"
-    kk(f"dataset=noisy_circles,iris {methods} h=0.5,1 seeds=2 pivot=algorithm out=o")
-    Path("t.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{o/pivot}\end{document}"
-    )
+    sweep = f"dataset=noisy_circles,iris dataset.n_samples=60 {methods} h=range(0.5,4,0.5) seeds=2"
+    assert kk(f"{sweep} {options} out=o").code == 0
+    preamble = r"\documentclass[twocolumn,11pt]{article}\usepackage{booktabs}\begin{document}"
+    Path("t.tex").write_text(preamble + r"\input{o/pivot}\end{document}")
     done = subprocess.run(["pdflatex", "-halt-on-error", "t"], capture_output=True, text=True)
-    assert done.returncode == 0 and "Overfull" not in done.stdout
+    assert done.returncode == 0 and r"Overfull \hbox" not in done.stdout
+
+
+def calls_for_a_pivot(template, n_values, **options):
+    """Count the function calls that a pivot of twice so many cells takes."""
+    cells = [
+        replace(done, cell=Cell(done.cell.settings | {"h": 1.0 + number}))
+        for number in range(n_values)
+        for done in template.cells[:2]
+    ]
+    result = ExperimentResult(replace(template.experiment, **options), cells)
+    with cProfile.Profile() as profile:
+        pivot_table(result)
+    return pstats.Stats(profile).total_calls
+
+
+@pytest.mark.parametrize(
+    "options", [{"pivot": "solver"}, {"pivot": "h"}, {"pivot": "solver", "best": ("h",)}]
+)
+def test_the_cost_is_linear_in_the_cells(options):
+    words = ["h=1,2", "solver=lloyd,refined", "seeds=3", "dataset.n_samples=30"]
+    (plan,) = products.plan(Configs(), ["bandwidth"], parse(words))
+    template = experiments.compute(plan, {})
+    calls_for_a_pivot(template, 2, **options)  # for its imports
+    small, large = (calls_for_a_pivot(template, n_values, **options) for n_values in (50, 200))
+    assert large < 4.5 * small
 
 
 @pytest.mark.parametrize(
@@ -125,6 +276,7 @@ def test_five_methods_fit_a_page_with_booktabs_alone(kk):
         ("best=h", "without pivot="),
         ("pool=h", "without pivot="),
         ("score=nmi", "without pivot="),
+        ("pivot=h score=acc,arii", "'ari'"),
         ("pivot=h score=arii", "'ari'"),
         ("figures=pie", "unknown figure"),
         ("init=k-means++,random_labels pivot=init best=h score=objective", "cannot choose"),

@@ -1,84 +1,138 @@
 """Pictures of the data: partitions and kernel matrices."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kkexp.core.kernels import KERNELS
+from kkexp.core.arrays import Floats, Ints
 from kkexp.reporting.figures.style import legible, look, panels, wrapped
 from kkexp.reporting.figures.view import View
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.language import _
 from kkexp.runner.scenes import Scene
 
+MOST_NUMBERS_IN_LEGEND, MOST_NAMES_IN_LEGEND = 10, 6
+"""A longer legend would not fit under its panel, and is left out."""
 
-def _like_the_truth(scene: Scene) -> list[int]:
+LEAST_VECTOR_DOT = 8
+"""Dots of a smaller area are many, and are drawn as pixels to keep a PDF small."""
+
+
+def partitions(view: View) -> Figure:
+    """Draw each cell's best run, and the true classes before the first cell of each dataset."""
+    labelled = {done.data_digest for done in view.cells.values() if done.n_classes}
+    figure, all_axes = panels(len(view.cells) + len(labelled), 2.5, 3.2)
+    free_axes = iter(all_axes)
+    for number, done in view.cells.items():
+        scene = view.scenes[number]
+        if done.data_digest in labelled:
+            labelled.remove(done.data_digest)
+            _draw_classes(next(free_axes), scene)
+        title = wrapped(view.label(number))
+        if done.n_classes:
+            title += f"\nARI {fixed(done.runs[done.best]['ari'], 3)}"
+        _draw_clusters(next(free_axes), scene, title)
+    return figure
+
+
+def _draw_classes(axes: Axes, scene: Scene) -> None:
+    assert scene.truth is not None
+    names = {
+        label: wrapped(legible(name, f"class {label + 1}"), 18)
+        for label, name in enumerate(scene.classes)
+    }
+    _scatter(axes, scene, scene.truth, names)
+    axes.set_title(_("true classes"))
+
+
+def _draw_clusters(axes: Axes, scene: Scene, title: str) -> None:
+    names = {cluster: str(cluster) for cluster in _clusters_in_colour_order(scene)}
+    _scatter(axes, scene, scene.labels, names)
+    axes.set_title(title)
+    if scene.scores is not None:
+        _draw_boundaries(axes, scene.grid, scene.scores)
+
+
+def _clusters_in_colour_order(scene: Scene) -> list[int]:
     """Order the clusters so that each has the colour of the class that it shares most with."""
     clusters = list(range(int(scene.labels.max()) + 1))
     if scene.truth is None:
         return clusters
     from scipy.optimize import linear_sum_assignment
 
-    shared = np.zeros((len(scene.classes), len(clusters)))
-    np.add.at(shared, (scene.truth, scene.labels), scene.truth >= 0)
-    return list(dict.fromkeys([*linear_sum_assignment(-shared)[1].tolist(), *clusters]))
+    shared_points = np.zeros((len(scene.classes), len(clusters)))
+    np.add.at(shared_points, (scene.truth, scene.labels), scene.truth >= 0)
+    _classes, partners = linear_sum_assignment(shared_points, maximize=True)
+    return list(dict.fromkeys([*partners.tolist(), *clusters]))
 
 
-def scatter(axes: Axes, scene: Scene, title: str, *, truth: bool = False) -> None:
-    """Draw the points by their clusters, or by their true classes."""
-    labels = scene.truth if truth else scene.labels
-    names = dict(enumerate(scene.classes)) if truth else {c: str(c) for c in _like_the_truth(scene)}
-    size, dots = np.clip(4000 / len(scene.points), 2, 14), []
+def _scatter(axes: Axes, scene: Scene, labels: Ints, names: dict[int, str]) -> None:
+    """Draw the points of each label, in the colour of its place in `names`."""
+    area = float(np.clip(4000 / len(scene.points), 2, 14))  # more dots must be smaller
     for index, label in enumerate(names):
         x, y = scene.points[labels == label].T
-        dots.append(axes.scatter(x, y, size, lw=0, rasterized=size < 8, **look(index)))
-    components = [
-        _("PC {i} ({share:.0%} of variance)", i=i, share=share)
-        for i, share in enumerate(scene.shares, 1)
-    ]
-    features = (
-        [legible(name, f"feature {i}") for i, name in enumerate(scene.features[:2], 1)]
-        if not components
-        else []
-    )
-    across, up = map(wrapped, (components or [*features, _("row")])[:2])
-    axes.set(xlabel=across, ylabel=up, xlim=scene.grid[0, [0, -1]], ylim=scene.grid[1, [0, -1]])
-    axes.set(title=title, box_aspect=1)
+        axes.scatter(x, y, area, linewidths=0, rasterized=area < LEAST_VECTOR_DOT, **look(index))
+    x_title, y_title = _axis_titles(scene)
+    x_limits, y_limits = scene.grid[:, [0, -1]]
+    axes.set(xlabel=wrapped(x_title), ylabel=wrapped(y_title), xlim=x_limits, ylim=y_limits)
+    axes.set_box_aspect(1)
     axes.locator_params(nbins=4)
-    if len(names) <= (10 if all(map(str.isdecimal, names.values())) else 6):
-        texts = [wrapped(legible(name, f"class {i + 1}"), 18) for i, name in names.items()]
-        columns = 5 if (longest := max(map(len, texts))) <= 2 else 3 if longest <= 10 else 2
-        style = {"bbox_to_anchor": (0.5, -0.22), "ncols": columns, "markerscale": 4.5 / size**0.5}
-        style |= {"fontsize": 8, "columnspacing": 0.4, "handletextpad": 0}
-        axes.legend(dots, texts, loc="upper center", **style)
-    if scene.scores is not None and not truth:
-        for cluster in range(scene.scores.shape[2] - 1):
-            lead = np.delete(scene.scores, cluster, axis=2).min(axis=2) - scene.scores[..., cluster]
-            if lead.min() < 0 < lead.max():
-                axes.contour(*scene.grid, lead, [0], colors="black", linewidths=0.7)
+    _add_legend(axes, list(names.values()), area)
 
 
-def partitions(view: View) -> Figure:
-    """Draw each cell's best run, and the true classes before the first cell of each dataset."""
-    pictures: dict[object, tuple[int, str, bool]] = {}
-    for cell, one in view.cells.items():
-        if one.n_classes:
-            pictures.setdefault(one.data_digest, (cell, _("true classes"), True))
-        score = f"\nARI {fixed(one.runs[one.best]['ari'], 3)}" if one.n_classes else ""
-        pictures[cell] = (cell, wrapped(view.label(cell)) + score, False)
-    figure, all_axes = panels(len(pictures), 2.5, 3.2)
-    for axes, (cell, title, truth) in zip(all_axes, pictures.values(), strict=True):
-        scatter(axes, view.scenes[cell], title, truth=truth)
-    return figure
+def _axis_titles(scene: Scene) -> list[str]:
+    if scene.shares:
+        return [
+            _("PC {i} ({share:.0%} of variance)", i=number, share=share)
+            for number, share in enumerate(scene.shares, 1)
+        ]
+    titles = [legible(name, f"feature {i}") for i, name in enumerate(scene.features[:2], 1)]
+    if len(titles) == 1:
+        titles.append(_("row"))
+    return titles
+
+
+def _add_legend(axes: Axes, names: Sequence[str], dot_area: float) -> None:
+    are_numbers = all(name.isdecimal() for name in names)
+    if len(names) > (MOST_NUMBERS_IN_LEGEND if are_numbers else MOST_NAMES_IN_LEGEND):
+        return
+    axes.legend(
+        axes.collections,
+        names,
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.22),
+        ncols=_legend_columns(max(map(len, names))),
+        markerscale=4.5 / dot_area**0.5,
+        fontsize=8,
+        columnspacing=0.4,
+        handletextpad=0,
+    )
+
+
+def _legend_columns(longest_name: int) -> int:
+    if longest_name <= 2:
+        return 5
+    return 3 if longest_name <= 10 else 2
+
+
+def _draw_boundaries(axes: Axes, grid: Floats, scores: Floats) -> None:
+    """Outline where each centre is the nearest. The last one's outline is part of the others'."""
+    for cluster in range(scores.shape[2] - 1):
+        margin = np.delete(scores, cluster, axis=2).min(axis=2) - scores[..., cluster]
+        if margin.min() < 0 < margin.max():
+            axes.contour(*grid, margin, [0], colors="black", linewidths=0.7)
 
 
 def kernel_matrices(view: View) -> Figure:
-    """Draw each cell's kernel matrix."""
+    """Draw each cell's kernel matrix. Those with values from 0 to 1 share that scale."""
     figure, all_axes = panels(len(view.scenes), 3.0, 2.6)
-    for axes, (cell, scene) in zip(all_axes, view.scenes.items(), strict=True):
-        image = axes.imshow(np.asarray(scene.kernel), "cividis")
-        if KERNELS[view.cells[cell].cell.settings["kernel"]].non_negative:
+    for axes, (number, scene) in zip(all_axes, view.scenes.items(), strict=True):
+        matrix = np.asarray(scene.kernel)
+        image = axes.imshow(matrix, "cividis")
+        if matrix.min() >= 0 and np.isclose(matrix.max(), 1):
             image.set_clim(0, 1)
         figure.colorbar(image, label="K(x, y)", shrink=0.8)
-        axes.set(title=wrapped(view.label(cell)), xlabel=_("point y"), ylabel=_("point x"))
+        axes.set(title=wrapped(view.label(number)), xlabel=_("point y"), ylabel=_("point x"))
     return figure

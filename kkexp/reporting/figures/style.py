@@ -1,7 +1,8 @@
-"""One look for every figure, and its file."""
+"""The colours, fonts and layout that all figures share, and a figure as PNG, PDF or SVG."""
 
 import io
 import logging
+import math
 import textwrap
 import warnings
 from base64 import b64encode
@@ -24,10 +25,24 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#3
 """Okabe and Ito's, which colour-blind readers can tell apart. Markers differ too."""
 
 MARKERS = "os^DvP"
+
 CJK_FONTS = (
-    *("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Hiragino Sans GB"),
-    *("Microsoft YaHei", "WenQuanYi Zen Hei", "Arial Unicode MS"),
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Microsoft YaHei",
+    "WenQuanYi Zen Hei",
+    "Arial Unicode MS",
 )
+"""The first of these that is installed draws Chinese text. They cover Linux, macOS and Windows."""
+
+MOST_PANELS_IN_ROW = 4
+"""More would be too small on a page."""
+
+PIXELS_PER_INCH = 105
+"""A figure's width in a page, at which its text is about as large as the page's small print."""
+
 log = logging.getLogger("kkexp")
 _in_page = ContextVar("in_page", default=False)
 
@@ -38,7 +53,7 @@ def look(index: int) -> dict[str, Any]:
 
 
 def wrapped(text: str, width: int = 28) -> str:
-    """Fit text over a panel."""
+    """Wrap text to so many characters, and cut it short after four lines."""
     return textwrap.fill(one_line(text), width, max_lines=4, break_on_hyphens=False)
 
 
@@ -68,7 +83,7 @@ def legible(text: str, instead: str) -> str:
 
 def styled() -> AbstractContextManager[None]:
     """Set the style, whatever the user's matplotlibrc says. A $ in a name stays a $."""
-    own = {
+    settings = {
         "font.family": _fonts(),
         "font.size": 9,
         "axes.titlesize": 9,
@@ -82,13 +97,13 @@ def styled() -> AbstractContextManager[None]:
         "svg.fonttype": "none",
         "svg.hashsalt": "kkexp",
     }
-    return matplotlib.style.context(["default", own])
+    return matplotlib.style.context(["default", settings])
 
 
 def panels(count: int, width: float = 2.5, height: float = 2.6) -> tuple[Figure, list[Axes]]:
-    """Return a figure with `count` axes, at most four in a row."""
-    rows = -(-count // 4)
-    columns = -(-count // rows)
+    """Return a figure with `count` axes, each of this width and height in inches."""
+    rows = math.ceil(count / MOST_PANELS_IN_ROW)
+    columns = math.ceil(count / rows)
     figure = Figure((width * columns, height * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
@@ -103,16 +118,18 @@ class Drawing:
 
     def files(self) -> dict[str, bytes]:
         """Return NAME.png and NAME.pdf, in English if no font here has the language's letters."""
-        if not (is_legible := has_glyphs(_("cluster"))):
+        lang = current.get()
+        if not has_glyphs(_("objective")):  # any translated word will do
             log.info("no font here has Chinese, so %s.png and .pdf are in English", self.name)
-        with styled(), language(current.get() if is_legible else "en"):
+            lang = "en"
+        with styled(), language(lang):
             figure = self.draw()
             png = _saved(figure, format="png", dpi=170)
             pdf = _saved(figure, format="pdf", dpi=300, metadata={"CreationDate": None})
         return {f"{self.name}.png": png, f"{self.name}.pdf": pdf}
 
     def for_page(self) -> tuple[str, int]:
-        """Return an address that holds it, and its width in pixels. The browser draws its text."""
+        """Return it as a data: URL, and its width in pixels. The browser draws its text."""
         token = _in_page.set(True)
         try:
             with styled(), matplotlib.rc_context({"font.family": [*_fonts(), "sans-serif"]}):
@@ -121,13 +138,12 @@ class Drawing:
         finally:
             _in_page.reset(token)
         svg = svg.replace(b"<svg ", f'<svg xml:lang="{current.get()}" '.encode(), 1)
-        return "data:image/svg+xml;base64," + b64encode(svg).decode(), round(
-            105 * figure.get_figwidth()
-        )
+        url = "data:image/svg+xml;base64," + b64encode(svg).decode()
+        return url, round(PIXELS_PER_INCH * figure.get_figwidth())
 
 
 def _saved(figure: Figure, **options: Any) -> bytes:
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # about glyphs that a browser will draw
-        figure.savefig(file, bbox_inches="tight", **options)
+        figure.savefig(file, bbox_inches="tight", pad_inches=0.03, **options)
     return file.getvalue()

@@ -1,32 +1,37 @@
 """The cells and runs that one figure shows."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from kkexp.reporting.columns import Groups
 from kkexp.reporting.figures.style import legible
+from kkexp.reporting.groups import Groups
+from kkexp.reporting.names import DisplayNames
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.scenes import Scene
+
+Cells = dict[int, CellResult]
+"""Some finished cells, by their number in the runs."""
 
 
 @dataclass
 class View:
-    """Some cells, by their number in the runs, and the scenes that a picture of the data needs."""
+    """One page of a figure: its cells, and the scenes that a picture of the data needs."""
 
     name: str
     kind: str
     result: ExperimentResult
-    cells: dict[int, CellResult]
+    cells: Cells
     scenes: dict[int, Scene] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.groups = Groups.of(self.result, self.cells)
-        self.runs = self.groups.runs
-        settings = [one.cell.settings for one in self.cells.values()]
+        self.names = DisplayNames(self.result)
+        settings = [done.cell.settings for done in self.cells.values()]
         self.keys = self.result.experiment.keys(settings) or ["algorithm"]
 
-    def label(self, cell: int, without: Iterable[str] = ()) -> str:
-        """Name a cell."""
-        keys = [key for key in self.keys if key not in without]
-        text = self.cells[cell].cell.label(keys, ", ").replace("algorithm=", "", 1)
-        return legible(text, f"cell {cell}")
+    def label(self, number: int, without: Collection[str] = ()) -> str:
+        """Name a cell by its swept settings."""
+        settings = self.cells[number].cell.settings
+        keys = [key for key in self.keys if key not in without and settings.get(key) is not None]
+        text = self.names.of_settings({key: settings[key] for key in keys})
+        return legible(text, f"cell {number}")

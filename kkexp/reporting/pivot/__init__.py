@@ -1,0 +1,86 @@
+"""The table of a paper: one setting across, the others down, and scores' means and deviations.
+
+`arrange` finds the rows and columns, `lines` computes the numbers, and `layout` sets them for a
+reader. This file checks the request, and makes the table.
+"""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from kkexp.config.experiment import Experiment
+from kkexp.config.settings import Settings, show
+from kkexp.errors import InputError
+from kkexp.reporting.pivot.layout import layout
+from kkexp.reporting.pivot.lines import Pivot, pivot_of
+from kkexp.reporting.samples import can_average
+from kkexp.reporting.tables import Table
+from kkexp.runner.registry import score_named
+from kkexp.runner.results import ExperimentResult
+
+
+def refuse(experiment: Experiment, cells: Sequence[Settings], *, labelled: bool) -> None:
+    """Refuse a pivot that these cells cannot give."""
+    _refuse_bad_keys(experiment, experiment.keys(cells))
+    if not experiment.pivot:
+        if experiment.best:
+            raise InputError("best= has no effect without pivot=. Give both.")
+        return
+    if "pivot" in experiment.tables:
+        raise InputError("pivot= would replace the table called 'pivot'. Rename that table.")
+    for name in experiment.scores:
+        if score_named(name, experiment).needs_truth and not labelled:
+            raise InputError(
+                f"pivot= shows {name}, which needs true labels. Give label=, or score=silhouette."
+            )
+        if not can_average(name, experiment.best or ()):
+            raise InputError(
+                f"the objective cannot choose best={show(experiment.best)}. Give another score=."
+            )
+
+
+def _refuse_bad_keys(experiment: Experiment, swept: list[str]) -> None:
+    asked = [("pivot", experiment.pivot)] if experiment.pivot else []
+    asked += [("pool", key) for key in experiment.pool or ()]
+    asked += [("best", key) for key in experiment.best or ()]
+    seen = set()
+    for option, key in asked:
+        if key not in swept:
+            remedy = f"Choose from: {', '.join(swept)}." if swept else "Sweep it with a list."
+            raise InputError(f"{option}={key} names no setting that is swept. {remedy}")
+        if key in seen:
+            raise InputError(f"{key} can be in only one of pivot=, pool= and best=.")
+        seen.add(key)
+
+
+def pivot_table(result: ExperimentResult) -> Table:
+    """Return the experiment's pivot table. Its last rows are each column's mean and mean rank."""
+    pivot = pivot_of(result)
+    grid = layout(pivot, result)
+    dataset = result.finished[0].cell.settings["dataset"]
+    return Table("pivot", _frame(pivot, dataset), list(grid.notes), layout=grid)
+
+
+def _frame(pivot: Pivot, dataset: str) -> pd.DataFrame:
+    """Return what pivot.csv holds. If no setting goes down, the `dataset` names the one row."""
+    keys = pivot.row_keys or ["dataset"]
+    records = []
+    for row in pivot.rows:
+        labels = [show(row.settings[key]) if key in row.settings else "" for key in pivot.row_keys]
+        for line in row.lines:
+            numbers = _interleaved(line.means, line.deviations)
+            records.append([*(labels or [dataset]), line.score.name, *numbers])
+    no_deviations = [math.nan] * len(pivot.column_values)
+    for title, lines in (("mean", pivot.means), ("mean rank", pivot.mean_ranks)):
+        labels = [title, *("" for _key in keys[1:])]
+        for score, values in zip(pivot.scores, lines, strict=True):
+            records.append([*labels, score.name, *_interleaved(values, no_deviations)])
+
+    names = [f"{show(value)}_{end}" for value in pivot.column_values for end in ("mean", "std")]
+    frame = pd.DataFrame(records, columns=[*keys, "score", *names])
+    return frame if len(pivot.scores) > 1 else frame.drop(columns="score")
+
+
+def _interleaved(means: Sequence[float], deviations: Sequence[float]) -> list[float]:
+    return [number for pair in zip(means, deviations, strict=True) for number in pair]

@@ -1,0 +1,122 @@
+"""The numbers of a pivot. Each row has a line for each score, with a sample for each column."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from kkexp.config.settings import Settings
+from kkexp.reporting.columns import titled_scores
+from kkexp.reporting.pivot.arrange import fitting_samples, rows_of, split_into_columns
+from kkexp.reporting.samples import Sample, can_average, distinct_values, samples
+from kkexp.runner.results import ExperimentResult
+from kkexp.runner.scores import Score
+
+RANK_DECIMALS = 12
+"""Means that are equal to so many decimals share a rank, so that rounding breaks no tie."""
+
+
+@dataclass(frozen=True)
+class PivotLine:
+    """One score in one row."""
+
+    score: Score
+    samples: list[Sample | None]  # None where the column has no result
+
+    @property
+    def means(self) -> list[float]:
+        """Each column's mean, or NaN."""
+        return [sample.summary.mean if sample else math.nan for sample in self.samples]
+
+    @property
+    def deviations(self) -> list[float]:
+        """Each column's standard deviation, or NaN."""
+        return [sample.summary.deviation if sample else math.nan for sample in self.samples]
+
+
+@dataclass(frozen=True)
+class PivotRow:
+    """One combination of the settings that go down."""
+
+    settings: Settings
+    lines: list[PivotLine]
+
+
+@dataclass(frozen=True)
+class Pivot:
+    """All that a pivot table shows."""
+
+    scores: list[Score]
+    column_key: str
+    column_values: list[Any]
+    row_keys: list[str]
+    rows: list[PivotRow]
+    constants: Settings  # the swept settings that have only one value, and so name no row
+
+    @property
+    def means(self) -> list[list[float]]:
+        """For each score, each column's mean over the rows that have no blank."""
+        return [
+            self._complete_rows(score).mean().tolist()
+            if can_average(score.name, self.row_keys)
+            else self._blanks()
+            for score in self.scores
+        ]
+
+    @property
+    def mean_ranks(self) -> list[list[float]]:
+        """For each score, each column's mean rank over those rows. The best has rank 1."""
+        return [
+            self._mean_ranks(score) if self.can_compare(score) else self._blanks()
+            for score in self.scores
+        ]
+
+    def can_compare(self, score: Score) -> bool:
+        """Say whether a score means the same in all the columns."""
+        return can_average(score.name, [self.column_key])
+
+    def _mean_ranks(self, score: Score) -> list[float]:
+        means = self._complete_rows(score).round(RANK_DECIMALS)
+        return list(means.rank(axis=1, ascending=not score.higher_is_better).mean())
+
+    def _complete_rows(self, score: Score) -> pd.DataFrame:
+        position = self.scores.index(score)
+        return pd.DataFrame([row.lines[position].means for row in self.rows], dtype=float).dropna()
+
+    def _blanks(self) -> list[float]:
+        return [math.nan] * len(self.column_values)
+
+
+def pivot_of(result: ExperimentResult) -> Pivot:
+    """Arrange a result as its experiment's pivot=, score=, pool= and best= say."""
+    experiment, column_key = result.experiment, str(result.experiment.pivot)
+    known_scores = titled_scores(experiment)
+    scores = [known_scores[name] for name in dict.fromkeys(experiment.scores)]
+    swept = experiment.keys([done.cell.settings for done in result.cells])
+    by_score = [samples(experiment, result.finished, swept, score.name) for score in scores]
+    all_samples = [sample for score_samples in by_score for sample in score_samples]
+    all_settings = [sample.settings for sample in all_samples]
+
+    taken = {column_key, *(experiment.pool or ()), *(experiment.best or ())}
+    values = {key: distinct_values(all_settings, key) for key in swept if key not in taken}
+    row_keys = [key for key in values if len(values[key]) > 1]
+    constants = {key: values[key][0] for key in values if len(values[key]) == 1}
+    column_values = distinct_values(all_settings, column_key)
+    row_settings = rows_of(split_into_columns(all_samples, column_key, column_values), row_keys)
+
+    rows = [PivotRow(settings, []) for settings in row_settings]
+    for score, score_samples in zip(scores, by_score, strict=True):
+        columns = split_into_columns(score_samples, column_key, column_values)
+        fitting = [fitting_samples(row_settings, column, row_keys) for column in columns]
+        for position, row in enumerate(rows):
+            line = [_best(column[position], score) for column in fitting]
+            row.lines.append(PivotLine(score, line))
+    return Pivot(scores, column_key, column_values, row_keys, rows, constants)
+
+
+def _best(candidates: Sequence[Sample], score: Score) -> Sample | None:
+    """Return the sample with the best mean, the earliest on a tie."""
+    choose = max if score.higher_is_better else min
+    return choose(candidates, key=lambda sample: sample.summary.mean, default=None)
