@@ -5,7 +5,8 @@ import pytest
 from hypothesis import settings
 
 from kkexp.cli import main
-from kkexp.runner import imports, registry
+from kkexp.config import registered
+from kkexp.runner import imports
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -27,7 +28,7 @@ class Said:
 def kk(tmp_path, monkeypatch, capsys):
     """Run the real command line in an empty folder. One string is split at spaces."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_registered", {"algorithm": {}, "dataset": {}})
+    monkeypatch.setattr(registered, "REGISTRATIONS", {})
 
     monkeypatch.setattr(sys, "path", list(sys.path))
 

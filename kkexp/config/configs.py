@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,6 +21,8 @@ from kkexp.config.settings import Settings
 from kkexp.errors import InputError
 from kkexp.files import user_path
 
+log = logging.getLogger("kkexp")
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 """Where conf/ and experiments/ are: inside a wheel, or at the top of a checkout."""
@@ -28,101 +31,111 @@ ENDINGS = (".yml", ".yaml")
 PUBLISHED = ROOT / "experiments" / "published.csv"
 
 
-def shipped_file(group: str, name: str) -> Path | None:
-    """Return the defaults of a built-in dataset or algorithm, or None for any other name."""
-    return {file.stem: file for file in (ROOT / "conf" / group).glob("*.yaml")}.get(name)
-
-
-@contextmanager
-def _hydra(folder: Path) -> Iterator[None]:
-    """Start Hydra in `folder`, setting aside the Hydra of a program that calls us."""
-    outer = GlobalHydra.instance().hydra
-    GlobalHydra.instance().clear()
-    try:
-        with initialize_config_dir(str(folder), version_base="1.3"), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        GlobalHydra.instance().hydra = outer
+@cache
+def shipped_files(group: str) -> dict[str, Path]:
+    """Return the file of defaults of each built-in dataset or algorithm."""
+    return {file.stem: file for file in (ROOT / "conf" / group).glob("*.yaml")}
 
 
 class Configs:
-    """The experiments, datasets and algorithms that have a YAML file."""
+    """The experiments, datasets and algorithms that have a YAML file. Each of these is a group."""
 
     def __init__(self, user_folders: Sequence[str | Path] = ()) -> None:
         self.user_folders = [user_path(folder).resolve() for folder in user_folders]
         for folder in self.user_folders:
             if not folder.is_dir():
                 raise InputError(f"--config-dir {folder} is not a folder. Check the path.")
-        self._read: dict[Path, Settings] = {}
+        self._composed: dict[Path, Settings] = {}
 
     def folders(self, group: str) -> list[Path]:
-        """Return where to look for an experiment, dataset or algorithm, in order."""
-        places = [group, f"{group}s", "."] if group == "experiment" else [group, f"{group}s"]
-        shipped = ROOT / "experiments" if group == "experiment" else ROOT / "conf" / group
-        folders = [folder / place for folder in self.user_folders for place in places]
+        """Return where to look for a group's files. The first folder that has a name wins."""
+        subfolders = [group, f"{group}s"]
+        shipped = ROOT / "conf" / group
+        if group == "experiment":
+            subfolders.append(".")
+            shipped = ROOT / "experiments"
+        folders = [folder / name for folder in self.user_folders for name in subfolders]
         return [folder for folder in (*folders, shipped) if folder.is_dir()]
 
     def files(self, group: str) -> dict[str, Path]:
-        """Return the file for each name."""
-        files = [
-            f for d in reversed(self.folders(group)) for end in ENDINGS for f in d.glob(f"*{end}")
-        ]
-        return dict(sorted({file.stem: file for file in files}.items()))
+        """Return the file for each name, in alphabetical order."""
+        files: dict[str, Path] = {}
+        for folder in reversed(self.folders(group)):
+            for ending in ENDINGS:
+                files |= {file.stem: file for file in folder.glob(f"*{ending}")}
+        return dict(sorted(files.items()))
 
     def read(self, path: Path, group: str | None = None) -> Settings:
         """Compose a file. Its `defaults:` list may name any other file of its group."""
-        if path not in self._read:
-            self._read[path] = self._compose(path, self.folders(group) if group else [])
-        return deepcopy(self._read[path])
-
-    @staticmethod
-    def _compose(path: Path, folders: list[Path]) -> Any:
-        try:
-            config: Any = OmegaConf.load(path)
-            if not OmegaConf.is_dict(config):
-                raise ValueError("it is a list, and must be lines of `key: value`")
-            if "defaults" in config and "format" not in config:
-                config = _with_defaults(path, folders)  # starting Hydra costs 0.1 s
-            as_written: Any = OmegaConf.to_container(config)
-            if "format" in config:  # a stored config is plain data
-                return _with_texts(as_written, lambda text: text.replace(r"\${", "${"))
-            for name in dict.fromkeys(
-                re.findall(r"(?<!\\)\$\{\s*oc\.env\s*:\W*(\w+)", str(as_written))
-            ):
-                logging.getLogger("kkexp").info("%s reads the environment variable %s", path, name)
-            for key, value in as_written.items():  # a dotted key is flat here, so a cell follows it
-                if re.fullmatch(r"\$\{(dataset|algorithm)\.\w+\}", str(value)):
-                    config[key] = f"\\{value}"
-            return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-        except Exception as error:  # YAML, OmegaConf and Hydra share no base class
-            reason = " ".join(str(error).split("Config search path")[0].split())
-            raise InputError(f"cannot read {path}: {reason}") from error
+        if path not in self._composed:
+            folders = self.folders(group) if group else []
+            try:
+                self._composed[path] = _compose(path, folders)
+            except Exception as error:  # YAML, OmegaConf and Hydra share no base class
+                reason = " ".join(str(error).split("Config search path")[0].split())
+                raise InputError(f"cannot read {path}: {reason}") from error
+        return deepcopy(self._composed[path])
 
 
-def _with_defaults(path: Path, folders: list[Path]) -> Any:
-    """Compose a file with Hydra, which reads no .yml and so is given copies named .yaml."""
+def _compose(path: Path, folders: list[Path]) -> Any:
+    config: Any = OmegaConf.load(path)
+    if not OmegaConf.is_dict(config):
+        raise ValueError("it is a list, and must be lines of `key: value`")
+    if "defaults" in config and "format" not in config:
+        config = _compose_with_hydra(path, folders)  # only then, since Hydra is slow to start
+    as_written: Any = OmegaConf.to_container(config)
+    if "format" in config:  # a stored config is plain data
+        return _map_texts(as_written, lambda text: text.replace(r"\${", "${"))
+
+    variables = re.findall(r"(?<!\\)\$\{\s*oc\.env\s*:\W*(\w+)", str(as_written))
+    for name in dict.fromkeys(variables):
+        log.info("%s reads the environment variable %s", path, name)
+    for key, value in as_written.items():
+        # OmegaConf would look for a nested key. Escaped, it is resolved later for each cell.
+        if re.fullmatch(r"\$\{(dataset|algorithm|kernel)\.\w+\}", str(value)):
+            config[key] = f"\\{value}"
+    return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+
+
+def _compose_with_hydra(path: Path, folders: list[Path]) -> Any:
+    """Follow a file's `defaults:` list. Hydra reads no .yml, so it is given copies named .yaml."""
     with TemporaryDirectory() as scratch:
-        places = []
+        search_path = []
         for number, folder in enumerate([path.parent.resolve(), *folders]):
-            places += [folder, copies := Path(scratch, str(number))]
+            copies = Path(scratch, str(number))
             copies.mkdir()
             for file in folder.glob("*.yml"):
                 shutil.copyfile(file, copies / f"{file.stem}.yaml")
-        first = places.pop(0 if path.suffix == ".yaml" else 1)  # it must hold the file itself
-        found = [QuotedString(f"file://{place}", Quote.single).with_quotes() for place in places]
-        with _hydra(first):
-            return compose(f"{path.stem}.yaml", [f"hydra.searchpath=[{','.join(found)}]"])
+            search_path += [folder, copies]
+        home = search_path.pop(0 if path.suffix == ".yaml" else 1)  # it holds the file itself
+        urls = [
+            QuotedString(f"file://{place}", Quote.single).with_quotes() for place in search_path
+        ]
+        with _hydra_in(home):
+            return compose(f"{path.stem}.yaml", [f"hydra.searchpath=[{','.join(urls)}]"])
 
 
-def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
+@contextmanager
+def _hydra_in(folder: Path) -> Iterator[None]:
+    """Start Hydra in `folder`, setting aside the Hydra of a program that calls us."""
+    callers_hydra = GlobalHydra.instance().hydra  # there is no public way to get it back
+    GlobalHydra.instance().clear()
+    try:
+        with initialize_config_dir(str(folder), version_base="1.3"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        GlobalHydra.instance().hydra = callers_hydra
+
+
+def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _with_texts(item, change) for key, item in value.items()}
+        return {key: _map_texts(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_with_texts(item, change) for item in value]
+        return [_map_texts(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
 
 
 def to_yaml(config: Settings) -> str:
     """Write a config so that it reads back the same, even where its text holds `${`."""
-    return OmegaConf.to_yaml(_with_texts(config, lambda text: text.replace("${", r"\${")))
+    return OmegaConf.to_yaml(_map_texts(config, lambda text: text.replace("${", r"\${")))

@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kkexp.config.configs import shipped_file
+from kkexp.config.configs import shipped_files
 from kkexp.config.settings import (
+    BANDWIDTH,
     BRANCHES,
+    BUILT_IN_VALUES,
     DATA,
     METHOD,
     READING,
@@ -16,15 +18,20 @@ from kkexp.config.settings import (
     Settings,
     checked,
     is_sweep,
+    referenced_setting,
     show,
+    values_of,
 )
 from kkexp.files import relative, user_path
 
 CONFIG_FORMAT = 2
-"""The version of stored configs. One says 1 unless it needs 2, for paths from its folder."""
+"""The version of stored configs. In 2, paths start at the folder. One without paths says 1."""
 
 STORED_OPTIONS = ("memory", "prove", "prove_steps", "score", "pivot", "pool", "best")
+"""The options that a config may hold. The others are for the command line alone."""
+
 IMPLIED = {"scale": "none", "poly_features": 1, "success_ari": 0.95}
+"""The weakest layer of settings, for a dataset that has no file of defaults."""
 
 
 @dataclass
@@ -46,7 +53,11 @@ class FigureSpec:
 
 @dataclass
 class Experiment:
-    """Everything needed to repeat a run. A case's settings outrank the experiment's."""
+    """Everything needed to repeat a run.
+
+    A case is a named layer of settings over the experiment's. One without cases has one, named "".
+    A definition is the `function` behind a dataset's or an algorithm's name, and its defaults.
+    """
 
     name: str
     description: str
@@ -80,35 +91,53 @@ class Experiment:
         """Return what the config calls a value of a setting, or a score, if it gives a name."""
         return self.display_names.get(key, {}).get(display_key(key, value))
 
+    def default_layers(self, dataset: str, algorithm: str) -> list[Settings]:
+        """Return the settings that lie under the experiment's own, the weakest first."""
+        return [
+            IMPLIED,
+            defaults_of("algorithm", self.definitions["algorithm"][algorithm]),
+            defaults_of("dataset", self.definitions["dataset"][dataset]),
+        ]
+
     def layers(self, dataset: str, algorithm: str, case: Settings) -> list[Settings]:
-        """Return the settings that bear on a cell, the weakest first."""
-        names = {"algorithm": algorithm, "dataset": dataset}
-        defaults = [defaults_of(group, self.definitions[group][n]) for group, n in names.items()]
-        return [IMPLIED, *defaults, self.settings, case]
+        """Return all the settings that bear on a cell, the weakest first."""
+        return [*self.default_layers(dataset, algorithm), self.settings, case]
+
+    def _all_defaults(self) -> list[Settings]:
+        return [
+            defaults_of(group, definition)
+            for group, definitions in self.definitions.items()
+            for definition in definitions.values()
+        ]
 
     def keys(self, cells: Sequence[Settings]) -> list[str]:
         """Return the settings that were swept, or that tell these cells' cases apart."""
         layers = [self.settings, *self.cases.values()]
-        for group, definitions in self.definitions.items():
-            swept = (defaults_of(group, values).items() for values in definitions.values())
-            layers += [{k: v for k, v in items if is_sweep(k, v)} for items in swept]
+        for defaults in self._all_defaults():
+            layers.append({key: value for key, value in defaults.items() if is_sweep(key, value)})
         keys = []
         for key in dict.fromkeys([*BRANCHES, *(key for layer in layers for key in layer)]):
             values = {show(cell[key]) for cell in cells if key in cell}
-            listed = any(is_sweep(key, layer.get(key)) for layer in layers)
-            in_case = any(key in case for case in self.cases.values())
-            if values and (listed or (in_case and len(values) > 1)):
+            is_swept = any(is_sweep(key, layer.get(key)) for layer in layers)
+            is_in_a_case = any(key in case for case in self.cases.values())
+            if values and (is_swept or (is_in_a_case and len(values) > 1)):
                 keys.append(key)
         return keys
 
     @property
     def registered(self) -> list[tuple[str, str]]:
-        """The group and the name of each function that it needs and that is not built in."""
-        every = [
-            (g, d["function"]) for g, named in self.definitions.items() for d in named.values()
-        ]
-        every = [(group, name) for group, name in every if not shipped_file(group, name)]
-        return every + [("score", name) for name in self.registered_scores]
+        """The group and the name of each function that it names and that is not built in."""
+        needed = []
+        for group, definitions in self.definitions.items():
+            functions = [definition["function"] for definition in definitions.values()]
+            needed += [(group, name) for name in functions if name not in shipped_files(group)]
+        for layer in (*self._all_defaults(), self.settings, *self.cases.values()):
+            for key in sorted(BUILT_IN_VALUES.keys() & layer.keys()):
+                for name in values_of(key, layer[key]):
+                    if name not in BUILT_IN_VALUES[key] and not referenced_setting(key, name):
+                        needed.append((key, name))
+        needed += [("score", name) for name in self.registered_scores]
+        return list(dict.fromkeys(needed))
 
     @property
     def import_flags(self) -> list[str]:
@@ -117,11 +146,34 @@ class Experiment:
 
     def as_config(self, folder: Path | None = None) -> Settings:
         """Return the resolved config, with paths that start at `folder`, or else absolute."""
-        tables = {n: {k: v for k, v in asdict(t).items() if v} for n, t in self.tables.items()}
+        config = {"format": 1, "name": self.name, "description": self.description}
+        config |= self.settings | self._sections()
+        datasets = self.definitions["dataset"].values()
+        reads_files = any(definition["function"] == "file" for definition in datasets)
+        paths = []
+
+        def anchored(path: str) -> str:
+            paths.append(path)
+            if not (reads_files or os.path.exists(path) or path in self.imports):
+                return path  # a registered dataset's own kind of address
+            if folder:
+                return relative(user_path(path), folder)
+            return str(user_path(path).absolute())
+
+        config = with_paths(config, anchored)
+        if folder and paths:
+            config["format"] = CONFIG_FORMAT
+        return config
+
+    def _sections(self) -> Settings:
+        """Return the keys of the config that are not settings, less the empty ones."""
+        tables = {}
+        for name, table in self.tables.items():
+            tables[name] = {key: value for key, value in asdict(table).items() if value}
         sections = {
             "cases": self.cases if any(self.cases) else None,
             "tables": tables,
-            "figures": [asdict(f) if f.where else f.kind for f in self.figures],
+            "figures": [asdict(figure) if figure.where else figure.kind for figure in self.figures],
             "datasets": self.definitions["dataset"],
             "algorithms": self.definitions["algorithm"],
             **{key: getattr(self, key) for key in STORED_OPTIONS},
@@ -130,21 +182,7 @@ class Experiment:
             "registered_scores": self.registered_scores,
             "display_names": self.display_names,
         }
-        head = {"format": 1, "name": self.name, "description": self.description}
-        config = head | self.settings | {key: value for key, value in sections.items() if value}
-        reads_files = any(d["function"] == "file" for d in self.definitions["dataset"].values())
-
-        def anchored(path: str) -> str:
-            if not (reads_files or os.path.exists(path) or path in self.imports):
-                return path  # a registered dataset's own kind of address
-            return relative(user_path(path), folder) if folder else str(user_path(path).absolute())
-
-        moved = with_paths(config, anchored)
-        return (
-            moved | {"format": CONFIG_FORMAT}
-            if folder and with_paths(config, len) != config
-            else moved
-        )
+        return {key: value for key, value in sections.items() if value}
 
 
 def display_key(key: str, value: Any) -> str:
@@ -152,24 +190,31 @@ def display_key(key: str, value: Any) -> str:
     return Path(str(value)).name if key == "dataset.path" else show(value)
 
 
-def with_paths(config: Settings, change: Callable[[str], Any]) -> Settings:
+def with_paths(config: Settings, change: Callable[[str], str]) -> Settings:
     """Return a config with each path of a data file or an import changed."""
-    result = {k: with_paths(v, change) if isinstance(v, dict) else v for k, v in config.items()}
-    for key in ("path" if config.get("function") == "file" else "dataset.path", "imports"):
-        if isinstance(paths := config.get(key), str):
-            result[key] = change(paths)
-        elif isinstance(paths, list):
-            result[key] = [change(path) if isinstance(path, str) else path for path in paths]
+    path_key = "path" if config.get("function") == "file" else "dataset.path"
+    result = {}
+    for key, value in config.items():
+        holds_paths = key in (path_key, "imports")
+        if isinstance(value, dict):
+            value = with_paths(value, change)
+        elif holds_paths and isinstance(value, str):
+            value = change(value)
+        elif holds_paths and isinstance(value, list):
+            value = [change(path) if isinstance(path, str) else path for path in value]
+        result[key] = value
     return result
 
 
-def defaults_of(group: str, values: Settings) -> Settings:
+def defaults_of(group: str, definition: Settings) -> Settings:
     """Return a definition as a layer of settings: `r2` of a dataset becomes `dataset.r2`."""
-    shared = (*DATA, *RUNS, "k", "h", "gamma") if group == "dataset" else (*METHOD, *RUNS)
-    shared += tuple(READING) if values["function"] == "file" else ()
-    layer = {
-        key if key in shared else f"{group}.{key}": value
-        for key, value in values.items()
-        if key not in ("function", "description")
-    }
+    unprefixed = {*METHOD, *RUNS} if group == "algorithm" else {*DATA, *RUNS, "k", *BANDWIDTH}
+    if definition["function"] == "file":
+        unprefixed |= READING.keys()
+    layer = {}
+    for key, value in definition.items():
+        if key in unprefixed or str(key).startswith("kernel."):
+            layer[key] = value
+        elif key not in ("function", "description"):
+            layer[f"{group}.{key}"] = value
     return checked(layer)

@@ -1,4 +1,8 @@
-"""Every setting's name, type and range."""
+"""Every setting's name, type and range.
+
+Settings come in layers: an algorithm's defaults, a dataset's, the experiment's and a case's. In a
+layer, a list is a sweep. A cell has one value for each setting that it uses.
+"""
 
 import math
 import re
@@ -19,17 +23,18 @@ Settings = dict[str, Any]
 
 MAX_CELLS = 100_000
 MAX_RUNS = 10_000_000
+"""A larger sweep is taken for a typing mistake. Its results alone would fill the memory."""
 
 
 @dataclass(frozen=True)
 class Kind:
     """The values that a setting takes."""
 
-    wanted: str
+    wanted: str  # completes the sentence "it must be ..."
     accepts: Callable[[Any], bool]
     convert: Callable[[Any], Any] = lambda value: value
-    names: tuple[str, ...] = ()
-    verbatim: bool = False  # taken as typed: Hydra's grammar refuses é, 数据, = and (
+    names: tuple[str, ...] = ()  # the built-in values, for a glob or a suggestion
+    verbatim: bool = False  # whether an override is one text, and never a sweep
 
     def check(self, key: str, value: Any) -> Any:
         """Return the value in its one form, so that h=1 and h=1.0 are the same cell."""
@@ -50,9 +55,13 @@ class Kind:
 
 def show(value: Any) -> str:
     """Write a value as it would be typed in an override."""
-    if value is None or isinstance(value, bool):
-        return {None: "null", True: "true", False: "false"}[value]
-    return ",".join(map(show, value)) if isinstance(value, tuple) else str(value)
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, tuple):
+        return ",".join(map(show, value))
+    return str(value)
 
 
 def _among(value: Any, words: Iterable[str | None]) -> bool:
@@ -60,8 +69,8 @@ def _among(value: Any, words: Iterable[str | None]) -> bool:
 
 
 def _is_number(value: Any) -> bool:
-    real: bool = isinstance(value, Real) and not isinstance(value, bool)
-    return real and -math.inf < value < math.inf
+    is_real: bool = isinstance(value, Real) and not isinstance(value, bool)
+    return is_real and -math.inf < value < math.inf
 
 
 def number(wanted: str, within: Callable[[float], bool]) -> Kind:
@@ -81,6 +90,23 @@ def whole(least: int, most: int = 2**31 - 1) -> Kind:
 def one_of(*names: str) -> Kind:
     """One of a few names."""
     return Kind(f"one of {', '.join(names)}", lambda value: _among(value, names), names=names)
+
+
+def _is_separator(value: Any) -> bool:
+    if not isinstance(value, str):
+        return False
+    return value in (*SEPARATORS, r"\t") or (len(value) == 1 and value not in '"\r\n')
+
+
+def _figure_kinds(value: Any) -> bool | tuple[str, ...]:
+    if isinstance(value, bool):
+        return value
+    return tuple(FIGURE.check("figure", kind) for kind in values_of("figures", value))
+
+
+def _one_or_several(value: Any) -> str | tuple[str, ...]:
+    names = tuple(dict.fromkeys(map(str, value)))
+    return names[0] if len(names) == 1 else names
 
 
 POSITIVE = number("a number above 0, such as 1.0", lambda value: value > 0)
@@ -112,9 +138,7 @@ READING = {
     ),
     "sep": Kind(
         f"one character, or one of {', '.join(SEPARATORS)}",
-        lambda v: (
-            isinstance(v, str) and (v in (*SEPARATORS, r"\t") or (len(v) == 1 and v not in '"\r\n'))
-        ),
+        _is_separator,
         lambda value: "tab" if value == r"\t" else value,
         verbatim=True,
     ),
@@ -152,7 +176,7 @@ METHOD = {
     "batch_size": whole(1),
     "n_neighbors": whole(2),
 }
-"""What an algorithm may use."""
+"""What an algorithm may use. The estimator checks its parameters with these too."""
 
 RUNS = {
     "seeds": whole(1, MAX_RUNS),
@@ -168,11 +192,6 @@ FIGURE = one_of(
 )
 
 
-def _one_or_several(value: Any) -> str | tuple[str, ...]:
-    names = tuple(dict.fromkeys(map(str, value)))
-    return names[0] if len(names) == 1 else names
-
-
 OPTIONS = {
     "experiment": AS_TYPED,
     "out": AS_TYPED,
@@ -181,9 +200,7 @@ OPTIONS = {
     "figures": Kind(
         "true, false or some kinds",
         lambda value: FLAG.accepts(value) or isinstance(value, str | list),
-        lambda v: (
-            v if FLAG.accepts(v) else tuple(FIGURE.check("figure", k) for k in values_of("", v))
-        ),
+        _figure_kinds,
     ),
     "report": FLAG,
     "lang": one_of("en", "zh"),
@@ -204,7 +221,25 @@ OPTIONS = {
 }
 """These say what to do with the cells, and change no run."""
 
-SETTINGS = {"dataset": TEXT, "algorithm": TEXT, **DATA, **READING, **PARAMETERS, **METHOD, **RUNS}
+SETTINGS = {
+    "dataset": TEXT,
+    "algorithm": TEXT,
+    **DATA,
+    **READING,
+    **PARAMETERS,
+    **METHOD,
+    **RUNS,
+    # A stored folder opens without the user's code, so these names are looked up only for a run.
+    "kernel": replace(TEXT, names=tuple(KERNELS)),
+    "solver": replace(TEXT, names=SOLVERS),
+}
+
+BUILT_IN_VALUES = {"kernel": (*KERNELS, "precomputed"), "solver": SOLVERS}
+"""Any other value of these settings names a registered function."""
+
+PARAMETER_PREFIXES = ("dataset.", "algorithm.", "kernel.")
+"""A key that starts so is a parameter of that function."""
+
 BRANCHES = ("dataset", "algorithm", "kernel", "affinity")
 """These decide which other settings matter, so they are swept first."""
 
@@ -226,15 +261,40 @@ def without(settings: Settings, keys: Iterable[str]) -> Settings:
     return {key: value for key, value in settings.items() if key not in dropped}
 
 
+def overlaid(settings: Settings, stronger: Settings) -> Settings:
+    """Return the settings under a stronger layer, whose h also replaces gamma, and the reverse."""
+    replaced = {spelling for key in stronger for spelling in spellings(key)} - stronger.keys()
+    return {key: value for key, value in settings.items() if key not in replaced} | stronger
+
+
 def with_bandwidth(settings: Settings) -> Settings:
     """Return a cell's settings with both h and gamma, if its kernel has a bandwidth."""
     family = KERNELS.get(settings.get("kernel", "gaussian"))
     return family.with_h_and_gamma(settings) if family else settings
 
 
+def replaced_by(key: str, kernel: Any) -> tuple[str, ...]:
+    """Return the keys that an override of `key` replaces in a layer with this kernel.
+
+    In a kernel that has no bandwidth, such as the polynomial, gamma is a setting of its own.
+    """
+    family = KERNELS.get(str(kernel))
+    if family and "gamma" in family.parameters:
+        return (key,)
+    return spellings(key)
+
+
+def arguments_for(group: str, settings: Settings) -> Settings:
+    """Return the keywords for a cell's function: `dataset.r2` is `r2` for the group "dataset"."""
+    prefix = f"{group}."
+    return {
+        key.removeprefix(prefix): value for key, value in settings.items() if key.startswith(prefix)
+    }
+
+
 def kind_of(key: str, known: dict[str, Kind]) -> Kind:
-    """Look up a setting. `dataset.X` and `algorithm.X` are checked once the cells are known."""
-    if key.startswith(("dataset.", "algorithm.")):
+    """Look up a setting. A function's parameters are checked once the cells are known."""
+    if key.startswith(PARAMETER_PREFIXES):
         return ANY
     if key not in known:
         raise misspelt(key, known)
@@ -251,9 +311,9 @@ def misspelt(key: str, known: Iterable[str]) -> InputError:
 
 def is_sweep(key: str, value: Any) -> bool:
     """Say whether a setting holds several values to try."""
-    return isinstance(value, list) and (
-        key not in LISTS or all(isinstance(v, list | tuple) for v in value)
-    )
+    if not isinstance(value, list):
+        return False
+    return key not in LISTS or all(isinstance(item, list | tuple) for item in value)
 
 
 def values_of(key: str, value: Any) -> list[Any]:
@@ -261,27 +321,30 @@ def values_of(key: str, value: Any) -> list[Any]:
     return list(value) if is_sweep(key, value) else [value]
 
 
-def leader(key: str, value: Any) -> str | None:
-    """Return the setting that `key` follows, if its value is written ${setting}."""
-    is_text = key in (*BRANCHES, *READING, "dataset.path") or key in OPTIONS
-    found = isinstance(value, str) and not is_text and re.fullmatch(r"\$\{([\w.]+)\}", value)
-    return found[1] if found else None
+def referenced_setting(key: str, value: Any) -> str | None:
+    """Return the setting whose value `key` takes in each cell, if it is written ${setting}."""
+    takes_text = key in (*BRANCHES, *READING, "dataset.path") or key in OPTIONS
+    if takes_text or not isinstance(value, str):
+        return None
+    reference = re.fullmatch(r"\$\{([\w.]+)\}", value)
+    return reference[1] if reference else None
 
 
-def checked(values: Settings, known: dict[str, Kind] = SETTINGS) -> Settings:
+def checked(layer: Settings, known: dict[str, Kind] = SETTINGS) -> Settings:
     """Check one layer of settings, and return it with each value in its one form."""
-    result: Settings = {}
-    for key, value in values.items():
-        kind = kind_of(str(key), known)
-        if followed := leader(str(key), value):
-            kind_of(followed, SETTINGS)
-            result[key] = value
-        elif not is_sweep(key, value) or key in OPTIONS:
-            result[key] = kind.check(key, value)
-        elif value:
-            result[key] = [kind.check(key, one) for one in value]
-        else:
-            raise InputError(f"{key}=[] sweeps nothing. Give at least one value.")
-    if "h" in result and "gamma" in result:
+    result = {key: _checked_value(str(key), value, known) for key, value in layer.items()}
+    if all(key in result for key in BANDWIDTH):
         raise InputError("h and gamma are two ways to give the bandwidth. Give only one of them.")
     return result
+
+
+def _checked_value(key: str, value: Any, known: dict[str, Kind]) -> Any:
+    kind = kind_of(key, known)
+    if referenced := referenced_setting(key, value):
+        kind_of(referenced, SETTINGS)  # which refuses an unknown one
+        return value
+    if key in OPTIONS or not is_sweep(key, value):
+        return kind.check(key, value)
+    if not value:
+        raise InputError(f"{key}=[] sweeps nothing. Give at least one value.")
+    return [kind.check(key, item) for item in value]

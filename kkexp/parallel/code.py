@@ -1,4 +1,4 @@
-"""Which code computes a result."""
+"""Identify the code that computes a result, for the cache and for checking workers."""
 
 import hashlib
 import sys

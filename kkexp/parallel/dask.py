@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
@@ -22,13 +22,20 @@ from distributed import Client, KilledWorker, Security, rpc
 from kkexp.core import machine
 from kkexp.errors import InputError
 from kkexp.parallel.code import differences, versions
-from kkexp.parallel.workers import K, Lost, Pool, V, described, pack, perform, unpack
+from kkexp.parallel.transport import Lost, described, pack, perform, unpack
+from kkexp.parallel.workers import Key, Pool, Value
 
 TIMEOUT = 10.0
-"""Seconds for the scheduler to answer."""
+"""Seconds for the scheduler to answer. Even a busy one needs far fewer."""
 
 POLL = 1.0
-"""Seconds between two looks at the workers."""
+"""Seconds between two counts of the workers, which may join and leave during a run."""
+
+TASKS_PER_THREAD = 2
+"""So many are sent ahead: no thread waits for its next task, and little data is in transit."""
+
+_KILLED = Lost("its worker died each time that it ran. It may need more than the worker's memory")
+_STOPPED = Lost("the Dask scheduler has stopped, or cancelled it")
 
 log = logging.getLogger("kkexp")
 
@@ -83,7 +90,8 @@ class Cluster(Pool):
     """The workers of the scheduler at `address`, which is first called when they are needed."""
 
     def __init__(self, address: str) -> None:
-        self.address, self.waiting = address, False
+        self.address = address
+        self.is_waiting = False  # for a worker, which has been said once
 
     @cached_property
     def client(self) -> Any:
@@ -95,98 +103,105 @@ class Cluster(Pool):
         if "client" in vars(self):
             self.client.close()
 
-    def _present(self) -> dict[str, dict[str, Any]]:
+    def _active_workers(self) -> dict[str, dict[str, Any]]:
         """Return the scheduler's record of each worker that takes tasks. Say when none does."""
         try:
             known = self.client.scheduler_info(n_workers=-1)["workers"]
         except TypeError:  # older versions give every worker unasked
             known = self.client.scheduler_info()["workers"]
-        present = {name: one for name, one in known.items() if one.get("status") != "paused"}
-        if not present and not self.waiting:
+        active = {name: info for name, info in known.items() if info.get("status") != "paused"}
+        if not active and not self.is_waiting:
             why = "only workers that have paused near their memory limit" if known else "no workers"
             log.warning("%s has %s. Waiting for one; Ctrl-C stops the run", self.address, why)
-        self.waiting = not present
-        return present
+        self.is_waiting = not active
+        return active
+
+    def _checked_workers(self) -> list[dict[str, Any]]:
+        """Return the active workers' records with their `free` and `held` bytes."""
+        active = self._active_workers()
+        if not active:
+            return []
+        call = pickle.dumps(_Call(_report))
+        try:
+            reports = self.client.run(pickle.loads, call, workers=list(active), on_error="return")
+        except OSError:  # the scheduler has stopped, as the client's status will show
+            return []
+        return [
+            active[name] | _checked(name, report)
+            for name, report in reports.items()
+            if not isinstance(report, OSError)  # that worker has left
+        ]
 
     @cached_property
-    def _first(self) -> list[dict[str, Any]]:
-        """Wait for workers, and return their records with `free` and `held` bytes, or refuse."""
-        ask = partial(
-            self.client.run, pickle.loads, pickle.dumps(_Call(_report)), on_error="return"
-        )
+    def _initial_workers(self) -> list[dict[str, Any]]:
+        """Wait until there are some."""
         while self.client.status == "running":
-            reports = {}
-            if present := self._present():
-                with suppress(OSError):  # the scheduler has stopped, as the status will show
-                    reports = ask(workers=list(present))
-            found = [
-                present[name] | _checked(name, report)
-                for name, report in reports.items()
-                if not isinstance(report, OSError)  # it has left
-            ]
-            if found:
-                return found
+            if records := self._checked_workers():
+                return records
             time.sleep(POLL)
         raise InputError(f"the Dask scheduler at scheduler={self.address} has stopped. Start it.")
 
     @property
     def count(self) -> int:
-        return sum(worker["nthreads"] for worker in self._first)
+        return sum(worker["nthreads"] for worker in self._initial_workers)
 
     def share(self, memory: float | None, tasks: int) -> float | None:
         """`memory` is each machine's budget. A worker's own limit holds whatever it says."""
         if not tasks:
             return memory
-        on_host: Counter[str] = Counter()
-        for worker in self._first:
-            on_host[worker["host"]] += worker["nthreads"]
-        least = math.inf
-        for worker in self._first:
-            of_host = memory * machine.GB if memory else machine.default_budget(worker["free"])
-            of_worker = machine.default_budget(
-                (worker["memory_limit"] or math.inf) - worker["held"]
-            )
-            least = min(
-                least,
-                of_host / min(tasks, on_host[worker["host"]]),
-                of_worker / min(tasks, worker["nthreads"]),
-            )
-        return least / machine.GB
+        threads_on_host: Counter[str] = Counter()
+        for worker in self._initial_workers:
+            threads_on_host[worker["host"]] += worker["nthreads"]
+        shares = []
+        for worker in self._initial_workers:
+            host_bytes = memory * machine.GB if memory else machine.default_budget(worker["free"])
+            shares.append(host_bytes / min(tasks, threads_on_host[worker["host"]]))
+            worker_bytes = (worker["memory_limit"] or math.inf) - worker["held"]
+            shares.append(machine.default_budget(worker_bytes) / min(tasks, worker["nthreads"]))
+        return float(min(shares) / machine.GB)
 
     def run(
-        self, keys: Sequence[K], task: Callable[[K], Callable[[], V]]
-    ) -> Iterator[tuple[K, V | Lost]]:
-        # Dask blames a death on every task that the worker had, so several are each tried alone.
+        self, keys: Sequence[Key], task: Callable[[Key], Callable[[], Value]]
+    ) -> Iterator[tuple[Key, Value | Lost]]:
+        """Dask blames a death on every task that the worker had, so several are each run alone."""
         suspects = []
         for key, value in self._stream(keys, task):
             if value is _KILLED:
                 suspects.append(key)
             else:
                 yield key, value
+        if len(suspects) == 1:
+            yield suspects[0], _KILLED
+            return
         for key in suspects:
-            yield from self._stream([key], task) if len(suspects) > 1 else [(key, _KILLED)]
+            yield from self._stream([key], task)
 
     def _stream(
-        self, keys: Sequence[K], task: Callable[[K], Callable[[], V]]
-    ) -> Iterator[tuple[K, V | Lost]]:
-        """Keep two tasks sent for each thread, and yield them as they end."""
-        unsent, sent, news = deque(keys), dict[Any, K](), threading.Event()
-        threads, looked = self.count if keys else 0, time.monotonic()
+        self, keys: Sequence[Key], task: Callable[[Key], Callable[[], Value]]
+    ) -> Iterator[tuple[Key, Value | Lost]]:
+        """Send tasks a few ahead of the workers, and yield them as they end."""
+        if not keys:
+            return
+        unsent = deque(keys)
+        sent: dict[Any, Key] = {}  # by future
+        some_task_ended = threading.Event()
+        n_threads, counted_at = self.count, time.monotonic()
         while unsent or sent:
             if self.client.status != "running":
                 yield from ((key, _STOPPED) for key in (*sent.values(), *unsent))
                 return
-            if time.monotonic() > looked + POLL:
-                threads = sum(worker["nthreads"] for worker in self._present().values())
-                looked = time.monotonic()
-            elif unsent and len(sent) < 2 * max(threads, 1):
+            if time.monotonic() > counted_at + POLL:
+                n_threads = sum(worker["nthreads"] for worker in self._active_workers().values())
+                counted_at = time.monotonic()
+            elif unsent and len(sent) < TASKS_PER_THREAD * max(n_threads, 1):
                 future = self._submit(task(unsent[0]))
-                future.add_done_callback(lambda _: news.set())
+                future.add_done_callback(lambda _: some_task_ended.set())
                 sent[future] = unsent.popleft()
             else:
-                news.wait(POLL)
-                news.clear()
-                for future in [one for one in sent if one.status not in ("pending", "lost")]:
+                some_task_ended.wait(POLL)
+                some_task_ended.clear()
+                ended = [future for future in sent if future.status not in ("pending", "lost")]
+                for future in ended:
                     with suppress(TimeoutError):  # its worker has just died, so it runs again
                         value = _value(future)
                         yield sent.pop(future), value
@@ -197,19 +212,15 @@ class Cluster(Pool):
             return self.client.submit(pickle.loads, call, key=f"kkexp-{uuid4().hex}")
 
 
-_KILLED = Lost("its worker died each time that it ran. It may need more than the worker's memory")
-_STOPPED = Lost("the Dask scheduler has stopped, or cancelled it")
-
-
 def _checked(name: str, report: Any) -> dict[str, float]:
     """Return a worker's `free` and `held` bytes, or refuse it for its code."""
     if isinstance(report, Exception):
-        other = f"another kkexp or none ({described(report)})"
+        mismatch = f"another kkexp or none ({described(report)})"
     else:
-        other = differences(versions(), report[0])
-    if other:
+        mismatch = differences(versions(), report[0])
+    if mismatch:
         raise InputError(
-            f"the Dask worker {name} has {other}. Install the same as here, and restart it."
+            f"the Dask worker {name} has {mismatch}. Install the same as here, and restart it."
         )
     return {"free": report[1], "held": report[2]}
 

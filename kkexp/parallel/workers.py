@@ -1,33 +1,24 @@
-"""Run tasks here, in joblib's processes, or on a Dask cluster. A task is any picklable callable."""
+"""Run tasks in this process, in joblib's processes, or on a Dask cluster."""
 
 import logging
 import os
-import pickle
+import sys
 import threading
 import time
-import warnings
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeVar
+from contextlib import closing, contextmanager, suppress
+from typing import Any, Generic, TypeVar
 
 from kkexp.core import machine
 from kkexp.errors import InputError
-from kkexp.parallel.code import differences, versions
+from kkexp.parallel.code import versions
+from kkexp.parallel.transport import Lost, pack, perform, unpack
 
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
 log = logging.getLogger("kkexp")
-
-
-@dataclass(frozen=True)
-class Lost:
-    """Stands for the value of a task that failed in the pool itself."""
-
-    reason: str
 
 
 class Pool:
@@ -43,55 +34,15 @@ class Pool:
         return memory
 
     def run(
-        self, keys: Sequence[K], task: Callable[[K], Callable[[], V]]
-    ) -> Iterator[tuple[K, V | Lost]]:
+        self, keys: Sequence[Key], task: Callable[[Key], Callable[[], Value]]
+    ) -> Iterator[tuple[Key, Value | Lost]]:
         """Yield each key with its task's value as it ends. Tasks are built a few ahead."""
         for key in keys:
             yield key, task(key)()
 
 
-def pack(task: Callable[[], object]) -> bytes:
-    """Serialise a task. Neither joblib nor Dask would always heed `register_pickle_by_value`."""
-    import cloudpickle  # type: ignore[import-untyped, unused-ignore]
-
-    try:
-        return bytes(cloudpickle.dumps(task))
-    except Exception as error:
-        return pickle.dumps(partial(Lost, f"it cannot be sent to a worker ({described(error)})"))
-
-
-def perform(packed: bytes, wanted: dict[str, str]) -> bytes:
-    """On a worker with the `wanted` versions, run a packed task. Returns its pickled value."""
-    import cloudpickle
-
-    if other := differences(wanted, versions()):
-        return pickle.dumps(Lost(f"its worker has {other}. Install the same there, and restart it"))
-    step = "its worker cannot load it"
-    try:
-        task = pickle.loads(packed)
-        step = "it stopped on its worker"
-        value = task()
-        step = "its worker cannot send the result"
-        return bytes(cloudpickle.dumps(value))
-    except (Exception, SystemExit) as error:
-        return pickle.dumps(Lost(f"{step} ({described(error)})"))
-
-
-def unpack(result: bytes) -> Any:
-    """Return the value that `perform` sent, or `Lost`."""
-    try:
-        return pickle.loads(result)
-    except Exception as error:
-        return Lost(f"its result cannot be read ({described(error)})")
-
-
-def described(error: BaseException) -> str:
-    """Return an error's type and message."""
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
-
-
 class Processes(Pool):
-    """joblib's processes. It gives each of them a share of BLAS's threads."""
+    """joblib's processes. It shares BLAS's threads among them, and keeps them for the next call."""
 
     def __init__(self, count: int) -> None:
         self._count = count
@@ -106,56 +57,59 @@ class Processes(Pool):
         return memory / max(1, min(self.count, tasks))
 
     def run(
-        self, keys: Sequence[K], task: Callable[[K], Callable[[], V]]
-    ) -> Iterator[tuple[K, V | Lost]]:
-        left = dict.fromkeys(keys)
-        batch = list(left)
-        while left:
+        self, keys: Sequence[Key], task: Callable[[Key], Callable[[], Value]]
+    ) -> Iterator[tuple[Key, Value | Lost]]:
+        """A crash stops every running task. The oldest is then tried alone, to find the culprit."""
+        remaining = dict.fromkeys(keys)
+        has_crashed = False
+        while remaining:
+            attempted = list(remaining)[:1] if has_crashed else list(remaining)
+            has_crashed = False
             try:
-                for place, result in self._parallel(batch, task):
-                    del left[batch[place]]
-                    yield batch[place], unpack(result)
-                batch = list(left)
+                for place, result in self._run_with_joblib(attempted, task):
+                    del remaining[attempted[place]]
+                    yield attempted[place], unpack(result)
             except (BrokenExecutor, CancelledError) as error:
-                # A crash stops every running task. The oldest is tried alone, to find the culprit.
-                if len(batch) == 1:
-                    del left[batch[0]]
-                    yield batch[0], Lost(f"its worker died ({type(error).__name__})")
-                batch = list(left) if len(batch) == 1 else list(left)[:1]
+                if len(attempted) > 1:
+                    has_crashed = True
+                else:
+                    del remaining[attempted[0]]
+                    yield attempted[0], Lost(f"its worker died ({type(error).__name__})")
             except (RuntimeError, OSError) as error:  # the system allows no more threads or files
                 log.warning("jobs=%d cannot start (%s), so one process runs", self.count, error)
-                yield from super().run(list(left), task)
+                yield from super().run(list(remaining), task)
                 return
 
-    def _parallel(
-        self, keys: list[K], task: Callable[[K], Callable[[], V]]
+    def _run_with_joblib(
+        self, keys: list[Key], task: Callable[[Key], Callable[[], Value]]
     ) -> Iterator[tuple[int, bytes]]:
         from joblib import Parallel, delayed, parallel_config
 
-        _try_threads(2)  # joblib needs these, and finds out only when its processes have started
-        with parallel_config("loky", initializer=_leave_with, initargs=(os.getpid(),)):
+        _require_threads(2)  # joblib needs these, and would fail only after starting processes
+        with parallel_config("loky", initializer=_exit_with_parent, initargs=(os.getpid(),)):
             parallel = Parallel(self.count, batch_size=1, return_as="generator_unordered")
         yield from parallel(
-            delayed(_numbered)(place, pack(task(key)), versions()) for place, key in enumerate(keys)
+            delayed(_perform_numbered)(place, pack(task(key)), versions())
+            for place, key in enumerate(keys)
         )
 
 
-def _try_threads(count: int) -> None:
+def _require_threads(count: int) -> None:
     """Raise RuntimeError unless so many more threads can run at once."""
-    done = threading.Event()
+    release = threading.Event()
     with ThreadPoolExecutor(count) as threads:
         try:
             for _ in range(count):
-                threads.submit(done.wait)
+                threads.submit(release.wait)
         finally:
-            done.set()
+            release.set()
 
 
-def _numbered(place: int, packed: bytes, wanted: dict[str, str]) -> tuple[int, bytes]:
-    return place, perform(packed, wanted)
+def _perform_numbered(place: int, packed: bytes, required: dict[str, str]) -> tuple[int, bytes]:
+    return place, perform(packed, required)
 
 
-def _leave_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     """End this worker if the run is killed, rather than leave it computing for nobody."""
 
     def watch() -> None:
@@ -188,45 +142,37 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[Pool]:
         yield Processes(count) if count > 1 else Pool()
 
 
-class _Warnings:
-    """Hands each warning to the task that raised it: Python has one hook for all threads."""
+class Batch(ABC, Generic[Key, Value]):
+    """Tasks that belong together, such as the runs of one experiment. Each has one of `keys`."""
 
-    def __init__(self) -> None:
-        self.lock, self.tasks, self.undo = threading.Lock(), 0, ExitStack()
-        self.texts: ContextVar[list[str]] = ContextVar("texts")
+    keys: Sequence[Key]
 
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.tasks:
-                self.undo.enter_context(warnings.catch_warnings())
-                warnings.simplefilter("always", UserWarning)
-                warnings.simplefilter("always", append=True)  # or only the first task would hear
-                warnings.showwarning = partial(self.show, warnings.showwarning)
-            self.tasks += 1
+    @abstractmethod
+    def task(self, key: Key) -> Callable[[], Value | Lost]:
+        """Build a task, shortly before it runs. That keeps few copies of the data in memory."""
 
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.tasks -= 1
-            if not self.tasks:
-                self.undo.close()
-
-    def show(self, otherwise: Callable[..., None], message: object, *where: Any) -> None:
-        if (texts := self.texts.get(None)) is None:
-            otherwise(message, *where)
-        elif str(message) not in texts:
-            texts.append(str(message))
+    @abstractmethod
+    def collect(self, key: Key, value: Value | Lost) -> None:
+        """Take in what a task returned. Tasks end in any order."""
 
 
-_warnings = _Warnings()
+AnyBatch = TypeVar("AnyBatch", bound=Batch[Any, Any])
 
 
-@contextmanager
-def caught_warnings() -> Iterator[list[str]]:
-    """Give the list of the distinct warnings that this thread raises, or its `machine.each`."""
-    texts: list[str] = []
-    token = _warnings.texts.set(texts)
-    try:
-        with _warnings:
-            yield texts
-    finally:
-        _warnings.texts.reset(token)
+def run_batches(
+    pool: Pool, batches: Sequence[AnyBatch], progress_label: str | None = None
+) -> Iterator[AnyBatch]:
+    """Queue the batches' tasks in order, and yield each batch once it has all its values."""
+    yield from (batch for batch in batches if not batch.keys)
+    n_waiting = [len(batch.keys) for batch in batches]
+    queue = [(number, key) for number, batch in enumerate(batches) for key in batch.keys]
+    ended: Iterable[Any] = pool.run(queue, lambda entry: batches[entry[0]].task(entry[1]))
+    if progress_label and sys.stderr.isatty():
+        from tqdm import tqdm
+
+        ended = tqdm(ended, progress_label, len(queue), leave=False, unit="cell", delay=0.5)
+    for (number, key), value in ended:
+        batches[number].collect(key, value)
+        n_waiting[number] -= 1
+        if not n_waiting[number]:
+            yield batches[number]

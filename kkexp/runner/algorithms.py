@@ -1,100 +1,190 @@
-"""The algorithms as the runner sees them: which settings each uses, and how it runs a seed."""
+"""The built-in algorithms: which settings each uses, and how it runs a seed.
+
+To add one, subclass `Algorithm`, name it in `ALGORITHMS`, and give its default settings in
+conf/algorithm/NAME.yaml.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from kkexp.bandwidth.choice import with_chosen_h
 from kkexp.config.settings import Settings
 from kkexp.core import machine
-from kkexp.core.arrays import Floats, Ints
-from kkexp.core.kernels import KERNELS, Radial
-from kkexp.core.method import Method
+from kkexp.core.arrays import Ints
+from kkexp.core.kernels import Kernel
+from kkexp.core.method import Method, kernel_family
 from kkexp.core.minibatch import minibatch
+from kkexp.core.points import Points, is_sparse
 from kkexp.core.problem import Problem, Run
+from kkexp.core.similarity import checked_kernel_matrix
 from kkexp.errors import InputError
+from kkexp.runner.user_functions import UserKernel, UserSolver
 
 MAX_STREAMED = 100_000
-"""Past this many points an exact kernel that does not fit in memory must be asked for."""
+"""Past this many points, streaming a kernel that does not fit is so slow that it needs memory=."""
 
 
 @dataclass
-class Solver:
-    """What the seeds of a cell share: the runs, any partition's objective, and a chosen h."""
+class Setup:
+    """What the seeds of a cell share."""
 
-    solve: Callable[[Sequence[int]], Iterator[Run]]
-    objective: Callable[[Ints], float] = lambda labels: np.nan
-    chosen: Settings = field(default_factory=dict)
+    solve: Callable[[Sequence[int]], Iterator[Run]]  # yields a run for each seed
+    objective: Callable[[Ints], float] = lambda labels: np.nan  # of any partition
+    chosen: Settings = field(default_factory=dict)  # what each run records of h=auto
 
 
 class Algorithm(ABC):
-    """A way to cluster."""
+    """A way to cluster. A subclass needs only `uses` and `set_up`."""
 
-    needs_k = True  # if it uses k; otherwise it has one of its own to fall back on
+    needs_k = True  # False if it has a number of clusters of its own to fall back on
 
     @abstractmethod
     def uses(self, settings: Settings) -> list[str]:
-        """Name the settings that matter, given `kernel` and `affinity`. "h" includes gamma."""
+        """Name the settings that matter, given one `kernel` and one `affinity`."""
 
     @abstractmethod
-    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Solver:
-        """Do the work that all seeds share."""
+    def set_up(self, X: Points, settings: Settings, memory: float | None) -> Setup:
+        """Do the work that all seeds share. X is what `input_of` returned."""
 
-    def refuse(self, n: int, settings: Settings, memory: float | None) -> None:  # noqa: B027
-        """Raise, before any allocation, if n points are too many."""
+    def ignores(self, settings: Settings) -> tuple[str, ...]:
+        """Name those of `uses` that a cell's other settings make pointless."""
+        return ()
+
+    def for_cell(self, settings: Settings) -> "Algorithm":
+        """Return this algorithm with the registered functions that a cell names."""
+        return self
+
+    @property
+    def user_code(self) -> list[Any]:
+        """The user's functions, classes and instances that its runs depend on."""
+        return []
+
+    @property
+    def splits_seeds(self) -> bool:
+        """Whether several workers may each take some of a cell's seeds."""
+        return True
+
+    def check_size(self, n: int, settings: Settings, memory: float | None) -> None:  # noqa: B027
+        """Raise InputError, before any allocation, if it cannot take n points."""
+
+    def check_data(self, X: Points, settings: Settings) -> None:  # noqa: B027
+        """Raise InputError if it cannot take data of this kind."""
+
+    def input_of(self, X: Points, settings: Settings) -> Points:
+        """Return what is clustered: the data itself, or a kernel matrix made of it."""
+        return X
+
+
+def _core_kernel(settings: Settings) -> str:
+    """Name a cell's kernel for the core, to which a registered one is a precomputed matrix."""
+    if UserKernel.is_named_in(settings):
+        return "precomputed"
+    return settings.get("kernel") or "linear"
+
+
+def _family(settings: Settings) -> type[Kernel]:
+    return kernel_family(_core_kernel(settings))
 
 
 def method_of(settings: Settings) -> Method:
     """Return the core's options for a cell, or for a run. Without a kernel, that is k-means."""
-    settings = settings | {"h": settings.get("h_chosen") or settings.get("h")}
-    given = {f.name: settings[f.name] for f in fields(Method) if settings.get(f.name) is not None}
-    return Method(**{"kernel": "linear", **given})
+    names = [option.name for option in fields(Method)]
+    options = {name: settings[name] for name in names if settings.get(name) is not None}
+    options["kernel"] = _core_kernel(settings)
+    if settings.get("h_chosen"):
+        options["h"] = settings["h_chosen"]
+    if UserSolver.is_named_in(settings):  # the core's own solver then serves only h=auto
+        del options["solver"]
+    return Method(**options)
 
 
-def with_bandwidth(settings: Settings) -> Settings:
-    """Return a cell's settings with both h and gamma, where one stands for the other."""
-    family = KERNELS[settings.get("kernel", "gaussian")]
-    if not issubclass(family, Radial) or settings.get("h") == "auto":
-        return settings
-    if "h" in settings:
-        return settings | {"gamma": family.gamma_of(settings["h"])}
-    return settings | ({"h": family.h_of(settings["gamma"])} if "gamma" in settings else {})
-
-
+@dataclass(frozen=True)
 class KMeans(Algorithm):
-    """Plain k-means: the shared core on the points themselves."""
+    """Plain k-means: the core with the linear kernel."""
+
+    user_solver: UserSolver | None = None
+    user_kernel: UserKernel | None = None
 
     def uses(self, settings: Settings) -> list[str]:
         return ["k", "init", "solver", "max_iter"]
 
-    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Solver:
+    def ignores(self, settings: Settings) -> tuple[str, ...]:
+        if UserSolver.is_named_in(settings):  # it gets the exact matrix, and starts as it likes
+            return ("init", "max_iter", "n_landmarks")
+        return ()
+
+    def for_cell(self, settings: Settings) -> "KMeans":
+        solver, kernel = UserSolver.named_in(settings), UserKernel.named_in(settings)
+        return replace(self, user_solver=solver, user_kernel=kernel)
+
+    @property
+    def user_code(self) -> list[Any]:
+        return [part.function for part in (self.user_kernel, self.user_solver) if part]
+
+    @property
+    def splits_seeds(self) -> bool:
+        return self.user_kernel is None  # a registered kernel is called once for all of them
+
+    def check_size(self, n: int, settings: Settings, memory: float | None) -> None:
+        matrix_bytes = 8 * n * n
+        size = f"the kernel matrix of {n:,} points would take {matrix_bytes / machine.GB:,.1f} GB"
+        if self.user_code:
+            if not machine.fits(matrix_bytes, memory):
+                raise InputError(
+                    f"{size} of memory, and a registered kernel or solver needs all of it. Use "
+                    "fewer points with sample=, or raise memory= (in GB)."
+                )
+            return
+        family = _family(settings)
+        is_streamed = not (family.explicit or family.given or settings.get("n_landmarks"))
+        too_large = n > MAX_STREAMED and not machine.fits(matrix_bytes, None)
+        if is_streamed and too_large and memory is None:
+            raise InputError(
+                f"{size} of memory. Approximate it with n_landmarks=300, or give memory= (in GB) "
+                "to compute it exactly in blocks, which is slow at this size."
+            )
+
+    def check_data(self, X: Points, settings: Settings) -> None:
+        if self.user_kernel:
+            self.user_kernel.check_arguments(settings)
+        elif not _family(settings).given:
+            method_of(settings).check_data(X)
+
+    def input_of(self, X: Points, settings: Settings) -> Points:
+        if self.user_kernel:
+            return self.user_kernel.matrix(X, settings)
+        if _family(settings).given:
+            return checked_kernel_matrix(X, "the precomputed kernel", settings["cut"])
+        return X
+
+    def set_up(self, X: Points, settings: Settings, memory: float | None) -> Setup:
         method, chosen = method_of(settings), {}
         if settings.get("h") == "auto":
             method = with_chosen_h(X, method, settings["first_seed"], None, memory)
             chosen = {"h_chosen": method.h}
         problem = Problem(X, method, restarts=settings["seeds"], memory=memory)
-        return Solver(problem.solve, problem.objective, chosen)
+        solve = self.user_solver.bound_to(problem) if self.user_solver else problem.solve
+        return Setup(solve, problem.objective, chosen)
 
 
-class KernelKMeans(KMeans):
-    """Kernel k-means."""
+class KMeansWithKernel(KMeans):
+    """Kernel k-means. The kernel declares which further settings matter."""
 
     def uses(self, settings: Settings) -> list[str]:
-        family = KERNELS[settings["kernel"]]
-        more = ["cut"] * family.non_negative + ["n_landmarks"] * (not family.explicit)
-        return [*super().uses(settings), "kernel", *family.parameters, *more]
-
-    def refuse(self, n: int, settings: Settings, memory: float | None) -> None:
-        exact = not KERNELS[settings["kernel"]].explicit and not settings.get("n_landmarks")
-        if exact and n > MAX_STREAMED and memory is None and not machine.fits(8 * n * n, None):
-            raise InputError(
-                f"the kernel matrix of {n:,} points would take {8 * n * n / machine.GB:,.0f} GB of "
-                "memory. Approximate it with n_landmarks=300, or give memory= (in GB) to compute "
-                "it exactly in blocks, which is slow at this size."
-            )
+        family = _family(settings)
+        keys = [*super().uses(settings), "kernel", *family.parameters]
+        if family.non_negative:
+            keys.append("cut")
+        if not (family.explicit or family.given):
+            keys.append("n_landmarks")
+        if user_kernel := UserKernel.named_in(settings):
+            keys += user_kernel.uses(settings)
+        return keys
 
 
 class MiniBatch(Algorithm):
@@ -103,15 +193,15 @@ class MiniBatch(Algorithm):
     def uses(self, settings: Settings) -> list[str]:
         return ["k", "max_iter", "batch_size"]
 
-    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Solver:
-        k, steps, size = settings["k"], settings["max_iter"], settings["batch_size"]
+    def set_up(self, X: Points, settings: Settings, memory: float | None) -> Setup:
+        k, steps = settings["k"], settings["max_iter"]
         objective = Problem(X, Method(k=k, kernel="linear")).objective
 
         def run(seed: int) -> Run:
-            labels = minibatch(X, k, seed, steps=steps, batch_size=size)
+            labels = minibatch(X, k, seed, steps=steps, batch_size=settings["batch_size"])
             return Run(labels, objective(labels), steps)
 
-        return Solver(partial(map, run), objective)
+        return Setup(partial(map, run), objective)
 
 
 class Spectral(Algorithm):
@@ -120,37 +210,47 @@ class Spectral(Algorithm):
     def uses(self, settings: Settings) -> list[str]:
         return ["k", "affinity", "h" if settings["affinity"] == "rbf" else "n_neighbors"]
 
-    def refuse(self, n: int, settings: Settings, memory: float | None) -> None:
+    def check_size(self, n: int, settings: Settings, memory: float | None) -> None:
         if settings.get("h") == "auto":
             raise InputError("h=auto is for kernel k-means. Give spectral clustering a number.")
-        if settings["affinity"] == "rbf" and not machine.fits(32 * n * n, memory):
+        peak_bytes = 32 * n * n  # scikit-learn holds four copies of the matrix
+        if settings["affinity"] == "rbf" and not machine.fits(peak_bytes, memory):
             raise InputError(
-                f"spectral clustering of {n:,} points needs {32 * n * n / machine.GB:,.1f} GB, "
+                f"spectral clustering of {n:,} points needs {peak_bytes / machine.GB:,.1f} GB, "
                 "over the memory budget. Use affinity=nearest_neighbors, or raise memory=."
             )
         for key in ("k", "n_neighbors"):
             if (settings.get(key) or 0) >= n:
                 raise InputError(f"{key}={settings[key]} must be under the {n} points of the data.")
 
-    def solver(self, X: Floats, settings: Settings, memory: float | None) -> Solver:
+    def set_up(self, X: Points, settings: Settings, memory: float | None) -> Setup:
         from sklearn.cluster import spectral_clustering
         from sklearn.metrics.pairwise import rbf_kernel
         from sklearn.neighbors import kneighbors_graph
 
-        X = X - X.mean(axis=0)
+        if not is_sparse(X):  # distances come from dot products, which a far origin would swamp
+            X = X - X.mean(axis=0)
         if settings["affinity"] == "rbf":
             graph = rbf_kernel(X, gamma=settings["gamma"])
         else:
             graph = kneighbors_graph(X, settings["n_neighbors"], include_self=True)
             graph = (graph + graph.T) / 2
 
-        def cut(labels: Ints) -> float:
+        def normalised_cut(labels: Ints) -> float:
             members = np.unique(labels) == labels[:, None]
             links = members.T @ (graph @ members.astype(float))
             return round(float((1 - links.diagonal() / links.sum(axis=1)).sum()), 12)
 
         def run(seed: int) -> Run:
             labels = spectral_clustering(graph, n_clusters=settings["k"], random_state=seed)
-            return Run(labels, cut(labels))
+            return Run(labels, normalised_cut(labels))
 
-        return Solver(partial(map, run), cut)
+        return Setup(partial(map, run), normalised_cut)
+
+
+ALGORITHMS: dict[str, Algorithm] = {
+    "kernel_kmeans": KMeansWithKernel(),
+    "kmeans": KMeans(),
+    "minibatch": MiniBatch(),
+    "spectral": Spectral(),
+}

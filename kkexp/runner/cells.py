@@ -1,27 +1,21 @@
-"""An experiment to its cells: one for each combination of the settings that matter."""
+"""The plan of an experiment: its cells, and the checks that come before any of them runs."""
 
-import math
+import logging
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import product
 from pathlib import Path
-from typing import Any
 
+from kkexp.config import registered
 from kkexp.config.experiment import Experiment
 from kkexp.config.settings import (
-    ANY,
     BRANCHES,
-    DATA,
-    MAX_CELLS,
     MAX_RUNS,
     PARAMETERS,
-    RUNS,
     SETTINGS,
     Settings,
-    leader,
     misspelt,
     show,
     values_of,
@@ -30,11 +24,12 @@ from kkexp.core.repeats import has_distinct
 from kkexp.data.dataset import Dataset
 from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
-from kkexp.runner import registry
-from kkexp.runner.algorithms import Algorithm, with_bandwidth
-from kkexp.runner.clusterer import Clusterer
-from kkexp.runner.datasets import Datasets, check_parameter, parameters
+from kkexp.runner import registry, sweep
+from kkexp.runner.algorithms import Algorithm
+from kkexp.runner.datasets import DATASETS, Datasets, data_settings, reading_key, reading_options
 from kkexp.runner.scores import SCORES, Score
+
+log = logging.getLogger("kkexp")
 
 
 @dataclass
@@ -61,7 +56,17 @@ class Cell:
 
 
 class Plan:
-    """The cells of an experiment. Making one loads no data; `check_data` does."""
+    """The cells of an experiment. Making one loads no data; `check_data` does.
+
+    Attributes
+    ----------
+    cells : list of Cell
+        In the order of the sweep. One that several cases share is there once.
+    used : set of str
+        The settings that can matter to some cell.
+    without_k : set of str
+        The algorithms that were given a k, and take none.
+    """
 
     def __init__(
         self, experiment: Experiment, scores: tuple[str, ...] = (), datasets: Datasets | None = None
@@ -69,166 +74,202 @@ class Plan:
         self.experiment = experiment
         self.datasets = datasets or Datasets()
         self.used: set[str] = set()
-        self.without_k: set[str] = set()  # the algorithms that are given a k, and take none
-        self.scores = scores  # the costly ones, which the runs record on request
-        self._found = cache(registry.find)
+        self.without_k: set[str] = set()
+        self._algorithm_named = cache(registry.algorithm_named)
         for name in experiment.scores:
-            registry.score_named(name, experiment)
-        experiment.registered_scores = tuple(name for name in scores if name not in SCORES)
-        _require_registered(experiment)
-        self.recorded_scores = [s for s in SCORES.values() if s.name in scores or not s.on_request]
-        for name in experiment.registered_scores:
-            self.recorded_scores.append(Score(name, name, registry.find("score", name)))
-        branches, count = [], 0
-        for name, case in experiment.cases.items():
-            for algorithm, axes in self._branches(case):
-                branches.append((name, algorithm, axes))
-                count += math.prod(map(len, axes.values()))
-                if count > MAX_CELLS:
-                    raise InputError(
-                        f"this sweep has {count:,} cells or more, and the limit is {MAX_CELLS:,}. "
-                        "Sweep fewer values, or split it into several runs."
-                    )
-        cells: dict[str, Cell] = {}
-        for name, algorithm, axes in branches:
-            followers = [key for key, values in axes.items() if leader(key, values[0])]
-            for values in product(*axes.values()):
-                settings = _followed(dict(zip(axes, values, strict=True)), followers)
-                settings = {
-                    k: v for k, v in settings.items() if v is not None or k == "k" or "." in k
-                }
-                if not isinstance(algorithm, Clusterer):
-                    settings = with_bandwidth(settings)
-                identity = repr(sorted(settings.items()))
-                cells.setdefault(identity, Cell(settings)).cases.add(name)
-        self.cells = list(cells.values())
-        if (runs := sum(len(cell.seeds) for cell in self.cells)) > MAX_RUNS:
-            raise InputError(f"{runs:,} runs are over the limit of {MAX_RUNS:,}. Use fewer seeds.")
+            registry.score_named(name, experiment)  # which refuses an unknown one
+        self.scores = scores
+        self.cells = self._make_cells()
+        n_runs = sum(len(cell.seeds) for cell in self.cells)
+        if n_runs > MAX_RUNS:
+            raise InputError(
+                f"{n_runs:,} runs are over the limit of {MAX_RUNS:,}. Use fewer seeds."
+            )
 
-    def _branches(self, case: Settings) -> Iterator[tuple[Algorithm, dict[str, list[Any]]]]:
-        """Yield an algorithm, and the values of the settings that it and its dataset use."""
-        own, definitions = self.experiment.settings, self.experiment.definitions
-        for dataset, name in product(*(values_of(key, (own | case)[key]) for key in BRANCHES[:2])):
-            data, method = definitions["dataset"][dataset], definitions["algorithm"][name]
-            source, algorithm = data["function"], self._found("algorithm", method["function"])
-            takes = parameters(registry.find("dataset", source))
-            layers = self.experiment.layers(dataset, name, case)
-            merged = {key: value for layer in layers for key, value in layer.items()}
-            merged = dict.fromkeys([*(k for k in BRANCHES if k in merged), *own, *case]) | merged
-            for kernel, affinity in product(*(values_of(k, merged.get(k)) for k in BRANCHES[2:])):
-                chosen = dict(zip(BRANCHES, (dataset, name, kernel, affinity), strict=True))
-                uses = {"dataset", "algorithm", *takes, *DATA, *RUNS, *algorithm.uses(chosen)}
-                for key in (key for layer in layers[:-2] for key in layer if "." in key):
-                    if key not in uses:
-                        raise misspelt(key, uses)
-                if "h" in uses and not isinstance(algorithm, Clusterer):
-                    given = [key for layer in layers for key in ("h", "gamma") if key in layer]
-                    uses = uses - {"h"} | {given[-1]}
+    @property
+    def scores(self) -> tuple[str, ...]:
+        """The scores that the runs record on request. The experiment notes any registered one."""
+        return self._scores
+
+    @scores.setter
+    def scores(self, names: tuple[str, ...]) -> None:
+        self._scores = names
+        self.experiment.registered_scores = tuple(name for name in names if name not in SCORES)
+        _require_registered(self.experiment)
+
+    @property
+    def recorded_scores(self) -> list[Score]:
+        """All that the runs record, in the order of their columns."""
+        scores = [
+            score for score in SCORES.values() if score.name in self.scores or not score.on_request
+        ]
+        for name in self.experiment.registered_scores:
+            scores.append(Score(name, name, registered.find("score", name)))
+        return scores
+
+    def _make_cells(self) -> list[Cell]:
+        cells: dict[str, Cell] = {}
+        for branch in sweep.branches(self.experiment, self._algorithm_named):
+            if branch.ignores_k:
+                self.without_k.update(branch.axes["algorithm"])
+            for settings, uses in branch.combinations():
                 self.used |= uses
-                axes = {k: values_of(k, chosen.get(k, v)) for k, v in merged.items() if k in uses}
-                axes = {k: [check_parameter(source, k, v) for v in axes[k]] for k in axes}
-                if "k" in uses:
-                    axes.setdefault("k", [None])
-                elif merged.get("k"):
-                    self.without_k.add(name)
-                yield algorithm, axes
+                identity = repr(sorted(settings.items()))
+                cells.setdefault(identity, Cell(settings)).cases.add(branch.case)
+        return list(cells.values())
+
+    def _function(self, group: str, cell: Cell) -> str:
+        return str(self.experiment.definitions[group][cell.settings[group]]["function"])
 
     def source(self, cell: Cell) -> str:
         """Return the name of a cell's dataset function."""
-        return str(self.experiment.definitions["dataset"][cell.settings["dataset"]]["function"])
+        return self._function("dataset", cell)
 
-    def algorithm(self, cell: Cell) -> Any:
-        """Return a cell's `Algorithm`."""
-        name = self.experiment.definitions["algorithm"][cell.settings["algorithm"]]["function"]
-        return self._found("algorithm", name)
-
-    def inputs(self) -> set[Path]:
-        """Return the files that the cells read."""
-        files = [cell.settings for cell in self.cells if self.source(cell) == "file"]
-        paths = {settings["dataset.path"] for settings in files if "dataset.path" in settings}
-        return {user_path(path) for path in paths}
+    def algorithm(self, cell: Cell) -> Algorithm:
+        """Return a cell's algorithm, with any registered kernel and solver that the cell names."""
+        return self._algorithm_named(self._function("algorithm", cell)).for_cell(cell.settings)
 
     def data(self, cell: Cell) -> Dataset:
         """Return a cell's prepared data."""
         return self.datasets.get(self.source(cell), cell.settings)
 
+    def _cells_with_files(self) -> list[Cell]:
+        of_files = [cell for cell in self.cells if self.source(cell) == "file"]
+        return [cell for cell in of_files if "dataset.path" in cell.settings]
+
+    def _paths(self) -> list[str]:
+        paths = [cell.settings["dataset.path"] for cell in self._cells_with_files()]
+        return list(dict.fromkeys(paths))
+
+    def inputs(self) -> set[Path]:
+        """Return the files that the cells read."""
+        return {user_path(path) for path in self._paths()}
+
+    def recorded_readings(self) -> list[Settings]:
+        """Return how each file was read, fit for JSON. A file is a number, since it may move."""
+        numbers = {path: number for number, path in enumerate(self._paths())}
+        records = {}
+        for cell in self._cells_with_files():
+            path, options = cell.settings["dataset.path"], reading_options(cell.settings)
+            key = reading_key(path, options)
+            if key in self.datasets.readings and key not in records:
+                facts = self.datasets.readings[key].facts()
+                records[key] = {"file": numbers[path], "options": options, "reading": facts}
+        return list(records.values())
+
+    def read_as_recorded(self, records: Iterable[Settings]) -> None:
+        """Take the columns and types of some `recorded_readings`. Call it before loading data."""
+        paths = self._paths()
+        for record in records:
+            if record["file"] < len(paths):
+                key = reading_key(paths[record["file"]], record["options"])
+                self.datasets.recorded[key] = record["reading"]
+
     def check_data(self, cells: Sequence[Cell]) -> None:
         """Load the data, settle each k, and refuse any cell that cannot run."""
         memory = self.experiment.memory
         for cell in cells:
-            settings = cell.settings
-            if settings.get("k") == "auto":
-                raise InputError("k=auto is for `kkexp cluster FILE`. Here, give numbers: k=2,3,4.")
-            if (
-                self.source(cell) in registry.BUILT_IN["dataset"]
-                and "dataset.n_samples" in settings
-            ):
-                self.algorithm(cell).refuse(settings["dataset.n_samples"], settings, memory)
+            settings, algorithm = cell.settings, self.algorithm(cell)
+            _check_counts(settings)
+            if self.source(cell) in DATASETS and "dataset.n_samples" in settings:
+                n_planned: int = settings["dataset.n_samples"]
+                if "sample" in settings:
+                    n_planned = min(n_planned, settings["sample"])
+                algorithm.check_size(n_planned, settings, memory)  # before they are generated
             data = self.data(cell)
-            if settings.get("k", 0) is None and data.y is None and not self.algorithm(cell).needs_k:
-                del settings["k"]
             if "k" in settings:
-                if settings["k"] is None and data.y is None:
-                    raise InputError(
-                        "how many clusters? Give one number, as k=3, or several: k=2,3,4."
-                    )
-                k = settings["k"] = settings["k"] or len(data.classes)
-                if not has_distinct(data.X, k):
-                    or_else = ", or a larger sample=" * (len(data.X) == settings.get("sample"))
-                    raise InputError(
-                        f"k={k} is more than the number of distinct points among the {len(data.X)} "
-                        f"of dataset '{settings['dataset']}'. Use a smaller k{or_else}."
-                    )
-            if settings.get("best_of", 0) > settings["seeds"]:
-                raise InputError(
-                    f"best_of={settings['best_of']} needs at least that many seeds, and seeds="
-                    f"{settings['seeds']}. Raise seeds, or lower best_of."
-                )
-            self.algorithm(cell).refuse(len(data.X), settings, memory)
+                _settle_k(settings, data, algorithm)
+            algorithm.check_size(data.n_points, settings, memory)
+            algorithm.check_data(data.X, settings)
+        _warn_of_matrix_as_points(cells)
 
 
-def _followed(settings: Settings, followers: list[str]) -> Settings:
-    """Give each setting that follows another that one's value in this cell."""
-    for key in followers:
-        chain = [key]
-        while followed := leader(chain[-1], settings[chain[-1]]):
-            if followed in chain or settings.get(followed) is None:
-                raise InputError(
-                    f"{key}={settings[key]} has no value for {Cell(settings).label(BRANCHES[:2])}: "
-                    f"it needs one of {followed}. Give that, or give {key} its own."
-                )
-            chain.append(followed)
-        settings[key] = SETTINGS.get(key, ANY).check(key, settings[chain[-1]])
-    return settings
+def _check_counts(settings: Settings) -> None:
+    if settings.get("k") == "auto":
+        raise InputError("k=auto is for `kkexp cluster FILE`. Here, give numbers: k=2,3,4.")
+    if settings.get("best_of", 0) > settings["seeds"]:
+        raise InputError(
+            f"best_of={settings['best_of']} needs at least that many seeds, and seeds="
+            f"{settings['seeds']}. Raise seeds, or lower best_of."
+        )
+
+
+def _settle_k(settings: Settings, data: Dataset, algorithm: Algorithm) -> None:
+    """Where no k is given, take the number of classes, or else leave k to the algorithm."""
+    if settings["k"] is None:
+        if data.y is not None:
+            settings["k"] = len(data.classes)
+        elif algorithm.needs_k:
+            raise InputError("how many clusters? Give one number, as k=3, or several: k=2,3,4.")
+        else:
+            del settings["k"]
+            return
+    if not has_distinct(data.X, settings["k"]):
+        remedy = "Use a smaller k"
+        if data.n_points == settings.get("sample"):
+            remedy += ", or a larger sample="
+        raise InputError(
+            f"k={settings['k']} is more than the number of distinct points among the "
+            f"{data.n_points} of dataset '{settings['dataset']}'. {remedy}."
+        )
+
+
+def _warn_of_matrix_as_points(cells: Sequence[Cell]) -> None:
+    """Say so if some cells take the rows of other cells' kernel matrix for points."""
+    matrices = [cell for cell in cells if cell.settings.get("kernel") == "precomputed"]
+    if not matrices:
+        return
+    known = {repr(sorted(data_settings(cell.settings).items())) for cell in matrices}
+    labels = []
+    for cell in cells:
+        as_matrix = data_settings(cell.settings | {"kernel": "precomputed"})
+        if (
+            cell.settings.get("kernel") != "precomputed"
+            and repr(sorted(as_matrix.items())) in known
+        ):
+            labels.append(cell.label(BRANCHES))
+    for label in dict.fromkeys(labels):
+        log.warning("%s takes the rows of the precomputed kernel matrix for points", label)
 
 
 def _require_registered(experiment: Experiment) -> None:
     """Refuse a function that is unknown here, and note the files that registered the others."""
+    files = []
     for group, name in experiment.registered:
         if name not in registry.names(group):
+            what = f"{group} function" if group in experiment.definitions else group
             flags = shlex.join(experiment.import_flags) or "--import FILE.py"
             raise InputError(
-                f"{unknown(f'{group} function', name, registry.names(group))} A config never "
-                f"imports code: pass the file that registers it, as {flags}"
+                f"{unknown(what, name, registry.names(group))} A config never imports code: for "
+                f"your own, pass the file that registers it, as {flags}"
             )
-    files = [registry.sources[key] for key in experiment.registered if key in registry.sources]
-    experiment.imports = list(dict.fromkeys(map(os.path.relpath, files)))
+        if file := registered.source_file(group, name):
+            files.append(os.path.relpath(file))
+    experiment.imports = list(dict.fromkeys(files))
 
 
 def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:
-    """Refuse an override that no cell uses, and a key in a file that no cell could."""
+    """Refuse an override that no cell uses, and a parameter in a file that no function takes."""
     used = {key for plan in plans for key in plan.used}
-    layers = [
-        layer for p in plans for layer in (p.experiment.settings, *p.experiment.cases.values())
-    ]
-    for key in (key for layer in layers for key in layer if key not in used):
-        replaced = key not in overrides and key.partition(".")[0] in overrides
-        if key not in SETTINGS and not replaced:
-            raise misspelt(key, {*used, *PARAMETERS})
+    for plan in plans:
+        for layer in (plan.experiment.settings, *plan.experiment.cases.values()):
+            for key in layer:
+                if key not in used and key not in SETTINGS and not _is_outdated(key, overrides):
+                    raise misspelt(key, {*used, *PARAMETERS})
     for key, value in overrides.items():
         if key not in used:
-            chosen = {cell.label(BRANCHES) for plan in plans for cell in plan.cells}
+            keys = [*BRANCHES, "solver"] if "solver" in overrides else BRANCHES
+            methods = {cell.label(keys) for plan in plans for cell in plan.cells}
+            remedy = f"Give kernel.{key}=." if f"kernel.{key}" in used else "Leave it out."
             raise InputError(
                 f"{key}={show(tuple(values_of(key, value)))} has no effect on "
-                f"{' or '.join(sorted(chosen)[:3])}. Leave it out."
+                f"{' or '.join(sorted(methods)[:3])}. {remedy}"
             )
+
+
+def _is_outdated(parameter: str, overrides: Settings) -> bool:
+    """Say whether a file's parameter is for a function that an override has replaced."""
+    if parameter in overrides:
+        return False
+    group = parameter.partition(".")[0]
+    return group in overrides or (group == "kernel" and "algorithm" in overrides)

@@ -1,107 +1,184 @@
-"""Load the data of a cell."""
+"""Load and prepare the data of a cell.
+
+To add a dataset, write its function in data/generators.py, name it in `DATASETS`, and give its
+default settings in conf/dataset/NAME.yaml.
+"""
 
 import inspect
 from collections.abc import Callable
 from typing import Any
 
-from kkexp.config.settings import DATA, PARAMETERS, READING, Settings, leader
+from kkexp.config import registered
+from kkexp.config.settings import DATA, READING, Settings, arguments_for, show
 from kkexp.core.machine import GB, fits
+from kkexp.core.points import is_sparse
+from kkexp.data import generators
 from kkexp.data.dataset import Dataset
-from kkexp.data.preprocess import dominant_feature, preprocess, sampled
+from kkexp.data.preprocess import as_kernel_matrix, dominant_feature, preprocess, sampled
 from kkexp.data.read.file import file
-from kkexp.data.read.reading import Reading
+from kkexp.data.read.reading import VERSION, Fact, Reading
 from kkexp.errors import InputError
-from kkexp.runner import registry
+
+DATASETS: dict[str, Callable[..., Dataset]] = {
+    "blobs": generators.blobs,
+    "circles": generators.circles,
+    "digits": generators.digits,
+    "file": file,
+    "iris": generators.iris,
+    "moons": generators.moons,
+    "noisy_circles": generators.noisy_circles,
+}
 
 KEPT_BYTES = 2e8
-"""Loaded datasets are kept for the next cell while together they are smaller than this."""
+"""Loaded datasets are kept for later cells up to this size, which any machine can spare."""
 
 
-def parameters(function: Callable[..., Any]) -> list[str]:
-    """Return the settings that a dataset function takes."""
-    if function is file:
+def _function(name: str) -> Callable[..., Any]:
+    return DATASETS[name] if name in DATASETS else registered.find("dataset", name)
+
+
+def dataset_uses(function: str) -> list[str]:
+    """Name the settings that a dataset function takes."""
+    if function == "file":
         return ["dataset.path", *READING]
-    return [f"dataset.{name}" for name in inspect.signature(function).parameters]
-
-
-def check_parameter(function: str, key: str, value: Any) -> Any:
-    """Check a built-in dataset's parameter. A registered function checks its own."""
-    built_in = (
-        function in registry.BUILT_IN["dataset"] and key in PARAMETERS and not leader(key, value)
-    )
-    return PARAMETERS[key].check(key, value) if built_in else value
+    return [f"dataset.{name}" for name in inspect.signature(_function(function)).parameters]
 
 
 def data_settings(settings: Settings) -> Settings:
     """Return the part of a cell's settings that decides its data."""
-    return {
-        k: v for k, v in settings.items() if k.partition(".")[0] == "dataset" or k in DATA | READING
-    }
+    chosen = {}
+    for key, value in settings.items():
+        if key.partition(".")[0] == "dataset" or key in DATA or key in READING:
+            chosen[key] = value
+    if settings.get("kernel") == "precomputed":  # which is read and sampled in another way
+        chosen["kernel"] = "precomputed"
+    return chosen
+
+
+def reading_options(settings: Settings) -> dict[str, str]:
+    """Return, as text, the part of a cell's settings that decides how its file is read."""
+    settings = data_settings(settings)
+    return {key: show(settings[key]) for key in (*READING, "features", "kernel") if key in settings}
+
+
+def reading_key(path: str, options: dict[str, str]) -> str:
+    """Name one way of reading one file."""
+    return repr((path, sorted(options.items())))
 
 
 class Datasets:
-    """Loads each dataset once, as far as memory allows, and keeps the account of each file.
+    """Loads each dataset once, as far as memory allows.
 
-    `given` is data that every cell uses in place of its own. `moved` says where the files that
-    stored cells name are now.
+    Parameters
+    ----------
+    given : Dataset, optional
+        Data that every cell uses in place of its own.
+    moved : dict, optional
+        For each path in a stored cell, where that file is now.
+
+    Attributes
+    ----------
+    readings : dict
+        What was read from each file, by `reading_key`.
+    recorded : dict
+        The facts of earlier readings, by `reading_key`. Those files are read in the same way again.
+    reader_version : int
+        Whose rules read the other files. A folder that recorded no reading was made by version 1.
     """
 
     def __init__(self, given: Dataset | None = None, moved: dict[str, str] | None = None) -> None:
-        self._kept: dict[str, Dataset] = {}
         self._given = given
         self._moved = moved or {}
+        self._kept: dict[str, Dataset] = {}
         self.readings: dict[str, Reading] = {}
+        self.recorded: dict[str, Fact] = {}
+        self.reader_version = VERSION
 
     def get(self, function: str, settings: Settings) -> Dataset:
-        """Return the prepared data of a cell."""
+        """Return the prepared data of a cell, given the name of its dataset's function."""
         settings = data_settings(settings)
-        if settings.get("dataset.path") in self._moved:
-            settings["dataset.path"] = self._moved[settings["dataset.path"]]
         key = repr((function, settings))
-        if key not in self._kept:
-            most = settings.pop("sample", None)
-            data = self.get(function, settings) if most else self._load(function, settings)
-            if sum(data.X.nbytes for data in self._kept.values()) > KEPT_BYTES and not most:
+        if key in self._kept:
+            return self._kept[key]
+        sample_size = settings.pop("sample", None)
+        if sample_size:
+            data = sampled(self.get(function, settings), sample_size)
+        else:
+            data = self._given or self._load(function, settings)
+            if sum(kept.nbytes for kept in self._kept.values()) > KEPT_BYTES:
                 self._kept.clear()
-            self._kept[key] = sampled(data, most)
-        return self._kept[key]
+        self._kept[key] = data
+        return data
 
     def _load(self, function: str, settings: Settings) -> Dataset:
-        if self._given is not None:
-            return self._given
-        data, scale = _generate(function, settings), settings.get("scale", "none")
-        if data.reading:
-            if scale == "none" and (name := dominant_feature(data.X.std(axis=0), data.features)):
-                data.reading.doubts.append({"code": "spread", "column": name})
-            self.readings[repr(settings)] = data.reading
-        features = None if data.reading else settings.get("features")  # a file has chosen its own
-        return preprocess(data, features, scale, settings.get("poly_features", 1))
+        if function == "file":
+            data, features = self._read(settings), None  # the reader has chosen the features
+        else:
+            data, features = _generate(function, settings), settings.get("features")
+        scale, degree = settings.get("scale", "none"), settings.get("poly_features", 1)
+        if settings.get("kernel") == "precomputed":
+            _refuse_changes_to_matrix(settings)
+            return as_kernel_matrix(preprocess(data, features, "none", 1))
+        if data.reading and scale == "none" and not is_sparse(data.X):
+            _note_dominant_feature(data, data.reading)
+        return preprocess(data, features, scale, degree)
+
+    def _read(self, settings: Settings) -> Dataset:
+        if settings.get("describe"):
+            raise InputError(
+                "describe= is for `kkexp cluster`, which describes its clusters. To keep a column "
+                "out of an experiment, give exclude=."
+            )
+        path = settings.get("dataset.path", "")
+        key = reading_key(path, reading_options(settings))
+        arguments = {name: settings[name] for name in (*READING, "features") if name in settings}
+        arguments.pop("describe", None)
+        arguments["path"] = self._moved.get(path, path)
+        arguments["square"] = settings.get("kernel") == "precomputed"
+        arguments["recorded"] = self.recorded.get(key)
+        arguments["version"] = self.reader_version
+        data = _call("file", settings, arguments)
+        assert data.reading
+        if key not in self.readings or settings.get("scale", "none") == "none":
+            self.readings[key] = data.reading  # the unscaled one, since it may get one more doubt
+        return data
 
 
 def _generate(function: str, settings: Settings) -> Dataset:
-    given = {k.removeprefix("dataset."): v for k, v in settings.items() if k.startswith("dataset.")}
-    if settings.get("describe"):
-        raise InputError(
-            "describe= is for `kkexp cluster`, which describes its clusters. To keep a column out "
-            "of an experiment, give exclude=."
-        )
-    if function == "file":
-        given |= {key: settings[key] for key in (*READING, "features") if key in settings}
-        given.pop("describe", None)
-    elif function in registry.BUILT_IN["dataset"]:
-        n = given.get("n_samples", 0)
-        n_bytes = 32 * max(n, given.get("centers", 0)) * given.get("n_features", 2)
-        if not fits(n_bytes, None):
+    arguments = arguments_for("dataset", settings)
+    if function in DATASETS:
+        n = arguments.get("n_samples", 0)
+        n_values = max(n, arguments.get("centers", 0)) * arguments.get("n_features", 2)
+        peak_bytes = 32 * n_values  # a generator holds up to four copies
+        if not fits(peak_bytes, None):
             raise InputError(
-                f"dataset.n_samples={n} needs {n_bytes / GB:,.0f} GB of memory for the points "
+                f"dataset.n_samples={n} needs {peak_bytes / GB:,.0f} GB of memory for the points "
                 "alone. Use fewer."
             )
+    return _call(function, settings, arguments)
+
+
+def _call(function: str, settings: Settings, arguments: Settings) -> Dataset:
     try:
-        made = registry.find("dataset", function)(**given)
-        if isinstance(made, Dataset):
-            return made
-        return Dataset.of(*made) if isinstance(made, tuple) else Dataset.of(made)
+        result = _function(function)(**arguments)
+        if isinstance(result, Dataset):
+            return result
+        return Dataset.of(*result) if isinstance(result, tuple) else Dataset.of(result)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"dataset '{settings['dataset']}' failed to load: {error!r}") from error
+
+
+def _refuse_changes_to_matrix(settings: Settings) -> None:
+    for key, harmless in {"scale": "none", "poly_features": 1, "missing": "error"}.items():
+        if settings.get(key, harmless) != harmless:
+            raise InputError(
+                f"{key}={settings[key]} is for points, and with kernel=precomputed the data is a "
+                f"kernel matrix. Give {key}={harmless}."
+            )
+
+
+def _note_dominant_feature(data: Dataset, reading: Reading) -> None:
+    if name := dominant_feature(data.X.std(axis=0), data.features):
+        reading.doubts.append({"code": "spread", "column": name})

@@ -1,108 +1,158 @@
-"""Cells to runs."""
+"""Run a plan's cells: take what the cache has, and cut the rest into tasks for the workers."""
 
 import logging
-import sys
-from collections import Counter
-from collections.abc import Iterable
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from kkexp.config.settings import Settings
 from kkexp.core.problem import batch_size
 from kkexp.errors import InputError
-from kkexp.parallel.workers import Lost, workers
+from kkexp.parallel.transport import Lost
+from kkexp.parallel.workers import Batch, Pool, run_batches, workers
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Cell, Plan
+from kkexp.runner.proofs import ProofBatch
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.task import Task, joined
 
 log = logging.getLogger("kkexp")
 
+MIN_WORK_TO_SPLIT = 2e7
+"""Under this many points² times seeds, a cell costs less than to set it up on a second worker."""
 
-def _seed_blocks(cell: Cell, n: int, parts: int) -> list[range]:
-    """Cut a large cell's seeds between the core's batches, so that no run's arithmetic changes."""
-    seeds, batch = cell.seeds, batch_size(n, cell.settings.get("k", 1))
-    if n * n * len(seeds) < 2e7:
-        return [seeds]
-    size = batch * -(-len(seeds) // (batch * parts))
-    return [seeds[first : first + size] for first in range(0, len(seeds), size)]
-
-
-def _progress(items: Iterable[Any], total: int, name: str) -> Any:
-    if not sys.stderr.isatty():
-        return items
-    from tqdm import tqdm
-
-    return tqdm(items, name, total, leave=False, unit="cell", delay=0.5)
+CELLS_PER_WORKER = 4
+"""With so many cells for each worker, whole cells spread evenly enough, and none is split."""
 
 
 def execute(plan: Plan, cells: list[Cell], options: Settings) -> ExperimentResult:
-    """Run each of the cells that the cache does not have. `plan.check_data` must have passed.
-
-    The option `cache` is the user's true or false, or else "default" where the command uses it.
-    """
-    cache = Cache(plan, vouches=options["cache"] is True) if options.get("cache") else None
-    results = []
-    for cell in cells:
-        data = plan.data(cell)
-        blank = CellResult(cell, len(data.X), len(data.classes), data.digest)
-        results.append(cache.filled(blank) if cache else blank)
-    todo = [index for index, one in enumerate(results) if not one.runs]
-    if cached := len(cells) - len(todo):
-        log.info("%d of %d cells from the cache, %d to compute", cached, len(cells), len(todo))
-    if cache and cache.withheld:
-        log.info(
-            "%d cells of your own method are computed again, since a file that it reads may have "
-            "changed. To resume from the cache instead, give cache=true",
-            cache.withheld,
-        )
-
+    """Return the runs of some cells, which must have passed `plan.check_data`."""
     with workers(options.get("jobs", 1), options.get("scheduler")) as pool:
-        parts = 1 if not todo or len(todo) >= 4 * pool.count else pool.count
-        blocks = {
-            (index, block[0]): block
-            for index in todo
-            for block in _seed_blocks(cells[index], results[index].n_points, parts)
+        batch = RunBatch(plan, cells, options, pool)
+        list(run_batches(pool, [batch], progress_label=plan.experiment.name))
+    return batch.finish()
+
+
+def execute_together(
+    plans: Sequence[Plan], options: Settings
+) -> Iterator[tuple[Plan, ExperimentResult]]:
+    """Run and prove several plans in one queue of tasks, and yield each as soon as it is done.
+
+    No worker waits for the last task of one experiment. Proofs are the longest tasks, so they
+    lead the queue, and the runs that they start from come before it.
+    """
+    with workers(options.get("jobs", 1), options.get("scheduler")) as pool:
+        queue: list[RunBatch | ProofBatch] = []
+        runs = [RunBatch(plan, plan.cells, options, pool) for plan in plans]
+        for batch in run_batches(pool, [batch for batch in runs if batch.plan.experiment.prove]):
+            proofs = ProofBatch(batch.plan, batch.finish(), options)
+            if proofs.fits(pool):
+                queue.append(proofs)
+            else:
+                list(run_batches(Pool(), [proofs]))
+                yield proofs.plan, proofs.finish()
+        queue += [batch for batch in runs if not batch.plan.experiment.prove]
+        for done in run_batches(pool, queue):
+            yield done.plan, done.finish()
+
+
+class RunBatch(Batch[tuple[int, range], CellResult]):
+    """The tasks of the cells that the cache lacks. A key is a cell's place, and some seeds."""
+
+    def __init__(self, plan: Plan, cells: list[Cell], options: Settings, pool: Pool) -> None:
+        self.plan = plan
+        self.scores = plan.recorded_scores
+        registered = plan.experiment.registered_scores
+        score_code = [score.function for score in self.scores if score.name in registered]
+        self.cache = Cache.of(plan, options, plan.scores, score_code)
+        self.results = [self._cached_or_blank(cell) for cell in cells]
+        places = [place for place, result in enumerate(self.results) if not result.runs]
+        self._log_cache_use(len(places))
+
+        n_parts = 1
+        if places and len(places) < CELLS_PER_WORKER * pool.count:
+            n_parts = pool.count
+        self._parts: dict[int, dict[range, CellResult | None]] = {
+            place: dict.fromkeys(self._split_seeds(self.results[place], n_parts))
+            for place in places
         }
-        share = pool.share(plan.experiment.memory, len(blocks))
+        self.keys = [(place, seeds) for place, parts in self._parts.items() for seeds in parts]
+        self.memory = pool.share(plan.experiment.memory, len(self.keys))
 
-        def task(key: tuple[int, int]) -> Task:
-            blank, data = results[key[0]], plan.data(cells[key[0]])
-            algorithm = plan.algorithm(blank.cell)
-            return Task(blank, algorithm, data.X, data.y, blocks[key], plan.recorded_scores, share)
+    def _cached_or_blank(self, cell: Cell) -> CellResult:
+        data = self.plan.data(cell)
+        blank = CellResult(cell, data.n_points, len(data.classes), data.digest)
+        return self.cache.read_runs(blank) if self.cache else blank
 
-        expected = Counter(index for index, _ in blocks)
-        arrived: dict[int, dict[int, CellResult]] = {index: {} for index in todo}
-        stream = pool.run(list(blocks), task)
-        for (index, first), part in _progress(stream, len(blocks), plan.experiment.name):
-            arrived[index][first] = (
-                replace(results[index], error=part.reason) if isinstance(part, Lost) else part
+    def _log_cache_use(self, n_to_compute: int) -> None:
+        n_cells = len(self.results)
+        if n_cached := n_cells - n_to_compute:
+            log.info(
+                "%d of %d cells from the cache, %d to compute", n_cached, n_cells, n_to_compute
             )
-            if len(arrived[index]) == expected[index]:
-                results[index] = joined([one for _, one in sorted(arrived.pop(index).items())])
-                if cache:
-                    cache.keep(results[index])
+        if self.cache and self.cache.withheld:
+            log.info(
+                "%d cells of your own code are computed again, since a file that it reads may have "
+                "changed. To resume from the cache instead, give cache=true",
+                self.cache.withheld,
+            )
 
-    if all(one.bad_input for one in results):
-        raise InputError(str(results[0].error))
-    result = ExperimentResult(plan.experiment, results)
-    _warn(result)
-    return result
+    def _split_seeds(self, blank: CellResult, n_parts: int) -> list[range]:
+        """Cut a large cell's seeds where the core's batches end, so that no run changes."""
+        cell, n = blank.cell, blank.n_points
+        seeds = cell.seeds
+        if n * n * len(seeds) < MIN_WORK_TO_SPLIT or not self.plan.algorithm(cell).splits_seeds:
+            return [seeds]
+        batch = batch_size(n, cell.settings.get("k", 1))
+        size = batch * math.ceil(len(seeds) / (batch * n_parts))
+        return [seeds[first : first + size] for first in range(0, len(seeds), size)]
+
+    def task(self, key: tuple[int, range]) -> Task:
+        place, seeds = key
+        blank = self.results[place]
+        algorithm, data = self.plan.algorithm(blank.cell), self.plan.data(blank.cell)
+        return Task(blank, algorithm, data.for_worker(), seeds, self.scores, self.memory)
+
+    def collect(self, key: tuple[int, range], value: CellResult | Lost) -> None:
+        place, seeds = key
+        if isinstance(value, Lost):
+            value = replace(self.results[place], error=value.reason)
+        self._parts[place][seeds] = value
+        arrived = [part for part in self._parts[place].values() if part]
+        if len(arrived) == len(self._parts[place]):
+            del self._parts[place]
+            self.results[place] = joined(arrived)
+            if self.cache:
+                self.cache.write_runs(self.results[place])
+
+    def finish(self) -> ExperimentResult:
+        """Return the result, and log its warnings and failures."""
+        if all(result.bad_input for result in self.results):
+            raise InputError(str(self.results[0].error))
+        result = ExperimentResult(self.plan.experiment, self.results)
+        for message in _warnings(result):
+            log.warning("%s: %s", result.experiment.name, message)
+        for failure in result.failures:
+            log.error("%s: %s", result.experiment.name, failure)
+        return result
 
 
-def _warn(result: ExperimentResult) -> None:
-    runs = [(one.cell.settings, run) for one in result.finished for run in one.runs]
-    stopped = sum(run["converged"] is False and cell["max_iter"] > 0 for cell, run in runs)
-    short = sum(run["clusters"] < cell.get("k", 0) for cell, run in runs)
-    over = sum(run["clusters"] > cell.get("k", run["clusters"]) for cell, run in runs)
-    messages = [text for one in result.finished for text in one.warnings]
-    if stopped:
-        messages.append(f"{stopped} of {len(runs)} runs reached max_iter and have not converged")
-    if short:
-        messages.append(f"{short} of {len(runs)} runs found fewer than k clusters")
-    if over:
-        messages.append(f"{over} of {len(runs)} runs found more than k clusters: k was ignored")
-    for message in dict.fromkeys(messages):
-        log.warning("%s: %s", result.experiment.name, message)
-    for failure in result.failures:
-        log.error("%s: %s", result.experiment.name, failure)
+def _warnings(result: ExperimentResult) -> list[str]:
+    messages = []
+    n_runs = n_unconverged = n_fewer = n_more = 0
+    for done in result.finished:
+        messages += done.warnings
+        settings = done.cell.settings
+        for run in done.runs:
+            k = settings.get("k", run["clusters"])
+            n_runs += 1
+            n_unconverged += run["converged"] is False and settings.get("max_iter", 0) > 0
+            n_fewer += run["clusters"] < k
+            n_more += run["clusters"] > k
+    if n_unconverged:
+        messages.append(f"{n_unconverged} of {n_runs} runs reached max_iter and have not converged")
+    if n_fewer:
+        messages.append(f"{n_fewer} of {n_runs} runs found fewer than k clusters")
+    if n_more:
+        messages.append(f"{n_more} of {n_runs} runs found more than k clusters: k was ignored")
+    return list(dict.fromkeys(messages))

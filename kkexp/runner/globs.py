@@ -10,32 +10,35 @@ from kkexp.config.settings import Settings
 from kkexp.errors import InputError
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
+from kkexp.runner.clusterer import Clusterer
 
-
-def _try(configs: Configs, experiment: str, settings: Settings) -> None:
-    plan = Plan(load(configs, experiment, settings))
-    for name in getattr(plan.algorithm(plan.cells[0]), "required", ()):
-        if not plan.cells[0].settings.keys() & {name, f"algorithm.{name}"}:
-            raise InputError(f"it needs algorithm.{name}=.")
-    plan.check_data(plan.cells)
+log = logging.getLogger("kkexp")
 
 
 def expanded(configs: Configs, experiment: str, overrides: Overrides) -> Overrides:
     """Return the overrides with each glob as a sweep, and say what was skipped."""
-    found: Settings = {}
+    sweeps: Settings = {}
     for group, glob in overrides.globs.items():
-        names, found[group] = (
-            glob.filter(sorted({*configs.files(group), *registry.names(group)})),
-            [],
-        )
-        for name in names:
+        sweeps[group] = []
+        for name in glob.filter(sorted({*configs.files(group), *registry.names(group)})):
             try:
-                _try(configs, experiment, overrides.settings | {group: name})
-                found[group].append(name)
+                _check_can_run(Plan(load(configs, experiment, overrides.settings | {group: name})))
             except InputError as error:
-                logging.getLogger("kkexp").info("skipped %s=%s: %s", group, name, error)
-        if not found[group]:
+                log.info("skipped %s=%s: %s", group, name, error)
+            else:
+                sweeps[group].append(name)
+        if not sweeps[group]:
             raise InputError(
                 f"{group}={overrides.typed[group]} matches nothing that can run. See `kkexp list`."
             )
-    return replace(overrides, settings=found | overrides.settings, globs={})
+    return replace(overrides, settings=sweeps | overrides.settings, globs={})
+
+
+def _check_can_run(plan: Plan) -> None:
+    cell = plan.cells[0]
+    algorithm = plan.algorithm(cell)
+    if isinstance(algorithm, Clusterer):
+        for name in algorithm.required:
+            if name not in cell.settings and f"algorithm.{name}" not in cell.settings:
+                raise InputError(f"it needs algorithm.{name}=.")
+    plan.check_data(plan.cells)

@@ -1,4 +1,4 @@
-"""The user's own code: running a file that `--import` names, and finding what lies under it."""
+"""The user's own code: run a file that `--import` names, and find the files that it depends on."""
 
 import ast
 import os
@@ -11,14 +11,14 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 
+from kkexp.config import registered
 from kkexp.errors import InputError
 from kkexp.files import user_path
 from kkexp.parallel.code import PACKAGE
-from kkexp.runner import registry
 
-_HOMES = tuple(
-    os.path.join(home, "")
-    for home in (PACKAGE, sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
+_SYSTEM_FOLDERS = tuple(
+    os.path.join(folder, "")
+    for folder in (PACKAGE, sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
 )
 
 
@@ -32,42 +32,48 @@ def import_file(text: str) -> None:
     file = user_path(text).absolute()
     if not file.is_file():
         raise InputError(f"--import {text} is not a file. Check the path.")
-    name = file.stem.replace(".", "_")
-    taken = PathFinder.find_spec(name, [one for one in sys.path if not _is_users(Path(one, name))])
-    name = f"imported_{name}" if taken or name in sys.stdlib_module_names else name
-    module, before = ModuleType(name), set(sys.modules)
-    module.__file__, sys.modules[name] = str(file), module
+    loaded_before = set(sys.modules)
+    module = ModuleType(_module_name(file))
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
     sys.path.insert(0, str(file.parent))
     sys.dont_write_bytecode = True  # stale bytecode could hide an edit made within a second
     try:
-        with registry.registering_from(file):
+        with registered.registering_from(file):
             exec(compile(file.read_bytes(), file, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        lines = [
-            at.lineno
-            for at in traceback.extract_tb(error.__traceback__)
-            if at.filename == str(file)
-        ]
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(file)]
         where = f" on line {lines[-1]}" if lines else ""
         raise InputError(
             f"--import {text} stopped{where}: {type(error).__name__}: {error}. Correct the file."
         ) from error
-    for one in {name} | (_loaded().keys() - before):
-        cloudpickle.register_pickle_by_value(sys.modules[one])
+    for name in {module.__name__} | (_loaded_user_files().keys() - loaded_before):
+        cloudpickle.register_pickle_by_value(sys.modules[name])
 
 
-def _is_users(file: Path) -> bool:
+def _module_name(file: Path) -> str:
+    """Name a file's module so that it hides neither Python's nor an installed package's."""
+    name = file.stem.replace(".", "_")
+    system_path = [folder for folder in sys.path if not _is_user_file(Path(folder, name))]
+    if name in sys.stdlib_module_names or PathFinder.find_spec(name, system_path):
+        return f"imported_{name}"
+    return name
+
+
+def _is_user_file(file: Path) -> bool:
     """Say whether a file is neither Python's, kkexp's nor an installed package's."""
-    installed = {"site-packages", "dist-packages"} & set(file.parts)
-    return not installed and not str(file.absolute()).startswith(_HOMES)
+    is_installed = "site-packages" in file.parts or "dist-packages" in file.parts
+    return not is_installed and not str(file.absolute()).startswith(_SYSTEM_FOLDERS)
 
 
-def _loaded() -> dict[str, Path]:
-    files = {
-        name: getattr(one, "__dict__", {}).get("__file__") for name, one in [*sys.modules.items()]
-    }
-    paths = {name: Path(file) for name, file in files.items() if isinstance(file, str)}
-    return {name: path for name, path in paths.items() if _is_users(path) and path.is_file()}
+def _loaded_user_files() -> dict[str, Path]:
+    files = {}
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")  # an attribute could load a lazy one
+        if isinstance(file, str) and _is_user_file(Path(file)) and os.path.isfile(file):
+            files[name] = Path(file)
+    return files
 
 
 def imported_by(file: Path) -> Iterator[str]:
@@ -82,20 +88,28 @@ def imported_by(file: Path) -> Iterator[str]:
 
 def user_files() -> dict[str, Path]:
     """Return the user's source files by module: those loaded, and those that they could import."""
-    found = _loaded()
-    todo = list(found.values())
-    seen: set[str] = set()
-    for file in todo:
-        for name in set(imported_by(file)) - seen:
-            seen.add(name)
-            if not (spec := PathFinder.find_spec(name)):
-                continue
-            files = {name: Path(spec.origin)} if spec.origin else {}
-            for folder in filter(_is_users, map(Path, spec.submodule_search_locations or ())):
-                for one in folder.rglob("*.py"):
-                    parts = one.relative_to(folder.parent).with_suffix("").parts
-                    files[".".join(parts).removesuffix(".__init__")] = one
-            new = {key: one for key, one in files.items() if key not in found and _is_users(one)}
-            found |= new
-            todo += new.values()
-    return dict(sorted(found.items()))
+    files = _loaded_user_files()
+    unread = list(files.values())
+    seen_names: set[str] = set()
+    while unread:
+        for name in set(imported_by(unread.pop())) - seen_names:
+            seen_names.add(name)
+            for module, file in _files_under(name).items():
+                if module not in files and _is_user_file(file):
+                    files[module] = file
+                    unread.append(file)
+    return dict(sorted(files.items()))
+
+
+def _files_under(name: str) -> dict[str, Path]:
+    """Return the file of a top-level module, and if it is the user's package, all those in it."""
+    spec = PathFinder.find_spec(name)
+    if spec is None:
+        return {}
+    files = {name: Path(spec.origin)} if spec.origin else {}
+    for folder in map(Path, spec.submodule_search_locations or ()):
+        if _is_user_file(folder):
+            for file in folder.rglob("*.py"):
+                parts = file.relative_to(folder.parent).with_suffix("").parts
+                files[".".join(parts).removesuffix(".__init__")] = file
+    return files

@@ -13,20 +13,148 @@ import numpy as np
 from kkexp.config.settings import Settings
 from kkexp.core.arrays import Ints
 from kkexp.core.machine import fits
-from kkexp.core.method import Method
 from kkexp.core.problem import Problem
 from kkexp.data.dataset import Dataset
 from kkexp.files import npz
-from kkexp.parallel.workers import Lost, Pool, workers
+from kkexp.parallel.transport import Lost, described
+from kkexp.parallel.workers import Batch, Pool, run_batches, workers
 from kkexp.proof.prove import BYTES, DEFAULT_STEPS, FULL_ROWS, Proof, check, prove
-from kkexp.runner.algorithms import KMeans, method_of
+from kkexp.runner.algorithms import Algorithm, KMeans, method_of
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Plan
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.scores import score
 
 log = logging.getLogger("kkexp")
-QUIET_SECONDS = 5
+
+PROGRESS_SECONDS = 5
+"""The time between two lines about a running proof. A short proof then prints none."""
+
+Proved = tuple[Settings, bytes]
+"""A proof's facts, by column, and its certificate as an .npz file, which may be empty."""
+
+
+def prove_cells(plan: Plan, result: ExperimentResult, options: Settings) -> None:
+    """Give each finished cell that has no proof yet its bound, or the reason why it has none."""
+    batch = ProofBatch(plan, result, options)
+    if batch.keys:
+        with workers(options.get("jobs", 1), options.get("scheduler")) as pool:
+            list(run_batches(pool if batch.fits(pool) else Pool(), [batch]))
+
+
+@dataclass
+class ProofTask:
+    """One cell's proof, with its data."""
+
+    name: str
+    data: Dataset
+    algorithm: Algorithm
+    settings: Settings
+    labels: Ints
+    steps: int
+    memory: float | None
+    last_report: float = 0.0
+
+    def __call__(self) -> Proved | Lost:
+        self.last_report = time.monotonic()
+        try:
+            proof = prove(
+                self.algorithm.input_of(self.data.X, self.settings),
+                method_of(self.settings),
+                self.labels,
+                steps=self.steps,
+                memory=self.memory,
+                progress=self._report,
+            )
+        except (MemoryError, ValueError) as error:  # an unproved cell is never an error
+            return Lost(described(error))
+        certificate = npz(proof.certificate) if proof.certificate else b""
+        return _facts(proof, self.data), certificate
+
+    def _report(self, step: int, steps: int, gap: float) -> None:
+        if time.monotonic() > self.last_report + PROGRESS_SECONDS:
+            self.last_report = time.monotonic()
+            so_far = "" if np.isnan(gap) else f", gap about {gap:.2g}"
+            log.info("proving %s: step %d of at most %d%s", self.name, step, steps, so_far)
+
+
+class ProofBatch(Batch[int, Proved]):
+    """The proofs that a result lacks. A key is a place in `result.finished`."""
+
+    def __init__(self, plan: Plan, result: ExperimentResult, options: Settings) -> None:
+        self.plan, self.result = plan, result
+        self.steps = plan.experiment.prove_steps or DEFAULT_STEPS
+        self.memory = plan.experiment.memory
+        self.cache = Cache.of(plan, options, ("proof", self.steps, self.memory), [])
+        for done in result.finished:
+            if not done.proof:
+                self._settle_without_proving(done)
+        self.keys = [place for place, done in enumerate(result.finished) if not done.proof]
+        self._label_keys = result.label_keys
+        self._n_collected = 0
+
+    def _settle_without_proving(self, done: CellResult) -> None:
+        if not isinstance(self.plan.algorithm(done.cell), KMeans):
+            done.proof = {"bound": "other_method"}
+        elif done.cell.settings.get("n_landmarks"):
+            done.proof = {"bound": "landmarks"}
+        elif self.cache and (entry := self.cache.read(done)):
+            done.proof, done.certificate = entry
+
+    def fits(self, pool: Pool) -> bool:
+        """Say whether the pool's workers have room for a proof each.
+
+        A smaller share of the memory would change the bound, so otherwise proofs must take turns.
+        """
+        n = max((self.result.finished[place].n_points for place in self.keys), default=0)
+        return fits(BYTES * min(n, FULL_ROWS) ** 2, pool.share(self.memory, len(self.keys)))
+
+    def task(self, key: int) -> ProofTask:
+        done = self.result.finished[key]
+        return ProofTask(
+            name=done.cell.label(self._label_keys),
+            data=self.plan.data(done.cell).for_worker(),
+            algorithm=self.plan.algorithm(done.cell),
+            settings=done.settings_as_run,
+            labels=done.labels,
+            steps=self.steps,
+            memory=self.memory,
+        )
+
+    def collect(self, key: int, value: Proved | Lost) -> None:
+        done = self.result.finished[key]
+        name = done.cell.label(self._label_keys)
+        self._n_collected += 1
+        if isinstance(value, Lost):
+            log.warning("%s has no bound: %s", name, value.reason)
+            done.proof = {"bound": "stopped"}
+            return
+        done.proof, done.certificate = value
+        if self.cache:
+            self.cache.write(done, *value)
+        state = "proved" if done.proof["proved"] else "not proved"
+        count = f"{self._n_collected} of {len(self.keys)}"
+        log.info("%s: %s in %d steps (%s)", name, state, done.proof["steps"], count)
+
+    def finish(self) -> ExperimentResult:
+        """Return the result, whose cells now have their proofs."""
+        return self.result
+
+
+def verified(plan: Plan, done: CellResult, certificate: bytes, steps: int) -> Settings:
+    """Return the facts that a stored certificate proves of a cell. Raises ValueError if none."""
+    try:
+        with np.load(io.BytesIO(certificate), allow_pickle=False) as file:
+            arrays: dict[str, Any] = dict(file)
+    except (OSError, EOFError, TypeError, BadZipFile, zlib.error) as error:
+        raise ValueError("it is no .npz file of arrays") from error
+    data, settings = plan.data(done.cell), done.settings_as_run
+    X, method = plan.algorithm(done.cell).input_of(data.X, settings), method_of(settings)
+    verdict = check(X, method, arrays)
+    labels = arrays["labels"].astype(int)
+    objective = Problem(X, method).objective(labels)
+    proof = Proof(labels, objective, verdict.bound, verdict.unique, "full", steps, None)
+    return _facts(proof, data)
 
 
 def _facts(proof: Proof, data: Dataset) -> Settings:
@@ -39,95 +167,3 @@ def _facts(proof: Proof, data: Dataset) -> Settings:
         "bound": proof.kind,
         "steps": proof.steps,
     }
-
-
-def _method(one: CellResult) -> Method:
-    return method_of(one.cell.settings | one.runs[0])
-
-
-@dataclass
-class ProofTask:
-    """One cell's proof, with its data. It gives the facts, and the certificate's file."""
-
-    name: str
-    data: Dataset
-    method: Method
-    labels: Ints
-    steps: int
-    memory: float | None
-    said: float = 0.0
-
-    def _progress(self, step: int, steps: int, gap: float) -> None:
-        if time.monotonic() > self.said + QUIET_SECONDS:
-            self.said, so_far = time.monotonic(), "" if np.isnan(gap) else f", gap about {gap:.2g}"
-            log.info("proving %s: step %d of at most %d%s", self.name, step, steps, so_far)
-
-    def __call__(self) -> tuple[Settings, bytes] | Lost:
-        self.said = time.monotonic()
-        try:
-            proof = prove(
-                self.data.X,
-                self.method,
-                self.labels,
-                steps=self.steps,
-                memory=self.memory,
-                progress=self._progress,
-            )
-        except (MemoryError, ValueError) as error:  # an unproved cell is never an error
-            return Lost(f"{type(error).__name__} {error}")
-        return _facts(proof, self.data), npz(proof.certificate) if proof.certificate else b""
-
-
-def prove_cells(plan: Plan, result: ExperimentResult, options: Settings) -> None:
-    """Give each finished cell that has no proof yet its bound, or the reason why it has none."""
-    experiment, cache = (
-        plan.experiment,
-        Cache(plan, vouches=False) if options.get("cache") else None,
-    )
-    budget = (experiment.prove_steps or DEFAULT_STEPS, experiment.memory)
-    keys = experiment.keys([one.cell.settings for one in result.cells]) or ["algorithm"]
-    for one in (one for one in result.finished if not one.proof):
-        if not isinstance(plan.algorithm(one.cell), KMeans):
-            one.proof = {"bound": "other_method"}
-        elif one.cell.settings.get("n_landmarks"):
-            one.proof = {"bound": "landmarks"}
-        elif cache and (entry := cache.read(one, budget)):
-            one.proof, one.certificate = entry
-    if not (todo := [one for one in result.finished if not one.proof]):
-        return
-
-    def task(place: int) -> ProofTask:
-        one, data = todo[place], plan.data(todo[place].cell)
-        bare = Dataset(data.X, data.y, ())
-        return ProofTask(one.cell.label(keys), bare, _method(one), one.labels, *budget)
-
-    with workers(options.get("jobs", 1), options.get("scheduler")) as pool:
-        # A share of the memory would change the bound, so proofs that do not fit take turns here.
-        need = BYTES * min(max(one.n_points for one in todo), FULL_ROWS) ** 2
-        pool = pool if fits(need, pool.share(experiment.memory, len(todo))) else Pool()
-        for count, (place, found) in enumerate(pool.run(range(len(todo)), task), 1):
-            one, name = todo[place], todo[place].cell.label(keys)
-            if isinstance(found, Lost):
-                log.warning("%s has no bound: %s", name, found.reason)
-                one.proof = {"bound": "stopped"}
-                continue
-            one.proof, one.certificate = found
-            if cache:
-                cache.write(one, budget, *found)
-            state = "proved" if one.proof["proved"] else "not proved"
-            log.info(
-                "%s: %s in %d steps (%d of %d)", name, state, one.proof["steps"], count, len(todo)
-            )
-
-
-def verified(plan: Plan, one: CellResult, certificate: bytes, steps: int) -> Settings:
-    """Return the facts that a stored certificate proves of a cell. Raises ValueError if none."""
-    data, method = plan.data(one.cell), _method(one)
-    try:
-        with np.load(io.BytesIO(certificate), allow_pickle=False) as file:
-            arrays: dict[str, Any] = dict(file)
-    except (OSError, EOFError, TypeError, BadZipFile, zlib.error) as error:
-        raise ValueError("it is no .npz file of arrays") from error
-    found, labels = check(data.X, method, arrays), arrays["labels"].astype(int)
-    objective = Problem(data.X, method).objective(labels)
-    return _facts(Proof(labels, objective, found.bound, found.unique, "full", steps, None), data)

@@ -1,101 +1,113 @@
-"""Names to functions. A config can only name what is here: it can never import code."""
+"""Names to functions: the built-in ones, and those that the user registers."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from importlib.metadata import EntryPoint, entry_points
-from pathlib import Path
+import re
+from collections.abc import Collection
 from typing import Any
 
+from kkexp.config import registered
 from kkexp.config.experiment import Experiment
-from kkexp.data import generators
-from kkexp.data.read.file import file
+from kkexp.config.settings import BUILT_IN_VALUES, SETTINGS
 from kkexp.errors import InputError, unknown
-from kkexp.runner import algorithms
-from kkexp.runner.clusterer import Clusterer
+from kkexp.runner.algorithms import ALGORITHMS, Algorithm
+from kkexp.runner.clusterer import Clusterer, is_model
+from kkexp.runner.datasets import DATASETS
 from kkexp.runner.scores import SCORES, Score
 
-BUILT_IN: dict[str, dict[str, Any]] = {
-    "algorithm": {
-        "kernel_kmeans": algorithms.KernelKMeans(),
-        "kmeans": algorithms.KMeans(),
-        "minibatch": algorithms.MiniBatch(),
-        "spectral": algorithms.Spectral(),
-    },
-    "dataset": {
-        "blobs": generators.blobs,
-        "circles": generators.circles,
-        "digits": generators.digits,
-        "file": file,
-        "iris": generators.iris,
-        "moons": generators.moons,
-        "noisy_circles": generators.noisy_circles,
-    },
+BUILT_IN: dict[str, Collection[str]] = {
+    "algorithm": ALGORITHMS,
+    "dataset": DATASETS,
     "score": SCORES,
+    **BUILT_IN_VALUES,
 }
-_registered: dict[str, dict[str, Any]] = {"algorithm": {}, "dataset": {}}
-sources: dict[tuple[str, str], Path] = {}
-"""For each group and name, the file of `--import` that registered it."""
+
+RUN_COLUMNS = (
+    *("cell", "classes", "h_chosen", "seed", "objective_true"),
+    *("converged", "clusters", "success", "selected"),
+)
+"""The columns of runs.csv that are neither settings nor scores."""
 
 
-def register(name: str, *, algorithm: Any = None, dataset: Any = None, score: Any = None) -> None:
-    """Make an algorithm or a dataset available by name, in this process.
+def register(
+    name: str,
+    *,
+    algorithm: Any = None,
+    dataset: Any = None,
+    kernel: Any = None,
+    solver: Any = None,
+    score: Any = None,
+) -> None:
+    """Make one function of your own available by name, in this process.
 
-    `algorithm` is a scikit-learn-style clusterer: an instance, a class, or a function that returns
-    one. `dataset` is a function that returns `(X, y)`, or X alone. Their parameters become the
-    settings `algorithm.NAME` and `dataset.NAME`. An installed package can offer the same through
-    the entry point groups `kkexp.algorithms` and `kkexp.datasets`.
+    An installed package can offer the same through entry points, in the groups `kkexp.algorithms`,
+    `kkexp.datasets`, `kkexp.kernels`, `kkexp.solvers` and `kkexp.scores`.
+
+    Parameters
+    ----------
+    name : str
+        What a config or an override calls it, as in `kernel=NAME`.
+    algorithm : a scikit-learn-style clusterer: an instance, a class, or a function that returns one
+        Its parameters become the settings `algorithm.NAME`.
+    dataset : function(**parameters), which returns `(X, y)` or X alone
+        Its parameters become the settings `dataset.NAME`.
+    kernel : function(X, **parameters), which returns the n × n matrix
+        X is an array, or a `scipy.sparse.csr_array` if the data is sparse. Its parameters become
+        the settings `kernel.NAME`.
+    solver : function(K, k, seed), which returns n labels
+        K is the kernel matrix. kkexp computes the objective of the labels itself.
+    score : function(truth, labels), which returns a number
+        Higher is better.
+
+    Examples
+    --------
+    >>> import kkexp
+    >>> kkexp.register("power", kernel=lambda X, p=2: (X @ X.T) ** p)
+    >>> len(kkexp.run("kernel=power", "kernel.p=2,4", "seeds=3").runs)
+    6
     """
-    offered = {"algorithm": algorithm, "dataset": dataset, "score": score}
-    given = [(group, thing) for group, thing in offered.items() if thing is not None]
+    offered = {
+        "algorithm": algorithm,
+        "dataset": dataset,
+        "kernel": kernel,
+        "solver": solver,
+        "score": score,
+    }
+    given = {group: function for group, function in offered.items() if function is not None}
     if len(given) != 1:
-        raise InputError(f"register('{name}') needs one of algorithm= and dataset=.")
-    group, thing = given[0]
+        keywords = ", ".join(f"{group}=" for group in offered)
+        raise InputError(f"register('{name}') needs exactly one of {keywords}.")
+    ((group, function),) = given.items()
+    _check_name(group, name)
+    if group == "algorithm":
+        if not callable(function) and not is_model(function):
+            raise InputError(
+                f"cannot register {function!r}. Give a clusterer, a class or a function."
+            )
+    elif not callable(function):
+        raise InputError(f"cannot register {function!r} as a {group}. Give a function.")
+    registered.add(group, name, function)
+
+
+def _check_name(group: str, name: str) -> None:
     if name in BUILT_IN[group]:
         raise InputError(f"'{name}' is a built-in {group}. Register yours under another name.")
-    if not callable(thing) and not hasattr(thing, "fit") and not hasattr(thing, "fit_predict"):
-        raise InputError(f"cannot register {thing!r}. Give a clusterer, a class or a function.")
-    _registered.setdefault(group, {})[name] = thing
-    sources.pop((group, name), None)
-
-
-@contextmanager
-def registering_from(file: Path) -> Iterator[None]:
-    """Note `file` as the source of whatever is registered meanwhile."""
-    before = {group: dict(things) for group, things in _registered.items()}
-    yield
-    for group, things in _registered.items():
-        new = [
-            name for name, thing in things.items() if before.get(group, {}).get(name) is not thing
-        ]
-        sources.update({(group, name): file for name in new})
-
-
-@cache
-def _installed(group: str) -> dict[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group=f"kkexp.{group}s")}
+    if group != "score":
+        return
+    if name in SETTINGS or name in RUN_COLUMNS:
+        raise InputError(f"runs.csv has a column '{name}'. Register your score under another name.")
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise InputError(f"a score cannot be called '{name}'. Use letters, digits, _ and -.")
 
 
 def names(group: str) -> list[str]:
-    """Return every name that `find` knows."""
-    return sorted({*BUILT_IN[group], *_registered.get(group, {}), *_installed(group)})
+    """Return a group's names, built-in and registered."""
+    return sorted({*BUILT_IN[group], *registered.names(group)})
 
 
-def find(group: str, name: str) -> Any:
-    """Return the dataset function, or the `Algorithm`, of this name."""
-    if name in BUILT_IN[group]:
-        return BUILT_IN[group][name]
-    if name not in _registered.get(group, {}):
-        if name not in _installed(group):
-            raise unknown(f"{group} function", name, names(group))
-        try:
-            register(name, **{group: _installed(group)[name].load()})
-        except (Exception, SystemExit) as error:
-            raise InputError(
-                f"the installed {group} '{name}' does not load: {error!r}. Reinstall its package."
-            ) from error
-    thing = _registered[group][name]
-    return Clusterer(thing) if group == "algorithm" else thing
+def algorithm_named(name: str) -> Algorithm:
+    """Return a built-in algorithm, or a registered clusterer as one."""
+    if name in ALGORITHMS:
+        return ALGORITHMS[name]
+    return Clusterer(registered.find("algorithm", name))
 
 
 def scores_of(experiment: Experiment) -> dict[str, Score]:

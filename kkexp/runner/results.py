@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,10 @@ class CellResult:
     runs: list[Settings] = field(default_factory=list)
     labels: Ints = field(default_factory=lambda: np.zeros(0, int))
     warnings: list[str] = field(default_factory=list)
-    seconds: float = 0.0
+    seconds: float = 0.0  # that its tasks took, which decides whether it is worth caching
     from_cache: bool = False  # if so, its times are those of an earlier command
     error: str | None = None
-    bad_input: bool = False
+    bad_input: bool = False  # whether the error is in the settings or the data
     proof: Settings = field(default_factory=dict)  # what prove=true found, by column
     certificate: bytes = b""  # as an .npz file
 
@@ -37,6 +38,11 @@ class CellResult:
     def best(self) -> int:
         """The place of the run with the least objective."""
         return earliest_least([run["objective"] for run in self.runs])
+
+    @property
+    def settings_as_run(self) -> Settings:
+        """The cell's settings, with the bandwidth that h=auto chose."""
+        return self.cell.settings | {"h_chosen": self.runs[0].get("h_chosen")}
 
 
 @dataclass
@@ -50,44 +56,56 @@ class ExperimentResult:
     @cached_property
     def finished(self) -> list[CellResult]:
         """The cells that have runs."""
-        return [one for one in self.cells if not one.error]
+        return [result for result in self.cells if not result.error]
+
+    @property
+    def label_keys(self) -> list[str]:
+        """The settings that name a cell in a message."""
+        all_settings = [result.cell.settings for result in self.cells]
+        return self.experiment.keys(all_settings) or ["algorithm"]
 
     @property
     def failures(self) -> list[str]:
-        """A message for each other cell."""
-        keys = self.experiment.keys([one.cell.settings for one in self.cells]) or ["algorithm"]
-        return [f"{one.cell.label(keys)} failed: {one.error}" for one in self.cells if one.error]
+        """A message for each cell that failed."""
+        keys = self.label_keys
+        failed = [result for result in self.cells if result.error]
+        return [f"{result.cell.label(keys)} failed: {result.error}" for result in failed]
 
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each run, with its cell's settings. `cell` is a place in `finished`."""
-        if not (finished := self.finished):
+        finished = self.finished
+        if not finished:
             return pd.DataFrame({"cell": []})
-        counts = [len(one.runs) for one in finished]
-        owner = np.repeat(np.arange(len(finished)), counts)
-        cells = frame_of([one.cell.settings for one in finished], "k", "best_of")
-        cells["classes"] = typed_column([one.n_classes or None for one in finished])
-        measured = frame_of([run for one in finished for run in one.runs])
-        runs = pd.concat([cells.iloc[owner].reset_index(drop=True), measured], axis=1)
-        runs.insert(0, "cell", owner)
+        cells = frame_of([result.cell.settings for result in finished], "k", "best_of")
+        cells["classes"] = typed_column([result.n_classes or None for result in finished])
+        measured = frame_of([run for result in finished for run in result.runs])
+
+        counts = [len(result.runs) for result in finished]
+        cell_of_run = np.repeat(np.arange(len(finished)), counts)
+        runs = pd.concat([cells.iloc[cell_of_run].reset_index(drop=True), measured], axis=1)
+        runs.insert(0, "cell", cell_of_run)
         runs["success"] = runs["ari"] > runs["success_ari"]
         if runs["ari"].hasnans:
             runs["success"] = runs["success"].astype("boolean").mask(runs["ari"].isna())
-        firsts = np.cumsum(counts) - counts
-        runs["selected"] = runs.index.isin(firsts + [one.best for one in finished])
+        first_rows = np.cumsum(counts) - counts
+        runs["selected"] = runs.index.isin(first_rows + [result.best for result in finished])
         return runs
 
 
 def typed_column(values: Sequence[Any]) -> pd.Series:
     """Make a column in which whole numbers and flags stay so beside blanks."""
     values = [show(value) if isinstance(value, tuple | list | dict) else value for value in values]
-    kinds = set(map(type, values))
-    if type(None) in kinds and kinds - {type(None)} in ({int}, {bool}):
-        return pd.Series(values, dtype="Int64" if int in kinds else "boolean")
+    types = set(map(type, values))
+    if types == {int, NoneType}:
+        return pd.Series(values, dtype="Int64")
+    if types == {bool, NoneType}:
+        return pd.Series(values, dtype="boolean")
     return pd.Series(values)
 
 
-def frame_of(records: Sequence[Settings], *more: str) -> pd.DataFrame:
-    """Return a row for each record, and a column for each of their keys and of `more`."""
-    keys = dict.fromkeys([*(key for record in records for key in record), *more])
-    return pd.DataFrame({key: typed_column([one.get(key) for one in records]) for key in keys})
+def frame_of(records: Sequence[Settings], *more_keys: str) -> pd.DataFrame:
+    """Return a row for each record, and a column for each of their keys and of `more_keys`."""
+    keys = dict.fromkeys([*(key for record in records for key in record), *more_keys])
+    columns = {key: typed_column([record.get(key) for record in records]) for key in keys}
+    return pd.DataFrame(columns)

@@ -7,6 +7,7 @@ import numpy as np
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.machine import all_cores
 from kkexp.core.neighbours import sample
+from kkexp.core.points import Points, is_sparse
 from kkexp.core.problem import Problem
 from kkexp.data.dataset import Dataset
 from kkexp.runner.algorithms import KMeans, method_of
@@ -14,9 +15,16 @@ from kkexp.runner.cells import Plan
 from kkexp.runner.results import CellResult
 
 MOST_POINTS = 5000
+"""A scatter plot of more points than this is a blot, and a large file."""
+
 MOST_FOR_BOUNDARY = 20_000
+"""A decision boundary costs GRID² kernel values for each point, so larger data gets none."""
+
 MOST_IN_MATRIX = 600
+"""The rows of a pictured kernel matrix: about one for each pixel."""
+
 GRID = 160
+"""The steps along each axis at which a boundary is found. Its line then looks smooth."""
 
 
 @dataclass
@@ -34,53 +42,86 @@ class Scene:
 
     @classmethod
     def of(cls, data: Dataset, labels: Ints, most: int = MOST_POINTS) -> "Scene":
-        """Project at most so many of the points."""
-        from sklearn.decomposition import PCA
-
-        shown = sample(len(data.X), most)
-        points, shares = data.X[shown], []
-        if points.shape[1] > 2:
-            pca = PCA(2, random_state=0)
-            with all_cores(False):  # NumPy's and SciPy's threads would wait for each other
-                points = pca.fit_transform(points - points.mean(axis=0))
-            shares = pca.explained_variance_ratio_.tolist()
-        truth = None if data.y is None else data.y[shown]
-        points = np.column_stack([points, shown])[:, :2]
-        return cls(points, data.features, shares, labels[shown], truth, data.classes)
+        """Project at most so many of the points. One feature is drawn against the row number."""
+        rows = sample(data.n_points, most)
+        with all_cores(False):  # NumPy's and SciPy's threads would wait for each other
+            if data.is_kernel_matrix:
+                points, shares = _kernel_pca(_dense(data.X[rows][:, rows]))
+            elif data.X.shape[1] > 2:
+                points, shares = _pca(data.X[rows])
+            else:
+                points, shares = np.column_stack([_dense(data.X[rows]), rows])[:, :2], []
+        truth = None if data.y is None else data.y[rows]
+        return cls(points, data.features, shares, labels[rows], truth, data.classes)
 
     @property
     def grid(self) -> Floats:
         """Steps along each axis (2, GRID). They have one scale, unless that flattens a plot."""
-        low, spans = self.points.min(axis=0), np.ptp(self.points, axis=0)
-        square = len(self.features) > 1 and spans.max() < 5 * spans.min()
-        widths = np.full(2, spans.max()) if square else np.where(spans > 0, spans, 1)
-        grid: Floats = (low + spans / 2)[:, None] + np.outer(widths, np.linspace(-0.55, 0.55, GRID))
+        spans = np.ptp(self.points, axis=0)
+        middle = self.points.min(axis=0) + spans / 2
+        if len(self.features) > 1 and spans.max() < 5 * spans.min():
+            widths = np.full(2, spans.max())
+        else:
+            widths = np.where(spans > 0, spans, 1)
+        grid: Floats = middle[:, None] + np.outer(widths, np.linspace(-0.55, 0.55, GRID))
         return grid
+
+
+def _dense(X: Points) -> Floats:
+    array: Floats = X.toarray() if is_sparse(X) else X
+    return array
+
+
+def _pca(X: Points) -> tuple[Floats, list[float]]:
+    """Return the first two principal components, and their shares of the variance."""
+    from sklearn.decomposition import PCA
+
+    if is_sparse(X):  # centring would make it dense, and its products give the same components
+        return _kernel_pca(_dense(X @ X.T))
+    pca = PCA(2, random_state=0)
+    return pca.fit_transform(X - X.mean(axis=0)), pca.explained_variance_ratio_.tolist()
+
+
+def _kernel_pca(K: Floats) -> tuple[Floats, list[float]]:
+    """The same in a kernel's feature space. Of an indefinite matrix, the positive part counts."""
+    from scipy.linalg import eigh
+
+    centred = K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean()
+    values, vectors = eigh(centred, subset_by_index=[len(K) - 2, len(K) - 1])
+    values = np.maximum(values[::-1], 0)
+    total = max(np.trace(centred), values.sum()) or 1.0
+    return vectors[:, ::-1] * np.sqrt(values), (values / total).tolist()
 
 
 def partition_scene(plan: Plan, result: CellResult) -> Scene:
     """Return a cell's best run, with its decision boundary where it has one in the plane."""
-    data, best = plan.data(result.cell), result.runs[result.best]
-    scene, flat = Scene.of(data, result.labels), data.X.shape[1] == 2
-    has_centres = isinstance(plan.algorithm(result.cell), KMeans) and best["converged"]
-    if flat and has_centres and len(data.X) <= MOST_FOR_BOUNDARY:
-        problem = Problem(data.X, method_of(result.cell.settings | best))
-        grid = np.dstack(np.meshgrid(*scene.grid)).reshape(-1, 2)
-        scores = problem.centres(problem.state(result.labels)).scores(grid)
+    data, algorithm = plan.data(result.cell), plan.algorithm(result.cell)
+    scene = Scene.of(data, result.labels)
+    if not isinstance(algorithm, KMeans) or not result.runs[result.best]["converged"]:
+        return scene
+    method = method_of(result.settings_as_run)
+    if data.X.shape[1] == 2 and data.n_points <= MOST_FOR_BOUNDARY and not method.family.given:
+        problem = Problem(_dense(data.X), method)
+        grid_points = np.dstack(np.meshgrid(*scene.grid)).reshape(-1, 2)
+        scores = problem.centres(problem.state(result.labels)).scores(grid_points)
         scene.scores = scores.reshape(GRID, GRID, -1)
     return scene
 
 
 def kernel_scene(plan: Plan, result: CellResult) -> Scene:
-    """Return a cell's kernel matrix, in the order of the classes and the angle."""
-    data = plan.data(result.cell)
+    """Return a cell's kernel matrix, in the order of the classes and then of the angle."""
+    data, settings = plan.data(result.cell), result.settings_as_run
     scene = Scene.of(data, result.labels, MOST_IN_MATRIX)
     across, up = (scene.points - scene.points.mean(axis=0)).T
     groups = scene.labels if scene.truth is None else scene.truth
-    order = sample(len(data.X), MOST_IN_MATRIX)[np.lexsort((np.arctan2(up, across), groups))]
-    kernel = method_of(result.cell.settings | result.runs[0]).make_kernel(data.X)
-    rows = kernel.prepare(data.X[order])
-    scene.kernel = kernel.block(rows, rows)
+    rows = sample(data.n_points, MOST_IN_MATRIX)[np.lexsort((np.arctan2(up, across), groups))]
+    X, method = plan.algorithm(result.cell).input_of(data.X, settings), method_of(settings)
+    if method.family.given:
+        scene.kernel = X[np.ix_(rows, rows)]
+    else:
+        kernel = method.make_kernel(X)
+        prepared = kernel.prepare(X[rows])
+        scene.kernel = kernel.block(prepared, prepared)
     return scene
 
 

@@ -140,16 +140,16 @@ ON_REQUEST = tuple(name for name, score in SCORES.items() if score.on_request)
 
 
 def measure(
-    scores: Iterable[Score], X: Points, y: Ints | None, labels: Ints, settings: Settings
+    scores: Iterable[Score], X: Points | None, y: Ints | None, labels: Ints, settings: Settings
 ) -> dict[str, float]:
-    """Return the scores of a partition, by name. Those that need unknown true labels are NaN."""
+    """Return the scores of a partition, by name. One is NaN if the X or y that it needs is None."""
     values = {}
     for score in scores:
         if score.function is None:
             continue
         keywords = {key: settings[key] for key in score.settings if key in settings}
         if not score.needs_truth:
-            value = score.function(X, labels, **keywords)
+            value = np.nan if X is None else score.function(X, labels, **keywords)
         elif y is None or y.max() < 0:
             value = np.nan
         else:

@@ -1,27 +1,30 @@
 """A task: some seeds of one cell. It carries its data, so a worker needs no shared disk."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
 
-from kkexp.core.arrays import Floats, Ints
-from kkexp.core.problem import is_lower
+from kkexp.config.settings import Settings
+from kkexp.core.problem import Run, is_lower
+from kkexp.data.dataset import Dataset
 from kkexp.errors import NO_MEMORY, InputError
-from kkexp.parallel.workers import caught_warnings, described
-from kkexp.runner.algorithms import Algorithm
+from kkexp.parallel.task_warnings import caught_warnings
+from kkexp.parallel.transport import described
+from kkexp.runner.algorithms import Algorithm, Setup
 from kkexp.runner.results import CellResult
 from kkexp.runner.scores import Score, measure
+from kkexp.runner.user_functions import UserResultError
 
 
 @dataclass
 class Task:
-    """The result to fill in, the seeds to run, and the scores that some table wants."""
+    """The result to fill in, the seeds to run, and the scores to record."""
 
     blank: CellResult
     algorithm: Algorithm
-    X: Floats
-    y: Ints | None
+    data: Dataset
     seeds: range
     scores: list[Score]
     memory: float | None
@@ -30,57 +33,80 @@ class Task:
         """Run. An error becomes a result, so that it cannot take the other cells with it."""
         began = perf_counter()
         try:
-            with caught_warnings() as caught:
+            with caught_warnings() as warnings:
                 result = self._run()
         except InputError as error:
             return replace(self.blank, error=str(error), bad_input=True)
+        except UserResultError as error:
+            return replace(self.blank, error=str(error))
         except MemoryError:
             return replace(self.blank, error=NO_MEMORY)
         except (Exception, SystemExit) as error:
             return replace(self.blank, error=described(error))
-        return replace(result, warnings=caught, seconds=perf_counter() - began)
+        return replace(result, warnings=warnings, seconds=perf_counter() - began)
+
+    @property
+    def _is_timed(self) -> bool:
+        return any(score.name == "time" for score in self.scores)
 
     def _run(self) -> CellResult:
-        settings, timed = (
-            self.blank.cell.settings,
-            any(score.name == "time" for score in self.scores),
-        )
-        if timed:  # once untimed, so that imports and first-call costs are not counted
-            next(self.algorithm.solver(self.X, settings, self.memory).solve(self.seeds[:1]))
+        setup, setup_seconds = self._set_up()
+        y = self.data.y
+        true_objective = np.nan if y is None or y.min() < 0 else setup.objective(y)
+        result = replace(self.blank, runs=[])
+        least_objective = np.nan
+        for seed, (run, seconds) in zip(self.seeds, self._solve(setup), strict=True):
+            record = setup.chosen | self._record(seed, run, true_objective)
+            if self._is_timed:
+                record["time"] = setup_seconds + seconds
+            result.runs.append(record)
+            if seed == self.seeds[0] or is_lower(run.objective, least_objective):
+                result.labels, least_objective = run.labels, run.objective
+        return result
+
+    def _set_up(self) -> tuple[Setup, float]:
+        """Do the work that the seeds share, and return its seconds too."""
+        settings = self.blank.cell.settings
         began = perf_counter()
-        solver = self.algorithm.solver(self.X, settings, self.memory)
-        set_up = perf_counter() - began
-        truth = np.nan if self.y is None or self.y.min() < 0 else solver.objective(self.y)
-        runs = (next(solver.solve([s])) for s in self.seeds) if timed else solver.solve(self.seeds)
-        result, least = replace(self.blank, runs=[]), np.nan
+        X = self.algorithm.input_of(self.data.X, settings)
+        input_seconds = perf_counter() - began
+        if self._is_timed:  # once untimed, so that imports and first-call costs are not counted
+            next(self.algorithm.set_up(X, settings, self.memory).solve(self.seeds[:1]))
+        began = perf_counter()
+        setup = self.algorithm.set_up(X, settings, self.memory)
+        return setup, input_seconds + perf_counter() - began
+
+    def _solve(self, setup: Setup) -> Iterator[tuple[Run, float]]:
+        """Yield each run and its seconds. Unless they are timed, seeds advance together."""
+        if not self._is_timed:
+            yield from ((run, np.nan) for run in setup.solve(self.seeds))
+            return
         for seed in self.seeds:
             began = perf_counter()
-            run = next(runs)
-            seconds = set_up + perf_counter() - began
-            result.runs.append(
-                {
-                    **solver.chosen,
-                    "seed": seed,
-                    "objective": run.objective,
-                    "objective_true": truth,
-                    **measure(self.scores, self.X, self.y, run.labels, settings),
-                    "iterations": run.rounds,
-                    "converged": run.converged,
-                    "clusters": int(np.count_nonzero(np.bincount(run.labels))),
-                    **({"time": seconds} if timed else {}),
-                }
-            )
-            if seed == self.seeds[0] or is_lower(run.objective, least):
-                result.labels, least = run.labels, run.objective
-        return result
+            run = next(setup.solve([seed]))
+            yield run, perf_counter() - began
+
+    def _record(self, seed: int, run: Run, true_objective: float) -> Settings:
+        points = None if self.data.is_kernel_matrix else self.data.X
+        return {
+            "seed": seed,
+            "objective": run.objective,
+            "objective_true": true_objective,
+            **measure(self.scores, points, self.data.y, run.labels, self.blank.cell.settings),
+            "iterations": run.rounds,
+            "converged": run.converged,
+            "clusters": int(np.count_nonzero(np.bincount(run.labels))),
+        }
 
 
 def joined(parts: list[CellResult]) -> CellResult:
     """Join the results of a cell's tasks, given in the order of their seeds."""
-    if failed := [part for part in parts if part.error]:
-        return failed[0]
-    whole = replace(parts[0], runs=[run for part in parts for run in part.runs])
-    whole.labels = [part for part in parts for _ in part.runs][whole.best].labels
-    whole.warnings = list(dict.fromkeys(text for part in parts for text in part.warnings))
-    whole.seconds = sum(part.seconds for part in parts)
-    return whole
+    for part in parts:
+        if part.error:
+            return part
+    result = replace(parts[0], runs=[run for part in parts for run in part.runs])
+    part_of_run = [part for part in parts for _ in part.runs]
+    result.labels = part_of_run[result.best].labels
+    result.warnings = list(dict.fromkeys(text for part in parts for text in part.warnings))
+    result.seconds = sum(part.seconds for part in parts)
+    return result

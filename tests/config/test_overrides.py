@@ -8,7 +8,7 @@ import pytest
 
 import kkexp
 from kkexp.config.overrides import parse
-from kkexp.flows import present
+from kkexp.flows import experiments
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_a_full_disk_on_standard_output(tmp_path, word):
 
 
 def test_running_out_of_memory_anywhere_is_a_message(kk, monkeypatch):
-    monkeypatch.setattr(present, "present", lambda *_: bytes(1 << 62))
+    monkeypatch.setattr(experiments, "present", lambda *_: bytes(1 << 62))
     said = kk("h=1")
     assert said.code == 1 and "out of memory" in said.err
 

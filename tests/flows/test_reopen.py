@@ -43,7 +43,7 @@ def test_a_moved_project_checks_and_repeats_from_anywhere(kk, project, monkeypat
 
 def test_a_stored_folder_imports_nothing_and_names_the_file(kk, project, monkeypatch):
     first = kk(f"{OWN} label=kind out=own")
-    monkeypatch.setattr("kkexp.runner.registry._registered", {"algorithm": {}, "dataset": {}})
+    monkeypatch.setattr("kkexp.config.registered.REGISTRATIONS", {})
     for line in ("check own", "experiment=own/config.yaml"):
         said = kk(line)
         assert said.code == 2 and "--import mine.py" in said.err

@@ -17,7 +17,9 @@ from distributed import LocalCluster, Nanny
 
 from kkexp import InputError
 from kkexp.parallel import code, dask
-from kkexp.parallel.workers import Lost, caught_warnings, workers
+from kkexp.parallel.task_warnings import caught_warnings
+from kkexp.parallel.transport import Lost
+from kkexp.parallel.workers import workers
 
 
 def local(count, **options):

@@ -17,7 +17,9 @@ from threadpoolctl import threadpool_limits
 import kkexp
 from kkexp.core import machine
 from kkexp.parallel import code
-from kkexp.parallel.workers import Lost, caught_warnings, workers
+from kkexp.parallel.task_warnings import caught_warnings
+from kkexp.parallel.transport import Lost
+from kkexp.parallel.workers import workers
 
 SWEEP = "dataset.n_samples=1500 h=0.5,1,2 seeds=60 solver=lloyd,refined cache=false"
 
@@ -136,7 +138,7 @@ def test_the_hash_follows_the_code_that_computes(tmp_path):
         file.touch()
         before = file.read_bytes()
         file.write_bytes(change(before))
-        same = runpy.run_path(str(copy / "runner/code.py"))["code_hash"]() == code.code_hash()
+        same = runpy.run_path(str(copy / "parallel/code.py"))["code_hash"]() == code.code_hash()
         file.write_bytes(before)
         return same
 

@@ -98,7 +98,7 @@ def test_a_registered_methods_own_settings_are_in_the_key(kk, monkeypatch):
     assert "from the cache" in kk(line + "1").err
 
 
-@pytest.mark.parametrize("file", ["core/lloyd.py", "selection/choice.py", "runner/scores.py"])
+@pytest.mark.parametrize("file", ["core/lloyd.py", "bandwidth/choice.py", "runner/scores.py"])
 def test_a_change_to_kkexps_own_code_misses_the_cache(kk, tmp_path, file):
     for folder in ("kkexp", "conf", "experiments"):
         shutil.copytree(Path(kkexp.__file__).parents[1] / folder, tmp_path / folder)

@@ -1,0 +1,120 @@
+"""Call a registered kernel or solver, and check what it returns.
+
+Each call gets its own copy of the data, so a function that writes to it harms no other run.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from kkexp.config import registered
+from kkexp.config.settings import BUILT_IN_VALUES, Settings, arguments_for
+from kkexp.core.arrays import Floats, Ints
+from kkexp.core.points import Points
+from kkexp.core.problem import Problem, Run
+from kkexp.core.similarity import checked_kernel_matrix
+from kkexp.errors import InputError
+
+
+class UserResultError(ValueError):
+    """A registered function returned something unusable. That fails its cell, and no other."""
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    """A registered function, which the setting `group` names."""
+
+    group: ClassVar[str]
+    name: str
+    function: Callable[..., Any]
+
+    @classmethod
+    def is_named_in(cls, settings: Settings) -> bool:
+        """Say whether a cell names a registered function, rather than a built-in one or none."""
+        return settings.get(cls.group) not in (None, *BUILT_IN_VALUES[cls.group])
+
+    @classmethod
+    def named_in(cls, settings: Settings) -> Self | None:
+        """Return the registered function that a cell names, if any."""
+        if not cls.is_named_in(settings):
+            return None
+        name = settings[cls.group]
+        return cls(name, registered.find(cls.group, name))
+
+
+class UserKernel(UserFunction):
+    """`function(X, **parameters)` returns the n × n matrix. A parameter is set as kernel.NAME."""
+
+    group = "kernel"
+
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function).parameters.values())[1:]
+
+    def uses(self, settings: Settings) -> list[str]:
+        """Name its settings. If it takes **keywords, they are all that were given."""
+        keys = []
+        for parameter in self._parameters():
+            if parameter.kind is parameter.VAR_KEYWORD:
+                keys += [key for key in settings if key.startswith("kernel.")]
+            elif parameter.kind is not parameter.VAR_POSITIONAL:
+                keys.append(f"kernel.{parameter.name}")
+        return keys
+
+    def check_arguments(self, settings: Settings) -> None:
+        """Raise InputError if a parameter has neither a default nor a setting."""
+        missing = [
+            f"kernel.{parameter.name}="
+            for parameter in self._parameters()
+            if is_required(parameter) and f"kernel.{parameter.name}" not in settings
+        ]
+        if missing:
+            raise InputError(f"kernel={self.name} needs a value. Give {' and '.join(missing)}.")
+
+    def matrix(self, X: Points, settings: Settings) -> Floats:
+        """Return the kernel matrix of X, once it is known to be fit for the cell's cut."""
+        matrix = self.function(X.copy(), **arguments_for("kernel", settings))
+        subject = f"the kernel '{self.name}'"
+        try:
+            return checked_kernel_matrix(matrix, subject, settings["cut"], X.shape[0])
+        except InputError as error:
+            raise UserResultError(error) from error
+
+
+class UserSolver(UserFunction):
+    """`function(K, k, seed)` returns labels. Their objective is computed here."""
+
+    group = "solver"
+
+    def bound_to(self, problem: Problem) -> Callable[[Sequence[int]], Iterator[Run]]:
+        """Return a function to use in place of `problem.solve`."""
+        matrix, k = problem.kernel_matrix(), problem.method.k
+
+        def run(seed: int) -> Run:
+            subject = f"the solver '{self.name}'"
+            labels = checked_labels(self.function(matrix.copy(), k, seed), len(matrix), subject)
+            if labels.max() >= k:  # more clusters would win on the objective
+                raise UserResultError(f"{subject} gave {labels.max() + 1} clusters for k={k}.")
+            return Run(labels, problem.objective(labels))
+
+        return partial(map, run)
+
+
+def is_required(parameter: inspect.Parameter) -> bool:
+    """Say whether a call must give this parameter."""
+    is_variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    return parameter.default is parameter.empty and not is_variadic
+
+
+def checked_labels(labels: Any, n: int, subject: str) -> Ints:
+    """Return a label of any kind for each of n points, as numbers from 0."""
+    labels = np.asarray(labels)
+    if labels.shape != (n,):
+        raise UserResultError(f"{subject} gave labels of shape {labels.shape} for {n} points.")
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        raise UserResultError(f"{subject} gave a label that is NaN or infinite.")
+    numbers: Ints = np.unique(labels, return_inverse=True)[1]
+    return numbers
