@@ -146,6 +146,7 @@ def file(
     encoding: str | None = None,
     sheet: str | None = None,
     square: bool = False,
+    recorded: Fact | None = None,
     version: int = VERSION,
 ) -> Dataset:
     """Read a text table, ARFF, xlsx, Parquet, or the arrays of a .npy, .npz or .mat file.
@@ -171,6 +172,7 @@ def file(
             exclude=exclude,
             missing=missing,
             purpose="kernel_matrix" if square else "experiment",
+            recorded=recorded,
             version=version,
             **vars(options),
         )
