@@ -16,6 +16,7 @@ from kkexp.config.keywords import override_words
 from kkexp.config.overrides import Overrides, parse
 from kkexp.data.read.frames import as_frame
 from kkexp.data.read.source import Source
+from kkexp.errors import InputError
 from kkexp.files import user_path
 from kkexp.flows import products
 from kkexp.flows.published import check_published
@@ -37,6 +38,29 @@ def run(*overrides: str, config_dir: str | Path | None = None, **keywords: Any) 
     """Run one experiment, as `kkexp OVERRIDE ...` does. Writes nothing unless given `out=`.
 
     A cell that fails is left out of the result, and logged with its error.
+
+    Parameters
+    ----------
+    *overrides : str
+        Settings as they are typed, such as `"h=0.5,1.0"` or `"dataset.noise=0.1"`.
+    config_dir : path, optional
+        A folder of your own configs, as `--config-dir` gives.
+    **keywords
+        Settings as Python values, such as `h=[0.5, 1.0]`. They outrank the words.
+
+    Returns
+    -------
+    runs : DataFrame
+        A row for each run, with its settings.
+    tables : dict of DataFrame
+        Each of the experiment's tables, by name.
+
+    Examples
+    --------
+    >>> import kkexp
+    >>> runs, tables = kkexp.run(h=[0.5, 1.0], seeds=3)
+    >>> len(runs), tables["bandwidth"]["h"].tolist()
+    (6, [0.5, 1.0])
     """
     words = override_words(overrides, keywords)
     parsed = parse(words)
@@ -53,9 +77,23 @@ def run(*overrides: str, config_dir: str | Path | None = None, **keywords: Any) 
 
 
 def check(*overrides: str, config_dir: str | Path | None = None, **keywords: Any) -> pd.DataFrame:
-    """Recompute and compare, as `kkexp check` does.
+    """Recompute published numbers and compare them, as `kkexp check` does.
 
-    Returns a row for each published number: table, row, column, published, got and matches.
+    Parameters
+    ----------
+    *overrides, config_dir, **keywords
+        As in `run`. `published=` names a file of numbers, in place of the chapter's.
+
+    Returns
+    -------
+    DataFrame
+        A row for each number: `table`, `row`, `column`, `published`, `got` and `matches`.
+
+    Examples
+    --------
+    >>> import kkexp
+    >>> bool(kkexp.check()["matches"].all())
+    True
     """
     parsed = parse(override_words(overrides, keywords))
     comparisons, _ = check_published(_configs(config_dir), parsed)
@@ -70,8 +108,28 @@ def check(*overrides: str, config_dir: str | Path | None = None, **keywords: Any
 def cluster(table: Source, *overrides: str, **keywords: Any) -> "Model":
     """Cluster a table, as `kkexp cluster FILE OVERRIDE ...` does.
 
-    The table is a path, a pandas or polars DataFrame, an Arrow table or a NumPy array. Nothing is
-    written without `out=`. That folder keeps a table from memory as table.csv.
+    Nothing is written without `out=`. That folder keeps a table from memory as table.csv.
+
+    Parameters
+    ----------
+    table : path, pandas or polars DataFrame, Arrow table or NumPy array
+        A row for each thing to cluster. An array's columns are called x1, x2 and so on.
+    *overrides : str
+        Settings as they are typed, such as `"k=3"`.
+    **keywords
+        Settings as Python values, such as `k=3` or `exclude=["id"]`. They outrank the words.
+
+    Returns
+    -------
+    Model
+        It has the rows' `labels` and the clusters' `profile`, and can `predict` for new rows.
+
+    Examples
+    --------
+    >>> import pandas as pd, kkexp
+    >>> plants = pd.DataFrame({"height": [1.0, 1.1, 1.3, 9.0, 9.4], "plot": [7, 2, 9, 4, 4]})
+    >>> kkexp.cluster(plants, k=2, exclude=["plot"]).labels.tolist()
+    [0, 0, 0, 1, 1]
     """
     from kkexp.clustering import product, recipe
     from kkexp.clustering.model import Model
@@ -84,13 +142,32 @@ def cluster(table: Source, *overrides: str, **keywords: Any) -> "Model":
     config, parsed = recipe.recipe(file, parsed)
     (plan,) = products.plan(Configs(), [config], parsed)
     if frame is not None:
-        return Model(product.run_frame(plan, frame, parsed), frame.index)
+        index = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(frame))
+        return Model(product.run_frame(plan, frame, parsed), index)
     folder = products.folder_for(plan, out) if out else None
     return Model(products.run(plan, parsed.options, recipe.command(file, words), folder))
 
 
 def load(folder: str | Path) -> "Model":
-    """Reopen the model in a folder that `cluster` wrote."""
+    """Reopen the model in a folder that `cluster` wrote. The clustered file is not needed.
+
+    Parameters
+    ----------
+    folder : path
+        What `out=` named.
+
+    Returns
+    -------
+    Model
+        Its `labels` count the data rows from 0, since a folder keeps no DataFrame's index.
+
+    Examples
+    --------
+    >>> import numpy as np, kkexp
+    >>> model = kkexp.cluster(np.array([1.0, 1.1, 1.3, 9.0, 9.4]), k=2, out="heights")
+    >>> kkexp.load("heights").predict(np.array([8.8, 1.2])).tolist()
+    [1, 0]
+    """
     from kkexp.clustering.model import Model
 
     return Model.of_folder(StoredFolder(user_path(folder)))
@@ -99,8 +176,11 @@ def load(folder: str | Path) -> "Model":
 def _out(function: str, parsed: Overrides) -> Path | None:
     """Return the folder to write. Without one, refuse the options that only shape its files."""
     out = parsed.path("out")
-    if out is None:
-        parsed.forbid(function, *FILE_OPTIONS)
+    unused = [option for option in FILE_OPTIONS if option in parsed.options]
+    if out is None and unused:
+        raise InputError(
+            f"{unused[0]}= has no effect on `{function}` without out=. Give both, or neither."
+        )
     return out
 
 

@@ -61,15 +61,26 @@ class Model:
         return cls(product.read(stored))
 
     def predict(self, table: Source, *overrides: str, **keywords: Any) -> pd.Series:
-        """Return the cluster of each row of a table, of any kind that `kkexp.cluster` takes.
+        """Return the cluster of each row of a table.
 
-        Columns are matched by name, or by position if they have none. If the rows are unlike the
-        training rows, the logger "kkexp" warns, and names the column.
+        If the rows are unlike the training rows, the logger "kkexp" warns, and names the column.
+
+        Parameters
+        ----------
+        table : path, pandas or polars DataFrame, Arrow table or NumPy array
+            Its columns are matched by name, or by position if they have none.
+        *overrides, **keywords
+            `missing`, and for a file `header`, `sep`, `decimal`, `encoding` and `sheet`.
+
+        Returns
+        -------
+        Series
+            On the same kind of index as `labels`. A row that `missing="drop"` left out has none.
         """
         return self._predicted(table, override_words(overrides, keywords))["cluster"]
 
     def unusual(self, table: Source, *overrides: str, **keywords: Any) -> pd.Series:
-        """Say of each row whether it is far from every cluster."""
+        """Say of each row whether it is far from every cluster. It takes what `predict` takes."""
         return self._predicted(table, override_words(overrides, keywords))["unusual"]
 
     def _predicted(self, table: Source, words: list[str]) -> pd.DataFrame:
@@ -83,6 +94,11 @@ class Model:
 
     def __repr__(self) -> str:
         return self._answer.text()
+
+    def _repr_html_(self) -> str:
+        from kkexp.clustering.page import notebook_html  # matplotlib takes long to import
+
+        return notebook_html(self._result)
 
 
 def _on_index(label_records: pd.DataFrame, index: pd.Index | None) -> pd.DataFrame:

@@ -11,10 +11,10 @@ import pandas as pd
 from kkexp.clustering import folder, records
 from kkexp.clustering.drift import Mask, Training
 from kkexp.clustering.rule.model import Labeller
-from kkexp.clustering.units import number
+from kkexp.clustering.units import in_file_units
 from kkexp.config.experiment import Experiment
 from kkexp.config.overrides import Overrides
-from kkexp.config.settings import Settings
+from kkexp.config.settings import Settings, is_sweep
 from kkexp.core.arrays import Ints
 from kkexp.data.preparation import Preparation
 from kkexp.data.read.file import read_rows, read_table
@@ -72,7 +72,7 @@ class Prediction:
     labels: Ints  # for each row of `reading.values`
     unusual: Mask
     drift: list[Fact]  # how the rows are unlike the training rows
-    training_sizes: list[int]  # of each cluster
+    findings: Settings  # of the model
 
     def label_records(self) -> pd.DataFrame:
         """Return the records of labels.csv."""
@@ -87,17 +87,16 @@ class Prediction:
 
     def shares(self) -> Grid:
         """Lay out each cluster's rows, and its share of them beside its share in training."""
-        k = len(self.training_sizes)
+        training_sizes = [cluster["size"] for cluster in self.findings["clusters"]]
+        k = len(training_sizes)
         sizes = np.bincount(self.labels, minlength=k)
         n_unusual = np.bincount(self.labels[self.unusual], minlength=k)
         rows = []
-        for cluster, training_size in enumerate(self.training_sizes):
+        for cluster in range(k):
+            share = sizes[cluster] / max(sizes.sum(), 1)
+            training_share = training_sizes[cluster] / sum(training_sizes)
             counts = [cluster, sizes[cluster], n_unusual[cluster]]
-            shares = [
-                sizes[cluster] / max(sizes.sum(), 1),
-                training_size / sum(self.training_sizes),
-            ]
-            rows.append([*map(str, counts), *(f"{100 * share:.0f}" for share in shares)])
+            rows.append([*map(str, counts), f"{100 * share:.0f}", f"{100 * training_share:.0f}"])
         notes = []
         empty = np.flatnonzero(sizes == 0).tolist()
         if empty:
@@ -116,13 +115,14 @@ class Prediction:
         fate = "the clusters rest on values that were filled in"
         if self.reading.rows_left_out.get("missing"):
             fate = "those rows have no cluster"
+        column, fitted = fact.get("column", ""), self.findings["reading"]
         return WARNINGS[fact["code"]].format(
-            column=fact.get("column"),
+            column=column,
             columns=_quoted(fact.get("columns", [])),
             rows=f"{fact['rows']:,} of {fact['of']:,} rows",
             usual=f"{fact['usual']:.0%}",
-            median=number(fact.get("median")),
-            usual_median=number(fact.get("usual_median")),
+            median=in_file_units(fact.get("median"), column, fitted),
+            usual_median=in_file_units(fact.get("usual_median"), column, fitted),
             fate=fate,
         )
 
@@ -147,6 +147,7 @@ class Predictor:
         self, table: Source, overrides: Overrides, *, keep_original: bool = False
     ) -> Prediction:
         """Label the rows of a file or of a table in memory."""
+        _refuse_sweeps(overrides)
         fitted_settings = Plan(self.experiment).cells[0].settings
         reading = self._read(table, fitted_settings, overrides.settings, keep_original)
         training = Training(self.labeller, self.findings)
@@ -157,25 +158,29 @@ class Predictor:
         labels, unusual = self.labeller.predict(reading.values)
         if len(labels):
             drift += training.value_drift(reading.values, labels, unusual)
-        sizes = [cluster["size"] for cluster in self.findings["clusters"]]
-        return Prediction(reading, labels, unusual, drift, sizes)
+        return Prediction(reading, labels, unusual, drift, self.findings)
 
     def _read(
         self, table: Source, fitted: Settings, given: Settings, keep_original: bool
     ) -> Reading:
         """Read the model's features, with the types and the spellings that it was fitted on."""
         recorded = self.findings["reading"]
+        features = recorded["features"]
+        _refuse_flat_array(table, len(features))
         frame = as_frame(table)
-        is_clustered_file = frame is None and self._is_clustered_file(user_path(table))
-        options = {key: given[key] for key in FILE_FORM if key in given}
-        if is_clustered_file or (frame is not None and recorded["form"]["kind"] == "frame"):
-            options = {key: fitted[key] for key in FILE_FORM if key in fitted} | options
-        options |= {"recorded": recorded, "keep_original": keep_original}
-        if is_clustered_file and "types" in recorded["form"]:  # the folder's own table.csv
-            return read_table(table, missing="impute", **options)
+        if frame is None:
+            has_fitted_form = self._is_clustered_file(user_path(table))
+        else:
+            has_fitted_form = recorded["form"]["kind"] == "frame"
 
+        settings = fitted | given if has_fitted_form else given
+        options = {key: settings[key] for key in FILE_FORM if key in settings}
+        options |= {"recorded": recorded, "keep_original": keep_original}
+        if frame is None and has_fitted_form and "types" in recorded["form"]:
+            # The folder's own table.csv, which only the recorded types make sense of.
+            return read_table(table, missing="impute", **options)
         source = table if frame is None else frame
-        return read_rows(source, recorded["features"], categories=self._categories(), **options)
+        return read_rows(source, features, categories=self._categories(), **options)
 
     def _categories(self) -> dict[str, list[str]]:
         """Return the values that each text feature had in training."""
@@ -205,6 +210,22 @@ def rare_values(preparation: Preparation, values: pd.DataFrame) -> dict[str, lis
             if others:
                 rare[column.name] = sorted(others)
     return rare
+
+
+def _refuse_sweeps(overrides: Overrides) -> None:
+    swept = [key for key, value in overrides.settings.items() if is_sweep(key, value)]
+    if swept:
+        raise InputError(f"`predict` sweeps nothing. Give one value of {swept[0]}=.")
+
+
+def _refuse_flat_array(table: Source, n_features: int) -> None:
+    """A flat array is one column, though it may have been meant as one row."""
+    is_flat = isinstance(table, np.ndarray) and table.ndim == 1 and not table.dtype.names
+    if is_flat and n_features > 1:
+        raise InputError(
+            f"the array has one dimension, and the model has {n_features} features. For a single "
+            "row, give array.reshape(1, -1)."
+        )
 
 
 def _refuse_blank_features(reading: Reading, drift: list[Fact]) -> None:

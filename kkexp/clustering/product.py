@@ -23,7 +23,7 @@ from kkexp.config.configs import Configs
 from kkexp.config.experiment import Experiment
 from kkexp.config.loading import load
 from kkexp.config.overrides import Overrides
-from kkexp.config.settings import READING, Settings
+from kkexp.config.settings import READING, Settings, without
 from kkexp.data.read.frames import table_csv
 from kkexp.data.read.reading import Reading
 from kkexp.errors import InputError
@@ -56,9 +56,8 @@ def plan(experiment: Experiment, overrides: Overrides) -> Plan:
     """Return the plan of a config that says `cluster: true`."""
     if pinned := format1.chosen_settings(experiment):
         log.info("%s is of format 1, so only the cell that it chose is run", experiment.file)
-        if "h" in overrides.settings or "gamma" in overrides.settings:
-            pinned = {key: value for key, value in pinned.items() if key not in ("h", "gamma")}
-        experiment = load(Configs(), str(experiment.file), pinned | overrides.settings)
+        settings = without(pinned, overrides.settings) | overrides.settings
+        experiment = load(Configs(), str(experiment.file), settings)
     experiment = with_options(experiment, overrides.options)
     return Plan(experiment, wanted_scores(experiment))
 
@@ -216,7 +215,7 @@ def _folder_to_repeat(plan: Plan) -> StoredFolder | None:
 def _reads_alike(stored: StoredFolder, plan: Plan) -> bool:
     """Say whether a plan has a folder's settings for reading a table and choosing its columns."""
     then, now = stored.experiment.settings, plan.experiment.settings
-    return all(then.get(key) == now.get(key) for key in (*READING, "features", "describe"))
+    return all(then.get(key) == now.get(key) for key in (*READING, "features"))
 
 
 def _can_stand_for(earlier: Clustering, plan: Plan, reading: Reading) -> bool:

@@ -11,17 +11,18 @@ from kkexp.config.experiment import Experiment
 from kkexp.config.keywords import override_word
 from kkexp.config.loading import load
 from kkexp.config.overrides import Overrides
-from kkexp.config.settings import METHOD, Settings, values_of
+from kkexp.config.settings import BANDWIDTH, METHOD, Settings, values_of
 from kkexp.core.kernels import KERNELS
 from kkexp.errors import InputError
 from kkexp.runner.algorithms import KMeans
-from kkexp.runner.cells import Plan
+from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.datasets import data_settings
 
 log = logging.getLogger("kkexp")
 
 DEFAULT_RULE_CONFIG = str(ROOT / "conf" / "cluster.yaml")
 NAMED_METHOD_CONFIG = str(ROOT / "conf" / "cluster_kernel.yaml")
+"""The two configs behind `cluster`. The second searches kernel k-means alone."""
 
 KEPT_TABLE = "table.csv"
 """The file in which a folder keeps a table that was clustered from memory."""
@@ -57,7 +58,7 @@ def recipe(file: str, overrides: Overrides) -> tuple[str, Overrides]:
 
 
 def _gives_bandwidth(settings: Settings) -> bool:
-    return "gamma" in settings or values_of("h", settings.get("h", "auto")) != ["auto"]
+    return any(values_of(key, settings[key]) != ["auto"] for key in BANDWIDTH if key in settings)
 
 
 def means_data_as_given(settings: Settings) -> bool:
@@ -69,6 +70,7 @@ def means_data_as_given(settings: Settings) -> bool:
 
 
 def _names_method(settings: Settings) -> bool:
+    """Say whether the settings ask for more than the default rule takes, which is k and h=auto."""
     method_keys = METHOD.keys() - {"k", "h"}
     return means_data_as_given(settings) or not method_keys.isdisjoint(settings)
 
@@ -90,27 +92,29 @@ def check_plan(plan: Plan) -> None:
     if plan.source(plan.cells[0]) != "file" or "dataset.path" not in first_data:
         raise InputError("`cluster: true` needs dataset=file, and dataset.path=FILE.")
     for cell in plan.cells:
-        data = data_settings(cell.settings)
-        swept = [key for key in first_data | data if data.get(key) != first_data.get(key)]
-        if swept:
-            raise InputError(
-                f"`cluster` compares partitions of the same data. Give one {swept[0]}=."
-            )
-        if not isinstance(plan.algorithm(cell), KMeans):
-            raise InputError(
-                f"`cluster` cannot use algorithm={cell.settings['algorithm']}. Compare algorithms "
-                "with `kkexp dataset=file dataset.path=FILE`."
-            )
-        if cell.settings.get("kernel", "gaussian") not in KERNELS:
-            raise InputError(
-                f"`cluster` cannot label new rows with kernel={cell.settings['kernel']}. Run it "
-                "as an experiment: kkexp dataset=file dataset.path=FILE k=3"
-            )
+        _check_cell(plan, cell, first_data)
     ks = {cell.settings["k"] for cell in plan.cells}
     if ks == {1}:
         raise InputError("k=1 leaves nothing to choose. Give k=2 or more, or leave k out.")
     if len(ks) > 1 and ks & {"auto", None}:
         raise InputError("`cluster` takes k=auto alone, or numbers, such as k=2,3,4.")
+
+
+def _check_cell(plan: Plan, cell: Cell, first_data: Settings) -> None:
+    data = data_settings(cell.settings)
+    swept = [key for key in first_data | data if data.get(key) != first_data.get(key)]
+    if swept:
+        raise InputError(f"`cluster` compares partitions of the same data. Give one {swept[0]}=.")
+    if not isinstance(plan.algorithm(cell), KMeans):
+        raise InputError(
+            f"`cluster` cannot use algorithm={cell.settings['algorithm']}. Compare algorithms "
+            "with `kkexp dataset=file dataset.path=FILE`."
+        )
+    if cell.settings.get("kernel", "gaussian") not in KERNELS:
+        raise InputError(
+            f"`cluster` cannot label new rows with kernel={cell.settings['kernel']}. Run it "
+            "as an experiment: kkexp dataset=file dataset.path=FILE k=3"
+        )
 
 
 def command(file: str, words: Iterable[str]) -> str:
@@ -129,21 +133,13 @@ def repeat_command(experiment: Experiment, chosen_cell: Settings | None) -> str:
     if chosen_cell is None:
         settings = _changed_settings(given, DEFAULT_RULE_CONFIG, file)
     else:
-        bandwidth = "gamma" if "gamma" in given else "h"
+        bandwidth = next((key for key in BANDWIDTH if key in given), "h")
         keys = ["k", "kernel", "cut", bandwidth, "solver"]
         keys += _changed_settings(given, NAMED_METHOD_CONFIG, file)
         settings = {key: chosen_cell[key] for key in keys if key in chosen_cell and key != "scale"}
         if chosen_cell["scale"] != "none":  # a numeric bandwidth would turn scaling off
             settings["scale"] = chosen_cell["scale"]
     return command(file, [override_word(key, value) for key, value in settings.items()])
-
-
-def with_k(repeat: str, k: int) -> str:
-    """Return a command that repeats a clustering, changed to ask for this number of clusters."""
-    if repeat.startswith("kkexp.cluster("):
-        return f"{repeat.removesuffix(')')}, k={k})"  # a keyword outranks a word
-    words = [word for word in shlex.split(repeat) if not word.startswith("k=")]
-    return shlex.join([*words, f"k={k}"])
 
 
 def _changed_settings(given: Settings, config: str, file: str) -> Settings:

@@ -24,25 +24,33 @@ def override_words(words: Iterable[str], keywords: Mapping[str, Any]) -> list[st
     """
     words = list(words)
     for key, value in keywords.items():
-        kind = kind_of(key, SETTINGS | OPTIONS)
-        if key in LISTS and key != "features" and _is_list(value) and not len(value):
-            continue  # as in exclude=[]. To cluster by no feature stays an error
-        if value is None and (kind.verbatim or not kind.accepts(None)):
-            continue
-        words.append(override_word(key, value))
+        if not _leaves_default(key, value):
+            words.append(override_word(key, value))
     return words
 
 
+def _leaves_default(key: str, value: Any) -> bool:
+    """Say whether a keyword asks for nothing, as `out=None` and `exclude=[]` do."""
+    kind = kind_of(key, SETTINGS | OPTIONS)
+    if value is None:
+        return kind.verbatim or not kind.accepts(None)
+    is_empty = _is_list(value) and not len(value)
+    return is_empty and key in LISTS and key != "features"  # no feature at all is an error
+
+
 def override_word(key: str, value: Any) -> str:
-    """Return the word that gives a setting this value. A list sweeps, unless it is of names."""
+    """Return the word that gives a setting this value. A list sweeps, unless it is of names.
+
+    Text means what it does on the command line, as in `h="range(1,4)"` or `exclude="id,name"`.
+    """
     if value is None:
         return f"{key}=null"
-    if key in LISTS:
-        return _names_word(key, value)
     if kind_of(key, SETTINGS | OPTIONS).verbatim:
         return _verbatim_word(key, value)
-    if isinstance(value, str):  # as it would be typed, so that h="range(1,4)" sweeps too
+    if isinstance(value, str):
         return f"{key}={value}"
+    if key in LISTS:
+        return _names_word(key, value)
     if key == "dataset.path":
         paths = value if _is_list(value) else [value]
         return f"{key}={','.join(_quoted(_plain_text(key, path)) for path in paths)}"
@@ -59,9 +67,7 @@ def _is_list(value: Any) -> bool:
 
 
 def _names_word(key: str, value: Any) -> str:
-    """Write a list of names. A string among the table's columns is one name, commas or not."""
-    if isinstance(value, str) and key in OPTIONS:
-        return f"{key}={value}"
+    """Write a list of names, each of which may hold commas or quotes."""
     names = tuple(_name(key, name) for name in (value if _is_list(value) else [value]))
     word = f"{key}={','.join(map(_quoted, names))}"
     parsed = parse([word])
@@ -71,7 +77,7 @@ def _names_word(key: str, value: Any) -> str:
 
 
 def _name(key: str, name: Any) -> str:
-    if isinstance(name, tuple):  # a column with several levels of names
+    if isinstance(name, tuple):  # a column with several levels of names, joined as the reader does
         return " ".join(map(str, name))
     return _plain_text(key, name)
 
@@ -88,7 +94,9 @@ def _plain_text(key: str, value: Any) -> str:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if _is_list(value):
-        raise InputError(f"{key}={value!r} is not allowed: {key} cannot be swept.")
+        raise InputError(
+            f"{key}= cannot take a value of type {type(value).__name__}. Give one name."
+        )
     return str(value)
 
 
@@ -119,5 +127,5 @@ def _literal(key: str, value: Any) -> str:
     if _is_list(value):
         return "[" + ",".join(_literal(key, item) for item in value) + "]"
     raise InputError(
-        f"{key}= cannot take a {type(value).__name__}. Give a number, text, or a list of them."
+        f"{key}= cannot take a value of type {type(value).__name__}. Give numbers or text."
     )

@@ -4,14 +4,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.datasets import make_blobs
 
 import kkexp
+import kkexp.api
 import kkexp.clustering.model
 
 X, Y = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 FRAME = pd.DataFrame(X.round(2), [f"r{i}" for i in range(90)], ["a", "b"])
+QUICK = {"k": 3, "algorithm": "kmeans"}
 
 
 @pytest.mark.parametrize("method", ["", "k=3 h=2", "k=3 kernel=local", "missing=drop"])
@@ -73,10 +77,62 @@ def test_a_model_is_stored_and_loaded_from_python(kk):
     assert kk("check o").code == 0 and kk("show o out=p").code == kk("check p").code == 0
 
 
-def test_the_example_in_the_docstring():
-    assert doctest.testmod(kkexp.clustering.model) == (0, 3)
+@pytest.mark.slow
+@pytest.mark.parametrize("module", [kkexp.api, kkexp.clustering.model])
+def test_the_examples_in_the_docstrings(kk, module):
+    failed, attempted = doctest.testmod(module)
+    assert attempted and not failed
 
 
-def test_an_array_gives_the_clusters_of_its_dataframe():
-    labels = kkexp.cluster(FRAME, k=3).labels
-    assert kkexp.cluster(FRAME.to_numpy(), k=3).labels.tolist() == labels.tolist()
+@pytest.mark.parametrize(
+    "convert",
+    [pd.DataFrame.to_numpy, lambda frame: frame.to_records(index=False), pl.from_pandas, pa.table],
+    ids=["array", "records", "polars", "arrow"],
+)
+def test_any_kind_of_table_gives_the_clusters_of_its_dataframe(kk, convert):
+    expected = kkexp.cluster(FRAME, **QUICK).labels.reset_index(drop=True)
+    model = kkexp.cluster(convert(FRAME), out="o", report=False, **QUICK)
+    assert model.labels.equals(expected) and kk("check o").code == 0
+    assert model.predict(convert(FRAME[:5])).equals(expected[:5])
+
+
+def test_an_array_is_matched_to_named_features_by_position_with_a_warning(caplog):
+    model = kkexp.cluster(FRAME, **QUICK)
+    assert model.predict(FRAME.to_numpy()).tolist() == model.labels.tolist()
+    assert "'a', 'b', in that order" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("table", "keywords", "message"),
+    [
+        (X.tolist(), {}, "a list is not a table"),
+        (X[0], {}, "reshape"),
+        (FRAME, {"k": 3}, "k= has no effect"),
+        (FRAME, {"missing": ["drop", "error"]}, "one value of missing="),
+    ],
+)
+def test_what_predict_cannot_use_is_refused(table, keywords, message):
+    with pytest.raises(kkexp.InputError, match=message):
+        kkexp.cluster(FRAME, **QUICK).predict(table, **keywords)
+
+
+def test_an_option_for_files_needs_a_folder():
+    with pytest.raises(kkexp.InputError, match=r"lang= has no effect .* without out="):
+        kkexp.cluster(FRAME, lang="zh")
+
+
+def test_a_folder_that_another_dataframe_displaced_keeps_its_own_table(kk):
+    for frame in (FRAME, FRAME[:60]):
+        kkexp.cluster(frame, out=Path("my dir", "a,b"), report=False, **QUICK)
+    os.rename("my dir/a,b", "moved")
+    (earlier,) = Path("moved").glob("earlier-*")
+    assert kk("check moved").code == kk("check", earlier).code == 0
+    assert len(kkexp.load(earlier).labels) == 90
+
+
+@pytest.mark.slow
+def test_a_notebook_shows_the_answer_the_profile_and_the_map(kk):
+    model = kkexp.cluster(FRAME.rename(columns={"a": "<b>old"}), out="o", **QUICK)
+    for html in (model._repr_html_(), kkexp.load("o")._repr_html_()):
+        assert "3 clusters in 90 rows" in html and "all rows" in html and "<img" in html
+        assert "&lt;b&gt;old" in html and "<b>old" not in html and "<html" not in html
