@@ -14,7 +14,7 @@ MAY_IMPORT = {
     "data": {"core"},
     "proof": {"core"},
     "parallel": {"core"},
-    "config": {"core", "data", "runner"},
+    "config": {"core", "data"},
     "estimator": {"core", "bandwidth", "config"},
     "runner": BELOW_THE_RUNNER,
     "store": {"core", "parallel", "config", "runner"},

@@ -13,6 +13,7 @@ from kkexp.config.loading import load
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import Settings
 from kkexp.errors import InputError
+from kkexp.flows.readings import recorded_files, with_readings
 from kkexp.flows.recompute import audit, compare
 from kkexp.reporting import pivot, published
 from kkexp.reporting.formats import grid_of, table_files
@@ -60,7 +61,9 @@ log = logging.getLogger("kkexp")
 def plan(experiment: Experiment, overrides: Overrides) -> Plan:
     """Return an experiment's cells, with the scores that its tables need."""
     experiment = with_options(experiment, overrides.options)
-    return Plan(experiment, wanted_scores(experiment))
+    new_plan = Plan(experiment, wanted_scores(experiment))
+    new_plan.datasets.recorded = recorded_files(experiment.file, new_plan.inputs(), overrides)
+    return new_plan
 
 
 def check_input(plan: Plan) -> None:
@@ -70,7 +73,8 @@ def check_input(plan: Plan) -> None:
     pivot.refuse(plan.experiment, [cell.settings for cell in plan.cells], labelled=is_labelled)
     for name in sorted(plan.without_k):
         log.warning("'%s' takes no number of clusters, so k has no effect on it", name)
-    log_readings([reading.facts() for reading in plan.datasets.readings.values()])
+    readings = plan.datasets.readings().values()
+    log_readings([facts for by_options in readings for facts in by_options.values()])
 
 
 def file_names(plan: Plan) -> list[str]:
@@ -83,11 +87,16 @@ def file_names(plan: Plan) -> list[str]:
 
 def compute(plan: Plan, options: Settings, command: str = "") -> ExperimentResult:
     """Run a plan's cells, prove them if it says so, and record what made the result."""
-    made_by = provenance(command, plan.inputs(), registered=bool(plan.experiment.registered))
+    made_by = _provenance(plan, command)
     result = execute(plan, plan.cells, options)
     if plan.experiment.prove:
         prove_cells(plan, result, options)
     return replace(result, provenance=made_by)
+
+
+def _provenance(plan: Plan, command: str) -> Settings:
+    made_by = provenance(command, plan.inputs(), registered=bool(plan.experiment.registered))
+    return with_readings(made_by, plan.datasets.readings())
 
 
 def runs_of(result: ExperimentResult) -> pd.DataFrame:

@@ -171,7 +171,8 @@ def show(path: Path, overrides: Overrides, command: str) -> None:
     def plan_of_stored_cells() -> Plan:
         plan = _plan_of(stored, overrides)
         moved = moved_files([done.cell for done in result.cells], plan.cells)
-        return Plan(plan.experiment, plan.scores, Datasets(moved=moved))
+        datasets = Datasets(moved=moved, recorded=plan.datasets.recorded)
+        return Plan(plan.experiment, plan.scores, datasets)
 
     folder = None
     if out or any(options.get(key) for key in (*FILE_OPTIONS, "pivot")):

@@ -26,7 +26,7 @@ from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
 from kkexp.runner import registry, sweep
 from kkexp.runner.algorithms import Algorithm
-from kkexp.runner.datasets import DATASETS, Datasets, data_settings, reading_key, reading_options
+from kkexp.runner.datasets import DATASETS, Datasets, data_settings
 from kkexp.runner.scores import SCORES, Score
 
 log = logging.getLogger("kkexp")
@@ -62,6 +62,8 @@ class Plan:
     ----------
     cells : list of Cell
         In the order of the sweep. One that several cases share is there once.
+    scores : tuple of str
+        Those that the runs record on request.
     used : set of str
         The settings that can matter to some cell.
     without_k : set of str
@@ -79,23 +81,14 @@ class Plan:
         for name in experiment.scores:
             registry.score_named(name, experiment)  # which refuses an unknown one
         self.scores = scores
+        experiment.registered_scores = tuple(name for name in scores if name not in SCORES)
+        _require_registered(experiment)
         self.cells = self._make_cells()
         n_runs = sum(len(cell.seeds) for cell in self.cells)
         if n_runs > MAX_RUNS:
             raise InputError(
                 f"{n_runs:,} runs are over the limit of {MAX_RUNS:,}. Use fewer seeds."
             )
-
-    @property
-    def scores(self) -> tuple[str, ...]:
-        """The scores that the runs record on request. The experiment notes any registered one."""
-        return self._scores
-
-    @scores.setter
-    def scores(self, names: tuple[str, ...]) -> None:
-        self._scores = names
-        self.experiment.registered_scores = tuple(name for name in names if name not in SCORES)
-        _require_registered(self.experiment)
 
     @property
     def recorded_scores(self) -> list[Score]:
@@ -133,37 +126,10 @@ class Plan:
         """Return a cell's prepared data."""
         return self.datasets.get(self.source(cell), cell.settings)
 
-    def _cells_with_files(self) -> list[Cell]:
-        of_files = [cell for cell in self.cells if self.source(cell) == "file"]
-        return [cell for cell in of_files if "dataset.path" in cell.settings]
-
-    def _paths(self) -> list[str]:
-        paths = [cell.settings["dataset.path"] for cell in self._cells_with_files()]
-        return list(dict.fromkeys(paths))
-
     def inputs(self) -> set[Path]:
         """Return the files that the cells read."""
-        return {user_path(path) for path in self._paths()}
-
-    def recorded_readings(self) -> list[Settings]:
-        """Return how each file was read, fit for JSON. A file is a number, since it may move."""
-        numbers = {path: number for number, path in enumerate(self._paths())}
-        records = {}
-        for cell in self._cells_with_files():
-            path, options = cell.settings["dataset.path"], reading_options(cell.settings)
-            key = reading_key(path, options)
-            if key in self.datasets.readings and key not in records:
-                facts = self.datasets.readings[key].facts()
-                records[key] = {"file": numbers[path], "options": options, "reading": facts}
-        return list(records.values())
-
-    def read_as_recorded(self, records: Iterable[Settings]) -> None:
-        """Take the columns and types of some `recorded_readings`. Call it before loading data."""
-        paths = self._paths()
-        for record in records:
-            if record["file"] < len(paths):
-                key = reading_key(paths[record["file"]], record["options"])
-                self.datasets.recorded[key] = record["reading"]
+        of_files = [cell.settings for cell in self.cells if self.source(cell) == "file"]
+        return {user_path(cell["dataset.path"]) for cell in of_files if "dataset.path" in cell}
 
     def check_data(self, cells: Sequence[Cell]) -> None:
         """Load the data, settle each k, and refuse any cell that cannot run."""

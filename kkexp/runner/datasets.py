@@ -5,11 +5,14 @@ default settings in conf/dataset/NAME.yaml.
 """
 
 import inspect
+import json
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from kkexp.config import registered
-from kkexp.config.settings import DATA, READING, Settings, arguments_for, show
+from kkexp.config.settings import DATA, READING, Settings, arguments_for
 from kkexp.core.machine import GB, fits
 from kkexp.core.points import is_sparse
 from kkexp.data import generators
@@ -18,6 +21,7 @@ from kkexp.data.preprocess import as_kernel_matrix, dominant_feature, preprocess
 from kkexp.data.read.file import file
 from kkexp.data.read.reading import VERSION, Fact, Reading
 from kkexp.errors import InputError
+from kkexp.files import user_path
 
 DATASETS: dict[str, Callable[..., Dataset]] = {
     "blobs": generators.blobs,
@@ -55,15 +59,18 @@ def data_settings(settings: Settings) -> Settings:
     return chosen
 
 
-def reading_options(settings: Settings) -> dict[str, str]:
-    """Return, as text, the part of a cell's settings that decides how its file is read."""
-    settings = data_settings(settings)
-    return {key: show(settings[key]) for key in (*READING, "features", "kernel") if key in settings}
+def _reading_options(settings: Settings) -> str:
+    """Return the settings that decide how a cell's file is read, as one text."""
+    keys = [key for key in (*READING, "features", "kernel") if key in settings]
+    return json.dumps({key: settings[key] for key in keys}, ensure_ascii=False)
 
 
-def reading_key(path: str, options: dict[str, str]) -> str:
-    """Name one way of reading one file."""
-    return repr((path, sorted(options.items())))
+@dataclass(frozen=True)
+class RecordedFile:
+    """How a stored folder read a file, so that a change to the reader cannot change its data."""
+
+    facts: dict[str, Fact] = field(default_factory=dict)  # of each reading, by its options
+    version: int = VERSION  # of the reader's rules, for options that have no facts
 
 
 class Datasets:
@@ -75,24 +82,28 @@ class Datasets:
         Data that every cell uses in place of its own.
     moved : dict, optional
         For each path in a stored cell, where that file is now.
-
-    Attributes
-    ----------
-    readings : dict
-        What was read from each file, by `reading_key`.
-    recorded : dict
-        The facts of earlier readings, by `reading_key`. Those files are read in the same way again.
-    reader_version : int
-        Whose rules read the other files. A folder that recorded no reading was made by version 1.
+    recorded : dict, optional
+        The files that are to be read as a stored folder read them.
     """
 
-    def __init__(self, given: Dataset | None = None, moved: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        given: Dataset | None = None,
+        moved: dict[str, str] | None = None,
+        recorded: dict[Path, RecordedFile] | None = None,
+    ) -> None:
         self._given = given
         self._moved = moved or {}
+        self.recorded = recorded or {}
         self._kept: dict[str, Dataset] = {}
-        self.readings: dict[str, Reading] = {}
-        self.recorded: dict[str, Fact] = {}
-        self.reader_version = VERSION
+        self._readings: dict[Path, dict[str, Reading]] = {}
+
+    def readings(self) -> dict[Path, dict[str, Fact]]:
+        """Return the facts of what has been read so far, by file and then by options."""
+        return {
+            path: {options: reading.facts() for options, reading in readings.items()}
+            for path, readings in self._readings.items()
+        }
 
     def get(self, function: str, settings: Settings) -> Dataset:
         """Return the prepared data of a cell, given the name of its dataset's function."""
@@ -129,18 +140,21 @@ class Datasets:
                 "describe= is for `kkexp cluster`, which describes its clusters. To keep a column "
                 "out of an experiment, give exclude=."
             )
-        path = settings.get("dataset.path", "")
-        key = reading_key(path, reading_options(settings))
+        path: str = settings.get("dataset.path", "")
+        path = self._moved.get(path, path)
+        options = _reading_options(settings)
+        recorded = self.recorded.get(user_path(path), RecordedFile())
         arguments = {name: settings[name] for name in (*READING, "features") if name in settings}
         arguments.pop("describe", None)
-        arguments["path"] = self._moved.get(path, path)
+        arguments["path"] = path
         arguments["square"] = settings.get("kernel") == "precomputed"
-        arguments["recorded"] = self.recorded.get(key)
-        arguments["version"] = self.reader_version
+        arguments["recorded"] = recorded.facts.get(options)
+        arguments["version"] = recorded.version
         data = _call("file", settings, arguments)
         assert data.reading
-        if key not in self.readings or settings.get("scale", "none") == "none":
-            self.readings[key] = data.reading  # the unscaled one, since it may get one more doubt
+        readings = self._readings.setdefault(user_path(path), {})
+        if options not in readings or settings.get("scale", "none") == "none":
+            readings[options] = data.reading  # the unscaled one, since it may get one more doubt
         return data
 
 

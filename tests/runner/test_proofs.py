@@ -1,9 +1,9 @@
-import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from forging import forge, rehash
 from sklearn.cluster import KMeans
 
 import kkexp
@@ -57,34 +57,41 @@ def test_check_verifies_without_solving_and_jobs_and_the_cache_change_nothing(kk
     assert [kk(f"check {folder}").code for folder in "opq"] == [0, 0, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "alter",
+    ("alter", "verdict"),
     [
-        lambda c: c | {"pairs": -c["pairs"]},
-        lambda c: c | {"pairs": c["pairs"] * 0},
-        lambda c: c | {"pairs": c["pairs"] * (1 + 1e-15)},
-        lambda c: c | {"labels": np.roll(c["labels"], 1)},
-        lambda c: c | {"tau": np.array(np.nan)},
-        lambda c: {"labels": c["labels"]},
-        None,
+        (lambda c: c | {"pairs": -c["pairs"]}, "rejected"),
+        (lambda c: c | {"tau": np.array(np.nan)}, "rejected"),
+        (lambda c: {"labels": c["labels"]}, "rejected"),
+        (lambda c: c | {"pairs": c["pairs"] * 0}, "proved"),  # valid, but its bound is weaker
+        (lambda c: c | {"labels": np.roll(c["labels"], 1)}, "proved"),
+        (lambda c: c | {"pairs": c["pairs"] * (1 + 1e-15)}, "o holds"),  # it proves as much
     ],
 )
-def test_check_rejects_an_altered_or_missing_certificate(kk, alter):
+def test_an_altered_certificate_fails_its_hash_and_rehashed_is_verified(kk, alter, verdict):
     kk(f"{SMALL} h=1 out=o")
     with np.load("o/proof-0.npz") as file:
         certificate = dict(file)
-    np.savez("o/proof-0.npz", **alter(certificate)) if alter else os.remove("o/proof-0.npz")
+    np.savez("o/proof-0.npz", **alter(certificate))
     said = kk("check o")
-    assert said.code == 1 and "rejected" in said.out
+    assert said.code == 1 and "proof-0.npz has changed" in said.out
+    rehash("o/proof-0.npz")
+    said = kk("check o")
+    assert verdict in said.out and (said.code == 0) == (verdict == "o holds")
+
+
+def test_check_misses_a_deleted_certificate(kk):
+    kk(f"{SMALL} h=1 out=o")
+    Path("o/proof-0.npz").unlink()
+    said = kk("check o")
+    assert said.code == 1 and "proof-0.npz is missing" in said.out
 
 
 def test_a_forged_bound_is_not_the_checkers(kk):
     kk("dataset.n_samples=60 h=3 prove=true prove_steps=1 out=o")
-    for file, old, new in (
-        ("manifest.json", '"proved": false', '"proved": true'),
-        ("bandwidth.csv", "False,", "True,objective"),
-    ):
-        Path("o", file).write_text(Path("o", file).read_text().replace(old, new))
+    forge("o/manifest.json", '"proved": false', '"proved": true')
+    forge("o/bandwidth.csv", "False,", "True,objective")
     said = kk("check o")
     assert said.code == 1 and "proved" in said.out
 
