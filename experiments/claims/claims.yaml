@@ -9,7 +9,7 @@ claims:
       same: as_published() | select | list | length
       printed: as_published() | length
     holds_if: same == printed
-    evidence: "{same} of {printed} numbers match."
+    evidence: "With the listing's random starts, {same} of {printed} numbers match."
 
   - source: chapter
     claim: Plain k-means fails on the rings from any start.
@@ -58,22 +58,22 @@ claims:
     values:
       truth: cell('objective_true', h=0.5)
       random: cell('objective_mean', h=0.5)
-      gap: random / truth - 1
+      excess: random / truth - 1
       found: cell('objective_found', experiment='restarts', h=0.5, seeds=100)
-    holds_if: gap | abs < 0.05
+    holds_if: excess | abs < 0.05
     evidence: >-
-      The truth scores {truth:.2f} and random labels {random:.2f} on average, {gap:.1%} more.
+      The truth scores {truth:.2f} and random labels {random:.2f} on average, {excess:.1%} more.
       The best of 100 runs scores {found:.2f}.
 
   - source: chapter
     claim: From h = 2 up, the objective prefers a wrong partition.
     experiment: objective
-    condition: The verdict is "objective" at h = 2 and at h = 3.
+    condition: At h = 2 and at h = 3 the best run fails, and scores lower than the truth.
     values:
       verdicts: cells('verdict', h=[2.0, 3.0])
       found: cells('objective_found', h=[2.0, 3.0])
       truth: cells('objective_true', h=[2.0, 3.0])
-    holds_if: verdicts == ['objective', 'objective']
+    holds_if: verdicts == ['objective', 'objective'] and found[0] < truth[0] and found[1] < truth[1]
     evidence: >-
       The best runs score {found[0]:.2f} and {found[1]:.2f}, and the truth {truth[0]:.2f} and
       {truth[1]:.2f}.
@@ -110,8 +110,8 @@ claims:
       tried: cells('h') | length
     holds_if: 0 < close < apart
     evidence: >-
-      The best rate under h = 0.8 is {close:.1%}, against {apart:.1%} at radius 3. The objective
-      prefers a wrong partition at {wrong} of {tried} bandwidths.
+      The best rate under h = 0.8 is {close:.1%}, against {apart:.1%} at radius 3. At {wrong} of
+      {tried} bandwidths, a wrong partition scores as low as the truth or lower.
 
   - source: chapter
     claim: With only two iterations, ARI collapses.

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from kkexp.config.configs import PUBLISHED, Configs
 from kkexp.config.experiment import STORED_OPTIONS
@@ -11,16 +12,23 @@ from kkexp.errors import InputError
 from kkexp.flows import experiments
 from kkexp.flows.published import with_published_scores
 from kkexp.reporting import published
-from kkexp.reporting.claims import judge_all
+from kkexp.reporting.claims import FAILS, Judgement, judge_all
+from kkexp.reporting.figures.maps import thumbnail
+from kkexp.reporting.figures.style import Drawing
+from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import Grid
-from kkexp.reporting.language import language
+from kkexp.reporting.language import _, language
 from kkexp.reporting.pages import render, section, side_by_side
 from kkexp.reporting.proofs import optimum
-from kkexp.reporting.published import Published
+from kkexp.reporting.published import Comparison, Published
 from kkexp.reporting.results import tables_of
 from kkexp.runner.cells import Plan
 from kkexp.runner.results import ExperimentResult
+from kkexp.runner.scenes import Scene
 from kkexp.store.provenance import environment
+
+OPENING_BANDWIDTHS = (0.5, 1.0, 3.0)
+"""The page opens with the best run at these: one too small, one right and one too large."""
 
 
 @dataclass
@@ -47,7 +55,7 @@ def make_report(configs: Configs, plans: Sequence[Plan], overrides: Overrides) -
 
     tables = {result.experiment.name: tables_of(result) for result in results}
     comparisons = published.compare(numbers, tables)
-    rows = [[str(claim.number), claim.verdict, claim.claim.claim] for claim in judge_all(tables)]
+    rows = [[str(item.number), item.verdict, item.claim.claim] for item in judge_all(tables)]
     paragraphs = []
     if rows:
         paragraphs.append(Grid(["#", "verdict", "claim"], rows).text())
@@ -78,23 +86,61 @@ def _page(
     """Return the page, in the current language."""
     tables = {result.experiment.name: tables_of(result) for result in results}
     comparisons = published.compare(numbers, tables)
+    judgements = judge_all(tables)
+    changes = overrides.words([*overrides.settings, *overrides.globs])
+    is_the_chapter = not changes and "published" not in overrides.options
+    rings: list[Drawing] = []
     proved_optima: list[str] = []
     sections = []
     for plan, result in zip(plans, results, strict=True):
         sections.append(_section(configs, plan, result, overrides))
+        if result.experiment.name == "bandwidth":
+            rings = _rings(plan, result)
         if result.experiment.name == "optimum":
             proved_optima += optimum(result.finished, ["h"])
     return render(
         "chapter.html",
         environment(),
-        changed=overrides.words([*overrides.settings, *overrides.globs]),
+        changed=changes,
+        rings=rings,
+        listing=_failed_listing(judgements, comparisons) if is_the_chapter else None,
         matches=[comparison.matches for comparison in comparisons],
         published=side_by_side([item for item in comparisons if not item.test]),
         means=published.means_grid(comparisons),
-        claims=judge_all(tables),
+        claims=judgements,
         optimum=proved_optima,
         sections=sections,
     )
+
+
+def _rings(plan: Plan, result: ExperimentResult) -> list[Drawing]:
+    """Return the true rings and some best runs; none if overrides have replaced those cells."""
+    chapter = {"dataset": "circles", "algorithm": "kernel_kmeans", "kernel": "gaussian"}
+    pictures: list[Drawing] = []
+    for h in OPENING_BANDWIDTHS:
+        cells = [done for done in result.finished if done.cell.matches(chapter | {"h": h})]
+        if len(cells) != 1:
+            continue
+        (done,) = cells
+        scene = Scene.of(plan.data(done.cell), done.labels)
+        if not pictures:
+            draw_truth = partial(thumbnail, scene, of_truth=True)
+            pictures.append(Drawing("rings", draw_truth, _("The true rings")))
+        caption = f"h = {h:g}, ARI {fixed(done.runs[done.best]['ari'], 3)}"
+        pictures.append(Drawing(f"h={h}", partial(thumbnail, scene), caption))
+    return pictures
+
+
+def _failed_listing(
+    judgements: Sequence[Judgement], comparisons: Sequence[Comparison]
+) -> Judgement | None:
+    """Return the claim about the chapter's code, if it fails though every number matches."""
+    if not comparisons or not all(comparison.matches for comparison in comparisons):
+        return None
+    for judgement in judgements:
+        if judgement.claim.experiment == "listing" and judgement.verdict == FAILS:
+            return judgement
+    return None
 
 
 def _section(

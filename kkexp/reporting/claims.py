@@ -1,7 +1,7 @@
 """The texts' claims, and verdicts on them that are computed from the experiments' tables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
@@ -10,10 +10,11 @@ from jinja2 import StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from kkexp.config.configs import PUBLISHED, ROOT, Configs
+from kkexp.config.settings import Settings
 from kkexp.reporting import published
 from kkexp.reporting.language import N_, _
 from kkexp.reporting.published import Tables
-from kkexp.reporting.tables import Table
+from kkexp.reporting.tables import TIME_CACHED, Table
 
 CLAIMS = ROOT / "experiments" / "claims" / "claims.yaml"
 HOLDS, FAILS, UNDECIDED, UNTESTED = N_("holds"), N_("fails"), N_("not decided"), N_("not tested")
@@ -35,13 +36,15 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Judged:
+class Judgement:
     """A claim, its verdict, and the numbers that decide it."""
 
     number: int
     claim: Claim
     verdict: str
     evidence: str
+    values: dict[str, Any] = field(default_factory=dict)  # by their names in the claim
+    uses_cached_times: bool = False
 
 
 class _MissingError(Exception):
@@ -49,65 +52,95 @@ class _MissingError(Exception):
 
 
 @dataclass
-class _Reader:
+class _ClaimFunctions:
     """The functions that a claim's expressions may call."""
 
     tables: Tables
-    own: str
+    default_experiment: str
 
-    def _tables(self, experiment: str | None) -> Mapping[str, Table]:
-        if not self.tables.get(experiment or self.own):
-            raise _MissingError(f"experiment={experiment or self.own}")
-        return self.tables[experiment or self.own]
+    def _tables_of(self, experiment: str | None) -> Mapping[str, Table]:
+        name = experiment or self.default_experiment
+        if not self.tables.get(name):
+            raise _MissingError(f"experiment={name}")
+        return self.tables[name]
 
     def cells(self, column: str, experiment: str | None = None, **where: Any) -> list[Any]:
-        """Return a column's values where the settings are as given, in the order given."""
-        tables = [table for table in self._tables(experiment).values() if column in table.frame]
-        listed = any(isinstance(value, list) for value in where.values())
+        """Return a column's values in the rows that have these settings.
+
+        If a setting is given a list, each of its values must name one row, and sets the order.
+        """
+        has_list = any(isinstance(value, list) for value in where.values())
+        choices = [value if isinstance(value, list) else [value] for value in where.values()]
         values = []
-        for combination in product(*(v if isinstance(v, list) else [v] for v in where.values())):
-            wanted = dict(zip(where, combination, strict=True))
-            found = [
-                value
-                for table in tables
-                for value, cell in zip(table.frame[column].tolist(), table.cells, strict=True)
-                if cell.matches(wanted)
-            ]
-            if not found or any(map(pd.isna, found)) or (listed and len(found) > 1):
-                raise _MissingError(" ".join([column, *(f"{k}={v}" for k, v in wanted.items())]))
-            values += found
+        for combination in product(*choices):
+            settings = dict(zip(where, combination, strict=True))
+            matching = self._values(column, experiment, settings)
+            is_ambiguous = has_list and len(matching) > 1
+            if not matching or is_ambiguous or any(map(pd.isna, matching)):
+                overrides = [f"{key}={value}" for key, value in settings.items()]
+                raise _MissingError(" ".join([column, *overrides]))
+            values += matching
+        return values
+
+    def _values(self, column: str, experiment: str | None, settings: Settings) -> list[Any]:
+        values = []
+        for table in self._tables_of(experiment).values():
+            if column in table.frame:
+                rows = zip(table.cells, table.frame[column].tolist(), strict=True)
+                values += [value for cell, value in rows if cell.matches(settings)]
         return values
 
     def cell(self, column: str, experiment: str | None = None, **where: Any) -> Any:
-        """Return the one such value."""
-        return self.cells(column, experiment, **{key: [v] for key, v in where.items()})[0]
+        """Return a column's value in the one row that has these settings."""
+        as_lists = {key: [value] for key, value in where.items()}
+        return self.cells(column, experiment, **as_lists)[0]
 
     def as_published(self) -> list[bool]:
         """Say whether each published number matches in the table of the same name."""
-        tables = {name: {name: table} for name, table in self._tables(None).items()}
-        numbers = [one for one in published.read_published(PUBLISHED) if one.table in tables]
-        return [one.matches for one in published.compare(numbers, tables)]
+        tables = {name: {name: table} for name, table in self._tables_of(None).items()}
+        numbers = [item for item in published.read_published(PUBLISHED) if item.table in tables]
+        return [comparison.matches for comparison in published.compare(numbers, tables)]
 
 
-def _judge(claim: Claim, tables: Tables) -> tuple[str, str]:
-    reader = _Reader(tables, claim.experiment)
-    sandbox = SandboxedEnvironment(undefined=StrictUndefined)
-    names = {"cell": reader.cell, "cells": reader.cells, "as_published": reader.as_published}
+def judge_all(tables: Tables) -> list[Judgement]:
+    """Judge each claim whose experiment has run."""
+    judgements = []
+    for number, entry in enumerate(Configs().read(CLAIMS)["claims"], 1):
+        claim = Claim(**entry)
+        if claim.experiment in tables:
+            judgements.append(_judge(number, claim, tables))
+    return judgements
 
-    def value(expression: str) -> Any:
-        return sandbox.compile_expression(expression, undefined_to_none=False)(names)
 
+def _judge(number: int, claim: Claim, tables: Tables) -> Judgement:
+    functions = _ClaimFunctions(tables, claim.experiment)
+    names: dict[str, Any] = {
+        "cell": functions.cell,
+        "cells": functions.cells,
+        "as_published": functions.as_published,
+    }
     try:
         for name, expression in claim.values.items():
-            names[name] = value(expression)
-        refuted = claim.fails_if is None or value(claim.fails_if)
-        verdict = HOLDS if value(claim.holds_if) else FAILS if refuted else UNDECIDED
+            names[name] = _evaluate(expression, names)
+        verdict = _verdict(claim, names)
     except _MissingError as error:
-        return UNTESTED, _("It needs {what}, which this run does not single out.", what=error)
-    return verdict, _(claim.evidence).format_map(names)
+        evidence = _("It needs {what}, which this run does not single out.", what=error)
+        return Judgement(number, claim, UNTESTED, evidence)
+
+    values = {name: names[name] for name in claim.values}
+    is_cached = any(TIME_CACHED in table.frame for table in tables[claim.experiment].values())
+    evidence = _(claim.evidence).format_map(values)
+    return Judgement(number, claim, verdict, evidence, values, claim.timing and is_cached)
 
 
-def judge_all(tables: Tables) -> list[Judged]:
-    """Judge each claim whose experiment has run."""
-    claims = enumerate((Claim(**entry) for entry in Configs().read(CLAIMS)["claims"]), 1)
-    return [Judged(i, one, *_judge(one, tables)) for i, one in claims if one.experiment in tables]
+def _verdict(claim: Claim, names: Mapping[str, Any]) -> str:
+    if _evaluate(claim.holds_if, names):
+        return HOLDS
+    if claim.fails_if is None or _evaluate(claim.fails_if, names):
+        return FAILS
+    return UNDECIDED
+
+
+def _evaluate(expression: str, names: Mapping[str, Any]) -> Any:
+    sandbox = SandboxedEnvironment(undefined=StrictUndefined)
+    return sandbox.compile_expression(expression, undefined_to_none=False)(names)

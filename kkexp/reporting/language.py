@@ -50,7 +50,7 @@ def N_(message: str) -> str:
 def listed(items: Iterable[object], most: int = 12) -> str:
     """Join some items, and count those past `most`."""
     texts = list(map(str, items))
-    some = _(", ").join(texts[:most])
-    return (
-        _("{some} and {count:,} more", some=some, count=len(texts) - most) if texts[most:] else some
-    )
+    joined = _(", ").join(texts[:most])
+    if len(texts) <= most:
+        return joined
+    return _("{some} and {count:,} more", some=joined, count=len(texts) - most)

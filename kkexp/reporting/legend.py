@@ -88,8 +88,8 @@ def restart_notes(cells: Sequence[CellResult], keys: Sequence[str]) -> Iterator[
     misleading = [done.cell.label(keys) for done in cells if _best_run_misses_a_success(done)]
     if misleading:
         yield _(
-            "At {cells}, restarts will not help a user without labels: some runs succeed, but the "
-            "one with the least objective does not.",
+            "At {cells}, these runs suggest that restarts will not help a user without labels: "
+            "some succeed, but the one with the least objective does not.",
             cells=listed(misleading),
         )
 

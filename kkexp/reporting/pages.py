@@ -9,6 +9,7 @@ from typing import Any, cast
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from kkexp.config.configs import Configs
+from kkexp.config.experiment import Experiment
 from kkexp.config.settings import Settings
 from kkexp.files import relative
 from kkexp.reporting.figures.style import Drawing
@@ -19,27 +20,34 @@ from kkexp.reporting.published import Comparison
 from kkexp.reporting.results import tables_of
 from kkexp.runner.results import ExperimentResult
 
+HASH_DIGITS = 16
+"""How much of a SHA-256 a page shows: enough to tell files apart. The manifest has it all."""
 
-def side_by_side(comparisons: list[Comparison]) -> dict[str, Grid]:
+
+def side_by_side(comparisons: Iterable[Comparison]) -> dict[str, Grid]:
     """Lay out each published table, with cells like `0.175 = 0.175` or `0.175 ≠ 0.176`."""
-    tables: dict[str, dict[tuple[str, str], Comparison]] = defaultdict(dict)
-    for one in comparisons:
-        tables[one.published.table][one.published.row, one.published.column] = one
-    grids = {}
-    for name, cells in tables.items():
-        rows, columns = (list(dict.fromkeys(keys)) for keys in zip(*cells, strict=True))
-        texts = {
-            at: f"{c.published.value} {'=' if c.matches else '≠'} {c.got}"
-            for at, c in cells.items()
-        }
-        body = [[row, *(texts.get((row, column), "") for column in columns)] for row in rows]
-        wrong = [
-            (rows.index(r), columns.index(c) + 1)
-            for (r, c), one in cells.items()
-            if not one.matches
-        ]
-        grids[name] = Grid([_("row"), *columns], body, bold=wrong)
-    return grids
+    by_table = defaultdict(list)
+    for comparison in comparisons:
+        by_table[comparison.published.table].append(comparison)
+    return {name: _comparison_grid(members) for name, members in by_table.items()}
+
+
+def _comparison_grid(comparisons: list[Comparison]) -> Grid:
+    row_names = dict.fromkeys(comparison.published.row for comparison in comparisons)
+    column_names = dict.fromkeys(comparison.published.column for comparison in comparisons)
+    row_of = {name: row for row, name in enumerate(row_names)}
+    column_of = {name: column for column, name in enumerate(column_names, 1)}
+
+    rows = [[name, *("" for _column in column_names)] for name in row_names]
+    differing = set()
+    for comparison in comparisons:
+        number = comparison.published
+        row, column = row_of[number.row], column_of[number.column]
+        sign = "=" if comparison.matches else "≠"
+        rows[row][column] = f"{number.value} {sign} {comparison.got}"
+        if not comparison.matches:
+            differing.add((row, column))
+    return Grid([_("row"), *column_names], rows, bold=differing)
 
 
 def section(result: ExperimentResult, command: str, pictures: Iterable[Drawing]) -> Settings:
@@ -55,25 +63,35 @@ def section(result: ExperimentResult, command: str, pictures: Iterable[Drawing])
 
 def sweep_page(result: ExperimentResult, pictures: Iterable[Drawing], folder: Path) -> bytes:
     """Return the page of a user's own sweep, which is to lie in `folder`."""
-    made_by, experiment = result.provenance, result.experiment
-    data = {one.data_digest: one.cell.settings["dataset"] for one in result.finished}
-    files = {
-        f["sha256"]: Path(f["path"]).name
-        for key in ("inputs", "code")
-        for f in made_by.get(key, ())
-    }
-    rows = [[name, digest[:16]] for digest, name in (data | files).items()]
-    flags = [word for file in experiment.imports for word in ("--import", relative(file, folder))]
-    shipped = Configs().files("experiment").get(experiment.name)
-    is_borrowed = shipped and Configs().read(shipped).get("description") == experiment.description
+    import_flags = []
+    for file in result.experiment.imports:
+        import_flags += ["--import", relative(file, folder)]
     return render(
         "sweep.html",
-        made_by,
-        section=section(result, made_by["command"], pictures),
-        description="" if is_borrowed else experiment.description,  # overrides may have outdated it
-        imports=f" {shlex.join(flags)}".rstrip(),
-        hashes=Grid([_("data or code"), "SHA-256"], rows),
+        result.provenance,
+        section=section(result, result.provenance["command"], pictures),
+        description=_own_description(result.experiment),
+        imports=f" {shlex.join(import_flags)}".rstrip(),
+        hashes=_hashes(result),
     )
+
+
+def _own_description(experiment: Experiment) -> str:
+    """Return the description, unless it is a shipped one, which overrides may have made false."""
+    configs = Configs()
+    shipped = configs.files("experiment").get(experiment.name)
+    if shipped and configs.read(shipped).get("description") == experiment.description:
+        return ""
+    return experiment.description
+
+
+def _hashes(result: ExperimentResult) -> Grid:
+    """List the datasets, the data files and the imported code, each with its hash."""
+    names = {done.data_digest: done.cell.settings["dataset"] for done in result.finished}
+    for file in [*result.provenance.get("inputs", ()), *result.provenance.get("code", ())]:
+        names[file["sha256"]] = Path(file["path"]).name
+    rows = [[name, digest[:HASH_DIGITS]] for digest, name in names.items()]
+    return Grid([_("data or code"), "SHA-256"], rows)
 
 
 def render(
@@ -86,7 +104,7 @@ def render(
 
 def templates(package: str = "kkexp.reporting") -> Environment:
     """Return a package's templates and the shared ones, with the current language's catalogue."""
-    found: Any = Environment(
+    environment: Any = Environment(  # the i18n extension adds a method that the types lack
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("kkexp.reporting")]),
         autoescape=True,
         undefined=StrictUndefined,
@@ -94,7 +112,7 @@ def templates(package: str = "kkexp.reporting") -> Environment:
         lstrip_blocks=True,
         extensions=["jinja2.ext.i18n"],
     )
-    found.filters["translated"] = _
-    found.policies["ext.i18n.trimmed"] = True
-    found.install_gettext_translations(catalogue(current.get()), newstyle=True)
-    return cast(Environment, found)
+    environment.filters["translated"] = _
+    environment.policies["ext.i18n.trimmed"] = True
+    environment.install_gettext_translations(catalogue(current.get()), newstyle=True)
+    return cast(Environment, environment)

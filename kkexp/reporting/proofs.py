@@ -20,32 +20,47 @@ BOUNDS = {
     ),
     "stopped": N_("stopped: no bound, since its search failed, as for lack of memory."),
 }
+"""The note for each value of the `bound` column but "full"."""
 
 
 def optimum(cells: Sequence[CellResult], keys: Sequence[str]) -> Iterator[str]:
     """Say for which settings the true classes are provably the optimum, and for which not."""
-    proved = [one for one in cells if one.proof.get("proved") and one.n_classes]
-    proved = [one for one in proved if one.cell.settings["k"] == one.n_classes]
-    rings = all(one.cell.settings["dataset"] == "circles" for one in cells)
-    truth = _("The rings") if rings else _("The true classes")
-    if yes := [one.cell.label(keys) for one in proved if one.proof["ari_best"] == 1]:
-        yield _("{truth} are provably the only optimum at {cells}.", truth=truth, cells=listed(yes))
-    if no := [one.cell.label(keys) for one in proved if one.proof["ari_best"] < 1]:
-        yield _("{truth} are provably not the optimum at {cells}.", truth=truth, cells=listed(no))
+    optimal, not_optimal = [], []
+    for done in cells:
+        if not done.proof.get("proved") or done.cell.settings["k"] != done.n_classes:
+            continue
+        if done.proof["ari_best"] == 1:
+            optimal.append(done.cell.label(keys))
+        elif done.proof["ari_best"] < 1:
+            not_optimal.append(done.cell.label(keys))
+
+    are_rings = all(done.cell.settings["dataset"] == "circles" for done in cells)
+    truth = _("The rings") if are_rings else _("The true classes")
+    if optimal:
+        yield _(
+            "{truth} are provably the only optimum at {cells}.", truth=truth, cells=listed(optimal)
+        )
+    if not_optimal:
+        yield _(
+            "{truth} are provably not the optimum at {cells}.",
+            truth=truth,
+            cells=listed(not_optimal),
+        )
 
 
 def proof_notes(cells: Sequence[CellResult]) -> Iterator[str]:
     """Explain the columns of prove=true, and each bound that is weaker or missing."""
-    proofs = [one.proof for one in cells]
+    proofs = [done.proof for done in cells]
     if any("proved" in proof for proof in proofs):
         yield _("proved: the best partition known is the only optimum.")
-    if any("proved" in one.proof and one.n_classes for one in cells):
+    if any("proved" in done.proof and done.n_classes for done in cells):
         yield _(
             "cause: none if the best run succeeded; objective if the proved optimum is no success, "
             "so that no search can help; search if it is one, and the runs missed it."
         )
     if any(proof["bound"] == "full" and not proof["proved"] for proof in proofs):
         yield _("Where nothing is proved, optima may tie, or a larger prove_steps= may be needed.")
-    yield from (
-        _(words) for code, words in BOUNDS.items() if any(p["bound"] == code for p in proofs)
-    )
+    bounds = {proof["bound"] for proof in proofs}
+    for bound, note in BOUNDS.items():
+        if bound in bounds:
+            yield _(note)

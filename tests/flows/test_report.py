@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from kkexp.config.configs import Configs
 
@@ -27,6 +28,30 @@ def test_the_whole_report(kk):
     sections = page.split("<section")[1:]
     assert len(sections) == len(Configs().files("experiment"))
     assert all("<table" in one and "<img" in one and "<pre>kkexp " in one for one in sections)
+
+
+@pytest.mark.slow
+def test_the_page_opens_with_the_rings_and_explains_its_two_counts(kk):
+    def opening(line):
+        kk(f"report {line} out=o")
+        return Path("o/report.html").read_text(encoding="utf-8").split("<h2")[0]
+
+    text = opening("experiment=bandwidth,baseline,listing")
+    captions = re.findall("<figcaption>([^<]*)", text)
+    assert captions[0] == "The true rings" and captions[2] == "h = 1, ARI 1.000"
+    assert re.findall("<dt>([^<]*)", text) == ["Bandwidth h", "Objective", "Algorithm", "ARI"]
+    assert "Why do 31 of 31 numbers match, when claim 1 finds 14 of 31?" in text
+
+    text = opening("experiment=bandwidth,listing dataset=moons h=1 seeds=2")
+    assert "rings" not in text and "Why do" not in text
+
+
+@pytest.mark.slow
+def test_a_claim_about_time_says_if_its_times_are_from_the_cache(kk):
+    for is_second_run in (False, True):
+        kk("report experiment=iris_compare seeds=2 cache=true out=o")
+        page = Path("o/report.html").read_text(encoding="utf-8")
+        assert "wall times" in page and ("Some come from the cache" in page) == is_second_run
 
 
 def test_verdicts_follow_the_numbers(kk):

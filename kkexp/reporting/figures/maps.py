@@ -1,6 +1,6 @@
 """Pictures of the data: partitions and kernel matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -37,6 +37,18 @@ def partitions(view: View) -> Figure:
     return figure
 
 
+def thumbnail(scene: Scene, *, of_truth: bool = False) -> Figure:
+    """Draw a best run, or the true classes, with no axes or text: it stays legible at any size."""
+    figure, (axes,) = panels(1, 2, 2)
+    if of_truth:
+        assert scene.truth is not None
+        _draw_points(axes, scene, scene.truth, range(len(scene.classes)))
+    else:
+        _draw_points(axes, scene, scene.labels, _clusters_in_colour_order(scene))
+    axes.set_axis_off()
+    return figure
+
+
 def _draw_classes(axes: Axes, scene: Scene) -> None:
     assert scene.truth is not None
     names = {
@@ -69,17 +81,27 @@ def _clusters_in_colour_order(scene: Scene) -> list[int]:
 
 
 def _scatter(axes: Axes, scene: Scene, labels: Ints, names: dict[int, str]) -> None:
-    """Draw the points of each label, in the colour of its place in `names`."""
-    area = float(np.clip(4000 / len(scene.points), 2, 14))  # more dots must be smaller
-    for index, label in enumerate(names):
+    """Draw the points, with the axes' titles and a legend of the labels' names."""
+    _draw_points(axes, scene, labels, names)
+    x_title, y_title = _axis_titles(scene)
+    axes.set(xlabel=wrapped(x_title), ylabel=wrapped(y_title))
+    axes.locator_params(nbins=4)
+    _add_legend(axes, list(names.values()), _dot_area(scene))
+
+
+def _draw_points(axes: Axes, scene: Scene, labels: Ints, order: Iterable[int]) -> None:
+    """Draw the points of each label, in the colour of its place in `order`."""
+    area = _dot_area(scene)
+    for index, label in enumerate(order):
         x, y = scene.points[labels == label].T
         axes.scatter(x, y, area, linewidths=0, rasterized=area < LEAST_VECTOR_DOT, **look(index))
-    x_title, y_title = _axis_titles(scene)
     x_limits, y_limits = scene.grid[:, [0, -1]]
-    axes.set(xlabel=wrapped(x_title), ylabel=wrapped(y_title), xlim=x_limits, ylim=y_limits)
+    axes.set(xlim=x_limits, ylim=y_limits)
     axes.set_box_aspect(1)
-    axes.locator_params(nbins=4)
-    _add_legend(axes, list(names.values()), area)
+
+
+def _dot_area(scene: Scene) -> float:
+    return float(np.clip(4000 / len(scene.points), 2, 14))  # more dots must be smaller
 
 
 def _axis_titles(scene: Scene) -> list[str]:
