@@ -1,15 +1,17 @@
 """The commands that run experiments: `kkexp` itself, `tables`, `report` and `list`."""
 
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 from tabulate import tabulate
 
 from kkexp.cli.call import Call
+from kkexp.config import registered
 from kkexp.config.configs import PUBLISHED, to_yaml
 from kkexp.config.loading import definition
 from kkexp.errors import InputError
-from kkexp.flows import products
+from kkexp.flows import experiments, products
 from kkexp.reporting.published import read_published
 from kkexp.reporting.results import OUTPUT_OPTIONS, PIVOT_OPTIONS
 from kkexp.runner import registry
@@ -61,22 +63,40 @@ def tables(call: Call) -> int:
     order = chapter + [plan.experiment.name for plan in plans]
     plans.sort(key=lambda plan: order.index(plan.experiment.name))
     out = call.overrides.path("out") or Path("results")
-    folders = [
-        products.folder_for(plan, out / plan.experiment.name, committed=True) for plan in plans
-    ]
-
+    folders = {
+        plan: products.folder_for(plan, out / plan.experiment.name, committed=True)
+        for plan in plans
+    }
     exit_code = 0
-    for count, (plan, folder) in enumerate(zip(plans, folders, strict=True), 1):
-        options, echo = call.overrides.options, None
-        if plan.experiment.name in chapter or "experiment" in options:
-            _print(f"## {plan.experiment.name}\n")
-            echo = _print_paragraph
-        else:
-            options = {"jobs": -1} | options
-        if products.run(plan, options, call.line, folder, echo).failures:
+    for count, (plan, failures) in enumerate(_write_tables(call, folders, chapter), 1):
+        log.info("wrote %s (%d of %d)", folders[plan].out, count, len(plans))
+        if failures:
             exit_code = 1
-        log.info("wrote %s (%d of %d)", folder.out, count, len(plans))
     return exit_code
+
+
+def _write_tables(
+    call: Call, folders: dict[Plan, Folder], chapter: list[str]
+) -> Iterator[tuple[Plan, list[str]]]:
+    """Yield each plan and its failures, once its folder is written.
+
+    The chapter's tables, or those that were named, are printed one by one. The others then share
+    every core.
+    """
+    options = call.overrides.options
+    unprinted = []
+    for plan, folder in folders.items():
+        if plan.experiment.name in chapter or "experiment" in options or plan.experiment.cluster:
+            _print(f"## {plan.experiment.name}\n")
+            yield plan, products.run(plan, options, call.line, folder, _print_paragraph).failures
+        else:
+            unprinted.append(plan)
+    if not unprinted:
+        return
+    options = {"jobs": -1} | options
+    for plan, result in experiments.compute_together(unprinted, options, call.line):
+        experiments.write_tables(result, folders[plan])
+        yield plan, result.failures
 
 
 def report(call: Call) -> int:
@@ -97,7 +117,7 @@ def report(call: Call) -> int:
 
 
 def list_all(call: Call) -> int:
-    """Print the experiments, datasets and algorithms that there are to choose from."""
+    """Print the experiments, datasets and algorithms, and the other functions of the user."""
     call.overrides.allow("list")
     configs = call.configs
     rows = []
@@ -108,6 +128,8 @@ def list_all(call: Call) -> int:
             rows.append(
                 [f"{group}={name}", definition(configs, group, name).get("description", "")]
             )
+    for group in ("kernel", "solver", "score"):
+        rows += [[f"{group}={name}", "registered"] for name in registered.names(group)]
     print(tabulate(rows, tablefmt="plain", disable_numparse=True))
     return 0
 

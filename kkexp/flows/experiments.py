@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -27,7 +28,7 @@ from kkexp.reporting.results import (
 )
 from kkexp.reporting.tables import Table, wanted_scores
 from kkexp.runner.cells import Plan
-from kkexp.runner.execute import execute
+from kkexp.runner.execute import execute, execute_together
 from kkexp.runner.proofs import prove_cells
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.scenes import SCENES
@@ -94,6 +95,15 @@ def compute(plan: Plan, options: Settings, command: str = "") -> ExperimentResul
     return replace(result, provenance=made_by)
 
 
+def compute_together(
+    plans: Sequence[Plan], options: Settings, command: str
+) -> Iterator[tuple[Plan, ExperimentResult]]:
+    """Compute several plans in one queue of tasks, and yield each as soon as it is done."""
+    made_by = {plan: _provenance(plan, command) for plan in plans}
+    for plan, result in execute_together(plans, options):
+        yield plan, replace(result, provenance=made_by[plan])
+
+
 def _provenance(plan: Plan, command: str) -> Settings:
     made_by = provenance(command, plan.inputs(), registered=bool(plan.experiment.registered))
     return with_readings(made_by, plan.datasets.readings())
@@ -119,15 +129,26 @@ def present(
     if folder:
         with language(options.get("lang", "en")):
             files = _page_and_figures(result, plan, options, folder)
-        for table in tables.values():
-            files |= table_files(table.repeatable() if folder.committed else table)
-        path = write_result(result, folder, files)
+        path = _write(result, folder, tables, files)
     if echo:
         echo(_text(result.experiment.name, tables))
     if "report.html" in files:
         log.info("wrote report.html in %s", path)
     elif folder and not folder.committed:  # `kkexp tables` gives its own progress
         log.info("wrote %s", path)
+
+
+def write_tables(result: ExperimentResult, folder: Folder) -> None:
+    """Write a result's folder, without figures, and print nothing."""
+    _write(result, folder, tables_of(result), {})
+
+
+def _write(
+    result: ExperimentResult, folder: Folder, tables: dict[str, Table], files: dict[str, bytes]
+) -> Path:
+    for table in tables.values():
+        files = files | table_files(table.repeatable() if folder.committed else table)
+    return write_result(result, folder, files)
 
 
 def _text(experiment_name: str, tables: dict[str, Table]) -> str:
