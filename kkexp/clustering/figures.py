@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -21,6 +22,9 @@ PANEL_HEIGHTS = {PAGE_WIDTH: 4.6, PHONE_WIDTH: 3.6}
 
 LEGEND_LINE, LEGEND_MARKER, LEGEND_LETTER = 0.19, 0.35, 0.075
 """The room that a legend's parts take, in inches."""
+
+LEGEND_MARKER_AREA = 40
+"""In square points: large enough to tell its colour and shape, however small the dots are."""
 
 MOST_CLASSES_IN_LEGEND = 42
 """Past this, colours and markers repeat. Clusters are also numbered on the map, but classes not."""
@@ -117,17 +121,18 @@ def _add_legend(axes: Axes, title: str, names: list[str], width: float) -> float
     """Put a legend above the axes, in as many lines as it needs, and return its height."""
     entry_width = LEGEND_MARKER + LEGEND_LETTER * max(map(len, names))
     n_columns = max(int(0.9 * width / entry_width), 1)
-    axes.legend(
+    legend = axes.legend(
         axes.collections,
         names,
         title=title,
         ncols=n_columns,
         loc="lower center",
         bbox_to_anchor=(0.5, 1),
-        markerscale=1.6,
         columnspacing=0.5,
         handletextpad=0,
     )
+    for marker in legend.legend_handles:
+        setp(marker, sizes=[LEGEND_MARKER_AREA], alpha=1)
     return LEGEND_LINE * (1 + float(np.ceil(len(names) / n_columns)))
 
 

@@ -12,7 +12,8 @@ A cluster's standing in a number is its rows' mean rank, in standard deviations 
 ranks. Ranks have no unit, and no long tail or outlier can sway them.
 """
 
-from itertools import chain, zip_longest
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -47,21 +48,25 @@ def clusters(features: pd.DataFrame, described: pd.DataFrame, labels: Ints) -> l
     table = pd.concat([features, described], axis=1)
     standings, spreads = _standings(table, labels)
     members = [table[labels == cluster] for cluster in standings.index]
-    candidates = [
-        _number_traits(table, rows, standings.loc[cluster], spreads.loc[cluster])
-        + _category_traits(table, rows)
-        for cluster, rows in enumerate(members)
-    ]
+    main_traits = []
+    for cluster, rows in enumerate(members):
+        traits: list[Trait] = []
+        for part in (features, described):
+            numbers = _number_traits(part, rows, standings.loc[cluster], spreads.loc[cluster])
+            traits += islice(chain(numbers, _category_traits(part, rows)), MOST_TRAITS)
+        main_traits.append(traits)
 
     facts = []
     for cluster, rows in enumerate(members):
-        traits = _first_of(features, candidates[cluster]) + _first_of(
-            described, candidates[cluster]
+        traits = main_traits[cluster]
+        others = main_traits[:cluster] + main_traits[cluster + 1 :]
+        facts.append(
+            {
+                "size": len(rows),
+                "standings": standings.loc[cluster].round(2).to_dict(),
+                "traits": traits + _lacks(rows, traits, others),
+            }
         )
-        others = candidates[:cluster] + candidates[cluster + 1 :]
-        traits += _lacks(rows, traits, others)
-        standing = standings.loc[cluster].round(2).to_dict()
-        facts.append({"size": len(rows), "standings": standing, "traits": traits})
     return facts
 
 
@@ -72,19 +77,15 @@ def _standings(table: pd.DataFrame, labels: Ints) -> tuple[pd.DataFrame, pd.Data
     return groups.mean().fillna(0), groups.std(ddof=0).fillna(1)
 
 
-def _first_of(columns: pd.DataFrame, traits: list[Trait]) -> list[Trait]:
-    return [trait for trait in traits if trait["column"] in columns][:MOST_TRAITS]
-
-
 def _number_traits(
     table: pd.DataFrame, rows: pd.DataFrame, standings: pd.Series, spreads: pd.Series
-) -> list[Trait]:
-    """Return the numbers in which some rows are high or low, and then those in the middle."""
+) -> Iterator[Trait]:
+    """Yield the table's numbers in which some rows are high or low, then those in the middle."""
+    standings, spreads = standings.filter(table.columns), spreads.filter(table.columns)
     is_extreme = standings.abs() >= LEAST_STANDING
     extreme = standings[is_extreme].abs().sort_values(ascending=False, kind="stable")
     middle = spreads[~is_extreme & (spreads < MOST_MIDDLE_SPREAD)].sort_values(kind="stable")
 
-    traits = []
     for name in [*extreme.index, *middle.index]:
         level = _level(standings[name])
         statistic = average_for(table[name])
@@ -92,8 +93,7 @@ def _number_traits(
         if level != "middle" and np.sign(value - overall) != np.sign(standings[name]):
             continue  # the number in brackets would contradict the word
         if not _is_what_most_rows_share(table[name], rows[name]):
-            traits.append({"column": name, "level": level, "value": value, "statistic": statistic})
-    return traits
+            yield {"column": name, "level": level, "value": value, "statistic": statistic}
 
 
 def _level(standing: float) -> str:
@@ -113,8 +113,8 @@ def _is_what_most_rows_share(column: pd.Series, members: pd.Series) -> bool:
 def _category_traits(table: pd.DataFrame, rows: pd.DataFrame) -> list[Trait]:
     """Return the values that most of some rows have and most of the table lacks, best first."""
     ranked = []
-    for name, texts in rows.select_dtypes(exclude=float).items():
-        counts = texts.value_counts()
+    for name in table.select_dtypes(exclude=float):
+        counts = rows[name].value_counts()
         if counts.empty:
             continue
         value, share = counts.index[0], float(counts.iloc[0] / len(rows))

@@ -1,0 +1,109 @@
+"""The page for a clustering's recipient, and what a notebook shows of it."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kkexp
+from kkexp.clustering import figures, page
+from kkexp.clustering.units import in_file_units
+
+QUICK = {"h": 1, "scale": "standard", "seeds": 1}
+ORANGE = "230, 159, 0"
+
+
+@pytest.fixture(scope="module")
+def survey_page(tmp_path_factory):
+    """Return the page of two groups. Their medians of `item` are both 2, and their means differ."""
+    survey = pd.DataFrame(
+        {
+            "age": np.r_[20:40, 120:140] / 2,
+            "item": [1] * 8 + [2] * 24 + [3] * 8,
+            "churn": ["yes"] * 2 + ["no"] * 32 + ["yes"] * 6,
+            "group": ["a"] * 20 + ["b"] * 20,
+        }
+    )
+    out = tmp_path_factory.mktemp("survey")
+    kkexp.cluster(survey, k=2, describe="item", label="group", out=out, **QUICK)
+    return Path(out, "report.html").read_text(encoding="utf-8")
+
+
+def profile_row(html, heading):
+    """Return a row's shade for each text, and its text for all rows."""
+    row = re.search(rf"(?s){heading}(.*?)</tr>", html)[1]
+    cells = re.findall(r'rgba\(([\d, ]+), ([\d.]+)\)">([^<]*)', row)
+    shades = {text: float(depth) * (1 if hue == ORANGE else -1) for hue, depth, text in cells}
+    return shades, re.search(r'class="all">([^<]*)', row)[1]
+
+
+def test_few_values_are_shown_by_their_mean_and_shaded_by_it(survey_page):
+    shades, overall = profile_row(survey_page, "item</th><th>mean")
+    assert overall == "2" and shades["1.6"] < 0 < shades["2.4"]
+
+
+def test_a_category_is_shown_beside_all_rows(survey_page):
+    shades, overall = profile_row(survey_page, "<th>yes</th>")
+    assert overall == "20.0%" and shades["10.0%"] < 0 < shades["30.0%"]
+
+
+def test_specialists_words_are_folded_away_under_their_heading(survey_page):
+    opening, _, rest = re.sub(r'"data:[^"]*"', "", survey_page).partition("For specialists")
+    assert not re.search("ARI|valley|runner-up|PCA|candidate", opening)
+    assert "ARI" in rest and "candidates" in rest
+    assert not re.search("ARI|<table", re.sub(r"(?s)<details>.*?</details>", "", rest))
+
+
+def test_cells_that_read_alike_are_shaded_alike():
+    table = pd.DataFrame({"x": np.r_[0:20, 100:120] / 2, "year": 2000 + np.arange(40) / 100})
+    html = kkexp.cluster(table, k=2, describe="year", **QUICK)._repr_html_()
+    assert profile_row(html, "year</th><th>median") == ({"2000": 0}, "2000")
+
+
+def test_a_notebook_gets_the_answer_the_profile_and_the_map_as_a_fragment():
+    table = pd.DataFrame({"<b>x": [1.0, 2.0, 8.5, 9.5, 10.5]})
+    html = kkexp.cluster(table, k=2, **QUICK)._repr_html_()
+    parts = ["2 clusters in 5 rows", 'class="profile"', "<img"]
+    assert sorted(parts, key=html.index) == parts
+    assert not re.search("<html|<body|<b>", html)
+    selectors = re.findall(r"(?m)^ *([^@<{}\n]+) \{ ", html)
+    assert selectors and all(selector.startswith(".kkexp") for selector in selectors)
+
+
+def test_a_wide_table_shows_the_features_that_differ_most_and_counts_the_rest(monkeypatch):
+    monkeypatch.setattr(page, "MOST_COLUMNS", 2)
+    apart = np.r_[0:10, 100:110] / 2
+    table = pd.DataFrame({"a": apart, "noise": np.tile([0.1, 0.2], 10), "b": -apart})
+    html = kkexp.cluster(table, k=2, kernel="linear")._repr_html_()
+    assert re.findall(r'class="name"[^>]*>(\w+)', html) == ["a", "b"]
+    assert "only in profile.csv: 1." in html
+
+
+@pytest.mark.parametrize("width", [figures.PAGE_WIDTH, figures.PHONE_WIDTH])
+@pytest.mark.parametrize("k", [2, 50])
+def test_the_map_has_a_legend_for_any_k_that_fits_its_width(k, width):
+    scene = {"points": [[i, i % 7] for i in range(k)], "labels": range(k), "truth": None}
+    scene |= {"features": ["a", "b"], "shares": []}
+    findings = {"k": k, "scene": scene, "reading": {"n_rows": k, "features": ["a", "b"]}}
+    figure = figures.map_drawing(findings, width).draw()
+    legend = figure.axes[0].get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == list(map(str, range(k)))
+    assert legend.get_window_extent().width <= figure.bbox.width
+
+
+@pytest.mark.parametrize(
+    ("conversion", "value", "text"),
+    [
+        (None, 1234.56, "1235"),
+        (None, None, ""),
+        ({"code": "date"}, 365.5, "1971-01-01"),
+        ({"code": "amount", "sign": "%"}, 0.096, "9.6%"),
+        ({"code": "ordered", "levels": ["S", "M", "L"], "first": 0}, 2.0, "L"),
+        ({"code": "ordered", "levels": ["S", "M", "L"], "first": 0}, 1.2, "1.2 ≈ M"),
+        ({"code": "ordered", "levels": ["1", "2", "3"], "first": 1}, 1.2, "1.2"),
+    ],
+)
+def test_a_value_is_written_as_the_file_has_it(conversion, value, text):
+    assert in_file_units(value, "x", {"conversions": {"x": conversion}}) == text
