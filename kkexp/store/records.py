@@ -10,6 +10,9 @@ import pandas as pd
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
+AMOUNT = re.compile(r"[-+][$€£¥]?\d[\d.,]* ?[%$€£¥]?")
+"""Such as -$64 or -1,5%. It starts as a formula does, but can call nothing."""
+
 BYTE_ORDER_MARK = codecs.BOM_UTF8.decode()
 """Without it, Excel reads a CSV file in the machine's own code page, and garbles 数据 and é."""
 
@@ -45,14 +48,17 @@ def as_typed(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _guarded(value: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if not isinstance(value, str) or NUMBER.fullmatch(value):
-        return value
-    if value.lstrip().startswith(("=", "+", "-", "@")):
+    if isinstance(value, str) and _starts_as_formula(value) and not AMOUNT.fullmatch(value):
         return f"'{value}"
     return value
 
 
 def _unguarded(text: str) -> str:
-    if text.startswith("'") and _guarded(text[1:]) == text:
+    """Take that apostrophe off. Before format 3, an amount had one too."""
+    if text.startswith("'") and _starts_as_formula(text[1:]):
         return text[1:]
     return text
+
+
+def _starts_as_formula(text: str) -> bool:
+    return text.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(text)

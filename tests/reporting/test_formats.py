@@ -2,7 +2,7 @@ import pandas as pd
 
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import Grid
-from kkexp.store.records import to_csv
+from kkexp.store.records import from_csv, to_csv
 
 
 def test_no_minus_zero():
@@ -20,3 +20,9 @@ def test_text_stays_text_in_markdown():
 def test_text_stays_text_in_a_spreadsheet():
     frame = pd.DataFrame({"=name": ["=1+1", "@x", "-0.5", "plain"]})
     assert to_csv(frame).split() == ["'=name", "'=1+1", "'@x", "-0.5", "plain"]
+
+
+def test_a_negative_amount_stays_as_it_is_and_a_sum_does_not():
+    frame = pd.DataFrame({"a": ["-$64", "-5%", "-$64+A1"]})
+    assert to_csv(frame).split() == ["a", "-$64", "-5%", "'-$64+A1"]
+    assert from_csv(b"a\n'-$64\n-5%\n'-$64+A1\n").equals(from_csv(to_csv(frame).encode()))
