@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from tabulate import tabulate
 
@@ -25,6 +26,7 @@ _LATEX_ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "†": r"$\dagger$",
     "‡": r"$\ddagger$",
 }
+_LATEX_TRANSLATION = str.maketrans(_LATEX_ESCAPES)
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])")
 """The characters that Markdown would act on. An underscore within a word is not one."""
 
@@ -49,7 +51,7 @@ class Grid:
     def sides(self) -> list[str]:
         """How each column is aligned: numbers go to the right."""
         return [
-            "right" if all(NUMERIC_CELL.fullmatch(cell) for cell in column if cell) else "left"
+            "right" if all(NUMERIC_CELL.fullmatch(cell) for cell in set(column) if cell) else "left"
             for column in zip(*self.rows, strict=True)
         ]
 
@@ -78,6 +80,7 @@ class Grid:
 
     def _marked_up(self, escape: Callable[[str], str], bold: str, marked: str) -> list[list[str]]:
         """Return the rows as markup. `bold` and `marked` are format strings."""
+        escape = cache(escape)  # a long table repeats most of its cells
         rows = [[escape(cell) for cell in row] for row in self.rows]
         for row, column in self.bold:
             rows[row][column] = bold.format(text=rows[row][column])
@@ -101,7 +104,7 @@ def _escape_markdown(text: str) -> str:
 
 def escape_latex(text: str) -> str:
     """Return text that LaTeX prints as it is, on one line."""
-    return "".join(_LATEX_ESCAPES.get(character, character) for character in one_line(text))
+    return one_line(text).translate(_LATEX_TRANSLATION)
 
 
 def latex_row(cells: Sequence[str]) -> str:

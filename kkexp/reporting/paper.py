@@ -1,13 +1,16 @@
 """A table in LaTeX that fits one column of a two-column article.
 
 The type never shrinks. A table that is too wide has its deviations set under their means and its
-headings wrapped. If it is still too wide, its columns continue in a second block below.
+headings wrapped. If it is still too wide, its columns continue in a second block below. A table
+that is too tall is cut between its rows, so that it can continue in the page's next column.
 """
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from kkexp.errors import one_line
 from kkexp.reporting.grid import NUMERIC_CELL, Grid, booktabs, escape_latex, latex_row
@@ -33,6 +36,9 @@ OTHER_WIDTH = 7.1
 
 BOLD_FACTOR = 1.1
 """How much wider a bold number is than these widths."""
+
+MOST_LINES = 44
+"""Of text in the body of one tabular. With its headings, this fills most of a page's height."""
 
 HEADING_WIDTH = 42
 LABEL_WIDTH = 56
@@ -63,12 +69,13 @@ class PaperGrid(Grid):
             columns = self._columns(narrow=True)
         labels, values = columns[: self.label_columns], columns[self.label_columns :]
         lines = [
-            r"\noindent\begin{minipage}{\linewidth}\centering" + FONT,
+            r"\par\smallskip\begingroup\centering" + FONT,
             rf"\setlength{{\tabcolsep}}{{{COLUMN_SPACE / 2:g}pt}}",
         ]
         for block in _blocks(labels, values):
-            lines += [*self._tabular(block), r"\par\smallskip"]
-        lines += [r"\raggedright", *map(escape_latex, self.notes), r"\end{minipage}", ""]
+            for rows in self._parts(block):
+                lines += [*self._tabular(block, rows), r"\par\smallskip"]
+        lines += [r"\raggedright", *map(escape_latex, self.notes), r"\par\endgroup", ""]
         return "\n".join(lines)
 
     def _columns(self, *, narrow: bool) -> list[list["_Box"]]:
@@ -89,18 +96,37 @@ class PaperGrid(Grid):
             columns.append(boxes)
         return columns
 
-    def _tabular(self, columns: Sequence[list["_Box"]]) -> list[str]:
-        headings, *rows = zip(*columns, strict=True)
-        spaced = set(self.row_starts[1:]) if len(self.row_starts) < self.summary_start else set()
-        body = []
-        for number, row in enumerate(rows):
-            if number == self.summary_start:
+    def _parts(self, columns: Sequence[list["_Box"]]) -> list[range]:
+        """Split the rows into parts that fit a page's height. Rows that share labels stay whole."""
+        _headings, *rows = zip(*columns, strict=True)
+        heights = [max(len(box.lines) for box in row) for row in rows]
+        ends = [*self.row_starts[1:], self.summary_start, len(rows)]
+        parts = [range(ends[0])]
+        for start, end in pairwise(ends):
+            part_start = parts[-1].start
+            if end > start and sum(heights[part_start:end]) > MOST_LINES:
+                parts.append(range(start, end))
+            else:
+                parts[-1] = range(part_start, end)
+        return parts
+
+    def _tabular(self, columns: Sequence[list["_Box"]], rows: range) -> list[str]:
+        """Set some rows, under the columns' headings."""
+        body: list[str] = []
+        for row in rows:
+            if body and row == self.summary_start:
                 body.append(r"\midrule")
-            elif number in spaced:
+            elif body and row in self._spaced_rows:
                 body.append(r"\addlinespace")
-            body.append(latex_row([box.latex("t") for box in row]))
+            body.append(latex_row([column[row + 1].latex("t") for column in columns]))
         alignment = "@{}" + "l" * len(columns) + "@{}"
-        return booktabs(alignment, [box.latex("b") for box in headings], body)
+        return booktabs(alignment, [column[0].latex("b") for column in columns], body)
+
+    @cached_property
+    def _spaced_rows(self) -> set[int]:
+        """The rows with a space above them. There are none if each row has labels of its own."""
+        some_share_labels = len(self.row_starts) < self.summary_start
+        return set(self.row_starts) if some_share_labels else set()
 
 
 @dataclass(frozen=True)
@@ -149,6 +175,7 @@ def _number_box(text: str, mark: str, *, bold: bool, stacked: bool) -> _Box:
     return _Box([mean + deviation + raised_mark], mean_width + deviation_width)
 
 
+@lru_cache(maxsize=4096)  # a long table repeats most of its cells
 def _text_width(text: str) -> float:
     width = 0.0
     for character in text:

@@ -135,7 +135,7 @@ def test_the_score_figure_fits_one_of_two_columns_in_legible_type(line):
     words = ("dataset.n_samples=60", "seeds=2", "figures=score", *line.split())
     figure = draw("bandwidth", *words)["score"]
     figure.draw_without_rendering()
-    assert figure.get_tightbbox().width * 72 < 225 and figure.get_figheight() * 72 < 600
+    assert figure.get_tightbbox().width * 72 < 225 and figure.get_figheight() * 72 < 510
     texts = [text for text in figure.findobj(Text) if text.get_visible() and text.get_text()]
     assert min(text.get_fontsize() for text in texts) >= 8
 

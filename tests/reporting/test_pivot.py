@@ -13,12 +13,12 @@ from scipy.stats import ttest_ind
 from sklearn.cluster import DBSCAN
 
 import kkexp
+from kkexp.config import registered
 from kkexp.config.configs import Configs
 from kkexp.config.overrides import parse
 from kkexp.flows import experiments, products
 from kkexp.reporting.pivot import pivot_table
 from kkexp.reporting.significance import Summary, standings
-from kkexp.runner import registry
 from kkexp.runner.cells import Cell
 from kkexp.runner.results import ExperimentResult
 
@@ -69,6 +69,11 @@ def test_pooled_draws_are_the_units(kk):
     draws = runs.query("algorithm == 'kernel_kmeans'").groupby("dataset.seed")["ari"].mean()
     assert pivot.iloc[0, 2:].tolist() == pytest.approx([draws.mean(), draws.std()])
     assert "over 3 values of dataset.seed, each the mean of 10 runs" in said.out
+
+
+def test_no_test_is_claimed_against_a_method_that_has_nothing_to_pool(kk):
+    said = kk(f"{SMALL} h=0.5,1,2 seeds=3 pivot=algorithm pool=h")
+    assert "allows no test" in said.out and "significantly" not in said.out
 
 
 def test_best_keeps_each_methods_best_value_and_says_so(kk):
@@ -136,7 +141,7 @@ def test_several_scores_each_get_a_line_and_their_own_best(kk):
 def test_a_registered_score_needs_no_code_to_be_shown_again(kk, write):
     write("mine.py", "import kkexp\nkkexp.register('half', score=lambda truth, labels: 0.5)")
     kk(f"--import mine.py {SMALL} h=1 columns=half_max out=o")
-    registry._registered["score"].clear()
+    registered.REGISTRATIONS.clear()
     said = kk("show o pivot=algorithm score=ari,half out=p")
     assert said.code == 0 and read("p")[0]["kmeans_mean"].iloc[1] == 0.5
 
@@ -228,6 +233,7 @@ def test_the_notes_are_shorter_than_the_table(kk):
         "pivot=algorithm",
         "pivot=algorithm best=h score=acc,nmi,purity",
         "pivot=h",
+        "pivot=algorithm score=acc,nmi,purity",  # taller than a page
         "pivot=dataset pool=h",
         "pivot=algorithm score=objective",
     ],
@@ -240,7 +246,7 @@ def test_a_table_fits_one_of_two_columns_with_booktabs_alone(kk, options):
     preamble = r"\documentclass[twocolumn,11pt]{article}\usepackage{booktabs}\begin{document}"
     Path("t.tex").write_text(preamble + r"\input{o/pivot}\end{document}")
     done = subprocess.run(["pdflatex", "-halt-on-error", "t"], capture_output=True, text=True)
-    assert done.returncode == 0 and r"Overfull \hbox" not in done.stdout
+    assert done.returncode == 0 and "Overfull" not in done.stdout
 
 
 def calls_for_a_pivot(template, n_values, **options):
@@ -266,6 +272,21 @@ def test_the_cost_is_linear_in_the_cells(options):
     calls_for_a_pivot(template, 2, **options)  # for its imports
     small, large = (calls_for_a_pivot(template, n_values, **options) for n_values in (50, 200))
     assert large < 4.5 * small
+
+
+@pytest.mark.slow
+def test_a_pivot_at_most_doubles_the_work_of_showing_a_folder(kk):
+    def calls(line):
+        with cProfile.Profile() as profile:
+            assert kk(line).code == 0
+        return pstats.Stats(profile).total_calls
+
+    sweep = "dataset.n_samples=10 h=range(1,301) init=random_points,random_labels seeds=2"
+    kk(f"{sweep} jobs=1 cache=false out=o")
+    kk("show o pivot=init")  # for its imports
+    without_pivot = calls("show o out=p")  # pivot= writes a folder too
+    for options in ("pivot=init", "pivot=h", "pivot=init best=h", "pivot=init pool=h"):
+        assert calls(f"show o {options}") <= 2 * without_pivot
 
 
 @pytest.mark.parametrize(

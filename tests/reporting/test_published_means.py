@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import kkexp
-from kkexp.reporting.columns import Groups
+from kkexp.reporting.groups import Groups
 from kkexp.reporting.published import Published, compare
 from kkexp.reporting.tables import Table
 from kkexp.runner.cells import Cell

@@ -36,6 +36,9 @@ FONT_SIZE = 8
 PANEL_HEIGHT, LONE_PANEL_HEIGHT, TEXT_LINE = 1.15, 1.7, 0.16
 """In inches."""
 
+MOST_HEIGHT, LEAST_PANEL_HEIGHT = 7.0, 0.7
+"""In inches. Panels shrink so that the figure and a caption fit an article's page, of 7.6."""
+
 MOST_PANEL_ROWS = 6
 """More would not fit a page's height, so further datasets go to another figure."""
 
@@ -270,5 +273,7 @@ def _height(last_axes: Axes, legend_lines: int) -> float:
     axis_lines = 2.0
     if labels[0].get_rotation():  # a character is about half a line wide
         axis_lines += max(len(label.get_text()) for label in labels) / 2
-    panels_height = LONE_PANEL_HEIGHT if n_rows == 1 else PANEL_HEIGHT * n_rows
-    return float(panels_height + TEXT_LINE * (axis_lines + legend_lines))
+    text_height = TEXT_LINE * (axis_lines + legend_lines)
+    usual = LONE_PANEL_HEIGHT if n_rows == 1 else PANEL_HEIGHT
+    panel_height = np.clip((MOST_HEIGHT - text_height) / n_rows, LEAST_PANEL_HEIGHT, usual)
+    return float(panel_height * n_rows + text_height)

@@ -201,7 +201,7 @@ def _mark_notes(pivot: Pivot, shown: list[Sample], marks: str) -> Iterator[str]:
     if any(summary.count > 1 and not summary.varies for summary in summaries):
         yield _("No ±: all equal.")
     if any(pivot.can_compare(score) for score in pivot.scores) and len(pivot.column_values) > 1:
-        if any(summary.varies for summary in summaries):
+        if any(_has_test(line) for row in pivot.rows for line in row.lines):
             yield _(
                 "Bold: best. {mark}: not significantly worse (Welch, Holm, {level:.0%}).",
                 mark=NOT_WORSE,
@@ -216,6 +216,12 @@ def _mark_notes(pivot: Pivot, shown: list[Sample], marks: str) -> Iterator[str]:
         yield _("Lower is better for {scores}.", scores=listed(lower))
     if CACHED in marks:
         yield _("{mark}: from the cache.", mark=CACHED)
+
+
+def _has_test(line: PivotLine) -> bool:
+    """Say whether a line has two samples that Welch's test can compare."""
+    summaries = [sample.summary for sample in line.samples if sample and sample.summary.count > 1]
+    return len(summaries) > 1 and any(summary.varies for summary in summaries)
 
 
 def _objective_notes(pivot: Pivot, experiment: Experiment) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -55,29 +56,28 @@ class Pivot:
     rows: list[PivotRow]
     constants: Settings  # the swept settings that have only one value, and so name no row
 
-    @property
+    @cached_property
     def means(self) -> list[list[float]]:
         """For each score, each column's mean over the rows that have no blank."""
-        return [
-            self._complete_rows(score).mean().tolist()
-            if can_average(score.name, self.row_keys)
-            else self._blanks()
-            for score in self.scores
-        ]
+        return [self._means(score) for score in self.scores]
 
-    @property
+    @cached_property
     def mean_ranks(self) -> list[list[float]]:
         """For each score, each column's mean rank over those rows. The best has rank 1."""
-        return [
-            self._mean_ranks(score) if self.can_compare(score) else self._blanks()
-            for score in self.scores
-        ]
+        return [self._mean_ranks(score) for score in self.scores]
 
     def can_compare(self, score: Score) -> bool:
         """Say whether a score means the same in all the columns."""
         return can_average(score.name, [self.column_key])
 
+    def _means(self, score: Score) -> list[float]:
+        if not can_average(score.name, self.row_keys):
+            return self._blanks()
+        return list(self._complete_rows(score).mean())
+
     def _mean_ranks(self, score: Score) -> list[float]:
+        if not self.can_compare(score):
+            return self._blanks()
         means = self._complete_rows(score).round(RANK_DECIMALS)
         return list(means.rank(axis=1, ascending=not score.higher_is_better).mean())
 
