@@ -1,8 +1,7 @@
 """What `cluster` found, in words. Every sentence is made from stored facts."""
 
 from functools import cached_property
-
-import pandas as pd
+from itertools import chain
 
 from kkexp.clustering import evidence
 from kkexp.clustering.heatmap import heat_columns
@@ -11,7 +10,7 @@ from kkexp.clustering.result import Clustering
 from kkexp.clustering.runs import CHOICE, JUDGED
 from kkexp.clustering.tables import tables_of
 from kkexp.clustering.traits import Trait
-from kkexp.clustering.units import in_file_units
+from kkexp.clustering.units import digits_for, in_file_units
 from kkexp.errors import one_line
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import Grid
@@ -95,23 +94,33 @@ class Answer:
 
     def descriptions(self) -> list[str]:
         """Say what sets each cluster apart."""
-        return [
-            listed(map(self._trait, cluster["traits"])) or _("nothing stands out")
-            for cluster in self.findings["clusters"]
-        ]
+        descriptions = []
+        for cluster in self.findings["clusters"]:
+            phrases = [self._trait(trait) for trait in cluster["traits"]]
+            descriptions.append(listed(phrases) if phrases else _("nothing stands out"))
+        return descriptions
 
     def _trait(self, trait: Trait) -> str:
-        value = in_file_units(trait["value"], trait["column"], self.reading)
+        column = trait["column"]
+        digits = digits_for(self._cited_values(column))
+        value = in_file_units(trait["value"], column, self.reading, digits)
         if trait.get("statistic") == MEAN:
             value = _("mean {value}", value=value)
         return _(TRAITS[trait["level"]], **trait | {"value": value})
+
+    def _cited_values(self, column: str) -> list[object]:
+        """Return the values that any cluster's traits give for a column."""
+        traits = chain.from_iterable(cluster["traits"] for cluster in self.findings["clusters"])
+        return [trait["value"] for trait in traits if trait["column"] == column]
 
     def clusters(self) -> Grid:
         """Lay out each cluster's size and description."""
         rows = []
         for cluster, description in enumerate(self.descriptions()):
             size = self.findings["clusters"][cluster]["size"]
-            rows.append([str(cluster), str(size), f"{100 * size / self.n_rows:.0f}", description])
+            percentage = 100 * size / self.n_rows
+            rounded = f"{percentage:.0f}" if percentage >= 1 else f"{percentage:.1g}"  # never 0
+            rows.append([str(cluster), str(size), rounded, description])
         notes = [_("In brackets: the cluster's median or mean, or the share of its rows.")]
         if n_unusual := self.findings["unusual"]:
             notes.append(_("Rows far from every cluster, marked unusual: {n:,}.", n=n_unusual))
@@ -120,21 +129,22 @@ class Answer:
     def named_in_describe(self) -> list[str]:
         """Name the describing columns that the user asked for."""
         left_out = self.reading["columns_left_out"]
-        return [
-            name
-            for name in self.reading.get("described", ())
-            if name not in left_out or left_out[name]["code"] == "described"  # or it is the label
-        ]
+        names = []
+        for name in self.reading.get("described", ()):
+            is_label = name not in left_out  # the label describes only if describe= names it
+            if is_label or left_out[name]["code"] == "described":
+                names.append(name)
+        return names
 
     def _described(self) -> Grid:
         """Lay out the profile of the columns in describe=."""
         columns = heat_columns(self.result)
-        rows = [
-            [name, row.statistic, *row.texts, row.overall]
-            for name in self.named_in_describe()
-            if name in columns
-            for row in columns[name].rows
-        ]
+        rows = []
+        for name in self.named_in_describe():
+            if name in columns:
+                rows += [
+                    [name, row.statistic, *row.texts, row.overall] for row in columns[name].rows
+                ]
         return Grid([_("cluster"), "", *map(str, range(self.findings["k"])), _("all rows")], rows)
 
     def preparation(self) -> list[str]:
@@ -180,8 +190,10 @@ class Answer:
 
     def _better_candidate(self, chosen_ari: float) -> list[str]:
         candidates = self.tables["choice"].frame
-        scores = candidates.get("ari_selected", pd.Series([0.0]))
-        if not scores.max() > chosen_ari + LEAST_ARI_GAIN:  # which is also so if they are blank
+        if "ari_selected" not in candidates:
+            return []
+        scores = candidates["ari_selected"].dropna()
+        if scores.empty or scores.max() <= chosen_ari + LEAST_ARI_GAIN:
             return []
         row = candidates.loc[scores.idxmax()]
         keys = [key for key in ("k", "method", "kernel", "cut", "h") if fixed(row[key], None)]

@@ -121,9 +121,11 @@ def _add_legend(axes: Axes, title: str, names: list[str], width: float) -> float
     """Put a legend above the axes, in as many lines as it needs, and return its height."""
     entry_width = LEGEND_MARKER + LEGEND_LETTER * max(map(len, names))
     n_columns = max(int(0.9 * width / entry_width), 1)
+    # Matplotlib fills a legend column by column, and people read it line by line.
+    order = sorted(range(len(names)), key=lambda place: place % n_columns)
     legend = axes.legend(
-        axes.collections,
-        names,
+        [axes.collections[place] for place in order],
+        [names[place] for place in order],
         title=title,
         ncols=n_columns,
         loc="lower center",
@@ -131,7 +133,7 @@ def _add_legend(axes: Axes, title: str, names: list[str], width: float) -> float
         columnspacing=0.5,
         handletextpad=0,
     )
-    for marker in legend.legend_handles:
+    for marker in filter(None, legend.legend_handles):
         setp(marker, sizes=[LEGEND_MARKER_AREA], alpha=1)
     return LEGEND_LINE * (1 + float(np.ceil(len(names) / n_columns)))
 

@@ -1,7 +1,7 @@
 """The profile as a reader sees it: a few rows for each column, with a shade for each cluster.
 
-A shade runs from -1 (far below all rows) to 1 (far above). It is worked out from the number that
-its cell shows, so the two cannot disagree.
+A shade runs from -1 (far below all rows) to 1 (far above). The shades in a row are in the order of
+the numbers that its cells show, so the two cannot disagree. traits.py defines a standing.
 """
 
 from dataclasses import dataclass
@@ -12,13 +12,16 @@ import pandas as pd
 
 from kkexp.clustering.profile import MEAN, MEDIAN, SHARE, SHARE_OF_TOTAL
 from kkexp.clustering.result import Clustering
-from kkexp.clustering.units import in_file_units, percent
+from kkexp.clustering.units import digits_for, in_file_units, percent
 from kkexp.config.settings import Settings
 from kkexp.core.arrays import Floats
 from kkexp.reporting.language import N_, _
 
 FULL_SHADE_DEVIATIONS = 1.3
 """A cluster this far from all rows gets the full shade. It is the standing of the top quarter."""
+
+LEAST_REMAINDER = 0.0005
+"""A category's other and blank rows are shown from this share on. Less would read 0.0%."""
 
 STATISTICS = {MEDIAN: N_("median"), MEAN: N_("mean"), SHARE_OF_TOTAL: N_("share of total")}
 
@@ -49,23 +52,14 @@ def heat_columns(result: Clustering) -> dict[str, HeatColumn]:
     """Return every profiled column by its name."""
     if "profile" not in result.records:
         return _from_medians(result)
-    findings, profile = result.findings, result.records["profile"]
-    numbers = profile.iloc[:, 2:].replace("", np.nan).to_numpy(float)
-    columns: dict[str, HeatColumn] = {}
-    for name, statistic, values in zip(
-        profile["column"], profile["statistic"], numbers, strict=True
-    ):
-        rows = columns.setdefault(name, HeatColumn(name, [])).rows
-        by_cluster, overall = values[:-1], values[-1]
-        if not _is_number(name, findings):
-            rows.append(_share_row(statistic.removeprefix(SHARE), by_cluster, overall))
-        elif statistic == SHARE_OF_TOTAL:  # unshaded, since it mostly follows a cluster's size
-            texts = [percent(share) for share in by_cluster]
-            rows.append(
-                HeatRow(_(STATISTICS[statistic]), texts, [0] * len(texts), percent(overall))
-            )
-        elif statistic == findings["averages"][name]:
-            rows.append(_average_row(name, statistic, by_cluster, overall, findings))
+    columns = {}
+    for name, rows in result.records["profile"].groupby("column", sort=False):
+        statistics = rows.drop(columns="column").set_index("statistic")
+        statistics = statistics.replace("", np.nan).astype(float)
+        if _is_number(name, result.findings):
+            columns[name] = HeatColumn(name, _number_rows(name, statistics, result.findings))
+        else:
+            columns[name] = HeatColumn(name, _category_rows(statistics))
     return columns
 
 
@@ -80,36 +74,67 @@ def _is_number(name: str, findings: Settings) -> bool:
     return name in findings["clusters"][0]["standings"]
 
 
-def _share_row(value: str, shares: Floats, overall: float) -> HeatRow:
+def _number_rows(name: str, statistics: pd.DataFrame, findings: Settings) -> list[HeatRow]:
+    """Return a number's average and, if it has one, its share of the total."""
+    average = findings["averages"][name]
+    values = statistics.loc[average].to_numpy()
+    rows = [_average_row(name, average, values[:-1], values[-1], findings)]
+    is_date = findings["reading"]["conversions"].get(name, {}).get("code") == "date"
+    if SHARE_OF_TOTAL in statistics.index and not is_date:
+        *texts, overall = map(percent, statistics.loc[SHARE_OF_TOTAL])
+        no_shades = [0.0] * len(texts)  # since it mostly follows a cluster's size
+        rows.append(HeatRow(_(STATISTICS[SHARE_OF_TOTAL]), texts, no_shades, overall))
+    return rows
+
+
+def _category_rows(shares: pd.DataFrame) -> list[HeatRow]:
+    """Return the share of each common value, and then that of the remaining rows, if any."""
+    rows = [_share_row(name.removeprefix(SHARE), row.to_numpy()) for name, row in shares.iterrows()]
+    remainder = 1 - shares.sum().to_numpy()
+    if remainder.max() > LEAST_REMAINDER:
+        rows.append(_share_row(_("(other or blank)"), remainder))
+    return rows
+
+
+def _share_row(value: str, shares: Floats) -> HeatRow:
+    """Return the row of one value, given its share in each cluster and then in all rows."""
+    *texts, overall_text = map(percent, shares)
+    differences, overall = shares[:-1] - shares[-1], shares[-1]
     deviation = np.sqrt(overall * (1 - overall))
-    largest = np.abs(shares - overall).max() / deviation if deviation else 0.0
-    texts = [percent(share) for share in shares]
-    shades = _shades(shares - overall, texts, percent(overall), largest)
-    return HeatRow(value, texts, shades, percent(overall))
+    standings = differences / deviation if deviation > 0 else np.zeros_like(differences)
+    shades = _shades(differences, standings)
+    return HeatRow(value, texts, _alike_where_texts_are(shades, texts, overall_text), overall_text)
 
 
 def _average_row(
     name: str, statistic: str, averages: Floats, overall: float, findings: Settings
 ) -> HeatRow:
-    largest = max(abs(cluster["standings"][name]) for cluster in findings["clusters"])
-    texts = [in_file_units(average, name, findings["reading"]) for average in averages]
-    overall_text = in_file_units(overall, name, findings["reading"])
-    shades = _shades(averages - overall, texts, overall_text, largest)
+    reading, digits = findings["reading"], digits_for(averages)
+    texts = [in_file_units(average, name, reading, digits) for average in averages]
+    overall_text = in_file_units(overall, name, reading, digits)
+    standings = np.array([cluster["standings"][name] for cluster in findings["clusters"]])
+    shades = _alike_where_texts_are(_shades(averages - overall, standings), texts, overall_text)
     return HeatRow(_(STATISTICS[statistic]), texts, shades, overall_text)
 
 
-def _shades(
-    differences: Floats, texts: list[str], overall_text: str, largest_deviations: float
-) -> list[float]:
-    """Shade each cell by its difference from all rows. Cells that read alike are shaded alike.
+def _shades(differences: Floats, standings: Floats) -> Floats:
+    """Shade each cluster on the side that its number is on, as deeply as its standing says.
 
-    `largest_deviations` says how far the most different cluster is, and sets the deepest shade.
+    Standings are by rank, so one cluster far out in a long tail does not leave the others white.
+    A number that is further from all rows never gets a paler shade than one that is nearer.
     """
-    differences = np.nan_to_num(differences)
-    if not differences.any():
-        return [0.0] * len(texts)
-    deepest = min(largest_deviations / FULL_SHADE_DEVIATIONS, 1)
-    shades = deepest * (differences / np.abs(differences).max())
+    shades = np.zeros(len(differences))
+    for side in (1, -1):
+        depth = 0.0
+        for cluster in np.argsort(side * differences):
+            if side * differences[cluster] > 0:
+                depth = max(depth, side * standings[cluster] / FULL_SHADE_DEVIATIONS)
+                shades[cluster] = side * min(depth, 1)
+    return shades
+
+
+def _alike_where_texts_are(shades: Floats, texts: list[str], overall_text: str) -> list[float]:
+    """Give cells that read alike one shade, and none to those that read like all rows."""
     shade_of_text = dict(zip(texts, shades.tolist(), strict=True)) | {overall_text: 0.0}
     return [shade_of_text[text] for text in texts]
 

@@ -1,8 +1,11 @@
 """The page of `cluster`, and the part of it that a notebook shows. The answer comes first."""
 
+import math
 from collections.abc import Container
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from kkexp.clustering import evidence, figures
 from kkexp.clustering.answer import Answer
@@ -10,7 +13,7 @@ from kkexp.clustering.evidence_figure import evidence_drawing
 from kkexp.clustering.heatmap import HeatColumn, heat_columns, most_different
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.tables import CHAPTER_TABLES
-from kkexp.clustering.units import in_file_units, percent
+from kkexp.clustering.units import digits_for, in_file_units, percent
 from kkexp.config.settings import Settings
 from kkexp.reporting.account import account, doubts
 from kkexp.reporting.formats import grid_of
@@ -21,6 +24,9 @@ from kkexp.reporting.tables import Table
 
 MOST_COLUMNS = 30
 """The page profiles this many features, and as many categories: a screen or two of each."""
+
+MOST_CLUSTERS_IN_TABLE = 10
+"""More would not fit across a desktop's page, so the profile goes on in another table."""
 
 
 def cluster_page(result: Clustering) -> bytes:
@@ -62,12 +68,19 @@ def _summary(answer: Answer) -> dict[str, Any]:
         "row_shares": [
             percent(cluster["size"] / answer.n_rows) for cluster in findings["clusters"]
         ],
+        "cluster_ranges": _cluster_ranges(findings["k"]),
         "described": described,
         "features": features,
         "n_hidden_columns": len(columns) - len(described) - len(features),
         "has_profile": "profile" in answer.result.records,
         "map": figures.map_drawing(findings),
     }
+
+
+def _cluster_ranges(k: int) -> list[list[int]]:
+    """Share the clusters evenly among as few tables of the profile as will hold them."""
+    n_tables = math.ceil(k / MOST_CLUSTERS_IN_TABLE)
+    return [clusters.tolist() for clusters in np.array_split(np.arange(k), n_tables)]
 
 
 def _described_columns(answer: Answer, columns: dict[str, HeatColumn]) -> list[HeatColumn]:
@@ -91,7 +104,9 @@ def _typical_rows(findings: Settings, shown_features: Container[str]) -> Grid:
     ]
     columns = [typical["clusters"], typical["lines"]]
     for name in names:
-        columns.append([in_file_units(cell, name, reading) for cell in typical["columns"][name]])
+        cells = typical["columns"][name]
+        digits = digits_for(cells)
+        columns.append([in_file_units(cell, name, reading, digits) for cell in cells])
     rows = [list(map(str, row)) for row in zip(*columns, strict=True)]
     return Grid([_("cluster"), _("line"), *names], rows)
 

@@ -51,9 +51,11 @@ def clusters(features: pd.DataFrame, described: pd.DataFrame, labels: Ints) -> l
     main_traits = []
     for cluster, rows in enumerate(members):
         traits: list[Trait] = []
+        standing, spread = standings.loc[cluster], spreads.loc[cluster]
         for part in (features, described):
-            numbers = _number_traits(part, rows, standings.loc[cluster], spreads.loc[cluster])
-            traits += islice(chain(numbers, _category_traits(part, rows)), MOST_TRAITS)
+            number_traits = _number_traits(part, rows, standing, spread)
+            candidates = chain(number_traits, _category_traits(part, rows))
+            traits += islice(candidates, MOST_TRAITS)
         main_traits.append(traits)
 
     facts = []
@@ -129,7 +131,7 @@ def _lacks(rows: pd.DataFrame, traits: list[Trait], others: list[list[Trait]]) -
     """Fill up a short list of traits with those of other clusters that these rows lack."""
     cited = {trait["column"] for trait in traits}
     lacks: list[Trait] = []
-    for other in filter(None, chain.from_iterable(zip_longest(*others))):  # the main ones first
+    for other in _main_ones_first(others):
         if len(traits) + len(lacks) >= MOST_TRAITS:
             break
         name = other["column"]
@@ -144,6 +146,12 @@ def _lacks(rows: pd.DataFrame, traits: list[Trait], others: list[list[Trait]]) -
         lacks.append(lack)
         cited.add(name)
     return lacks
+
+
+def _main_ones_first(traits_by_cluster: list[list[Trait]]) -> Iterator[Trait]:
+    """Yield each cluster's first trait, then each one's second, and so on."""
+    for same_place in zip_longest(*traits_by_cluster):
+        yield from (trait for trait in same_place if trait is not None)
 
 
 def _share(trait: Trait, column: pd.Series) -> float:

@@ -1,6 +1,9 @@
 """The page for a clustering's recipient, and what a notebook shows of it."""
 
+import codecs
 import re
+from base64 import b64decode
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +11,7 @@ import pandas as pd
 import pytest
 
 import kkexp
-from kkexp.clustering import figures, page
+from kkexp.clustering import figures, heatmap, page
 from kkexp.clustering.units import in_file_units
 
 QUICK = {"h": 1, "scale": "standard", "seeds": 1}
@@ -40,12 +43,12 @@ def profile_row(html, heading):
 
 
 def test_few_values_are_shown_by_their_mean_and_shaded_by_it(survey_page):
-    shades, overall = profile_row(survey_page, "item</th><th>mean")
+    shades, overall = profile_row(survey_page, 'item</th><th class="statistic">mean')
     assert overall == "2" and shades["1.6"] < 0 < shades["2.4"]
 
 
 def test_a_category_is_shown_beside_all_rows(survey_page):
-    shades, overall = profile_row(survey_page, "<th>yes</th>")
+    shades, overall = profile_row(survey_page, ">yes</th>")
     assert overall == "20.0%" and shades["10.0%"] < 0 < shades["30.0%"]
 
 
@@ -57,9 +60,66 @@ def test_specialists_words_are_folded_away_under_their_heading(survey_page):
 
 
 def test_cells_that_read_alike_are_shaded_alike():
-    table = pd.DataFrame({"x": np.r_[0:20, 100:120] / 2, "year": 2000 + np.arange(40) / 100})
+    table = pd.DataFrame({"x": np.r_[0:20, 100:120] / 2, "year": 2000 + np.arange(40) / 1e7})
     html = kkexp.cluster(table, k=2, describe="year", **QUICK)._repr_html_()
-    assert profile_row(html, "year</th><th>median") == ({"2000": 0}, "2000")
+    assert profile_row(html, ">year</th>") == ({"2000": 0}, "2000")
+
+
+def test_clusters_that_differ_only_in_the_fifth_digit_get_more_digits():
+    table = pd.DataFrame({"lat": 40.7 + np.r_[0:15, 40:55] / 10_000})
+    model = kkexp.cluster(table, k=2, **QUICK)
+    assert "low lat (40.7007)" in str(model) and "high lat (40.7047)" in str(model)
+    assert set(profile_row(model._repr_html_(), ">lat</th>")[0]) == {"40.7007", "40.7047"}
+
+
+def test_a_cluster_far_out_in_a_long_tail_leaves_the_low_one_blue():
+    table = pd.DataFrame({"x": np.r_[0:15, 100:115, 200:215] / 2})
+    table["assets"] = np.r_[0:15, 100:115, 90_000:90_015] / 2
+    html = kkexp.cluster(table, k=3, describe="assets", **QUICK)._repr_html_()
+    shades, _ = profile_row(html, ">assets</th>")
+    assert shades["3.5"] < -0.5
+
+
+def test_shades_are_in_the_order_of_the_numbers_whatever_the_ranks_say():
+    shades = heatmap._shades(np.array([-2, np.nan, 0, 1, 5]), np.array([0.3, 0, 1, 0.65, 0.1]))
+    assert shades.tolist() == [0, 0, 0, 0.5, 0.5]
+
+
+def test_a_categorys_shares_add_up_with_its_other_and_blank_rows():
+    table = pd.DataFrame({"x": np.r_[0:20, 100:110] / 2, "town": ["Ayr", "Bath"] * 13 + [None] * 4})
+    html = kkexp.cluster(table, k=2, describe="town", **QUICK)._repr_html_()
+    shades, overall = profile_row(html, "other or blank")
+    assert (list(shades), overall) == (["0.0%", "40.0%"], "13.3%")
+
+
+def test_many_clusters_go_on_in_further_tables_each_beside_all_rows():
+    table = pd.DataFrame({"x": np.arange(50) ** 1.1})
+    html = kkexp.cluster(table, k=25, **QUICK)._repr_html_()
+    headings = re.findall(r'scope="col"[^>]*>([^<]*)', html)
+    assert headings.count("all rows") == 3
+    assert [heading for heading in headings if heading.isdigit()] == list(map(str, range(25)))
+
+
+def test_a_tiny_cluster_is_not_0_percent_of_the_rows():
+    table = pd.DataFrame({"x": [*np.linspace(0, 1, 249), 50]})
+    assert re.search(r"\n +1 +1 +0\.4 ", str(kkexp.cluster(table, k=2, kernel="linear")))
+
+
+@pytest.mark.slow
+def test_users_text_stays_text_in_the_page_the_figures_and_the_csv_files(tmp_path):
+    name, formula = r"<u>$\x$ {v} %(n)s", "=1+1 收入"
+    table = pd.DataFrame({name: np.r_[0:10, 100:110] / 2, formula: np.r_[0:10, 50:60] / 4})
+    table["kind"] = ["<u>a"] * 10 + ["=A1"] * 10
+    kkexp.cluster(table, k=2, figures=True, out=tmp_path / "o", **QUICK)
+
+    html = (tmp_path / "o/report.html").read_text(encoding="utf-8")
+    assert "<u>" not in html and f"high {name}" in unescape(html)
+    svg = b64decode(re.search(r'<img src="[^,]*,([^"]*)', html)[1]).decode()
+    assert "<u>" not in svg and name in unescape(svg)
+    for file in ("profile.csv", "clustered.csv"):
+        content = (tmp_path / "o" / file).read_bytes()
+        assert content.startswith(codecs.BOM_UTF8) and formula.encode() in content
+        assert not re.search(rb'(?m)(^|,)"?=', content)
 
 
 def test_a_notebook_gets_the_answer_the_profile_and_the_map_as_a_fragment():
@@ -89,7 +149,10 @@ def test_the_map_has_a_legend_for_any_k_that_fits_its_width(k, width):
     findings = {"k": k, "scene": scene, "reading": {"n_rows": k, "features": ["a", "b"]}}
     figure = figures.map_drawing(findings, width).draw()
     legend = figure.axes[0].get_legend()
-    assert [text.get_text() for text in legend.get_texts()] == list(map(str, range(k)))
+    figure.draw_without_rendering()
+    corners = {text.get_text(): text.get_window_extent().p0.round() for text in legend.get_texts()}
+    reading_order = sorted(corners, key=lambda name: (-corners[name][1], corners[name][0]))
+    assert reading_order == list(map(str, range(k)))
     assert legend.get_window_extent().width <= figure.bbox.width
 
 
@@ -97,7 +160,10 @@ def test_the_map_has_a_legend_for_any_k_that_fits_its_width(k, width):
     ("conversion", "value", "text"),
     [
         (None, 1234.56, "1235"),
+        (None, 1234567.8, "1,234,568"),
         (None, None, ""),
+        ({"code": "amount", "sign": "$"}, -4.5, "-$4.50"),
+        ({"code": "amount", "sign": "EUR"}, 25000.0, "25,000 EUR"),
         ({"code": "date"}, 365.5, "1971-01-01"),
         ({"code": "amount", "sign": "%"}, 0.096, "9.6%"),
         ({"code": "ordered", "levels": ["S", "M", "L"], "first": 0}, 2.0, "L"),
