@@ -24,8 +24,6 @@ from kkexp.config.settings import (
     Settings,
     checked,
     kind_of,
-    show,
-    values_of,
 )
 from kkexp.errors import InputError
 from kkexp.files import user_path
@@ -104,20 +102,6 @@ def parse(words: Sequence[str]) -> Overrides:
     settings = {key: value for key, value in values.items() if key not in OPTIONS}
     options = {key: value for key, value in values.items() if key in OPTIONS}
     return Overrides(settings, options, typed, globs)
-
-
-def as_override(key: str, value: Any) -> str:
-    """Return the word that `parse` reads as this setting."""
-    if key in LISTS and isinstance(value, tuple):
-        return f"{key}={','.join(map(_escaped, value))}"
-    if isinstance(value, str) and kind_of(key, KNOWN).verbatim:
-        return f"{key}={_escaped(value) if ESCAPE.search(value) else value}"
-    return f"{key}={show(tuple(values_of(key, value)))}"
-
-
-def _escaped(name: str) -> str:
-    special = r"[,]" if os.name == "nt" else r"[\\,]|^\["
-    return re.sub(special, r"\\\g<0>", name)
 
 
 def _key_and_text(word: str) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import kkexp
+from kkexp.config.keywords import override_word
 from kkexp.config.overrides import parse
 from kkexp.flows import experiments
 
@@ -117,3 +118,28 @@ def test_a_setting_follows_another(kk, write):
 def test_what_cannot_be_followed_is_refused(kk, line, words):
     said = kk(line)
     assert said.code == 2 and words in said.err
+
+
+@pytest.mark.parametrize(
+    ("word", "value"),
+    [
+        (r"features=a\,b", ("a,b",)),
+        (r"features=a\,b,c", ("a,b", "c")),
+        (r"features=[a\,b,c]", ("a,b", "c")),
+        (r"exclude=x\=1,数\,据", ("x=1", "数,据")),
+        ("describe='a,b',c", ("a,b", "c")),
+        (r"label=a\,b", "a,b"),
+        (r"sheet=a\,b", "a,b"),
+        (r"dataset.path=a\,b.csv", "a,b.csv"),
+    ],
+)
+def test_hydras_escape_protects_a_comma_in_any_name(word, value):
+    ((key, parsed),) = parse([word]).settings.items()
+    assert parsed == value
+    assert parse([override_word(key, value)]).settings == {key: value}
+
+
+def test_an_escaped_comma_names_a_column(kk, write):
+    write("t.csv", '"a,b",a,b\n0.5,1,7\n1.5,5,2\n10.5,2,9\n11.5,7,4\n')
+    said = kk("dataset=file dataset.path=t.csv k=2 algorithm=kmeans out=o", r"features=a\,b")
+    assert said.rows[0][-1] == "1.00" and kk("check o").code == 0

@@ -14,7 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 import kkexp
 
-PAGE = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text()
+CHECKOUT = Path(__file__).parents[2]
+PAGE = (CHECKOUT / "docs" / "experiments.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
@@ -22,12 +23,21 @@ def example(write, tmp_path):
     """Write the files of the documented example, and return a way to run Python beside them."""
     for name, text in re.findall(r"^`(\S+)`\n\n```\w+\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE):
         write(name, text)
-    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), str(CHECKOUT)])}
     return lambda line: subprocess.run(
         [sys.executable, *line.split()], cwd=tmp_path, env=env, capture_output=True, text=True
     )
 
 
+@pytest.mark.slow
+def test_the_documented_commands(example, kk):
+    commands = re.findall(r"^kkexp (.*)$", PAGE, re.MULTILINE)
+    kernels, solvers = (kk(command) for command in commands)
+    assert kernels.code == 0 and len(kernels.rows) == 4
+    assert solvers.code == 0 and "eigenvectors" in solvers.out and "fowlkes" in solvers.out
+
+
+@pytest.mark.slow
 def test_the_documented_example(example, tmp_path):
     done = example("study.py")
     assert done.returncode == 0 and done.stdout.endswith("3 of 3 match\n")
@@ -36,6 +46,7 @@ def test_the_documented_example(example, tmp_path):
     assert example("study.py").stdout.endswith("2 of 3 match\n")
 
 
+@pytest.mark.slow
 def test_an_entry_point(example, write):
     write("site/mine-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: mine\nVersion: 1\n")
     point = "agglomerative = sklearn.cluster:AgglomerativeClustering"
