@@ -1,2 +1,2 @@
-description: Your own table, as dataset.path=FILE (CSV, TSV, whitespace, xlsx or .npy)
+description: Your own table, as dataset.path=FILE (text, xlsx, Parquet, ARFF, .npy, .npz or .mat)
 success_ari: 0.9

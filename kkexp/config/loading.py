@@ -68,7 +68,19 @@ def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
     for group in ("dataset", "algorithm"):
         inline = _mapping(f"{group}s", config.get(f"{group}s"))
         experiment.definitions[group] = _definitions(configs, group, experiment, inline)
+    if "dataset.path" in overrides:
+        _refuse_one_path_for_several(experiment.definitions["dataset"])
     return experiment
+
+
+def _refuse_one_path_for_several(datasets: dict[str, Settings]) -> None:
+    """Refuse a dataset.path= that would show one file under several datasets' names."""
+    paths = {name: str(values["path"]) for name, values in datasets.items() if "path" in values}
+    if len(set(paths.values())) > 1:
+        raise InputError(
+            f"dataset.path= would replace the file of each of {', '.join(paths)}. Choose one of "
+            "them with dataset=NAME, or give dataset=file."
+        )
 
 
 def definition(configs: Configs, group: str, name: str, inline: Settings | None = None) -> Settings:

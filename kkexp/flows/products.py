@@ -96,12 +96,13 @@ def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[P
 
 
 def _require_data_files(name: str, plan: Plan) -> None:
-    for file in plan.inputs():
-        if not file.exists():
-            raise InputError(
-                f"{name} reads {file}, and there is no such file. Say where it is now, with "
-                "dataset.path=FILE."
-            )
+    absent = sorted(str(file) for file in plan.inputs() if not file.exists())
+    if not absent:
+        return
+    remedy = "Say where it is now, with dataset.path=FILE."
+    if len(plan.inputs()) > 1 and "dataset.path" not in plan.experiment.settings:
+        remedy = "Put each file in its place."  # one dataset.path= would replace them all
+    raise InputError(f"{name} reads {' and '.join(absent)}, and there is no such file. {remedy}")
 
 
 def folder_for(plan: Plan, out: Path | None, *, committed: bool = False) -> Folder:

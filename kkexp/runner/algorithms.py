@@ -1,7 +1,7 @@
 """The built-in algorithms: which settings each uses, and how it runs a seed.
 
 To add one, subclass `Algorithm`, name it in `ALGORITHMS`, and give its default settings in
-conf/algorithm/NAME.yaml.
+conf/algorithm/NAME.yaml. A key `tol` there is the setting `algorithm.tol`, which `uses` must name.
 """
 
 from abc import ABC, abstractmethod

@@ -69,5 +69,13 @@ def test_another_file_takes_the_same_kernels(kk, paper):
     assert said.code == 0 and said.out.count("gaussian_100") >= 1 and "jaffe" in said.out
 
 
+def test_one_file_never_stands_for_both_datasets(kk, paper):
+    said = kk(RUN, "dataset.path=data/jaffe.mat")
+    assert said.code == 2 and "each of ba, tr11" in said.err
+    Path("data/tr11.mat").unlink()
+    said = kk(RUN)
+    assert said.code == 2 and "tr11.mat" in said.err and "dataset.path=" not in said.err
+
+
 def test_it_is_not_among_the_committed_tables():
     assert "du2015" not in Configs().files("experiment")
