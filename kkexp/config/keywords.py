@@ -92,7 +92,7 @@ def _verbatim_word(key: str, value: Any) -> str:
 
 def _plain_text(key: str, value: Any) -> str:
     if isinstance(value, os.PathLike):
-        return os.fspath(value)
+        return str(os.fspath(value))
     if _is_list(value):
         raise InputError(
             f"{key}= cannot take a value of type {type(value).__name__}. Give one name."
