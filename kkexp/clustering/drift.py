@@ -70,10 +70,10 @@ class _Feature:
     """A numeric feature's new and training values, both as the model prepares them."""
 
     name: str
-    median: float  # of the new values, in the table's own unit
-    usual_median: float
+    cells: Floats  # the new values that are not missing, in the table's own unit
+    usual_median: float  # likewise
     zero: float  # what 0 becomes
-    new: Floats  # without the missing ones
+    new: Floats  # what the cells become
     is_unusual: Mask  # for each of those
     anchors: Floats
     peers: Floats  # the anchors of just the clusters that the new rows went to
@@ -128,8 +128,7 @@ class Training:
         facts = []
         for feature in features:
             if fact := _feature_drift(feature, self.level):
-                medians = {"median": feature.median, "usual_median": feature.usual_median}
-                facts.append(fact | medians | {"column": feature.name})
+                facts.append(fact | _examples(feature))
 
         new, usual = RowCount.of(unusual), RowCount(self.findings["unusual"], self.n_rows)
         if is_far_more(new, usual, FALSE_ALARM_RATE):
@@ -154,7 +153,7 @@ class Training:
             if is_present.any():
                 yield _Feature(
                     name=column.name,
-                    median=float(np.median(cells[is_present])),
+                    cells=cells[is_present],
                     usual_median=column.fill,
                     zero=column.numbers(np.zeros(1))[0],
                     new=column.numbers(cells[is_present]),
@@ -184,6 +183,18 @@ def _feature_drift(feature: _Feature, level: float) -> Fact | None:
         if fact and (not len(peers) or check(new, peers, level)):
             return fact
     return None
+
+
+def _examples(feature: _Feature) -> Fact:
+    """Return the values that a warning quotes. The farthest one shows a code such as -999."""
+    low, high = feature.anchors.min(), feature.anchors.max()
+    overshoots = np.maximum(low - feature.new, feature.new - high)
+    return {
+        "column": feature.name,
+        "median": float(np.median(feature.cells)),
+        "usual_median": feature.usual_median,
+        "farthest": float(feature.cells[overshoots.argmax()]),
+    }
 
 
 def _outside(new: Floats, training: Floats, level: float) -> Fact | None:

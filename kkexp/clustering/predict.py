@@ -52,7 +52,8 @@ WARNINGS = {
     "incomplete": "{rows} lack one of {columns}, against at most {usual} in training, so {fate}.",
     "constant": "'{column}' has the same value in every row, which {usual} had in training. "
     "Check that it was not overwritten.",
-    "outside": "'{column}' lies outside its range in training, in {rows}. " + CHECK_UNIT,
+    "outside": "'{column}' lies outside its range in training in {rows}, as far as {farthest}. "
+    + CHECK_UNIT,
     "tails": "'{column}' is very low or very high in {rows} where it is not 0, against {usual} in "
     "training. " + CHECK_UNIT,
     "narrow": "'{column}' varies far less than in training. " + CHECK_UNIT,
@@ -104,7 +105,15 @@ class Prediction:
         return Grid(["cluster", "rows", "unusual", "%", "% in training"], rows, notes)
 
     def log_warnings(self) -> None:
-        """Warn of each way in which the rows are unlike the training rows."""
+        """Warn of rows with no value, and of each way in which the rows are unlike the training."""
+        values = self.reading.values
+        empty_lines = values.index[values.isna().all(axis=1)].tolist()
+        if empty_lines:
+            log.warning(
+                "every feature is missing on %s, so the cluster given there is only a guess. To "
+                "give none, use missing=drop.",
+                named_lines(empty_lines),
+            )
         for fact in self.drift[:MOST_WARNINGS]:
             log.warning("%s", self._sentence(fact))
         others = [fact["column"] for fact in self.drift[MOST_WARNINGS:] if "column" in fact]
@@ -122,6 +131,7 @@ class Prediction:
             rows=f"{fact['rows']:,} of {fact['of']:,} rows",
             usual=f"{fact['usual']:.0%}",
             median=in_file_units(fact.get("median"), column, fitted),
+            farthest=in_file_units(fact.get("farthest"), column, fitted),
             usual_median=in_file_units(fact.get("usual_median"), column, fitted),
             fate=fate,
         )

@@ -98,6 +98,10 @@ DOUBTS = {
         "'{column}' is a feature, though its numbers look like a spreadsheet's dates. If they are, "
         "give exclude={exclude}."
     ),
+    "zero_padded": N_(
+        "'{column}' is a feature, though '{example}' starts with a zero, as codes do. If it is a "
+        "code, give exclude={exclude}."
+    ),
     "alike": N_(
         "in '{column}', {labels} count as different values. If they are one, spell them alike."
     ),

@@ -129,6 +129,32 @@ def test_one_row_in_cents_is_enough(model, warnings_of):
     assert "'spend' lies outside" in warnings_of(model, row.assign(spend=100 * row["spend"]))[0]
 
 
+def test_a_code_for_a_missing_value_is_quoted(model, warnings_of):
+    rows = customers(1)
+    rows.loc[:14, "visits"] = -999
+    assert "as far as -999." in warnings_of(model, rows)[0]
+
+
+def test_one_row_without_any_value_is_named(model, warnings_of):
+    rows = customers(1)
+    rows.loc[4] = np.nan
+    (warning,) = warnings_of(model, rows)
+    assert "every feature is missing on line 5" in warning
+    assert not warnings_of(model, rows, missing="drop")
+
+
+def test_two_columns_with_a_features_name_are_refused_if_they_differ(kk, model):
+    rows = customers()
+    assert model.predict(pd.concat([rows, rows["spend"]], axis=1)).equals(model.labels)
+    joined = pd.concat([100 * rows["spend"], rows], axis=1)
+    joined.to_csv("joined.csv", index=False)
+    for table in (joined, "joined.csv"):
+        with pytest.raises(kkexp.InputError, match="two different columns are called 'spend'"):
+            model.predict(table)
+    fitted_on_both = kkexp.cluster(joined, **METHOD)
+    assert fitted_on_both.predict(joined).equals(fitted_on_both.labels)
+
+
 def test_unusual_rows_are_counted_though_no_column_is_extreme(model, warnings_of):
     rows = customers(1)
     (warning,) = warnings_of(model, rows.assign(visits=np.roll(rows["visits"], 1)))

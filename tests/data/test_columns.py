@@ -26,6 +26,7 @@ def column_file(write, cells, sep=","):
         (["-$5.50", "$-2", "($1,000.25)", "$ -", "", "12"], ",", [-5.5, -2, -1000.25, 0, NAN, 12]),
         (["1.234,56 €", "7,5 €", "-3 €"], ";", [1234.56, 7.5, -3]),
         (["1 234,5\u00a0€", "7\u00a0€"], "\t", [1234.5, 7]),
+        (["₹1,20,000", "-₹12,34,567.50", "₹1,300"], ",", [120000, -1234567.5, 1300]),
         (["￥1,200", "¥30"], ",", [1200, 30]),
         (["R$ 5,25", "R$ 1.000,00"], ";", [5.25, 1000]),
         (["CHF 1'250.50", "CHF 3"], ";", [1250.5, 3]),
@@ -58,7 +59,17 @@ def test_two_currencies_stay_text_and_an_experiment_reads_no_amount(write):
 
 
 @pytest.mark.parametrize(
-    "codes", [["301FD", "22AB"], ["3G", "4G"], ["17b", "4c"], ["1st", "2nd"], ["5", "A"]]
+    "codes",
+    [
+        ["301FD", "22AB"],
+        ["3G", "4G"],
+        ["17b", "4c"],
+        ["1st", "2nd"],
+        ["5", "A"],
+        ["16.03.2023", "1.4.2023"],
+        ["1.2.3", "1.3.0"],
+        ["10.0.0.1", "10.0.0.2"],
+    ],
 )
 def test_a_code_gets_no_advice_to_write_numbers(write, codes):
     reading = read_table(column_file(write, [codes[0], *[codes[1]] * 4, codes[0]]))
@@ -264,6 +275,13 @@ def test_dates_that_a_spreadsheet_turned_into_numbers_are_doubted(write):
     reading = read_table(column_file(write, [44929, 45120, 44938]))
     assert "dates. If they are, give exclude=c." in doubts(reading.facts())[0]
     assert read_table(column_file(write, [44929, 65120, 44938])).doubts == []
+
+
+def test_a_feature_with_leading_zeros_is_doubted(write):
+    reading = read_table(column_file(write, ["75008", "01000", "13001"]))
+    assert "'01000' starts with a zero" in doubts(reading.facts())[0]
+    for cells in (["75008", "0", "13001"], ["07.5", "01.25", "13.0"]):
+        assert read_table(column_file(write, cells)).doubts == []
 
 
 def test_two_spellings_in_a_text_feature_are_doubted(write):

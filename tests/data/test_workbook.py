@@ -135,6 +135,29 @@ def test_a_folder_that_took_such_a_date_for_a_number_still_does(book, saved):
     assert read_rows(path, facts["features"], recorded=facts).values["day"].iloc[0] == 25574
 
 
+def with_formatted_column(book, saved, number_format, first):
+    book.active["C1"] = "c"
+    for line in range(2, 8):
+        book.active.cell(line, 3, first + 3 * line).number_format = number_format
+    return saved()
+
+
+@pytest.mark.parametrize(
+    ("number_format", "first", "shown"),
+    [
+        ("00000", 994, "01000"),
+        ("yyyy-mm-dd", 44994, "2023-03-15"),
+        ("yyyy-mm-dd hh:mm", 44994.5, "2023-03-15 12:00:00"),
+        ("[$-804]aaaa", 44994, "2023-03-15"),
+        ('[$-411]ggge"年"', 44994, "2023-03-15"),
+        ('0" aaa"', 44994, "45000"),
+    ],
+)
+def test_a_code_keeps_its_zeros_and_a_day_gains_no_time(book, saved, number_format, first, shown):
+    path = with_formatted_column(book, saved, number_format, first)
+    assert read_table(path, keep_original=True).original["c"].iloc[0] == shown
+
+
 def test_a_merged_cell_counts_in_each_of_its_rows(book, saved):
     page = book.active
     page["C1"], page["C2"], page["C5"] = "site", "north", "south"

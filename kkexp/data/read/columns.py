@@ -18,7 +18,7 @@ from kkexp.data.read.identifiers import (
 )
 from kkexp.data.read.numbers import has_unit, is_number
 from kkexp.data.read.reading import Fact, Reading
-from kkexp.data.read.table import RawTable
+from kkexp.data.read.table import Cells, RawTable
 from kkexp.data.read.values import ColumnValues, Converter
 from kkexp.errors import InputError
 
@@ -54,6 +54,9 @@ MOST_DOUBTED_CODES = 3
 
 SERIAL_DATES = (36_526, 51_136)
 """A spreadsheet's numbers for the years 2000 to 2039. Few measurements stay within them."""
+
+ZERO_PADDED = re.compile(r"\n(0\d+)")
+"""A number with a leading zero, in a column whose cells each follow a line break."""
 
 
 class ColumnChooser:
@@ -245,7 +248,19 @@ def _doubt_default_features(features: ColumnValues, identifiers: Identifiers) ->
         if _may_be_serial_dates(values):
             word = table.override_word(name)
             reading.doubts.append({"code": "serial", "column": name, "exclude": word})
+        elif example := _zero_padded_cell(table.cells[name], values):
+            word = table.override_word(name)
+            doubt = {"code": "zero_padded", "column": name, "example": example, "exclude": word}
+            reading.doubts.append(doubt)
     _doubt_spellings(features, reading)
+
+
+def _zero_padded_cell(cells: Cells, values: Floats) -> str | None:
+    """Return a cell such as 01000 from a column of whole numbers. Postcodes are written so."""
+    if not isinstance(cells, list) or (values > np.floor(values)).any():
+        return None
+    match = ZERO_PADDED.search("\n" + "\n".join(cells))
+    return match[1] if match else None
 
 
 def _doubt_spellings(features: ColumnValues, reading: Reading) -> None:

@@ -24,6 +24,9 @@ AMOUNT_SIGN = re.compile(
 )
 """A percent sign or a currency. Letters count only as a word, so EUR1 remains a code."""
 
+INDIAN_GROUPING = re.compile(r"[-(]?[1-9]\d?(?:,\d\d)+,\d{3}(?:\.\d+)?\)?")
+"""Digits grouped in lakhs and crores, as in 1,20,000. These commas cannot be decimal."""
+
 NUMBER_WITH_SUFFIX = re.compile(r"([-(<>~]?[$€£¥]? ?-?\d[\d.,]* ?)([^\d\s:/-]{0,3})")
 """A number and up to three other characters, as in 12kg or 301FD. `has_unit` tells them apart."""
 
@@ -93,6 +96,8 @@ def split_amount(cell: str) -> tuple[str, str]:
     sign, number = normalize("NFKC", match[0]), before + after
     if number == "-" and sign != "%":  # a spreadsheet's accounting format for zero
         return sign, "0"
+    if INDIAN_GROUPING.fullmatch(number):
+        return sign, number.replace(",", "")
     return (sign, number) if is_number(number) else ("", cell)
 
 
@@ -118,6 +123,8 @@ def has_unit(cell: str) -> bool:
     if not match:
         return bool(split_amount(cell)[0])
     number, suffix = match.groups()
+    if number.count(".") > 1 and not is_number(number.lstrip("-(<>~$€£¥ ").rstrip()):
+        return False  # a date, a version or an address, such as 16.03.2023
     if number.strip().isdecimal() and suffix.isascii() and suffix.isalpha():
         return bool(UNIT.fullmatch(suffix)) or (number.endswith(" ") and suffix.islower())
     return True

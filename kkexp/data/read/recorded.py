@@ -7,7 +7,16 @@ from kkexp.data.read.table import RawTable
 from kkexp.data.read.values import ColumnValues, Converter
 from kkexp.errors import InputError
 
-DOUBTS_OF_CHOICE = ("unit", "spaced", "maybe_id", "maybe_label", "few_values", "serial", "alike")
+DOUBTS_OF_CHOICE = (
+    "unit",
+    "spaced",
+    "maybe_id",
+    "maybe_label",
+    "few_values",
+    "serial",
+    "zero_padded",
+    "alike",
+)
 """The doubts that choosing the columns raises. They are carried over with the choice."""
 
 
@@ -52,6 +61,7 @@ def model_columns(
     """Return a model's features from new rows, under the model's names and in its spelling."""
     table, reading = converter.table, converter.reading
     names = _matching_names(converter, list(kinds), recorded)
+    _refuse_repeated_names(table, names.values(), recorded)
     used = set(names.values())
     unused = [name for name in table.cells if name not in used]
     reading.columns_left_out = {name: {"code": "not_needed"} for name in unused}
@@ -91,6 +101,23 @@ def _matching_names(
         return dict(zip(features, table.cells, strict=True))
     absent = [feature for feature in features if feature not in names]
     raise _absent_error(table, absent, "the model needs")
+
+
+def _refuse_repeated_names(table: RawTable, names: Collection[str], recorded: Fact | None) -> None:
+    """Refuse two different columns under a feature's name, as a join leaves them.
+
+    If the fitted table had both, the first is the feature, as it was then.
+    """
+    fitted_names = set()
+    if recorded:
+        fitted_names = {*recorded["features"], *recorded["columns_left_out"], recorded["label"]}
+    for repeat, name in table.repeats.items():
+        is_new = name in names and repeat not in fitted_names
+        if is_new and not table.series(repeat).equals(table.series(name)):
+            raise InputError(
+                f"two different columns are called '{name}', which the model needs. Rename or "
+                "remove one of them."
+            )
 
 
 def _fitted_widths(recorded: Fact) -> list[int]:

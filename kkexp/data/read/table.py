@@ -60,6 +60,7 @@ class RawTable:
     cells: dict[str, Cells]
     lines: list[int]
     unnamed: set[str] = field(default_factory=set)  # columns that are called x1, x2 and so on
+    repeats: dict[str, str] = field(default_factory=dict)  # renamed columns, and the name they had
     types: dict[str, str] = field(default_factory=dict)
     orders: dict[str, list[str]] = field(default_factory=dict)  # of ordered categories, low first
     variables: dict[str, list[str]] = field(default_factory=dict)  # the columns of each matrix
@@ -73,12 +74,15 @@ class RawTable:
         """Make a table, and find names for the columns whose names are empty or taken."""
         table = cls({}, lines)
         for position, (given, cells) in enumerate(zip(names, columns, strict=True)):
-            name = " ".join(given.split()) or f"x{position + 1}"
+            wanted_name = " ".join(given.split()) or f"x{position + 1}"
+            name = wanted_name
             while name in table.cells:
                 name = f"{name} ({position})"
             table.cells[name] = cells
             if not given:
                 table.unnamed.add(name)
+            elif name != wanted_name:
+                table.repeats[name] = wanted_name
         return table
 
     @classmethod

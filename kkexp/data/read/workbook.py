@@ -1,17 +1,10 @@
-"""From an xlsx workbook to a sheet: parse its worksheets, choose one, and lay it out in rows.
+"""From an xlsx workbook to a sheet: choose a worksheet, and lay its cells out in rows."""
 
-This uses openpyxl's private parser. Its public sheets pad every row to the declared range, show
-formulas or values but not both, and when read-only know nothing of merged cells, hidden rows or
-tables. tests/data/test_workbook.py fails if that parser changes.
-"""
-
-import re
 import warnings
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -19,16 +12,8 @@ from typing import Any
 from kkexp.data.read.numbers import is_number
 from kkexp.data.read.sheet import Sheet
 from kkexp.data.read.table import check_cells
+from kkexp.data.read.worksheet import FilledCells, Worksheet, parse_worksheet
 from kkexp.errors import InputError, unknown
-
-FilledCells = dict[int, dict[int, str | None]]
-"""Cells by line, then by column from 1. None is a formula that was never calculated."""
-
-LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59), *range(71, 82)}
-"""ECMA-376's date and time formats for Chinese, Japanese, Korean and Thai. openpyxl lacks them."""
-
-ESCAPED_CHARACTER = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
-"""How a workbook stores a character that XML cannot: _x000D_ is a carriage return."""
 
 LONGEST_EMPTY_STRETCH = 50
 """More empty rows or columns in a run are not written out, so one far cell costs nothing."""
@@ -38,17 +23,6 @@ MOST_STRAY_CELLS = 2
 
 FEWEST_TABLE_CELLS = 5
 """The cells that a column needs to be part of a table. A smaller sheet has no stray columns."""
-
-
-@dataclass
-class Worksheet:
-    """A worksheet's filled cells, and what it declares about them. Lines and columns are from 1."""
-
-    cells: FilledCells = field(default_factory=dict)
-    merged: list[tuple[int, range]] = field(default_factory=list)  # first column, and the lines
-    total_lines: list[int] = field(default_factory=list)  # the total rows of its tables
-    hidden_lines: list[int] = field(default_factory=list)
-    hidden_columns: list[range] = field(default_factory=list)
 
 
 def workbook_sheet(
@@ -67,7 +41,7 @@ def workbook_sheet(
                 pages = {page.title: page for page in book.worksheets}
                 hidden = [title for title, page in pages.items() if page.sheet_state != "visible"]
                 worksheets = {
-                    title: _parsed(book, page, write, as_version_1)
+                    title: parse_worksheet(book, page, write, as_version_1)
                     for title, page in pages.items()
                     if title == name or (name is None and title not in hidden)
                 }
@@ -85,106 +59,6 @@ def workbook_sheet(
     if hidden and name not in hidden and not as_version_1:
         sheet.form["hidden_sheets"] = True
     return sheet
-
-
-def _parsed(book: Any, page: Any, write: Callable[[Any], str], as_version_1: bool) -> Worksheet:
-    """Read a page of a read-only workbook. `write` makes text of a value."""
-    from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
-
-    formulas: list[dict[str, Any]] = []
-
-    class CellParser(WorkSheetParser):
-        def parse_cell(self, element: Any) -> Any:
-            cell = super().parse_cell(element)
-            cell["text"] = _text(cell, write, as_version_1)
-            if element.find(FORMULA_TAG) is not None:
-                formulas.append(cell)
-                gave_text = element.get("t") == "str" and element.find(VALUE_TAG) is not None
-                if cell["value"] is None and not gave_text:
-                    cell["text"] = None
-            return cell
-
-    worksheet = Worksheet()
-    with page._get_source() as source:
-        parser = CellParser(
-            source,
-            page._shared_strings,
-            data_only=True,
-            epoch=book.epoch,
-            date_formats=book._date_formats if as_version_1 else _date_styles(book),
-            timedelta_formats=book._timedelta_formats,
-        )
-        for line, row in parser.parse():
-            filled = {cell["column"]: cell["text"] for cell in row if cell["text"] != ""}
-            if filled:
-                worksheet.cells[line] = filled
-    if formulas and all(cell["value"] == 0 for cell in formulas) and _awaits_calculation(book):
-        for cell in formulas:
-            worksheet.cells[cell["row"]][cell["column"]] = None
-    if not as_version_1:
-        _note_merged_and_hidden(worksheet, parser)
-        worksheet.total_lines = _total_lines(book, page)
-    return worksheet
-
-
-def _text(cell: dict[str, Any], write: Callable[[Any], str], as_version_1: bool) -> str:
-    value = cell["value"]
-    if cell["data_type"] == "e":
-        return "#N/A"
-    if value is None:
-        return ""
-    if isinstance(value, str) and not as_version_1:
-        value = ESCAPED_CHARACTER.sub(lambda escape: chr(int(escape[1], 16)), value)
-        value = value.replace("\r\n", "\n").replace("\r", "\n")  # as in a text file
-    return write(value)
-
-
-def _date_styles(book: Any) -> set[int]:
-    styles = enumerate(book._cell_styles)
-    local = {number for number, style in styles if style.numFmtId in LOCAL_DATE_FORMATS}
-    return local.union(book._date_formats)
-
-
-def _awaits_calculation(book: Any) -> bool:
-    """Say whether the formulas' zeros are placeholders, as XlsxWriter and so pandas store them."""
-    parts = [name for name in book._archive.namelist() if name.endswith("workbook.xml")]
-    return any(b'fullCalcOnLoad="1"' in book._archive.read(part) for part in parts)
-
-
-def _note_merged_and_hidden(worksheet: Worksheet, parser: Any) -> None:
-    if parser.merged_cells:
-        for area in parser.merged_cells.mergeCell:
-            worksheet.merged.append((area.min_col, range(area.min_row, area.max_row + 1)))
-    for line, attributes in parser.row_dimensions.items():
-        if _is_hidden(attributes):
-            worksheet.hidden_lines.append(int(line))
-    for attributes in parser.column_dimensions.values():
-        if _is_hidden(attributes):
-            first, last = int(attributes["min"]), int(attributes["max"])
-            worksheet.hidden_columns.append(range(first, last + 1))
-
-
-def _is_hidden(attributes: dict[str, str]) -> bool:
-    return attributes.get("hidden") in ("1", "true")
-
-
-def _total_lines(book: Any, page: Any) -> list[int]:
-    """Return the lines that the worksheet's tables declare to be their total rows."""
-    from openpyxl.packaging.relationship import get_dependents, get_rels_path
-    from openpyxl.utils import range_boundaries
-    from openpyxl.xml.functions import fromstring
-
-    archive, relations_path = book._archive, get_rels_path(page._worksheet_path)
-    if relations_path not in archive.namelist():
-        return []
-    lines: list[int] = []
-    for relation in get_dependents(archive, relations_path):
-        if relation.Type.endswith("/table") and relation.target in archive.namelist():
-            table = fromstring(archive.read(relation.target))
-            *_, last_line = range_boundaries(table.get("ref"))
-            if int(table.get("totalsRowCount", 0)):
-                lines.append(last_line)
-    return lines
 
 
 def _only_table(worksheets: dict[str, Worksheet], hidden: list[str]) -> str:
