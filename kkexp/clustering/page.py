@@ -41,7 +41,6 @@ def cluster_page(result: Clustering) -> bytes:
         **summary,
         phone_map=figures.map_drawing(result.findings, figures.PHONE_WIDTH),
         typical=_typical_rows(result.findings, shown_features),
-        account=account(answer.reading),
         grounds=evidence.for_specialists(result.findings),
         evidence_figure=evidence_drawing(result.records),
         grids=_specialists_grids(answer.tables),
@@ -55,7 +54,7 @@ def notebook_html(result: Clustering) -> str:
 
 
 def _summary(answer: Answer) -> dict[str, Any]:
-    """Return the values that the answer, the profile and the map are made from."""
+    """Return the values that the page and a notebook share."""
     findings = answer.findings
     columns = heat_columns(answer.result)
     features = [column for name, column in columns.items() if name in answer.reading["features"]]
@@ -64,6 +63,7 @@ def _summary(answer: Answer) -> dict[str, Any]:
     return {
         "answer": answer,
         "evidence": evidence.for_everyone(findings),
+        "account": account(answer.reading),
         "doubts": doubts(answer.reading),
         "row_shares": [
             percent(cluster["size"] / answer.n_rows) for cluster in findings["clusters"]

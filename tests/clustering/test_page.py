@@ -125,7 +125,7 @@ def test_users_text_stays_text_in_the_page_the_figures_and_the_csv_files(tmp_pat
 def test_a_notebook_gets_the_answer_the_profile_and_the_map_as_a_fragment():
     table = pd.DataFrame({"<b>x": [1.0, 2.0, 8.5, 9.5, 10.5]})
     html = kkexp.cluster(table, k=2, **QUICK)._repr_html_()
-    parts = ["2 clusters in 5 rows", 'class="profile"', "<img"]
+    parts = ["2 clusters in 5 rows", 'class="profile"', "<img", "<details>", "Features: "]
     assert sorted(parts, key=html.index) == parts
     assert not re.search("<html|<body|<b>", html)
     selectors = re.findall(r"(?m)^ *([^@<{}\n]+) \{ ", html)

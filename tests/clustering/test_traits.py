@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from kkexp.clustering import traits
+from kkexp.clustering.profile import average_for
 
 
 def traits_of(sizes, described=None, **features):
@@ -22,6 +23,11 @@ def traits_of(sizes, described=None, **features):
 def test_high_low_and_middling_come_with_the_median():
     low, middle, high = traits_of([9, 9, 9], x=range(27))
     assert (low, middle, high) == ([("x", "low", 4)], [("x", "middle", 13)], [("x", "high", 22)])
+
+
+@pytest.mark.parametrize(("n_values", "average"), [(12, "mean"), (13, "median")])
+def test_up_to_twelve_values_count_as_few(n_values, average):
+    assert average_for(pd.Series(range(n_values), dtype=float)) == average
 
 
 def test_few_values_come_with_the_mean():
