@@ -18,7 +18,7 @@ from kkexp.store.stored import StoredFolder
 MOST_CELLS_NAMED = 12
 """Of those that only one folder has. The rest are counted."""
 
-BOUND_COLUMNS = ("objective_bound", "gap")
+BOUND_COLUMNS = ("objective_bound", "gap", "gap_found")
 """Two proofs of one optimum may differ in these: their last digits depend on the processor."""
 
 

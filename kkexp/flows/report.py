@@ -18,6 +18,7 @@ from kkexp.reporting.figures.style import Drawing
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import _, language
+from kkexp.reporting.names import DisplayNames
 from kkexp.reporting.pages import render, section, side_by_side
 from kkexp.reporting.proofs import optimum
 from kkexp.reporting.published import Comparison, Published
@@ -97,7 +98,7 @@ def _page(
         if result.experiment.name == "bandwidth":
             rings = _rings(plan, result)
         if result.experiment.name == "optimum":
-            proved_optima += optimum(result.finished, ["h"])
+            proved_optima += optimum(result.finished, ["h"], DisplayNames(result))
     return render(
         "chapter.html",
         environment(),

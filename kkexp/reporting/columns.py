@@ -110,6 +110,9 @@ COLUMNS = _score_columns(SCORES.values()) | {
     "gap": TableColumn(
         N_("gap"), lambda groups: groups.proof("gap"), 6, rounding=ROUND_CEILING, repeats=False
     ),
+    "gap_found": TableColumn(
+        N_("gap of best run"), Groups.gap_found, 6, rounding=ROUND_CEILING, repeats=False
+    ),
     "proved": TableColumn(N_("proved"), lambda groups: groups.proof("proved")),
     "cause": TableColumn(N_("cause"), Groups.cause),
     "bound": TableColumn(N_("bound"), lambda groups: groups.proof("bound")),

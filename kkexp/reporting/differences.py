@@ -70,7 +70,7 @@ def agree(first: Any, second: Any, column: str = "") -> bool:
     first, second = _number_or_text(first), _number_or_text(second)
     if isinstance(first, str) or isinstance(second, str):
         return bool(first == second)
-    absolute = TOLERANCE if column == "gap" else 0  # a gap is itself relative
+    absolute = TOLERANCE if column in ("gap", "gap_found") else 0  # a gap is itself relative
     return math.isclose(first, second, rel_tol=TOLERANCE, abs_tol=absolute)
 
 

@@ -80,6 +80,12 @@ class Groups:
         values = [proof.get(fact) for proof in self._proofs.values()]
         return typed_column(values).set_axis(self.cells)
 
+    def gap_found(self) -> pd.Series:
+        """Return how far the bound lies under each cell's own best run, as a share of that run."""
+        objectives = self.selected["objective"].astype(float)
+        distances = (objectives - self.proof("objective_bound").astype(float)).clip(lower=0)
+        return distances / objectives.abs().replace(0, np.nan)
+
     def cause(self) -> pd.Series:
         """Return why each best run failed, as far as that is proved."""
         best_runs = self.selected.to_dict("index")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from kkexp.config.settings import RUNS, Settings, show
 from kkexp.reporting.columns import TableColumn
 from kkexp.reporting.language import N_, _, listed
+from kkexp.reporting.names import DisplayNames
 from kkexp.runner.results import CellResult
 from kkexp.runner.scores import DEFAULT_NMI_NORM, SILHOUETTE_SAMPLE
 
@@ -39,12 +40,15 @@ NMI_NORMS = {
 
 
 def legend(
-    shown: Mapping[str, TableColumn], cells: Sequence[CellResult], keys: Sequence[str]
+    shown: Mapping[str, TableColumn],
+    cells: Sequence[CellResult],
+    keys: Sequence[str],
+    names: DisplayNames,
 ) -> Iterator[str]:
     """Explain the columns that are `shown`. `keys` are the settings that name the rows."""
     if "ari_selected" in shown:
         yield _("{best}: the ARI of the run with the least objective.", best=best_run_title(cells))
-    yield from _success_notes(shown, cells, keys)
+    yield from _success_notes(shown, cells, keys, names)
     if "verdict" in shown:
         yield from map(_, VERDICTS)
 
@@ -66,26 +70,33 @@ def best_run_title(cells: Sequence[CellResult]) -> str:
 
 
 def _success_notes(
-    shown: Mapping[str, TableColumn], cells: Sequence[CellResult], keys: Sequence[str]
+    shown: Mapping[str, TableColumn],
+    cells: Sequence[CellResult],
+    keys: Sequence[str],
+    names: DisplayNames,
 ) -> Iterator[str]:
     settings = [done.cell.settings for done in cells]
     if SUCCESS_COLUMNS & shown.keys():
-        pairs = dict.fromkeys((cell["success_ari"], cell["dataset"]) for cell in settings)
+        pairs = dict.fromkeys((cell["success_ari"], names.of_data(cell)) for cell in settings)
         bars = [_("{bar} on {data}", bar=bar, data=data) for bar, data in pairs]
         yield _("Success: ARI above {bars}.", bars=listed(bars, len(bars)))
     if "rate_low" in shown or "rate_high" in shown:
         yield _("95% from, to: Wilson's interval for the success rate.")
     if "restarts_99" in shown:
-        yield from restart_notes(cells, keys)
+        yield from _restart_notes(cells, keys, names)
     if "block_success_rate" in shown:
         sizes = _alternatives(cell["best_of"] for cell in settings if cell.get("best_of"))
         yield _("block rate: the share of blocks of {n} seeds whose best run succeeds.", n=sizes)
 
 
-def restart_notes(cells: Sequence[CellResult], keys: Sequence[str]) -> Iterator[str]:
+def _restart_notes(
+    cells: Sequence[CellResult], keys: Sequence[str], names: DisplayNames
+) -> Iterator[str]:
     """Explain restarts_99, and name the rows in which only true labels would find the success."""
     yield _("restarts: the runs needed for a 99% chance of at least one success.")
-    misleading = [done.cell.label(keys) for done in cells if _best_run_misses_a_success(done)]
+    misleading = [
+        names.of_cell(done.cell, keys) for done in cells if _best_run_misses_a_success(done)
+    ]
     if misleading:
         yield _(
             "At {cells}, these runs suggest that restarts will not help a user without labels: "

@@ -21,8 +21,8 @@ class DisplayNames:
         self._experiment = result.experiment
         settings = [done.cell.settings for done in result.cells]
         self._files = _file_names({str(cell[PATH]) for cell in settings if PATH in cell})
-        datasets = {self._of_data(done.cell.settings) for done in result.finished}
-        self.the_one_dataset = datasets.pop() if len(datasets) == 1 else ""  # if there are several
+        datasets = {self.of_data(done.cell.settings) for done in result.finished}
+        self.the_one_dataset = datasets.pop() if len(datasets) == 1 else ""
 
     def of_value(self, key: str, value: Any) -> str:
         """Name a value, for a place where a heading names its setting."""
@@ -46,7 +46,14 @@ class DisplayNames:
             keys.remove("dataset")
         return ", ".join(self.of_setting(key, settings[key]) for key in keys)
 
-    def _of_data(self, settings: Settings) -> str:
+    def of_cell(self, cell: Cell, keys: Sequence[str]) -> str:
+        """Name a cell in a note, by those of the `keys` that it uses, or else by its data."""
+        used = [key for key in keys if cell.settings.get(key) is not None]
+        if not used:
+            return f"dataset={self.of_data(cell.settings)}"
+        return " ".join(f"{key}={self.of_value(key, cell.settings[key])}" for key in used)
+
+    def of_data(self, settings: Settings) -> str:
         """Name the data of a cell."""
         key = PATH if self._path_says_it_all(settings) else "dataset"
         return self.of_value(key, settings[key])

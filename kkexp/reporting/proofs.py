@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kkexp.reporting.language import N_, _, listed
+from kkexp.reporting.names import DisplayNames
 from kkexp.runner.results import CellResult
 
 BOUNDS = {
@@ -23,16 +24,16 @@ BOUNDS = {
 """The note for each value of the `bound` column but "full"."""
 
 
-def optimum(cells: Sequence[CellResult], keys: Sequence[str]) -> Iterator[str]:
+def optimum(cells: Sequence[CellResult], keys: Sequence[str], names: DisplayNames) -> Iterator[str]:
     """Say for which settings the true classes are provably the optimum, and for which not."""
     optimal, not_optimal = [], []
     for done in cells:
         if not done.proof.get("proved") or done.cell.settings["k"] != done.n_classes:
             continue
         if done.proof["ari_best"] == 1:
-            optimal.append(done.cell.label(keys))
+            optimal.append(names.of_cell(done.cell, keys))
         elif done.proof["ari_best"] < 1:
-            not_optimal.append(done.cell.label(keys))
+            not_optimal.append(names.of_cell(done.cell, keys))
 
     are_rings = all(done.cell.settings["dataset"] == "circles" for done in cells)
     truth = _("The rings") if are_rings else _("The true classes")

@@ -19,6 +19,7 @@ log = logging.getLogger("kkexp")
 PIVOT_OPTIONS = ("score", "pivot", "pool", "best")
 FILE_OPTIONS = ("figures", "report", "lang")
 OUTPUT_OPTIONS = ("columns", *PIVOT_OPTIONS, *FILE_OPTIONS)
+"""The options that change what is made of the runs, so that `show` takes them too."""
 
 
 def tables_of(result: ExperimentResult) -> dict[str, Table]:
@@ -72,11 +73,15 @@ def column_names(columns: Iterable[str]) -> list[str]:
 def warn_of_blank_columns(tables: Mapping[str, Table], options: Settings) -> None:
     """Say so if a column that columns= asks for has no value in any table."""
     for name in column_names(options.get("columns", ())):
-        frames = [table.frame for table in tables.values() if name in table.frame]
-        if all(frame[name].isna().all() for frame in frames):
-            log.warning(
-                "%s is blank: no cell has what it needs, such as true labels or prove=true", name
-            )
+        with_column = [table for table in tables.values() if name in table.frame]
+        if any(table.frame[name].notna().any() for table in with_column):
+            continue
+        column = with_column[0].columns.get(name) if with_column else None
+        if column and column.score and column.score.needs_points:
+            needs = "two clusters or more, and points rather than a kernel matrix"
+        else:
+            needs = "what it needs, such as true labels or prove=true"
+        log.warning("%s is blank: no cell has %s", name, needs)
 
 
 def log_readings(readings: Sequence[Settings]) -> None:

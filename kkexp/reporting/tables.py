@@ -26,6 +26,7 @@ from kkexp.reporting.legend import CACHED_TIME, WALL_TIME, best_run_title, failu
 from kkexp.reporting.names import DisplayNames
 from kkexp.reporting.proofs import optimum, proof_notes
 from kkexp.runner.cells import Cell
+from kkexp.runner.registry import BUILT_IN
 from kkexp.runner.results import CellResult, ExperimentResult, typed_column
 
 TIME_CACHED = "time_cached"
@@ -120,13 +121,13 @@ def _table(name: str, spec: TableSpec, result: ExperimentResult, numbers: list[i
     headings |= {"ari_selected": best_run_title(finished), TIME_CACHED: _("cached")}
 
     shown = {column: columns[column] for column in decimals if frame[column].notna().any()}
-    notes = list(legend(shown, finished, keys))
+    names = DisplayNames(result)
+    notes = list(legend(shown, finished, keys, names))
     if experiment.prove:
-        notes = [*optimum(finished, keys), *notes, *proof_notes(finished)]
+        notes = [*optimum(finished, keys, names), *notes, *proof_notes(finished)]
     notes += failure_notes(len(finished), len(planned))
 
     cells = [done.cell for done in finished]
-    row_names = DisplayNames(result).of_rows(cells, keys)
     return Table(
         name,
         frame,
@@ -134,7 +135,7 @@ def _table(name: str, spec: TableSpec, result: ExperimentResult, numbers: list[i
         cells,
         decimals,
         headings,
-        row_names=row_names,
+        row_names=names.of_rows(cells, keys),
         groups=groups,
         columns=columns,
     )
@@ -158,9 +159,15 @@ def _implied_columns(experiment: Experiment, cells: Sequence[CellResult]) -> lis
         names.append("objective_found")
     if experiment.prove:
         names += PROOF
+    if experiment.prove and any(_has_registered_solver(done.cell) for done in cells):
+        names.append("gap_found")
     if any(done.proof.get("bound", "full") != "full" for done in cells):
         names.append("bound")
     return names
+
+
+def _has_registered_solver(cell: Cell) -> bool:
+    return "solver" in cell.settings and cell.settings["solver"] not in BUILT_IN["solver"]
 
 
 def _frame(

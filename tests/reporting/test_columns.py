@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 import sklearn.metrics
@@ -55,3 +56,15 @@ def test_the_silhouette_of_many_points_uses_5000_and_says_so(kk, monkeypatch):
     line = "algorithm=kmeans seeds=1 dataset.n_samples=4999,5001 columns=silhouette_mean:0"
     said = kk(line)
     assert [row[-1] for row in said.rows] == ["4999", "5000"] and "sample of 5,000" in said.out
+
+
+@pytest.mark.slow
+def test_a_proof_gives_each_solver_its_own_distance_from_the_bound(kk):
+    kkexp.register("alternate", solver=lambda K, k, seed: np.arange(len(K)) % k)
+    assert kk("dataset.n_samples=40 h=1 solver=refined,alternate prove=true out=o").code == 0
+    table = pd.read_csv("o/bandwidth.csv").set_index("solver")
+    objectives = pd.read_csv("o/runs.csv").groupby("solver")["objective"].min()
+    distances = (1 - table["objective_bound"] / objectives).to_dict()
+    assert table["gap_found"].to_dict() == pytest.approx(distances, abs=1e-5)
+    assert table["gap_found"]["alternate"] > 0.05 > table["gap"]["alternate"]
+    assert kk("check o").code == 0

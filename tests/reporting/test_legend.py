@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -45,3 +46,19 @@ def test_a_pivot_marks_only_the_times_that_are_from_the_cache(kk, options):
     kk("h=1 columns=time_mean cache=true")
     table = kk(f"h=1,2 columns=time_mean cache=true {options}").out.split("\n\n")[0]
     assert table.count("‡") == options.count("time")
+
+
+@pytest.mark.slow
+def test_notes_name_a_data_file_without_its_path_and_a_lone_cell_by_its_data(kk, write):
+    for name in "ab":
+        write(f"store/{name}.csv", "x,kind\n0.5,p\n1.5,p\n8.5,q\n9.5,q\n")
+    line = "dataset=file label=kind kernel=linear prove=true seeds=2"
+    text = kk(f"{line} dataset.path=store/a.csv,store/b.csv").out
+    assert "optimum at dataset.path=a, dataset.path=b." in text and "store" not in text
+    assert "optimum at dataset=a." in kk(f"{line} dataset.path=store/a.csv").out
+
+
+def test_a_score_that_needs_points_says_so_when_it_is_blank(kk):
+    np.savez("k.npz", K=np.kron(np.eye(2), np.ones((3, 3))) + np.eye(6))
+    said = kk("dataset=file dataset.path=k.npz kernel=precomputed k=2 columns=silhouette_mean")
+    assert "points rather than a kernel matrix" in said.err

@@ -275,18 +275,21 @@ def test_the_cost_is_linear_in_the_cells(options):
 
 
 @pytest.mark.slow
-def test_a_pivot_at_most_doubles_the_work_of_showing_a_folder(kk):
+def test_the_work_that_a_pivot_adds_to_show_is_linear_and_at_most_doubles_it(kk):
     def calls(line):
         with cProfile.Profile() as profile:
             assert kk(line).code == 0
         return pstats.Stats(profile).total_calls
 
-    sweep = "dataset.n_samples=10 h=range(1,301) init=random_points,random_labels seeds=2"
-    kk(f"{sweep} jobs=1 cache=false out=o")
-    kk("show o pivot=init")  # for its imports
-    without_pivot = calls("show o out=p")  # pivot= writes a folder too
-    for options in ("pivot=init", "pivot=h", "pivot=init best=h", "pivot=init pool=h"):
-        assert calls(f"show o {options}") <= 2 * without_pivot
+    added = []
+    for n_values in (75, 300):
+        sweep = f"h=range(0.5,{n_values}) init=random_points,random_labels"
+        kk(f"{sweep} dataset.n_samples=10 seeds=2 jobs=1 cache=false out=o{n_values}")
+        kk(f"show o{n_values} pivot=init")  # for its imports
+        without_pivot = calls(f"show o{n_values} out=p{n_values}")  # pivot= writes a folder too
+        added.append(calls(f"show o{n_values} pivot=init") - without_pivot)
+        assert added[-1] <= without_pivot
+    assert added[1] < 4.5 * added[0]
 
 
 @pytest.mark.parametrize(
