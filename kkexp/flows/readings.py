@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from kkexp.config.overrides import Overrides
-from kkexp.config.settings import READING, Settings
+from kkexp.config.settings import READING, Settings, without
 from kkexp.data.read.reading import Fact
 from kkexp.errors import InputError
 from kkexp.runner.datasets import RecordedFile
@@ -21,10 +21,17 @@ log = logging.getLogger("kkexp")
 FIRST_FORMAT_WITH_READINGS = 3
 """Earlier folders recorded no reading. They were all read by version 1 of the reader's rules."""
 
+UNUSED_FACTS = ("row_names", "id_column")
+"""An experiment names no rows, so a repeat must not depend on these columns."""
+
 
 def with_readings(provenance: Settings, readings: Mapping[Path, dict[str, Fact]]) -> Settings:
     """Return a provenance in which each data file has the facts of its readings."""
-    inputs = [file | {"readings": readings[Path(file["path"])]} for file in provenance["inputs"]]
+    inputs = []
+    for file in provenance["inputs"]:
+        by_options = readings[Path(file["path"])]
+        kept = {options: without(facts, UNUSED_FACTS) for options, facts in by_options.items()}
+        inputs.append(file | {"readings": kept})
     return provenance | {"inputs": inputs}
 
 

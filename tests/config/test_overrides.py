@@ -66,6 +66,7 @@ def test_a_script_with_windows_line_ends(kk):
     assert Path("o/runs.csv").exists() and parse(["out=o\r"]).options == {"out": "o"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["best_of", "sample", "n_landmarks", "k"])
 def test_null_can_be_swept(kk, key):
     said = kk(f"h=1 {key}=null,{2 if key == 'best_of' else 9} figures=true out=o")

@@ -21,6 +21,8 @@ from kkexp.parallel.task_warnings import caught_warnings
 from kkexp.parallel.transport import Lost
 from kkexp.parallel.workers import workers
 
+pytestmark = pytest.mark.slow
+
 
 def local(count, **options):
     quiet = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
@@ -79,7 +81,7 @@ def test_a_workers_memory_limit_holds(kk, cluster, pool):
 def test_threads_share_a_worker_and_workers_a_machine():
     pool = dask.Cluster("")
     worker = {"host": "a", "nthreads": 2, "free": 64e9, "held": 1e9, "memory_limit": 9e9}
-    pool._first = [worker, worker, worker | {"host": "b", "memory_limit": 0}]
+    pool._initial_workers = [worker, worker, worker | {"host": "b", "memory_limit": 0}]
     assert (pool.count, pool.share(None, 1), pool.share(None, 9)) == (6, 4, 2)
     assert pool.share(4, 9) == 1
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cloudpickle
 import numpy as np
+import pytest
 from threadpoolctl import threadpool_limits
 
 import kkexp
@@ -47,11 +48,13 @@ def register_fragile():
     return f"algorithm=fragile seeds=1 cache=false algorithm.flag='{Path('died').resolve()}'"
 
 
+@pytest.mark.slow
 def test_jobs_change_no_result(kk):
     assert kk(f"{SWEEP} out=one").code == kk(f"{SWEEP} jobs=2 out=two").code == 0
     assert same_files("one", "two")
 
 
+@pytest.mark.slow
 def test_a_cell_that_kills_its_process_loses_no_other(kk):
     said = kk(f"{register_fragile()} algorithm.trouble=0,2,3,4,5 jobs=2")
     assert said.code == 1 and "algorithm.trouble=2 failed: its worker died" in said.err

@@ -45,6 +45,7 @@ def test_a_change_misses_the_cache(kk, computed, change):
     assert computed == [1, 1]
 
 
+@pytest.mark.slow
 def test_other_code_or_data_misses_the_cache(kk, computed, monkeypatch):
     for shift in (0, 0, 1):
         kkexp.register("own", dataset=lambda X=np.arange(9.0)[:, None] + shift: X)  # noqa: B008
@@ -75,6 +76,7 @@ def test_check_never_reads_the_cache(kk, computed):
     assert len(computed) == 4
 
 
+@pytest.mark.slow
 def test_killed_and_then_run_twice_at_once(kk):
     line = "dataset.n_samples=1500 h=range(0.5,2.5,0.2) seeds=60"
     command = [sys.executable, "-m", "kkexp", *line.split()]
@@ -90,6 +92,7 @@ def test_killed_and_then_run_twice_at_once(kk):
     assert len(kept) >= 2 and all(entry.stat().st_ino == inode for entry, inode in kept.items())
 
 
+@pytest.mark.slow
 def test_a_registered_methods_own_settings_are_in_the_key(kk, monkeypatch):
     monkeypatch.setattr(cache, "CHEAP_SECONDS", 0)
     kkexp.register("dbscan", algorithm=DBSCAN)
@@ -98,6 +101,7 @@ def test_a_registered_methods_own_settings_are_in_the_key(kk, monkeypatch):
     assert "from the cache" in kk(line + "1").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["core/lloyd.py", "bandwidth/choice.py", "runner/scores.py"])
 def test_a_change_to_kkexps_own_code_misses_the_cache(kk, tmp_path, file):
     for folder in ("kkexp", "conf", "experiments"):
@@ -141,6 +145,7 @@ def test_a_change_under_a_registered_method_misses_the_cache(kk, write, cached):
         assert kk(f"--import mine.py algorithm=mine seeds=1 {cached}").rows[0][1] == ari
 
 
+@pytest.mark.slow
 def test_a_registered_method_resumes_only_when_the_user_vouches_for_it(kk, write):
     write("mine.py", MINE)
     write("rules.py", "def radius(): return float(open('radius.txt').read())")

@@ -18,6 +18,7 @@ def table(line):
     return kkexp.run(*line.split()).tables["bandwidth"]
 
 
+@pytest.mark.slow
 def test_the_cause_is_proved():
     found = table("h=0.5,1 prove=true")
     assert found["objective_best"].round(4).tolist() == [338.8072, 278.8969]
@@ -49,6 +50,7 @@ def test_a_bound_is_printed_down_and_a_gap_up():
     assert printed.to_numpy().tolist() == [["1.99", "0.001"], ["-0.01", "0.000"]]
 
 
+@pytest.mark.slow
 def test_check_verifies_without_solving_and_jobs_and_the_cache_change_nothing(kk, monkeypatch):
     first = kk(f"{SMALL} out=o")
     assert kk(f"{SMALL} jobs=2 cache=false").out == first.out
@@ -102,6 +104,7 @@ def test_too_little_memory_gives_the_block_bound_which_check_recomputes(kk):
     assert not list(Path("o").glob("proof*")) and kk("check o memory=5").code == 0
 
 
+@pytest.mark.slow
 def test_what_cannot_be_bounded_is_blank_with_the_reason(kk):
     kkexp.register("mine", algorithm=KMeans)
     said = kk("algorithm=mine,kernel_kmeans h=1 n_landmarks=20 seeds=1 prove=true out=o")

@@ -83,6 +83,7 @@ def scaled_kmeans():
     return make_pipeline(StandardScaler(), PCA(n_components=2), KMeans())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method", [scaled_kmeans, scaled_kmeans(), make_pipeline(PCA(2), scaled_kmeans())]
 )
@@ -117,6 +118,7 @@ def test_a_method_that_takes_no_seed_or_ignores_k_is_named(kk):
     assert "'dbscan' takes no number of clusters" in err and "2 of 6 runs found more than k" in err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize(
     ("fault", "words"), [(SystemExit(0), "SystemExit"), (MemoryError(), "memory=")]

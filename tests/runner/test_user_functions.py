@@ -158,6 +158,14 @@ def test_the_objective_of_a_solvers_labels_is_computed_here(kk):
     assert said.out.splitlines()[3].split() == ["line", "*", "1.00", "100.00"]
 
 
+def test_each_solver_has_its_own_distance_from_the_bound(kk):
+    kkexp.register("mine", solver=at_random)
+    result = kkexp.run(*SMALL.split(), "h=1", "solver=refined,mine", "prove=true")
+    table, least = result.tables["bandwidth"], result.runs.groupby("cell")["objective"].min()
+    assert np.allclose(table["gap_found"], 1 - table["objective_bound"] / least, atol=1e-5)
+    assert table["gap_found"][0] < table["gap_found"][1]
+
+
 def test_a_solver_gets_the_kernel_matrix_k_and_each_seed(kk):
     calls = []
 
