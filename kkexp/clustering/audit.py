@@ -127,6 +127,8 @@ def _of_profile(stored: pd.DataFrame, now: pd.DataFrame) -> Iterator[Difference]
 
 def _of_descriptions(stored: Settings, reading: Reading, labels: Ints) -> Iterator[Difference]:
     """Compare what the stored findings say of the table and of each cluster with the data."""
+    if stored["reading"]["form"] == {"kind": "frame"}:  # with no types, so of format 2
+        reading = _as_dataframe_of_format_2(reading, stored["reading"])
     yield from _of_finding("ari", stored["ari"], findings.ari(reading, labels))
     clusters = traits.restated(stored["clusters"], reading.values, reading.described, labels)
     yield from _of_finding("clusters", stored["clusters"], clusters)
@@ -138,6 +140,22 @@ def _of_descriptions(stored: Settings, reading: Reading, labels: Ints) -> Iterat
     facts = reading.facts()
     yield from _of_finding("rows", stored["reading"]["n_rows"], facts["n_rows"])
     yield from _of_finding("missing values", stored["reading"]["gaps"], facts["gaps"])
+
+
+def _as_dataframe_of_format_2(reading: Reading, recorded: Settings) -> Reading:
+    """Turn table.csv back into the DataFrame that such a folder's findings describe.
+
+    Its rows had no header above them, and its days had the 00:00:00 that pandas does not write.
+    """
+    described = reading.described.copy()
+    for name in recorded["categories"]:
+        if recorded["columns_left_out"].get(name, {}).get("example", "").endswith(" 00:00:00"):
+            days = described[name]
+            described[name] = days.str.replace(r"^[\d-]{10}$", r"\g<0> 00:00:00", regex=True)
+    rows = reading.values.index - 1
+    return replace(
+        reading, values=reading.values.set_axis(rows), described=described.set_axis(rows)
+    )
 
 
 def _of_finding(path: str, stored: Any, now: Any) -> Iterator[Difference]:

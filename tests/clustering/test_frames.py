@@ -3,6 +3,7 @@
 import datetime
 import os
 import shlex
+import shutil
 from decimal import Decimal
 from pathlib import Path
 
@@ -180,6 +181,16 @@ def test_these_dataframes_are_not_refused(kk, frame):
     model = kkexp.cluster(frame, out="o", **QUICK)
     assert model.labels.tolist() in (GROUP.tolist(), (1 - GROUP).tolist())
     assert_it_holds(kk, frame, model)
+
+
+def test_a_dataframes_folder_of_format_2_still_holds(kk):
+    """Its typical rows count from the DataFrame's first, and it describes by a column of days."""
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format2" / "frame", "frame")
+    assert kk("check frame").code == 0
+    assert kk("experiment=frame/config.yaml out=again").code == kk("check again").code == 0
+    model = kkexp.load("frame")
+    assert model.predict("frame/table.csv").equals(model.labels)
+    assert kkexp.load("again").labels.equals(model.labels)
 
 
 def test_without_a_folder_the_way_to_repeat_it_names_no_file(kk):

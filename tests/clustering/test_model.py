@@ -96,6 +96,11 @@ def test_any_kind_of_table_gives_the_clusters_of_its_dataframe(kk, convert):
     assert model.predict(convert(FRAME[:5])).equals(expected[:5])
 
 
+def test_an_arrow_table_keeps_the_column_that_was_an_index():
+    model = kkexp.cluster(pa.table(FRAME.set_index("a")), **QUICK)
+    assert model.profile.equals(kkexp.cluster(FRAME, **QUICK).profile)
+
+
 def test_an_array_is_matched_to_named_features_by_position_with_a_warning(caplog):
     model = kkexp.cluster(FRAME, **QUICK)
     assert model.predict(FRAME.to_numpy()).tolist() == model.labels.tolist()

@@ -177,6 +177,14 @@ def test_describe_takes_numbers_and_text_out_of_the_features():
         read_table(frame[["x"]], describe=["x"])
 
 
+def test_a_described_date_is_days_unless_it_has_few_values(write):
+    days = [f"1970-01-0{day}" for day in range(2, 8)]
+    reading = read_table(column_file(write, days), describe=["c"])
+    assert reading.described["c"].tolist() == [1, 2, 3, 4, 5, 6]
+    reading = read_table(column_file(write, days[:2] * 3), describe=["c"])
+    assert reading.described["c"].tolist() == days[:2] * 3
+
+
 def test_the_original_cells_are_as_they_were_written(write):
     path = write("t.csv", "id,zip,x\n007,01000,1.50\n008,02134,\n009,99501,2.5e0\n")
     reading = read_table(path, missing="drop", keep_original=True)

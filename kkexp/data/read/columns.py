@@ -187,8 +187,10 @@ class ColumnChooser:
         for name in wanted:
             if self.converter.example(name) is None:
                 raise InputError(f"column '{name}' is empty. Take it out of describe=.")
-            # An ordered category says more by the share of each level than by a mean of codes.
-            if name not in self.table.orders and self._becomes_numbers(name):
+            # Levels, and a few dates such as cohorts, say more by their shares than by a mean.
+            if name in self.table.orders:
+                continue
+            if self._becomes_numbers(name, dates=not self._is_category(name)):
                 numeric.append(name)
         return self.converter.with_texts(
             [*wanted, *self._categories()], self.converter.numbers(numeric)

@@ -32,7 +32,7 @@ def as_frame(source: Any) -> pd.DataFrame | None:
     if library == "polars" and hasattr(source, "get_columns"):
         return pd.DataFrame({column.name: _polars_cells(column) for column in source.get_columns()})
     if library == "pyarrow" and hasattr(source, "column_names"):
-        return source.to_pandas(integer_object_nulls=True)
+        return _arrow_frame(source)
     raise InputError(
         f"a {type(source).__name__} is not a table. Give a path, a pandas or polars DataFrame, an "
         "Arrow table or a NumPy array."
@@ -60,20 +60,25 @@ def _polars_cells(column: Any) -> Any:
     return pd.Series(column.to_list(), dtype=object)
 
 
+def _arrow_frame(table: Any) -> pd.DataFrame:
+    """Convert an Arrow table. A named index that pandas stored in it stays a column."""
+    frame = table.to_pandas(integer_object_nulls=True)
+    if any(frame.index.names):
+        return frame.reset_index(allow_duplicates=True)
+    return frame
+
+
 def parquet_frame(path: Path) -> pd.DataFrame:
-    """Read a Parquet file. A named index that pandas stored in it becomes a column."""
+    """Read a Parquet file."""
     try:
         from pyarrow import ArrowException, parquet  # type: ignore[import-untyped, unused-ignore]
     except ImportError as error:
         raise InputError("Parquet needs pyarrow. Run: pip install 'kkexp[parquet]'") from error
     try:
         with path.open("rb") as stream:
-            frame = parquet.ParquetFile(stream).read().to_pandas(integer_object_nulls=True)
+            return _arrow_frame(parquet.ParquetFile(stream).read())
     except (ArrowException, ValueError) as error:
         raise InputError(f"it is no Parquet file ({error}). Save it again.") from error
-    if any(frame.index.names):
-        return frame.reset_index(allow_duplicates=True)
-    return frame
 
 
 def frame_table(frame: pd.DataFrame, decimal: str | None) -> RawTable:
