@@ -92,6 +92,14 @@ def test_a_categorys_shares_add_up_with_its_other_and_blank_rows():
     assert (list(shades), overall) == (["0.0%", "40.0%"], "13.3%")
 
 
+def test_a_described_date_is_shown_as_a_date_and_has_no_share_of_a_total():
+    table = pd.DataFrame({"x": np.r_[0:15, 100:115] / 2})
+    table["joined"] = pd.date_range("2020-01-01", periods=30)
+    html = kkexp.cluster(table, k=2, describe="joined", **QUICK)._repr_html_()
+    assert set(profile_row(html, ">joined</th>")[0]) == {"2020-01-08", "2020-01-23"}
+    assert "share of total" not in html
+
+
 def test_many_clusters_go_on_in_further_tables_each_beside_all_rows():
     table = pd.DataFrame({"x": np.arange(50) ** 1.1})
     html = kkexp.cluster(table, k=25, **QUICK)._repr_html_()

@@ -30,6 +30,10 @@ def test_up_to_twelve_values_count_as_few(n_values, average):
     assert average_for(pd.Series(range(n_values), dtype=float)) == average
 
 
+def test_a_column_that_is_mostly_one_value_has_the_mean_however_many_others_it_has():
+    assert average_for(pd.Series([0] * 20 + [*range(1, 20)], dtype=float)) == "mean"
+
+
 def test_few_values_come_with_the_mean():
     low, high = traits_of([4, 4], item=[1, 2, 2, 2, 4, 4, 4, 5])
     assert (low, high) == ([("item", "low", 1.75)], [("item", "high", 4.25)])
