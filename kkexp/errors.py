@@ -10,6 +10,10 @@ NO_MEMORY = "out of memory. Give a smaller memory= (in GB), n_landmarks=, sample
 class InputError(ValueError):
     """A setting or a file cannot be used. The message names the value and the remedy."""
 
+    def _render_traceback_(self) -> list[str]:
+        """Return what a notebook shows in place of the traceback. IPython documents this hook."""
+        return [f"InputError: {self}"]
+
 
 def one_line(text: str) -> str:
     """Replace line breaks and control characters, which would break a row or drive a terminal."""

@@ -57,3 +57,12 @@ def test_only_the_entry_points_and_one_flow_know_of_clustering():
     }
     outside = {name for name in importers if not name.startswith("clustering/")}
     assert outside == {"api.py", "cli/clustering.py", "flows/products.py"}
+
+
+def test_no_class_name_is_used_twice():
+    files_by_name = {}
+    for file in PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ClassDef):
+                files_by_name.setdefault(node.name, []).append(str(file.relative_to(PACKAGE)))
+    assert {name: files for name, files in files_by_name.items() if len(files) > 1} == {}

@@ -79,7 +79,10 @@ def cell_facts(result: ExperimentResult) -> Settings:
     cells = []
     for done in result.cells:
         entry = {"settings": done.cell.settings, "cases": sorted(done.cell.cases)}
-        cells.append(entry | {key: getattr(done, key) for key in CELL_FACTS})
+        entry |= {key: getattr(done, key) for key in CELL_FACTS}
+        if done.from_cache and "time" in done.runs[0]:  # only a time depends on it
+            entry["from_cache"] = True
+        cells.append(entry)
     return {
         "data_hashes": [{"dataset": name, "sha256": key} for key, name in datasets.items()],
         "failures": result.failures,
@@ -108,7 +111,8 @@ def listed_cells(stored: StoredFolder, runs: pd.DataFrame) -> list[CellResult]:
                 if settings.get(key):
                     settings[key] = tuple(settings[key])
             cell = Cell(settings, set(entry["cases"]))
-            cells.append(CellResult(cell, **{key: entry[key] for key in CELL_FACTS}))
+            facts = {key: entry[key] for key in CELL_FACTS}
+            cells.append(CellResult(cell, **facts, from_cache=entry.get("from_cache", False)))
         return cells
 
 

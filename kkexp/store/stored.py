@@ -63,7 +63,8 @@ class StoredFolder:
             self.provenance = with_source_paths(manifest, lambda way: resolved(way, path))
         if CONFIG not in self.hashes:
             raise InputError(
-                f"{path} holds no runs. Give the folder of an experiment or `cluster`."
+                f"{path} holds no runs: it was written by `predict` or `report`. Give the folder "
+                "of an experiment or of `cluster`."
             )
 
     def _check_keys(self, manifest: Settings) -> None:
