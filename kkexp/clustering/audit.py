@@ -80,7 +80,7 @@ def of_model(stored: Clustering, labeller: Labeller, reading: Reading) -> Iterat
         clustered = records.clustered_csv(reading, labels, unusual)
         yield from _of_clustered(stored.attached[CLUSTERED], clustered, reading)
     if "profile" in stored.records:
-        recomputed = profile(reading.values, reading.described, labels)
+        recomputed = profile(reading.values, reading.described, labels, reading.conversions)
         yield from _of_profile(stored.records["profile"], recomputed)
 
     yield from _of_finding("unusual", stored.findings["unusual"], counts["unusual"])

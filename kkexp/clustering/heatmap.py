@@ -79,8 +79,7 @@ def _number_rows(name: str, statistics: pd.DataFrame, findings: Settings) -> lis
     average = findings["averages"][name]
     values = statistics.loc[average].to_numpy()
     rows = [_average_row(name, average, values[:-1], values[-1], findings)]
-    is_date = findings["reading"]["conversions"].get(name, {}).get("code") == "date"
-    if SHARE_OF_TOTAL in statistics.index and not is_date:
+    if SHARE_OF_TOTAL in statistics.index:
         *texts, overall = map(percent, statistics.loc[SHARE_OF_TOTAL])
         no_shades = [0.0] * len(texts)  # since it mostly follows a cluster's size
         rows.append(HeatRow(_(STATISTICS[SHARE_OF_TOTAL]), texts, no_shades, overall))

@@ -6,6 +6,7 @@ A table here has columns of floats and columns of text, and NaN for a missing va
 import numpy as np
 import pandas as pd
 
+from kkexp.config.settings import Settings
 from kkexp.core.arrays import Ints
 
 MEDIAN, MEAN, SHARE_OF_TOTAL = "median", "mean", "share of total"
@@ -24,8 +25,17 @@ FEW_VALUES = 12
 """The medians of a number with no more values mostly tie. It covers a scale from 0 to 10."""
 
 
-def profile(features: pd.DataFrame, described: pd.DataFrame, labels: Ints) -> pd.DataFrame:
-    """Return profile.csv: the describing columns, and then the features."""
+def profile(
+    features: pd.DataFrame,
+    described: pd.DataFrame,
+    labels: Ints,
+    conversions: Settings | None = None,
+) -> pd.DataFrame:
+    """Return profile.csv: the describing columns, and then the features.
+
+    The reader's `conversions` say which numbers stand for dates, whose total means nothing.
+    """
+    dates = [name for name, fact in (conversions or {}).items() if fact["code"] == "date"]
     table = pd.concat([described, features], axis=1)
     numbers = table.select_dtypes(float)
     medians = _by_cluster_and_all(numbers, labels, "median")
@@ -36,7 +46,7 @@ def profile(features: pd.DataFrame, described: pd.DataFrame, labels: Ints) -> pd
     for name, column in table.items():
         if name in numbers:
             statistics = {MEDIAN: medians[name], MEAN: means[name]}
-            if name in totals and column.min() >= 0:
+            if name in totals and name not in dates and column.min() >= 0:
                 statistics[SHARE_OF_TOTAL] = totals[name] / totals.at[ALL, name]
         else:
             shares = _by_cluster_and_all(_has_common_values(column), labels, "mean")

@@ -120,7 +120,9 @@ def _records(plan: Plan, reading: Reading, outcome: _Search) -> dict[str, pd.Dat
     frames = {
         "summary": records.summary(selection, reading),
         "clusters": records.clusters(reading, selection.labels),
-        "profile": profile(reading.values, reading.described, selection.labels),
+        "profile": profile(
+            reading.values, reading.described, selection.labels, reading.conversions
+        ),
         "choice": candidates.join(grounds.candidates(selection)),
         "labels": records.labels(reading, selection.labels, selection.unusual),
     }
