@@ -94,7 +94,7 @@ class _Margins:
     def _scores(self, products: Floats) -> Floats:
         """Return the points' squared distances to the centres less K(x, x), as (k, m)."""
         sizes = self.sizes[:, None]
-        scores = products * (-2 / sizes)
+        scores: Floats = products * (-2 / sizes)
         scores += self.norms[:, None] / sizes**2
         return scores
 

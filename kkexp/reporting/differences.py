@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from kkexp.config.settings import Settings, show, spellings
+from kkexp.config.settings import Settings, show, spellings, values_of
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.reporting.formats import as_strings
@@ -174,11 +174,16 @@ def of_settings(
     """Compare two lists of cells in every setting but `keys`, which tell the cells apart."""
     passed_over = {spelling for key in keys for spelling in spellings(key)}
     for key in dict.fromkeys(key for cell in (*first, *second) for key in cell):
-        first_values = sorted({show(cell[key]) for cell in first if key in cell})
-        second_values = sorted({show(cell[key]) for cell in second if key in cell})
+        first_values, second_values = _values_shown(key, first), _values_shown(key, second)
         if key not in passed_over and first_values != second_values:
             sides = [" or ".join(values) for values in (first_values, second_values)]
             yield Difference("settings", "", key, *sides)
+
+
+def _values_shown(key: str, layers: Sequence[Settings]) -> list[str]:
+    """Return the distinct values that some cells, or some configs with sweeps, give a setting."""
+    values = [value for layer in layers if key in layer for value in values_of(key, layer[key])]
+    return sorted(set(map(show, values)))
 
 
 def of_provenance(first: Settings, second: Settings) -> Iterator[Difference]:

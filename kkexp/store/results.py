@@ -78,7 +78,7 @@ def cell_facts(result: ExperimentResult) -> Settings:
     datasets = {done.data_digest: done.cell.settings["dataset"] for done in result.finished}
     cells = []
     for done in result.cells:
-        entry = {"settings": done.cell.settings, "cases": sorted(done.cell.cases)}
+        entry: Settings = {"settings": done.cell.settings, "cases": sorted(done.cell.cases)}
         entry |= {key: getattr(done, key) for key in CELL_FACTS}
         if done.from_cache and "time" in done.runs[0]:  # only a time depends on it
             entry["from_cache"] = True
