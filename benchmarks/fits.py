@@ -18,7 +18,8 @@ from kkexp import KernelKMeans
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.core.method import Method
-from kkexp.core.problem import Problem, is_lower
+from kkexp.core.problem import Problem
+from kkexp.core.ties import is_lower
 from kkexp.data import generators
 from kkexp.data.dataset import Dataset
 

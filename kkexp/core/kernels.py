@@ -1,7 +1,6 @@
 """The kernels. Each declares its parameters and properties here, and all other code reads those.
 
-To add one, subclass `Kernel`, or `Radial` if it has a bandwidth, and name it in `KERNELS`. Then
-write its formula once more in proof/checker.py, which shares no code with this file on purpose.
+docs/development.md has the recipe for adding one.
 """
 
 from abc import ABC, abstractmethod
@@ -46,7 +45,7 @@ class Kernel(ABC):
     Attributes
     ----------
     parameters : tuple of str
-        The fields of `Method` that it reads: any of "h", "gamma", "degree" and "coef0".
+        The fields of `Method` that it reads, such as "h".
     has_bandwidth : bool
         It has an h, which `gamma` may stand for and h=auto may choose.
     in_data_units : bool

@@ -30,7 +30,7 @@ def kernel_family(kernel: str | KernelFunction) -> type[Kernel]:
 class Method:
     """Options whose values have been checked. `KernelKMeans` says what each one means.
 
-    The kernel reads those of h, gamma, degree and coef0 that it declares as its parameters.
+    The kernel reads the fields that it declares as its parameters.
     """
 
     k: int

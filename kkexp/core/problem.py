@@ -28,9 +28,7 @@ from kkexp.core.spaces import MANY_POINTS, Explicit, Space, Stored, Streamed, me
 from kkexp.core.spectrum import spectral_embedding
 from kkexp.core.storage import make_space
 from kkexp.core.threads import THREADED_POINTS, all_cores, parallel_map, thread_count
-from kkexp.core.ties import earliest_least as earliest_least
-from kkexp.core.ties import is_lower as is_lower
-from kkexp.core.ties import typical_scale
+from kkexp.core.ties import is_lower, typical_scale
 from kkexp.errors import InputError
 
 MAX_KERNEL_SUM = 1e150

@@ -116,7 +116,7 @@ def runs_of(result: ExperimentResult) -> pd.DataFrame:
 
 def present(
     result: ExperimentResult,
-    plan: Callable[[], Plan],
+    get_plan: Callable[[], Plan],
     options: Settings,
     folder: Folder | None,
     echo: Callable[[str], object] | None = None,
@@ -128,7 +128,7 @@ def present(
     path = None
     if folder:
         with language(options.get("lang", "en")):
-            files = _page_and_figures(result, plan, options, folder)
+            files = _page_and_figures(result, get_plan, options, folder)
         path = _write(result, folder, tables, files)
     if echo:
         echo(_text(result.experiment.name, tables))
@@ -169,17 +169,18 @@ def _text(experiment_name: str, tables: dict[str, Table]) -> str:
 
 
 def _page_and_figures(
-    result: ExperimentResult, plan: Callable[[], Plan], options: Settings, folder: Folder
+    result: ExperimentResult, get_plan: Callable[[], Plan], options: Settings, folder: Folder
 ) -> dict[str, bytes]:
     """Return the figures' files and the page, as far as they were asked for."""
     wants_figures = bool(options.get("figures"))
+    # lang= alone has nothing else to translate, so it asks for the page.
     wants_page = options.get("report", "lang" in options and not wants_figures)
     if not wants_figures and not wants_page:
         return {}
 
     from kkexp.reporting.pages import sweep_page  # matplotlib and Jinja take long to import
 
-    pictures = list(drawings(result, plan, figure_kinds(options)))
+    pictures = list(drawings(result, get_plan, figure_kinds(options)))
     files: dict[str, bytes] = {}
     if wants_figures:
         for picture in pictures:
@@ -190,7 +191,7 @@ def _page_and_figures(
 
 
 def drawings(
-    result: ExperimentResult, plan: Callable[[], Plan], kinds: Sequence[str] = ()
+    result: ExperimentResult, get_plan: Callable[[], Plan], kinds: Sequence[str] = ()
 ) -> Iterator["Drawing"]:
     """Yield the figures of some kinds, or else the experiment's own."""
     from kkexp.reporting import figures
@@ -198,7 +199,7 @@ def drawings(
     for view in figures.views(result, kinds):
         try:
             if view.kind in SCENES:
-                _add_scenes(view, plan())
+                _add_scenes(view, get_plan())
         except InputError as error:
             log.warning("%s cannot be drawn: %s", view.name, error)
         else:

@@ -45,12 +45,12 @@ class Product(Protocol):
     def present(
         self,
         result: Any,
-        plan: Callable[[], Plan],
+        get_plan: Callable[[], Plan],
         options: Settings,
         folder: Folder | None,
         echo: Callable[[str], object] | None = None,
     ) -> None:
-        """Write the folder, and `echo` the text. `plan` is called if a figure needs the data."""
+        """Write the folder, and `echo` the text. Only a figure of the data calls `get_plan`."""
 
     def runs_of(self, result: Any) -> pd.DataFrame:
         """Return a row for each run."""

@@ -19,7 +19,7 @@ import dask.config
 import psutil
 from distributed import Client, KilledWorker, Security, rpc
 
-from kkexp.core import machine
+from kkexp.core.memory_budget import GB, default_budget, free_bytes
 from kkexp.errors import InputError
 from kkexp.parallel.code import differences, versions
 from kkexp.parallel.transport import Lost, described, pack, perform, unpack
@@ -56,7 +56,7 @@ class _Call:
 
 def _report() -> tuple[dict[str, str], float, float]:
     """On a worker, return its versions, its machine's free bytes, and the bytes that it holds."""
-    return versions(), machine.free_bytes(), psutil.Process().memory_info().rss
+    return versions(), free_bytes(), psutil.Process().memory_info().rss
 
 
 def _identity(address: str) -> dict[str, Any]:
@@ -154,11 +154,11 @@ class Cluster(Pool):
             threads_on_host[worker["host"]] += worker["nthreads"]
         shares = []
         for worker in self._initial_workers:
-            host_bytes = memory * machine.GB if memory else machine.default_budget(worker["free"])
+            host_bytes = memory * GB if memory else default_budget(worker["free"])
             shares.append(host_bytes / min(tasks, threads_on_host[worker["host"]]))
             worker_bytes = (worker["memory_limit"] or math.inf) - worker["held"]
-            shares.append(machine.default_budget(worker_bytes) / min(tasks, worker["nthreads"]))
-        return float(min(shares) / machine.GB)
+            shares.append(default_budget(worker_bytes) / min(tasks, worker["nthreads"]))
+        return float(min(shares) / GB)
 
     def run(
         self, keys: Sequence[Key], task: Callable[[Key], Callable[[], Value]]

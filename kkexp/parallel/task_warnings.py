@@ -51,7 +51,7 @@ _hook = _SharedHook()
 
 @contextmanager
 def caught_warnings() -> Iterator[list[str]]:
-    """Give the list of the distinct warnings that this thread raises, or its `machine.each`."""
+    """Give the list of the distinct warnings that this thread raises, or its `parallel_map`."""
     texts: list[str] = []
     token = _task_texts.set(texts)
     try:

@@ -11,7 +11,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecuto
 from contextlib import closing, contextmanager, suppress
 from typing import Any, Generic, TypeVar
 
-from kkexp.core import machine
+from kkexp.core.memory_budget import GB, default_budget, free_bytes
 from kkexp.errors import InputError
 from kkexp.parallel.code import versions
 from kkexp.parallel.transport import Lost, pack, perform, unpack
@@ -53,7 +53,7 @@ class Processes(Pool):
 
     def share(self, memory: float | None, tasks: int) -> float | None:
         if memory is None:
-            memory = machine.default_budget(machine.free_bytes()) / machine.GB
+            memory = default_budget(free_bytes()) / GB
         return memory / max(1, min(self.count, tasks))
 
     def run(

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.machine import fits
+from kkexp.core.memory_budget import fits
 from kkexp.core.method import Method
 from kkexp.core.points import Points
-from kkexp.core.problem import Problem, is_lower
+from kkexp.core.problem import Problem
+from kkexp.core.ties import is_lower
 
 RESTARTS = 20
 """Runs of the refined solver before a proof. They cost little beside the relaxation."""

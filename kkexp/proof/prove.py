@@ -9,11 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kkexp.core import machine
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.memory_budget import GB
 from kkexp.core.method import Method
 from kkexp.core.points import Points, as_points
 from kkexp.core.problem import Problem
+from kkexp.core.threads import all_cores, load_scipy_blas
 from kkexp.proof.checker import Verified, verify
 from kkexp.proof.incumbent import Incumbent
 from kkexp.proof.search import Certificate, search
@@ -31,6 +32,9 @@ FULL_ROWS = 3000
 
 BYTES = 150
 """What the solver and the checker hold at their peak, for each entry of the matrix."""
+
+MOST_DISAGREEMENT = 1e-4
+"""The checker's kernel and the core's differ by rounding, which is far less than this share."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,13 @@ class Proof:
     kind: str
     steps: int
     certificate: Certificate | None
+
+    def __post_init__(self) -> None:
+        if self.bound > self.objective + MOST_DISAGREEMENT * abs(self.objective):
+            raise ValueError(
+                f"the bound {self.bound:g} is above the objective {self.objective:g}, so the "
+                "checker and the core disagree on the kernel. That is a fault in kkexp"
+            )
 
     @property
     def gap(self) -> float:
@@ -170,20 +181,20 @@ def check(
 ) -> Verified:
     """Call the checker with a method's settings, on one thread so that its digits repeat."""
     settings = {"kernel": method.kernel, "cut": method.cut, **method.kernel_parameters}
-    with machine.all_cores(False):
+    with all_cores(False):
         return verify(X, method.k, certificate, block=block, **settings)
 
 
 def _one_thread() -> AbstractContextManager[None]:
-    machine.load_scipy_blas()
-    return machine.all_cores(False)
+    load_scipy_blas()
+    return all_cores(False)
 
 
 def _most_rows(memory: float | None) -> int:
     """Return the size of the largest relaxation. What happens to be free plays no part."""
     if memory is None:
         return FULL_ROWS
-    return int(min(FULL_ROWS, math.sqrt(memory * machine.GB / BYTES)))
+    return int(min(FULL_ROWS, math.sqrt(memory * GB / BYTES)))
 
 
 def _block_size(k: int) -> int:

@@ -159,6 +159,9 @@ def scores_behind(names: Iterable[str], columns: Mapping[str, TableColumn]) -> t
 def parse_column(text: str, columns: Mapping[str, TableColumn] = COLUMNS) -> tuple[str, int | None]:
     """Return the name and the decimals of a column written `name` or `name:decimals`."""
     name, colon, decimals = text.partition(":")
+    if f"{name}_mean" in columns:
+        choices = ", ".join(f"{name}_{statistic}" for statistic in STATISTICS)
+        raise InputError(f"'{name}' is a score, and not a column. Choose from: {choices}.")
     if name not in columns:
         raise unknown("column", name, columns)
     if not colon:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kkexp.config.settings import Settings
-from kkexp.core.problem import earliest_least, is_lower
+from kkexp.core.ties import earliest_least, is_lower
 from kkexp.runner.results import ExperimentResult, typed_column
 
 Z_95 = 1.959963984540054

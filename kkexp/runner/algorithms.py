@@ -14,9 +14,9 @@ import numpy as np
 
 from kkexp.bandwidth.choice import with_chosen_h
 from kkexp.config.settings import Settings
-from kkexp.core import machine
 from kkexp.core.arrays import Ints
 from kkexp.core.kernels import Kernel
+from kkexp.core.memory_budget import GB, fits
 from kkexp.core.method import Method, kernel_family
 from kkexp.core.minibatch import minibatch
 from kkexp.core.points import Points, is_sparse
@@ -132,9 +132,9 @@ class KMeans(Algorithm):
 
     def check_size(self, n: int, settings: Settings, memory: float | None) -> None:
         matrix_bytes = 8 * n * n
-        size = f"the kernel matrix of {n:,} points would take {matrix_bytes / machine.GB:,.1f} GB"
+        size = f"the kernel matrix of {n:,} points would take {matrix_bytes / GB:,.1f} GB"
         if self.user_code:
-            if not machine.fits(matrix_bytes, memory):
+            if not fits(matrix_bytes, memory):
                 raise InputError(
                     f"{size} of memory, and a registered kernel or solver needs all of it. Use "
                     "fewer points with sample=, or raise memory= (in GB)."
@@ -142,7 +142,7 @@ class KMeans(Algorithm):
             return
         family = _family(settings)
         is_streamed = not (family.explicit or family.given or settings.get("n_landmarks"))
-        too_large = n > MAX_STREAMED and not machine.fits(matrix_bytes, None)
+        too_large = n > MAX_STREAMED and not fits(matrix_bytes, None)
         if is_streamed and too_large and memory is None:
             raise InputError(
                 f"{size} of memory. Approximate it with n_landmarks=300, or give memory= (in GB) "
@@ -214,9 +214,9 @@ class Spectral(Algorithm):
         if settings.get("h") == "auto":
             raise InputError("h=auto is for kernel k-means. Give spectral clustering a number.")
         peak_bytes = 32 * n * n  # scikit-learn holds four copies of the matrix
-        if settings["affinity"] == "rbf" and not machine.fits(peak_bytes, memory):
+        if settings["affinity"] == "rbf" and not fits(peak_bytes, memory):
             raise InputError(
-                f"spectral clustering of {n:,} points needs {peak_bytes / machine.GB:,.1f} GB, "
+                f"spectral clustering of {n:,} points needs {peak_bytes / GB:,.1f} GB, "
                 "over the memory budget. Use affinity=nearest_neighbors, or raise memory=."
             )
         for key in ("k", "n_neighbors"):

@@ -220,7 +220,7 @@ def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:
     for plan in plans:
         for layer in (plan.experiment.settings, *plan.experiment.cases.values()):
             for key in layer:
-                if key not in used and key not in SETTINGS and not _is_outdated(key, overrides):
+                if key not in used and key not in SETTINGS and not _is_overridden(key, overrides):
                     raise misspelt(key, {*used, *PARAMETERS})
     for key, value in overrides.items():
         if key not in used:
@@ -233,7 +233,7 @@ def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:
             )
 
 
-def _is_outdated(parameter: str, overrides: Settings) -> bool:
+def _is_overridden(parameter: str, overrides: Settings) -> bool:
     """Say whether a file's parameter is for a function that an override has replaced."""
     if parameter in overrides:
         return False

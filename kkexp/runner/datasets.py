@@ -13,7 +13,7 @@ from typing import Any
 
 from kkexp.config import registered
 from kkexp.config.settings import DATA, READING, Settings, arguments_for
-from kkexp.core.machine import GB, fits
+from kkexp.core.memory_budget import GB, fits
 from kkexp.core.points import is_sparse
 from kkexp.data import generators
 from kkexp.data.dataset import Dataset

@@ -52,8 +52,8 @@ def execute_together(
                 list(run_batches(Pool(), [proofs]))
                 yield proofs.plan, proofs.finish()
         queue += [batch for batch in runs if not batch.plan.experiment.prove]
-        for done in run_batches(pool, queue):
-            yield done.plan, done.finish()
+        for finished_batch in run_batches(pool, queue):
+            yield finished_batch.plan, finished_batch.finish()
 
 
 class RunBatch(Batch[tuple[int, range], CellResult]):
@@ -146,9 +146,12 @@ def _warnings(result: ExperimentResult) -> list[str]:
         for run in done.runs:
             k = settings.get("k", run["clusters"])
             n_runs += 1
-            n_unconverged += run["converged"] is False and settings.get("max_iter", 0) > 0
-            n_fewer += run["clusters"] < k
-            n_more += run["clusters"] > k
+            if run["converged"] is False and settings.get("max_iter", 0) > 0:
+                n_unconverged += 1
+            if run["clusters"] < k:
+                n_fewer += 1
+            if run["clusters"] > k:
+                n_more += 1
     if n_unconverged:
         messages.append(f"{n_unconverged} of {n_runs} runs reached max_iter and have not converged")
     if n_fewer:

@@ -12,7 +12,7 @@ import numpy as np
 
 from kkexp.config.settings import Settings
 from kkexp.core.arrays import Ints
-from kkexp.core.machine import fits
+from kkexp.core.memory_budget import fits
 from kkexp.core.problem import Problem
 from kkexp.data.dataset import Dataset
 from kkexp.files import npz

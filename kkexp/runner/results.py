@@ -12,7 +12,7 @@ import pandas as pd
 from kkexp.config.experiment import Experiment
 from kkexp.config.settings import Settings, show
 from kkexp.core.arrays import Ints
-from kkexp.core.problem import earliest_least
+from kkexp.core.ties import earliest_least
 from kkexp.runner.cells import Cell
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.machine import all_cores
 from kkexp.core.neighbours import sample
 from kkexp.core.points import Points, is_sparse
 from kkexp.core.problem import Problem
+from kkexp.core.threads import all_cores
 from kkexp.data.dataset import Dataset
 from kkexp.runner.algorithms import KMeans, method_of
 from kkexp.runner.cells import Plan

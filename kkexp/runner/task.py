@@ -7,7 +7,8 @@ from time import perf_counter
 import numpy as np
 
 from kkexp.config.settings import Settings
-from kkexp.core.problem import Run, is_lower
+from kkexp.core.problem import Run
+from kkexp.core.ties import is_lower
 from kkexp.data.dataset import Dataset
 from kkexp.errors import NO_MEMORY, InputError
 from kkexp.parallel.task_warnings import caught_warnings

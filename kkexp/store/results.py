@@ -121,6 +121,7 @@ def fill_in(stored: StoredFolder, runs: pd.DataFrame, cells: Mapping[int, CellRe
     if not cells:
         return
     with stored.reading(RUNS):
+        # A run's own numbers lie between these columns. The others come from its cell.
         measured = runs.loc[:, "classes":"success"].iloc[:, 1:-1]
         for number, texts in zip(runs["cell"], measured.to_dict("records"), strict=True):
             if int(number) in cells:

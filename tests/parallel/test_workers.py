@@ -16,7 +16,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import kkexp
-from kkexp.core import machine
+from kkexp.core.threads import all_cores, parallel_map
 from kkexp.parallel import code
 from kkexp.parallel.task_warnings import caught_warnings
 from kkexp.parallel.transport import Lost
@@ -98,7 +98,7 @@ def test_processes_that_cannot_start(monkeypatch, caplog):
 
 
 def test_processes_share_the_budget(monkeypatch):
-    monkeypatch.setattr(machine, "free_bytes", lambda: 8e9)
+    monkeypatch.setattr("kkexp.parallel.workers.free_bytes", lambda: 8e9)
     with workers(4, None) as four, workers(1, None) as one:
         assert [four.share(None, tasks) for tasks in (0, 1, 2, 9)] == [4, 4, 2, 1]
         assert (four.share(2, 9), one.share(2, 9), one.share(None, 9)) == (0.5, 2, None)
@@ -128,8 +128,8 @@ def test_a_fits_threads_warn_for_their_task():
         both.wait(30)
         warnings.warn(name, stacklevel=1)
 
-    with caught_warnings() as texts, threadpool_limits(2), machine.all_cores():
-        machine.each(work, "ab")
+    with caught_warnings() as texts, threadpool_limits(2), all_cores():
+        parallel_map(work, "ab")
     assert sorted(texts) == ["a", "b"]
 
 

@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
+import oracle
 from scipy.spatial.distance import cdist
-from sklearn.metrics.pairwise import cosine_similarity
 
 from kkexp.core.method import Method
 
@@ -19,20 +19,12 @@ def partitions(n, k):
 
 
 def kernel_matrix(X, method):
-    if method.kernel == "linear":
-        return X @ X.T
     if method.kernel == "precomputed":
         return X
-    if method.kernel == "cosine":
-        return cosine_similarity(X)
-    if method.kernel == "polynomial":
-        return (method.gamma * X @ X.T + method.coef0) ** method.degree
-    if method.kernel == "laplacian":
-        return np.exp(-cdist(X, X, "cityblock") / method.h)
-    scales = np.ones(len(X))
-    if method.kernel == "local":
-        scales = np.sort(cdist(X, np.unique(X, axis=0)))[:, :8].max(axis=1)
-        scales[scales == 0] = 1
+    if method.kernel != "local":
+        return oracle.kernel_matrix(X, method.kernel, **method.kernel_parameters)
+    scales = np.sort(cdist(X, np.unique(X, axis=0)))[:, :8].max(axis=1)
+    scales[scales == 0] = 1
     return np.exp(-cdist(X, X, "sqeuclidean") / (2 * method.h**2 * np.outer(scales, scales)))
 
 

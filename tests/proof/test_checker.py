@@ -10,7 +10,7 @@ from kkexp.core.method import Method
 from kkexp.core.problem import Problem
 from kkexp.proof import checker
 from kkexp.proof.checker import verify
-from kkexp.proof.prove import check
+from kkexp.proof.prove import check, prove
 
 LINE = np.array([[0.0], [1], [10], [11]])
 
@@ -60,10 +60,19 @@ def test_a_triple_adds_its_form_to_the_matrix():
 def test_the_objective_is_the_one_that_kkexp_reports(kernel, cut):
     X = np.random.default_rng(0).random((30, 3))[np.r_[:30, :5]]
     labels = np.arange(35) % 3
-    method = Method(k=3, kernel=kernel, cut=cut, h=0.7, gamma=0.3, degree=2, coef0=0.4)
+    unlike_the_defaults = {"h": 0.7, "gamma": 0.3, "degree": 2, "coef0": 0.4}
+    parameters = {name: unlike_the_defaults[name] for name in KERNELS[kernel].parameters}
+    method = Method(k=3, kernel=kernel, cut=cut, **parameters)
     objective = check(X, method, certificate(labels)).objective
     assert objective == pytest.approx(Problem(X, method).objective(labels), rel=1e-9)
     assert objective == pytest.approx(float(scores(X, method, labels[None])[0]), rel=1e-12)
+
+
+def test_a_bound_from_another_kernel_is_refused(monkeypatch):
+    values = checker._Formula.values
+    monkeypatch.setattr(checker._Formula, "values", lambda *arguments: 2 * values(*arguments))
+    with pytest.raises(ValueError, match="disagree"):
+        prove(LINE, Method(k=1, kernel="linear"), np.zeros(4, int))
 
 
 def test_the_local_kernel_has_kkexps_least_scale():

@@ -68,3 +68,8 @@ def test_a_proof_gives_each_solver_its_own_distance_from_the_bound(kk):
     assert table["gap_found"].to_dict() == pytest.approx(distances, abs=1e-5)
     assert table["gap_found"]["alternate"] > 0.05 > table["gap"]["alternate"]
     assert kk("check o").code == 0
+
+
+def test_a_score_in_place_of_a_column_gets_its_own_columns_suggested(kk):
+    said = kk("columns=acc")
+    assert said.code == 2 and "acc_mean" in said.err and "ari_mean" not in said.err
