@@ -152,9 +152,11 @@ def _as_dataframe_of_format_2(reading: Reading, recorded: Settings) -> Reading:
         if recorded["columns_left_out"].get(name, {}).get("example", "").endswith(" 00:00:00"):
             days = described[name]
             described[name] = days.str.replace(r"^[\d-]{10}$", r"\g<0> 00:00:00", regex=True)
-    rows = reading.values.index - 1
     return replace(
-        reading, values=reading.values.set_axis(rows), described=described.set_axis(rows)
+        reading,
+        values=reading.values.set_axis(reading.values.index - 1),
+        described=described.set_axis(described.index - 1),
+        rows=reading.rows.set_axis(reading.rows.index - 1),
     )
 
 

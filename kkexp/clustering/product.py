@@ -215,7 +215,17 @@ def _folder_to_repeat(plan: Plan) -> StoredFolder | None:
 def _reads_alike(stored: StoredFolder, plan: Plan) -> bool:
     """Say whether a plan has a folder's settings for reading a table and choosing its columns."""
     then, now = stored.experiment.settings, plan.experiment.settings
-    return all(then.get(key) == now.get(key) for key in (*READING, "features"))
+    keys = (*READING, "features")
+    return all(_as_printed(then.get(key)) == _as_printed(now.get(key)) for key in keys)
+
+
+def _as_printed(setting: object) -> object:
+    """Return a setting as a printed command has it, where a line break in a name is a space."""
+    if isinstance(setting, list | tuple):
+        return [_as_printed(name) for name in setting]
+    if isinstance(setting, str):
+        return " ".join(setting.split()) or setting  # sep= may be nothing but a space
+    return setting
 
 
 def _can_stand_for(earlier: Clustering, plan: Plan, reading: Reading) -> bool:

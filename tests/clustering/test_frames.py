@@ -183,6 +183,13 @@ def test_these_dataframes_are_not_refused(kk, frame):
     assert_it_holds(kk, frame, model)
 
 
+def test_a_name_with_a_line_break_is_repeated_with_the_dataframes_types(kk):
+    frame = plain_frame().assign(**{"two\nlines": pd.Categorical(GROUP * 5)})
+    assert_it_holds(kk, frame, kkexp.cluster(frame, out="o", features=list(frame), **QUICK))
+    assert kkexp.load("again").profile.equals(kkexp.load("o").profile)
+    assert "Text features" in kk("show again").err
+
+
 def test_a_dataframes_folder_of_format_2_still_holds(kk):
     """Its typical rows count from the DataFrame's first, and it describes by a column of days."""
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format2" / "frame", "frame")
