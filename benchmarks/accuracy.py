@@ -1,4 +1,4 @@
-"""The default rule beside its peers on folders of labelled CSV files, and on noise."""
+"""The default rule beside its peers on folders of labelled CSV files, and on generated sets."""
 
 import argparse
 import sys
@@ -17,13 +17,18 @@ from sklearn.preprocessing import scale
 from tabulate import tabulate
 
 from benchmarks.labelled import folders_of, labelled_sets
+from fitting.examples import FITTING_SEED, SetName
 from kkexp.clustering.rule.search import select
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
 
 GIVEN, UNKNOWN = "k given", "k unknown"
+
 BEHIND = 0.1
-NOISES = ("uniform", "normal", "skewed", "rounded")
+"""Sets on which the rule is this far behind scaled k-means are named."""
+
+FRESH_SEED = FITTING_SEED + 1
+"""The weights never saw the generated sets of this seed."""
 
 
 def _table(X: Floats) -> pd.DataFrame:
@@ -43,7 +48,7 @@ def _peers(X: Floats, k: int, most: int) -> Iterator[tuple[str, str, Ints]]:
     cuts = [KMeans(j, random_state=0).fit_predict(X) for j in range(2, most + 1)]
     yield UNKNOWN, "k-means, silhouette", max(cuts, key=lambda a: silhouette_score(X, a))
     mixtures = [GaussianMixture(j, random_state=0).fit(X) for j in range(1, most + 1)]
-    yield UNKNOWN, "mixture, BIC", min(mixtures, key=lambda one: one.bic(X)).predict(X)
+    yield UNKNOWN, "mixture, BIC", min(mixtures, key=lambda fit: fit.bic(X)).predict(X)
     for size in (5, 15):
         labels = HDBSCAN(min_cluster_size=size).fit_predict(X)
         yield UNKNOWN, f"HDBSCAN {size}", labels - labels.min()  # noise is one cluster
@@ -52,14 +57,14 @@ def _peers(X: Floats, k: int, most: int) -> Iterator[tuple[str, str, Ints]]:
 def scores(X: Floats, y: Ints, shapes: bool, peers: bool) -> dict[tuple[str, str], float]:
     """Return each method's ARI. Peers get shapes as given, and tables standardised."""
     k = int(y.max()) + 1
-    found = [(GIVEN, "kkexp", select(_table(X), [k]).labels)]
-    found += [(UNKNOWN, "kkexp", select(_table(X)).labels)]
+    results = [(GIVEN, "kkexp", select(_table(X), [k]).labels)]
+    results += [(UNKNOWN, "kkexp", select(_table(X)).labels)]
     with warnings.catch_warnings(action="ignore"):
         scaled = KMeans(k, n_init=10, random_state=0).fit_predict(scale(X))
-        found += [(GIVEN, "scaled k-means", scaled)]
+        results += [(GIVEN, "scaled k-means", scaled)]
         if peers:
-            found += _peers(X, k, 20) if shapes else _peers(scale(X), k, 12)
-    return {(told, name): adjusted_rand_index(y, labels) for told, name, labels in found}
+            results += _peers(X, k, 20) if shapes else _peers(scale(X), k, 12)
+    return {(told, name): adjusted_rand_index(y, labels) for told, name, labels in results}
 
 
 def report(folder: Path, peers: bool) -> None:
@@ -71,13 +76,7 @@ def report(folder: Path, peers: bool) -> None:
         print(name, file=sys.stderr)
         rows[name] = scores(X, y, shapes, peers)
     table = pd.DataFrame(rows).T
-    held_out = table.index[2::3]
-    means = {
-        f"mean of all {len(table)}": table.mean(),
-        f"mean of {len(held_out)} held out (every third)": table.loc[held_out].mean(),
-        f"mean of the other {len(table) - len(held_out)}": table.drop(held_out).mean(),
-    }
-    whole = pd.concat([table, pd.DataFrame(means).T])
+    whole = pd.concat([table, table.mean().to_frame(f"mean of all {len(table)}").T])
     for told in (GIVEN, UNKNOWN):
         title = f"{folder.name}, {told} (peers: {'as given' if shapes else 'standardised'})"
         print(tabulate(whole[told], [title, *whole[told].columns], floatfmt=".3f"), end="\n\n")
@@ -85,44 +84,65 @@ def report(folder: Path, peers: bool) -> None:
     print(f"More than {BEHIND} behind scaled k-means: {len(behind)}", *behind, end="\n\n")
 
 
-def noise(kind: str, seed: int) -> Floats:
-    """Return 30 to 1,000 rows of 1 to 10 independent columns, each in a unit of its own or not."""
-    rng = np.random.default_rng([NOISES.index(kind), seed])
-    shape = int(np.exp(rng.uniform(np.log(30), np.log(1000)))), 1 + seed % 10
-    X = {
-        "uniform": rng.uniform(size=shape),
-        "normal": rng.normal(size=shape),
-        "skewed": rng.lognormal(size=shape) if seed % 4 < 2 else rng.exponential(size=shape),
-        "rounded": np.round(rng.normal(size=shape) * rng.uniform(0.5, 3, shape[1])),
-    }[kind]
-    units: Floats = 10 ** rng.uniform(0, 3 * (seed // 10 % 2), shape[1])
-    return X * units
+def calibrate(count: int) -> None:
+    """Print how often fresh tables with no clusters get k = 1, and how often good evidence."""
+    rows = []
+    for number in range(count):
+        name = SetName("nulls", number, FRESH_SEED)
+        print(name.family.__name__, number, file=sys.stderr)
+        values, _ = name.generate()
+        free = select(values)
+        k = min(2 + number % 3, len(values.drop_duplicates()))
+        rows.append(
+            {
+                "no clusters": name.family.__name__,
+                "tables": 1,
+                "k = 1": free.k == 1,
+                "good or strong": free.valleys,
+                "the same, k = 2 to 4": select(values, [k]).valleys,
+            }
+        )
+    counts = pd.DataFrame(rows).groupby("no clusters", sort=False).sum()
+    counts.loc["all"] = counts.sum()
+    print(tabulate(counts, "keys"), end="\n\n")
 
 
-def calibrate(each: int) -> None:
-    """Print how often tables with no clusters get k = 1, and how often good evidence."""
-    rows: list[list[Any]] = []
-    for kind in NOISES:
-        print(kind, "noise", file=sys.stderr)
-        tables = [_table(noise(kind, seed)) for seed in range(each)]
-        free = [select(table) for table in tables]
-        forced = [select(table, [2 + seed % 3]) for seed, table in enumerate(tables)]
-        ones = sum(found.k == 1 for found in free)
-        rows.append([kind, each, ones, *(sum(s.valleys for s in side) for side in (free, forced))])
-    rows.append(["all", *np.sum([row[1:] for row in rows], axis=0)])
-    print(tabulate(rows, ["noise", "tables", "k = 1", "good or strong", "the same, k = 2 to 4"]))
+def generated_sets(group: str, count: int) -> Iterator[tuple[str, pd.DataFrame, Ints]]:
+    """Yield fresh sets of the families that the weights were fitted on."""
+    for number in range(count):
+        name = SetName(group, number, FRESH_SEED)
+        yield name.family.__name__, *name.generate()
+
+
+def report_generated(count: int) -> None:
+    """Print the mean ARI on fresh generated sets, by family. Noise rows are not scored."""
+    for group in ("tables", "shapes"):
+        rows = []
+        for family, values, y in generated_sets(group, count):
+            print(family, file=sys.stderr)
+            row: dict[str, Any] = {f"generated {group}": family}
+            for told, ks in ((GIVEN, [int(y.max()) + 1]), (UNKNOWN, None)):
+                row[told] = adjusted_rand_index(y[y >= 0], select(values, ks).labels[y >= 0])
+            rows.append(row)
+        table = pd.DataFrame(rows).set_index(f"generated {group}")
+        means = table.groupby(level=0, sort=False).mean()
+        means.loc[f"mean of all {count}"] = table.mean()
+        print(tabulate(means, "keys", floatfmt=".3f"), end="\n\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="*", help="of CSV files, or of such folders")
-    parser.add_argument("--noise", type=int, default=200, help="how many tables of noise")
+    parser.add_argument("--noise", type=int, default=300, help="how many tables with no clusters")
+    parser.add_argument("--generated", type=int, default=0, help="how many of tables and of shapes")
     parser.add_argument("--no-peers", action="store_true", help="all but scaled k-means")
     options = parser.parse_args()
-    for folder in [one for given in options.folders for one in folders_of(given)]:
+    for folder in [inner for given in options.folders for inner in folders_of(given)]:
         report(folder, not options.no_peers)
+    if options.generated:
+        report_generated(options.generated)
     if options.noise:
-        calibrate(-(-options.noise // len(NOISES)))
+        calibrate(options.noise)
 
 
 if __name__ == "__main__":

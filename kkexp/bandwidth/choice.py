@@ -91,11 +91,6 @@ class Choice:
     all_islands: list[bool]
     agreements: Floats  # each finalist's mean ARI with the finalists; NaN for the others
 
-    @property
-    def gaps(self) -> list[bool]:
-        """The old name of `all_islands`, until its callers have moved."""
-        return self.all_islands
-
 
 def choose(evidence: Evidence, partitions: Sequence[Ints]) -> Choice:
     """Choose among partitions into the same number of clusters.

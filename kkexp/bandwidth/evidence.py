@@ -110,8 +110,6 @@ class Evidence:
         separations = np.minimum(np.append(np.inf, crossings), np.append(crossings, np.inf))
         return all(map(self._is_island, clusters, separations))
 
-    has_gaps = all_islands  # the old name, until its callers have moved
-
     def _is_island(self, points: Ints, separation: float) -> bool:
         """Say whether a cluster, in Prim's order, is too tight for its separation to be chance.
 

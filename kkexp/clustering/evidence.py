@@ -11,10 +11,11 @@ EVIDENCE = {
     "good": N_("The evidence is good: even clusters {a} and {b}, the closest, are clearly apart."),
     "mixed": N_("The evidence is mixed: some clusters stand apart, but {a} and {b} run together."),
     "weak": N_("The evidence is weak: no cluster stands clearly apart from the rest."),
-    "none": N_(
-        "No division beats what chance gives in a single group. To divide it anyway, give k=."
-    ),
+    "none": N_("No division beats what chance gives in a single group."),
 }
+
+UNSTABLE = N_("The evidence is mixed: the clusters stand apart, but change with the rows used.")
+"""Takes the place of the sentence for "mixed" if every border is clear."""
 
 HEADINGS = {
     "method": N_("method"),
@@ -27,6 +28,7 @@ HEADINGS = {
     "measure": N_("measure"),
     "border": N_("border"),
     "needed": N_("needed"),
+    "score": N_("total score"),
     "chosen": N_("chosen"),
 }
 """The columns of choice.csv and k.csv, those that only earlier rules filled among them."""
@@ -35,46 +37,68 @@ LEGENDS = {
     "smallest": N_("smallest: the rows in the smallest cluster."),
     "leak": N_("leak: how much of its clusters' links to near neighbours a partition cuts."),
     "gaps": N_("gaps: the gap around each cluster is wider than any inside it."),
-    "agreement": N_("agreement: the mean ARI with the other finalists."),
+    "agreement": N_("agreement: the mean ARI with the rivals for the same k."),
     "contrast": N_(
         "contrast: how many times less the worst border leaks than a cut through one blob."
     ),
     "border": N_(
         "border: the weakest between two clusters. It is clear if it reaches what is needed."
     ),
+    "score": N_("total score: a weighted sum of the measures. The highest wins, unless k is 1."),
 }
 
 WORDS = {
     "chosen": (N_("chosen"),),
     "gaps": (N_("yes"),),
-    "measure": (N_("separation"), N_("depth"), N_("gap")),
+    "measure": (N_("separation"), N_("depth"), N_("gap"), N_("evidence")),
 }
 """The columns whose values are words, which a page translates."""
 
 
 def for_everyone(findings: Settings) -> list[str]:
     """Say how far the clusters can be trusted, in everyday words."""
-    first, second = sorted(findings["weakest"]["pair"]) if findings["weakest"] else (0, 0)
-    sentences = [_(EVIDENCE[findings["evidence"]], a=first, b=second)]
+    sentences = [_verdict(findings)]
     if findings["k"] > 1 and not findings["valleys"]:
+        sentences.append(_("Take them as a useful division, not as natural groups."))
+    if findings.get("division"):
+        k, command = findings["runner_up"], findings["division"]
+        sentences.append(_("The best division has {k} clusters: {command}", k=k, command=command))
+    elif findings["k"] == 1:
+        sentences.append(_("To divide it anyway, give k=."))
+    if findings.get("k_limit"):
+        limit = findings["k_limit"]
         sentences.append(
-            _("With no valley between them, they are a useful division, not natural groups.")
+            _(
+                "The search stops at {k} clusters, and there may be more. For more, give k=.",
+                k=limit,
+            )
         )
     return sentences
 
 
+def _verdict(findings: Settings) -> str:
+    word, weakest = findings["evidence"], findings["weakest"]
+    if not weakest:
+        return _(EVIDENCE[word], a=0, b=0)
+    if word == "mixed" and weakest["figure"] >= weakest["needed"]:
+        return _(UNSTABLE)
+    first, second = sorted(weakest["pair"])
+    return _(EVIDENCE[word], a=first, b=second)
+
+
 def for_specialists(findings: Settings) -> list[str]:
     """Give the figures behind the evidence."""
+    is_divided, runner_up = findings["k"] > 1, findings["runner_up"]
     sentences = []
-    if findings["stability"] is not None:
+    if findings["stability"] is not None and (is_divided or findings.get("division")):
         sentences.append(
             _(
                 "Their stability under resampling is {ari:z.2f}, as a mean ARI; 1 is perfect.",
                 ari=findings["stability"],
             )
         )
-    if findings["runner_up"]:
-        sentences.append(_("The runner-up is k={k}.", k=findings["runner_up"]))
+    if is_divided and runner_up:
+        sentences.append(_("The runner-up is k={k}.", k=runner_up))
     return sentences
 
 

@@ -23,19 +23,29 @@ def _numbers(column: pd.Series) -> pd.Series:
 
 def _draw(records: dict[str, pd.DataFrame]) -> Figure:
     figure, (axes,) = panels(1, 5, 3)
-    frame = records.get("k", records["choice"])
     if "k" in records:
+        frame = records["k"]
         places = _numbers(frame["k"])
-        values = _numbers(frame["border"]) / _numbers(frame["needed"])
-        axes.axhline(1, color="grey", linestyle="--")
-        axes.set(xlabel=_("clusters k"), ylabel=_("weakest border / needed"))
+        axes.set_xlabel(_("clusters k"))
     else:
-        has_leaks = _numbers(frame["leak"]).notna().any()
+        frame = records["choice"]
         places = frame.index.to_series() + 1
-        values = _numbers(frame["leak" if has_leaks else "agreement"])
-        axes.set(xlabel=_("candidate"), ylabel=_("leak") if has_leaks else _("agreement"))
+        axes.set_xlabel(_("candidate"))
+    label, values = _deciding_measure(frame)
+    axes.set_ylabel(label)
     axes.plot(places, values, linestyle="", **look(0))
     is_chosen = frame["chosen"] != ""
     axes.plot(places[is_chosen], values[is_chosen], "ko", ms=13, mfc="none")
     axes.locator_params("x", integer=True)
     return figure
+
+
+def _deciding_measure(frame: pd.DataFrame) -> tuple[str, pd.Series]:
+    """Return the name and the values of what decided. Folders of the first rule have no score."""
+    if "leak" in frame and _numbers(frame["leak"]).notna().any():
+        return _("leak"), _numbers(frame["leak"])
+    if "score" in frame:
+        return _("total score"), _numbers(frame["score"])
+    if "border" in frame:
+        return _("weakest border / needed"), _numbers(frame["border"]) / _numbers(frame["needed"])
+    return _("agreement"), _numbers(frame["agreement"])

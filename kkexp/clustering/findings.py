@@ -12,7 +12,7 @@ from kkexp.clustering.rule.result import Selection
 from kkexp.clustering.runs import prepared
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
-from kkexp.core.neighbours import sample
+from kkexp.core.sampling import sample
 from kkexp.data.preparation import Preparation
 from kkexp.data.read.reading import Reading
 from kkexp.runner.scenes import Scene

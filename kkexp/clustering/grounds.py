@@ -31,8 +31,9 @@ def candidates(selection: Selection) -> pd.DataFrame:
             "method": candidate.method,
             "smallest": np.unique(candidate.labels, return_counts=True)[1].min(),
             "leak": _fixed(candidate.leak, 5),
-            "gaps": "yes" if candidate.gaps else "",
+            "gaps": "yes" if candidate.all_islands else "",
             "agreement": _fixed(candidate.agreement, 3),
+            "score": _fixed(candidate.score, 2),
             "chosen": "chosen" if candidate.chosen else "",
         }
         for candidate in selection.candidates
@@ -52,10 +53,11 @@ def best_of_each_k(selection: Selection) -> pd.DataFrame:
                 "k": candidate.k,
                 "best": method_name(candidate),
                 "contrast": "",
-                "gaps": "yes" if candidate.gaps else "",
+                "gaps": "yes" if candidate.all_islands else "",
                 "measure": border.measure if border else "",
                 "border": _fixed(border.figure if border else None, 2),
                 "needed": _fixed(border.needed if border else None, 2),
+                "score": _fixed(candidate.score, 2),
                 "chosen": "chosen" if candidate.chosen else "",
             }
         )
@@ -79,6 +81,7 @@ def findings(selection: Selection) -> dict[str, Any]:
         "rule": rule.VERSION,
         "k": selection.k,
         "runner_up": selection.runner_up,
+        "k_limit": selection.k_limit,
         "evidence": selection.evidence,
         "valleys": selection.valleys,
         "stability": selection.stability,

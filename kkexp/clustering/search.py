@@ -5,6 +5,7 @@ kernel k-means are run, and one of them is chosen.
 """
 
 import logging
+import time
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -14,10 +15,12 @@ from kkexp.clustering.folder import CLUSTERED
 from kkexp.clustering.profile import profile
 from kkexp.clustering.recipe import repeat_command, uses_default_rule
 from kkexp.clustering.result import Clustering
+from kkexp.clustering.rule.among import select_among
+from kkexp.clustering.rule.candidates import GRAPH_METHODS
 from kkexp.clustering.rule.result import Selection
-from kkexp.clustering.rule.search import select, select_among
+from kkexp.clustering.rule.search import select
 from kkexp.config.settings import READING, Settings
-from kkexp.core.neighbours import SAMPLE
+from kkexp.core.sampling import SAMPLE
 from kkexp.data.preparation import Preparation
 from kkexp.data.preprocess import dominant_feature
 from kkexp.data.read.columns import Purpose
@@ -33,6 +36,12 @@ log = logging.getLogger("kkexp")
 FOR_COMPARISON = {"solver": "refined", "max_iter": 300}
 """How kernel k-means runs beside the default rule: as it does when the user names a kernel."""
 
+FOR_SHAPES = {"kernel": "local", "cut": "normalized"}
+"""Where a cut of the neighbour graph won, the comparison is with the kernel most like it."""
+
+QUIET_SECONDS = 1.5
+"""The search reports between two k, so with this it is seldom silent for over two seconds."""
+
 
 @dataclass
 class _Search:
@@ -43,6 +52,18 @@ class _Search:
     cells: list[CellResult]  # of kernel k-means
     rule_runs: list[Settings] = field(default_factory=list)  # the default rule's rows of runs.csv
     chosen_cell: Settings | None = None  # of a named method
+
+
+class _ProgressLog:
+    """Logs the k that is tried next, whenever the search has been quiet for a while."""
+
+    def __init__(self) -> None:
+        self.last_said = time.monotonic()
+
+    def __call__(self, k: int, tried: int) -> None:
+        if time.monotonic() >= self.last_said + QUIET_SECONDS:
+            self.last_said = time.monotonic()
+            log.info("searching: trying k=%d, with %d other values of k done", k, tried)
 
 
 def read(
@@ -94,6 +115,7 @@ def search(plan: Plan, reading: Reading, options: Settings) -> Clustering:
     facts = findings.of_selection(selection, reading)
     facts["landmarks"] = (outcome.chosen_cell or {}).get("n_landmarks")
     facts["repeat"] = repeat_command(plan.experiment, outcome.chosen_cell)
+    facts["division"] = _division_command(plan, selection)
 
     partitions = [result.labels for result in sweep.finished]
     if outcome.rule_runs:
@@ -111,6 +133,14 @@ def search(plan: Plan, reading: Reading, options: Settings) -> Clustering:
         sweep=sweep,
         attached=attached,
     )
+
+
+def _division_command(plan: Plan, selection: Selection) -> str | None:
+    """Where there is one cluster, return the command that gives the best division anyway."""
+    if selection.k > 1 or selection.runner_up is None:
+        return None
+    settings = plan.experiment.settings | {"k": selection.runner_up}
+    return repeat_command(replace(plan.experiment, settings=settings), None)
 
 
 def _records(plan: Plan, reading: Reading, outcome: _Search) -> dict[str, pd.DataFrame]:
@@ -155,6 +185,7 @@ def _run_default_rule(plan: Plan, reading: Reading, ks: list[int] | None) -> Sel
         poly_features=settings["poly_features"],
         sample=settings.get("sample"),
         seed=settings["first_seed"],
+        progress=_ProgressLog(),
     )
 
 
@@ -168,8 +199,8 @@ def _by_default_rule(plan: Plan, reading: Reading, options: Settings) -> _Search
         return _Search(selection, rule_runs, [], rule_runs)
 
     settings = {"sample": SAMPLE} | plan.cells[0].settings | FOR_COMPARISON | {"k": selection.k}
-    if selection.chosen.kernel:
-        settings |= {"kernel": selection.chosen.kernel, "cut": selection.chosen.cut}
+    if selection.chosen.method in GRAPH_METHODS:
+        settings |= FOR_SHAPES
     plan = runs.plan_on(plan, reading, preparation)
     results = runs.run_cells(plan, [Cell(settings)], options)
     results = runs.with_chapter_cases(plan, results, runs.best_cell(plan, results))
@@ -194,7 +225,7 @@ def _by_named_method(plan: Plan, reading: Reading, options: Settings) -> _Search
     fits = [(method_of(result.cell.settings), result.labels) for result in finished]
     selection = select_among(reading.values, preparation, fits, plan.experiment.memory)
     if by_rule:
-        selection = replace(selection, runner_up=by_rule.runner_up)
+        selection = replace(selection, runner_up=by_rule.runner_up, k_limit=by_rule.k_limit)
     is_chosen = [candidate.chosen for candidate in selection.candidates]
     chosen = finished[is_chosen.index(True)].cell
     if reading.y is not None:

@@ -9,34 +9,39 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kkexp.core.arrays import Floats
-from kkexp.core.machine import fits
+from kkexp.core.arrays import Floats, Ints
+from kkexp.core.memory_budget import fits
 from kkexp.errors import InputError, unknown
 
 SCALES = ("auto", "none", "standard", "robust")
 
 SAME_UNIT = 4.0
-"""Columns whose deviations are within this factor are taken to share a unit."""
+"""Columns whose deviations are within this factor may be coordinates in one unit."""
 
 SKEWED = 0.5
+"""From this skewness, the usual mark of a moderate one, a column's tails are compressed."""
+
 FEW_VALUES = 10
-"""A column with more skew and more distinct values than these is an amount with a long tail."""
+"""A column with no more distinct values is a rating or a code, and has no tail to treat."""
 
-WILD = 3.0
-"""A value is wild if it lies this many widths beyond the middle 80% of the distinct values."""
+FENCE_WIDTHS = 3.0
+"""The fences lie this many widths beyond the middle 80% of the values: 9 deviations, if normal."""
 
-STEPS = 2.0
+LEAST_STEPS = 2.0
 """A column's scale is at least this many of its steps, so that a year or a code weighs little."""
 
 MOST_CATEGORIES = 50
+"""Only the commonest values of a text column get an indicator, which bounds the table's width."""
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnTransform:
     """What is done to one column, in this order. Numbers are in the file's unit until `bend`.
 
     A text column has `categories`, its commonest values, and becomes an indicator of each, less
     its share. A missing value is then 0 everywhere, and so favours no category.
+
+    Stored models hold these fields by name.
     """
 
     name: str
@@ -59,7 +64,7 @@ class Column:
         low, high = self.fences
         if ((x < low) | (x > high)).any():
             inside = np.clip(x, low, high)
-            width = (high - low) / (2 * WILD + 1)
+            width = (high - low) / (2 * FENCE_WIDTHS + 1)
             x = inside + width * np.arcsinh((x - inside) / width)
         if self.bend:
             x = np.arcsinh((x - self.fill) / self.bend)
@@ -73,181 +78,198 @@ class Column:
         return prepared
 
 
-def _floats(column: pd.Series) -> Floats:
+def _floats(series: pd.Series) -> Floats:
     try:
-        x: Floats = (
-            column.to_numpy() if column.dtype == float else column.to_numpy(float, na_value=np.nan)
-        )
+        x: Floats = series.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError):
-        raise InputError(f"column '{column.name}' has text. It must hold numbers.") from None
+        raise InputError(f"column '{series.name}' has text. It must hold numbers.") from None
     if np.isinf(x).any():
-        raise InputError(f"column '{column.name}' has an infinite value. Correct it or blank it.")
+        raise InputError(f"column '{series.name}' has an infinite value. Correct it or blank it.")
     return x
 
 
-def _fenced(column: Column, x: Floats) -> tuple[Column, Floats]:
-    """Return the column with its fences, and those of the sorted values that lie within them."""
-    distinct = x[np.append(True, x[1:] > x[:-1])]
-    outer = math.ceil((len(distinct) - 1) / 10)
-    low, high = distinct[outer], distinct[-1 - outer]
+def _fit_numbers(series: pd.Series, scale: str) -> ColumnTransform:
+    """Fit a numeric column by itself. Only scale=auto gets its centre and spread here."""
+    x = _floats(series)
+    known = np.sort(x[~np.isnan(x)])
+    missing = len(x) - len(known)
+    if not len(known):
+        known = np.zeros(1)
+    median = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
+    column = ColumnTransform(series.name, missing, median, _step(known))
+    if scale != "auto":
+        return replace(column, deviation=_deviation(known))
+
+    span = known[-1] - known[0]
+    if 0 < span < 1e-100:
+        raise InputError(f"column '{series.name}' spans only {span:g}. Rescale or exclude it.")
+    low, high = _fences(known)
+    tame = known[(known >= low) & (known <= high)]
+    wild = len(known) - len(tame)
+    column = replace(column, fences=(low, high), wild=wild, deviation=_deviation(tame))
+    return _standardised(column, tame)
+
+
+def _deviation(x: Floats) -> float:
+    """Return the standard deviation: exactly 0 for equal values, whose mean may be rounded."""
+    return float(x.std()) if np.ptp(x) else 0.0
+
+
+def _step(ordered: Floats) -> float:
+    """Return the median distance between neighbouring values, or 0 if no value repeats."""
+    steps = np.diff(ordered)
+    if steps.all() or not steps.any():
+        return 0.0
+    return float(np.quantile(steps[steps > 0], 0.5, method="lower"))
+
+
+def _fences(ordered: Floats) -> tuple[float, float]:
+    """Return the limits beyond which a value is wild."""
+    distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
     if len(distinct) <= FEW_VALUES:
-        return column, x
-    fences = float(low - WILD * (high - low)), float(high + WILD * (high - low))
-    tame = x[(x >= fences[0]) & (x <= fences[1])]
-    return replace(column, fences=fences, wild=len(x) - len(tame)), tame
+        return -math.inf, math.inf
+    tenth = math.ceil((len(distinct) - 1) / 10)
+    low, high = distinct[tenth], distinct[-1 - tenth]
+    return float(low - FENCE_WIDTHS * (high - low)), float(high + FENCE_WIDTHS * (high - low))
 
 
-def _on_own_scale(column: Column, x: Floats) -> Column:
-    """Compress a long tail, and standardise. `x` has no wild value."""
-    if not np.ptp(x):
+def _standardised(column: ColumnTransform, tame: Floats) -> ColumnTransform:
+    """Compress a long tail, and standardise, given the values within the fences."""
+    if not np.ptp(tame):
         return replace(column, centre=column.fill)
-    standard = (x - x.mean()) / x.std()
-    if abs(np.mean(standard * standard * standard)) >= SKEWED and len(np.unique(x)) > FEW_VALUES:
-        column = replace(column, bend=float(np.abs(x - column.fill).mean()))
-        x = column.numbers(x)
-    least = STEPS * column.step / (column.bend or 1)
-    spread = float(x.std())
-    return replace(column, centre=float(x.mean()), spread=max(spread, least), coarse=least > spread)
+    standard = (tame - tame.mean()) / tame.std()
+    skewness = np.mean(standard * standard * standard)
+    if abs(skewness) >= SKEWED and len(np.unique(tame)) > FEW_VALUES:
+        column = replace(column, bend=float(np.abs(tame - column.fill).mean()))
+        tame = column.numbers(tame)
+    least = LEAST_STEPS * column.step / (column.bend or 1)
+    spread = float(tame.std())
+    centre = float(tame.mean())
+    return replace(column, centre=centre, spread=max(spread, least), coarse=least > spread)
 
 
-def _unscaled(column: Column) -> Column:
+def _unscaled(column: ColumnTransform) -> ColumnTransform:
     return replace(column, bend=0.0, centre=column.fill, spread=1.0, coarse=False)
 
 
-def _alike(columns: Sequence[Column]) -> bool:
-    """Say whether columns, each on its own scale, look like coordinates in one unit."""
+def alike(columns: Sequence[ColumnTransform]) -> bool:
+    """Say whether standardised columns look like coordinates in one unit."""
     varied = [column for column in columns if column.deviation]
-    if len(varied) < 2 or any(c.coarse for c in varied) or all(c.bend for c in varied):
+    if len(varied) < 2:
         return False
-    return max(c.deviation for c in varied) < SAME_UNIT * min(c.deviation for c in varied)
+    if any(column.coarse for column in varied) or all(column.bend for column in varied):
+        return False
+    deviations = [column.deviation for column in varied]
+    return max(deviations) < SAME_UNIT * min(deviations)
 
 
-def _fit_numbers(
-    values: pd.DataFrame, scale: str, shared: bool | None
-) -> tuple[list[Column], bool]:
-    columns, known = [], []
-    for name, series in values.items():
-        x = _floats(series)
-        missing = int(np.isnan(x).sum())
-        x = np.sort(x)[: len(x) - missing] if missing < len(x) else np.zeros(1)
-        if scale == "auto" and 0 < x[-1] - x[0] < 1e-100:
-            raise InputError(f"column '{name}' spans only {x[-1] - x[0]:g}. Rescale or exclude it.")
-        steps = np.diff(x)
-        repeats = steps.any() and not steps.all()
-        step = float(np.quantile(steps[steps > 0], 0.5, method="lower")) if repeats else 0.0
-        column = Column(name, missing, float(x[(len(x) - 1) // 2] + x[len(x) // 2]) / 2, step)
-        column, x = _fenced(column, x) if scale == "auto" else (column, x)
-        columns.append(replace(column, deviation=float(x.std()) if np.ptp(x) else 0.0))
-        known.append(x)
-    if scale != "auto":
-        return _plain(columns, values, scale), scale == "none"
-    own = [_on_own_scale(column, x) for column, x in zip(columns, known, strict=True)]
-    if not (_alike(own) if shared is None else shared):
-        return own, False
-    return [_unscaled(column) for column in own], True
-
-
-def _plain(columns: list[Column], values: pd.DataFrame, scale: str) -> list[Column]:
-    """Give the filled columns the centres and spreads of scikit-learn's scalers."""
-    if scale == "none" or not columns:
-        return columns
+def _with_scaler(
+    columns: list[ColumnTransform], values: pd.DataFrame, scale: str
+) -> list[ColumnTransform]:
+    """Give the filled columns the centres and spreads of scikit-learn's scaler of that name."""
     from sklearn.preprocessing import RobustScaler, StandardScaler
 
     X = np.column_stack([column.numbers(_floats(values[column.name])) for column in columns])
-    scaler = (StandardScaler() if scale == "standard" else RobustScaler()).fit(X)
+    scaler = StandardScaler() if scale == "standard" else RobustScaler()
+    scaler.fit(X)
     centres = scaler.mean_ if scale == "standard" else scaler.center_
     fitted = zip(columns, centres.tolist(), scaler.scale_.tolist(), strict=True)
     return [replace(column, centre=centre, spread=spread) for column, centre, spread in fitted]
 
 
-def _fit_text(texts: pd.Series, variance: float) -> Column:
-    """Scale the indicators so that their variances add up to that of one column."""
+def _mean_variance(columns: list[ColumnTransform], values: pd.DataFrame) -> float:
+    """Return the mean variance of prepared numeric columns, whatever their order or the rows'."""
+    prepared = [column.numbers(_floats(values[column.name])) for column in columns]
+    total = math.fsum(np.sort(x).var() for x in prepared)
+    return total / len(columns) if total else 1.0
+
+
+def _fit_text(texts: pd.Series, variance: float) -> ColumnTransform:
+    """Scale a text column's indicators so that their variances add up to `variance`."""
     counts = texts.dropna().astype(str).value_counts().sort_index()
     kept = counts.sort_values(ascending=False, kind="stable")[:MOST_CATEGORIES]
     shares = kept.to_numpy() / max(counts.sum(), 1)
-    spread = math.sqrt((shares * (1 - shares)).sum() / variance) or 1.0
-    missing = int(texts.isna().sum())
-    return Column(
-        texts.name, missing, spread=spread, categories=(*kept.index,), shares=(*shares.tolist(),)
+    return ColumnTransform(
+        texts.name,
+        missing=int(texts.isna().sum()),
+        spread=math.sqrt((shares * (1 - shares)).sum() / variance) or 1.0,
+        categories=tuple(kept.index),
+        shares=tuple(shares.tolist()),
     )
 
 
 @dataclass(frozen=True)
 class Preparation:
-    """Fills gaps, encodes text, scales, and makes polynomial features.
+    """Fills missing values, encodes text, scales, and makes polynomial features.
 
     `shared_unit` says that the numeric columns keep their geometry: none is divided or bent.
     """
 
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnTransform, ...]
     scale: str
     shared_unit: bool
     poly_features: int = 1
 
     @classmethod
-    def fit(
-        cls, values: pd.DataFrame, scale: str, poly_features: int = 1, shared: bool | None = None
-    ) -> Self:
-        """Learn from columns of floats or text, which have distinct names and may have gaps.
-
-        With scale=auto, `shared` says whether the numbers share a unit. By default their
-        deviations decide.
-        """
+    def fit(cls, values: pd.DataFrame, scale: str, poly_features: int = 1) -> Self:
+        """Learn from columns of floats or text, which have distinct names and may lack values."""
         if scale not in SCALES:
             raise unknown("scale", scale, SCALES)
         if values.empty:
             raise InputError("there is nothing to cluster. Give at least one row and one feature.")
         numeric = values.select_dtypes(["number", "bool"])
-        columns, shared = _fit_numbers(numeric, scale, shared)
-        fitted = {column.name: column for column in columns}
-        if texts := [name for name in values if name not in fitted]:
-            variances = [np.sort(c.numbers(_floats(values[c.name]))).var() for c in columns]
-            variance = math.fsum(variances) / max(len(columns), 1) or 1.0
-            fitted |= {name: _fit_text(values[name], variance) for name in texts}
-        return cls(tuple(fitted[name] for name in values), scale, shared, poly_features)
+        columns = [_fit_numbers(series, scale) for _, series in numeric.items()]
+        shared_unit = scale == "none"
+        if scale == "auto":
+            shared_unit = alike(columns)
+            if shared_unit:
+                columns = [_unscaled(column) for column in columns]
+        elif scale != "none" and columns:
+            columns = _with_scaler(columns, values, scale)
+
+        by_name = {column.name: column for column in columns}
+        text_names = [name for name in values if name not in by_name]
+        if text_names:
+            variance = _mean_variance(columns, values)
+            by_name |= {name: _fit_text(values[name], variance) for name in text_names}
+        return cls(tuple(by_name[name] for name in values), scale, shared_unit, poly_features)
+
+    def in_one_unit(self) -> Self:
+        """Return what scale=auto gives if the columns, which are all numeric, share a unit."""
+        return replace(self, columns=tuple(map(_unscaled, self.columns)), shared_unit=True)
 
     @property
-    def alike(self) -> bool:
-        """Whether scale=auto would by itself take the numeric columns to share a unit."""
-        return self.scale == "auto" and _alike(self.columns)
+    def sources(self) -> Ints:
+        """For each column that `encode` gives, the place in `columns` that it comes from."""
+        widths = [1 if column.categories is None else len(column.shares) for column in self.columns]
+        return np.repeat(np.arange(len(widths)), widths)
 
-    def in_one_unit(self, values: pd.DataFrame) -> Self:
-        """Return what scale=auto fits on the same values if they share a unit."""
-        if any(column.categories is not None for column in self.columns):
-            return self.fit(values, "auto", self.poly_features, shared=True)
-        return replace(self, columns=(*map(_unscaled, self.columns),), shared_unit=True)
-
-    def cells(self, values: pd.DataFrame) -> list[tuple[Column, Any]]:
+    def cells(self, values: pd.DataFrame) -> list[tuple[ColumnTransform, Any]]:
         """Return each column with its values, found by name: floats, or a Series of text."""
         plain = values.select_dtypes(float)  # as one block, since a Series for each column is slow
         block = plain.to_numpy(float, na_value=np.nan).T
         ready = {name: x for name, x in zip(plain, block, strict=True) if not np.isinf(x).any()}
 
-        def of(column: Column) -> Any:
+        def cells_of(column: ColumnTransform) -> Any:
             if column.name not in values:
                 raise InputError(f"column '{column.name}' is missing. The clusters depend on it.")
             if column.categories is not None:
                 return values[column.name]
             return ready[column.name] if column.name in ready else _floats(values[column.name])
 
-        return [(column, of(column)) for column in self.columns]
+        return [(column, cells_of(column)) for column in self.columns]
 
-    def transform(self, values: pd.DataFrame, dither: np.random.Generator | None = None) -> Floats:
-        """Return the points (n, d). Columns are found by name, and others are ignored.
+    def encode(self, values: pd.DataFrame) -> Floats:
+        """Return the prepared columns, before any polynomial features are made of them."""
+        parts = [
+            column.numbers(cells) if column.categories is None else column.indicators(cells)
+            for column, cells in self.cells(values)
+        ]
+        return np.column_stack(parts)
 
-        `dither` spreads each value over its step, and draws each missing number from its column,
-        so that neither rounding nor filling looks like a cluster.
-        """
-        parts = []
-        for column, cells in self.cells(values):
-            if column.categories is None:
-                part = column.numbers(_dithered(cells, column.step, dither) if dither else cells)
-            else:
-                part = column.indicators(cells)
-                if dither:
-                    part += dither.uniform(-0.5, 0.5, part.shape) * math.sqrt(2) / column.spread
-            parts.append(part)
-        return polynomial(np.column_stack(parts), self.poly_features)
+    def transform(self, values: pd.DataFrame) -> Floats:
+        """Return the points (n, d). Columns are found by name, and others are ignored."""
+        return polynomial(self.encode(values), self.poly_features)
 
     def to_json(self) -> str:
         """Return text from which `from_json` makes an equal preparation."""
@@ -257,20 +279,15 @@ class Preparation:
     def from_json(cls, text: str) -> Self:
         """Read what `to_json` wrote."""
         fields = json.loads(text)
-        for column in fields["columns"]:
-            column |= {key: tuple(v) for key, v in column.items() if isinstance(v, list)}
-        return cls(tuple(Column(**column) for column in fields.pop("columns")), **fields)
-
-
-def _dithered(x: Floats, step: float, rng: np.random.Generator) -> Floats:
-    gaps = np.isnan(x)
-    if gaps.any() and not gaps.all():
-        x = np.where(gaps, rng.choice(x[~gaps], len(x)), x)
-    return x + step * rng.uniform(-0.5, 0.5, len(x))
+        columns = []
+        for stored in fields.pop("columns"):
+            tuples = {key: tuple(value) for key, value in stored.items() if isinstance(value, list)}
+            columns.append(ColumnTransform(**stored | tuples))
+        return cls(tuple(columns), **fields)
 
 
 def polynomial(X: Floats, degree: int) -> Floats:
-    """Return all products of the columns, up to this degree."""
+    """Return the columns, and then all their products up to this degree."""
     if degree == 1:
         return X
     from sklearn.preprocessing import PolynomialFeatures

@@ -2,87 +2,132 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
 
 from kkexp.bandwidth.choice import choose
 from kkexp.bandwidth.evidence import Evidence
-from kkexp.clustering.rule.borders import weakest
-from kkexp.clustering.rule.compact import Compact
+from kkexp.clustering.rule.candidates import renumbered
+from kkexp.clustering.rule.contest import Contest
 from kkexp.clustering.rule.extension import extend
-from kkexp.clustering.rule.model import Labeller
-from kkexp.clustering.rule.number import ranked
-from kkexp.clustering.rule.outcome import Search, conclude
+from kkexp.clustering.rule.measures import measure
+from kkexp.clustering.rule.model import THREADED_ROWS, Labeller
+from kkexp.clustering.rule.outcome import Outcome, conclude, stability
+from kkexp.clustering.rule.prepared import SEARCHED_ROWS, PreparedTable
 from kkexp.clustering.rule.result import Candidate, Selection
-from kkexp.clustering.rule.rule import SAMPLE, Judge
+from kkexp.clustering.rule.sample import Sample
+from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.machine import all_cores
 from kkexp.core.method import Method
-from kkexp.core.neighbours import sample
 from kkexp.core.problem import Problem
+from kkexp.core.sampling import sample
+from kkexp.core.threads import all_cores, load_scipy_blas, one_blas_thread
 from kkexp.data.preparation import Preparation
 
+Fit = tuple[Method, Ints]
+"""A method, and its best labels."""
 
-def _measured(X: Floats, fits: Sequence[tuple[Method, Ints]]) -> list[Candidate]:
+
+def select_among(
+    values: pd.DataFrame, preparation: Preparation, fits: Sequence[Fit], memory: float | None = None
+) -> Selection:
+    """Choose among methods that were fitted on `X[core.sampling.sample(n, m)]`.
+
+    X is `preparation.transform(values)`. The best fit of each k is the one that h=auto would take,
+    and the default rule's score then picks among those. `Selection.candidates` is in the order of
+    `fits`. `memory` is the solver's budget in GB.
+    """
+    load_scipy_blas()
+    X = preparation.transform(values)
+    searched = sample(len(X), len(fits[0][1]))
+    within_searched = sample(len(searched), SEARCHED_ROWS)
+    judged = searched[within_searched]
+    candidates = _by_leak(X[searched], fits)
+
+    with one_blas_thread():
+        every_row = np.arange(len(X))
+        as_read = PreparedTable(values, every_row, every_row, preparation)
+        contest = _contest(as_read.sample(judged), candidates, within_searched)
+    ranking = contest.ranking()
+    winner = ranking[0] if ranking else None
+    chosen = [candidate.best for candidate in candidates].index(True)
+    if winner:
+        chosen = int(winner.method)
+    candidates[chosen] = replace(candidates[chosen], chosen=True)
+    for entry, score in zip(contest.candidates, contest.scores.tolist(), strict=True):
+        place = int(entry.method)
+        candidates[place] = replace(
+            candidates[place], score=score, border=contest.borders(entry)[0]
+        )
+
+    method, fitted = fits[chosen]
+    model, placed, is_solved = _model(values, preparation, X, fits[chosen], memory)
+    extension = "solver" if is_solved else "centres"
+
+    def agreement_on(rows: Ints) -> float:
+        refitted = Problem(X[judged[rows]], method).best(range(3)).labels
+        return adjusted_rand_index(fitted[within_searched[rows]], refitted)
+
+    with all_cores(len(X) > THREADED_ROWS):
+        outcome = Outcome(
+            contest=contest,
+            winner=winner,
+            judged=judged,
+            searched=searched,
+            candidates=candidates,
+            runner_up=candidates[int(ranking[1].method)].k if len(ranking) > 1 else None,
+            stability=stability(winner, agreement_on) if winner else 1.0,
+            extension="all" if len(searched) == len(X) else extension,
+        )
+        return conclude(outcome, model, values, X, placed)
+
+
+def _by_leak(X: Floats, fits: Sequence[Fit]) -> list[Candidate]:
     """Return a candidate for each fit, with the best of each k marked."""
-    evidence, found = Evidence(X), {}
+    evidence = Evidence(X)
+    candidates = {}
     for k in {method.k for method, _ in fits}:
         places = [place for place, (method, _) in enumerate(fits) if method.k == k]
         choice = choose(evidence, [fits[place][1] for place in places])
-        for i, place in enumerate(places):
-            (method, labels), score = fits[place], float(choice.agreements[i])
-            found[place] = Candidate(
+        for rival, place in enumerate(places):
+            method, labels = fits[place]
+            agreement = float(choice.agreements[rival])
+            candidates[place] = Candidate(
                 "kernel",
                 k,
                 labels,
                 kernel=str(method.kernel),
                 cut=method.cut,
                 h=method.h if "h" in method.family.parameters else None,
-                leak=float(choice.leaks[i]),
-                gaps=choice.gaps[i],
-                agreement=None if np.isnan(score) else score,
-                best=i == choice.chosen,
+                leak=float(choice.leaks[rival]),
+                all_islands=choice.all_islands[rival],
+                agreement=None if np.isnan(agreement) else agreement,
+                best=rival == choice.chosen,
             )
-    return [found[place] for place in range(len(fits))]
+    return [candidates[place] for place in range(len(fits))]
 
 
-def select_among(
-    values: pd.DataFrame,
-    preparation: Preparation,
-    candidates: Sequence[tuple[Method, Ints]],
-    memory: float | None = None,
-) -> Selection:
-    """Choose among methods that were fitted on `X[core.neighbours.sample(n, m)]`.
+def _contest(judged: Sample, candidates: list[Candidate], rows: Ints) -> Contest:
+    """Score the best candidate of each k on these of its rows. Its place serves as its name."""
+    contest = Contest(judged)
+    for place, candidate in enumerate(candidates):
+        labels = renumbered(candidate.labels[rows])
+        if candidate.best and labels.any():
+            contest.enter(measure(judged, {str(place): labels}))
+    return contest
 
-    X is `preparation.transform(values)`, and each method comes with its best labels (m,).
-    `Selection.candidates` is in the same order. `memory` is the solver's budget in GB.
-    """
-    import_module("scipy.linalg")  # now, so that its BLAS is held at one thread with NumPy's
-    X = preparation.transform(values)
-    some = sample(len(X), len(candidates[0][1]))
-    inner = sample(len(some), SAMPLE)
-    found, judged = _measured(X[some], candidates), some[inner]
-    with all_cores(False):
-        dithered = preparation.transform(values.iloc[judged], np.random.default_rng(0))
-        judge = Judge(Compact(X[judged], dithered), dithered, 2)
-        for place, one in enumerate(found):
-            if one.best:
-                own = np.unique(one.labels[inner], return_inverse=True)[1]
-                found[place] = replace(one, border=weakest(judge.borders(own)))
-        ranking = ranked(judge, [one for one in found if one.best])
-    method, fitted = next(c for c, one in zip(candidates, found, strict=True) if one is ranking[0])
-    labels, solved = extend(X, fitted, method, memory) if len(some) < len(X) else (fitted, True)
 
-    model = Labeller.of(preparation, X[some], labels[some] if solved else fitted, method=method)
-    model = replace(model, numbers=np.arange(method.k))
-    placed = model.place(X) if solved else labels  # `extend` has done the same sums
-    model = model.remembering(values, labels, placed)
-
-    def refit(rows: Ints) -> Ints:
-        return Problem(X[judged[rows]], method).best(range(3)).labels
-
-    search = Search(judge, judged, some, found, ranking, refit, "solver" if solved else "centres")
-    with all_cores(len(X) > 10_000):
-        return conclude(search, model, values, X, placed)
+def _model(
+    values: pd.DataFrame, preparation: Preparation, X: Floats, fit: Fit, memory: float | None
+) -> tuple[Labeller, Ints, bool]:
+    """Return a fit's model, where that places each row, and whether the solver saw all rows."""
+    method, fitted = fit
+    searched = sample(len(X), len(fitted))
+    labels, is_solved = fitted, True
+    if len(searched) < len(X):
+        labels, is_solved = extend(X, fitted, method, memory)
+    owners = labels[searched] if is_solved else fitted
+    model = Labeller(preparation, X[searched], owners, np.arange(method.k), method=method)
+    placed = model.place(X) if is_solved else labels  # `extend` has done the same sums
+    return model.remembering(values, labels, placed), placed, is_solved

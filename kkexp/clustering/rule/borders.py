@@ -1,104 +1,101 @@
-"""Is the border between two clusters more than a cut through one? The tests, and the words."""
+"""The borders between neighbouring clusters, and what is measured of each."""
 
-from collections.abc import Callable, Sequence
-from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from kkexp.clustering.rule.result import Border
+from kkexp.clustering.rule.sample import Sample
+from kkexp.clustering.rule.valleys import SPACING_RANK
 from kkexp.core.arrays import Floats, Ints
 
-UNIFORM = 3**0.5
-"""The separation of any cut through a uniform. A cut through a Gaussian scores 1.3."""
-
-ERRORS = 2.0
-"""A clear separation beats UNIFORM by this many standard errors."""
-
-LEAST_SIZE = 5
-"""Fewer rows, in all but the smallest tables, may be the tail of another cluster."""
-
-ODD = 0.005
-"""Rows are no single cloud if a test gives them a chance under this."""
-
-DEEP = 3.5
-"""A clear valley is this many standard errors deep."""
-
-WIDE = 2.0
-"""A clear gap is this many times the longest step within either cluster."""
-
-STRONG = 1.5
-"""The evidence is strong if each border has this many times what it needs."""
+BAND_EDGES = np.array([[0.5], [1.0]]) * np.arange(-16, 17) / 4
+"""For bands of half a deviation and of one, places a quarter of a band apart around a border."""
 
 
-def separations(X: Floats, labels: Ints) -> list[Border]:
-    """Measure each two clusters along their linear discriminant. X has a variance of about 1."""
-    (n, d), sizes = X.shape, np.bincount(labels)
-    k = len(sizes)
-    means = np.eye(k)[:, labels] @ X / sizes[:, None]
-    residuals = X - means[labels]
-    directions = np.linalg.solve(residuals.T @ residuals / n + 0.01 * np.eye(d), means.T).T
-    along = residuals @ directions.T
-    spreads = np.array(
-        [(along[labels == a] - along[labels == a, a, None]).std(0) for a in range(k)]
-    )
-    overfit = n / max(n - k - d, 1e-3)
-    borders = []
-    for a, b in combinations(range(k), 2):
-        apart = (means[a] - means[b]) @ (directions[a] - directions[b])
-        figure = apart / (spreads[a, b] + spreads[b, a] + 1e-3 * apart + 1e-300)
-        needed = (UNIFORM + ERRORS * np.sqrt(1 / sizes[a] + 1 / sizes[b])) * overfit
-        lone = min(sizes[a], sizes[b]) < np.clip(n // 4, 2, LEAST_SIZE)
-        borders.append(Border((a, b), "separation", 0.0 if lone else float(figure), float(needed)))
-    return borders
+class Borders(NamedTuple):
+    """Pairs (b, 2) of neighbouring clusters, and by name each measure's value (b,) for them."""
+
+    pairs: Ints
+    measures: dict[str, Floats]
 
 
-def depth(left: Floats, right: Floats) -> float:
-    """Return how many standard errors fewer points lie at a border than in a band on each side.
+def measure_borders(sample: Sample, labels: Ints) -> Borders:
+    """Measure the borders of a partition into two or more clusters.
 
-    `left` and `right` are the two clusters' distances from it. Bands of many widths are tried.
+    Each measure is clipped where more of it would say nothing new, so that no single one can
+    outweigh the rest. docs/choosing.md defines them.
     """
-    places = np.sort(np.concatenate([-left, right]))
-    widest = 2 * min(left.max(), right.max())
-    widths = widest * 2 ** (-np.arange(16) / 2)
-    edges = np.searchsorted(places, widths[:, None] * np.arange(-24, 25) / 4)
-    counts = edges[:, 4:] - edges[:, :-4]
-    before = np.maximum.accumulate(counts, axis=1)
-    after = np.maximum.accumulate(counts[:, ::-1], axis=1)[:, ::-1]
-    middle = np.arange(21, 24)
-    flanks = np.minimum(before[:, middle - 4], after[:, middle + 4])
-    luck = 0.4 * np.sqrt(len(left) * len(right) / len(places))
-    return float((np.sqrt(2 * flanks) - np.sqrt(2 * (counts[:, middle] + luck + 0.5))).max())
+    sizes = np.bincount(labels)
+    k = len(sizes)
+    distances, longest_steps = sample.cuts.tree_steps(labels)
+    pairs = np.argwhere(np.triu(np.isfinite(distances)))
+    first, second = pairs.T
+    rows: list[Ints] = [np.flatnonzero(labels == cluster) for cluster in range(k)]
+
+    separations, dips = _along_discriminants(sample.dithered, labels, rows, pairs)
+    separations *= max(sample.n - k - sample.d, 1) / sample.n  # a discriminant overfits
+    depths = np.zeros(len(pairs))
+    if sample.is_thin:
+        depths = np.array([sample.valleys.depth(rows[a], rows[b]) for a, b in pairs])
+    clearances = distances[first, second] / (longest_steps[pairs].max(axis=1) + 1e-300)
+    spacings = sample.graph.neighbour_distances(SPACING_RANK)
+    log_spacings = np.bincount(labels, np.log(spacings)) / sizes
+
+    measures = {
+        "separation": np.log(np.clip(separations, 0.5, 4)),
+        "dip": np.clip(dips, -1, 3),
+        "depth": np.clip(depths, -2, 6),
+        "clearance": np.log(np.clip(clearances, 0.2, 5)),
+        "local_leak": _log_leaks(sample.cuts.between("local", labels), pairs),
+        "gaussian_leak": _log_leaks(sample.cuts.between("gaussian", labels), pairs),
+        "density_contrast": np.minimum(np.abs(log_spacings[first] - log_spacings[second]), 2),
+        "sampling_error": np.sqrt(1 / sizes[first] + 1 / sizes[second]),
+        "thinness": np.full(len(pairs), 1 / sample.dimension),
+        "log_d": np.full(len(pairs), np.log(sample.d)),
+        "log_k": np.full(len(pairs), np.log(k)),
+    }
+    return Borders(pairs, measures)
 
 
-def weakest(borders: Sequence[Border]) -> Border | None:
-    """Return the least clear border, if there is any."""
-    return min(borders, key=lambda border: border.clarity, default=None)
+def _log_leaks(links: Floats, pairs: Ints) -> Floats:
+    """Return the log of each pair's conductance, given the weights (k, k) between clusters."""
+    volumes = links.sum(axis=1)[pairs].min(axis=1)
+    leaks: Floats = np.log(links[pairs[:, 0], pairs[:, 1]] / volumes + 1e-4)
+    return leaks
 
 
-def word(borders: Sequence[Border], has_gaps: Callable[[], bool]) -> str:
-    """Return the evidence for a partition, given the borders between its clusters."""
-    from scipy.sparse.csgraph import connected_components
+def _along_discriminants(
+    X: Floats, labels: Ints, rows: list[Ints], pairs: Ints
+) -> tuple[Floats, Floats]:
+    """Project each pair on its linear discriminant, and return the separations and the dips."""
+    n, d = X.shape
+    means = np.array([X[members].mean(axis=0) for members in rows])
+    residuals = X - means[labels]
+    pooled = residuals.T @ residuals / n + 0.01 * np.eye(d)  # X has a mean variance of 1
+    projections = np.linalg.solve(pooled, means.T).T @ X.T
 
-    least = min(border.clarity for border in borders)
-    if least >= 1:
-        return "strong" if least >= STRONG or has_gaps() else "good"
-    k = max(border.pair[1] for border in borders) + 1
-    joined = np.zeros((k, k))
-    for border in borders:
-        joined[border.pair] = not border.clear
-    return "mixed" if connected_components(joined)[0] > 1 else "weak"
+    separations, dips = np.zeros((2, len(pairs)))
+    for place, (a, b) in enumerate(pairs):
+        line = projections[b] - projections[a]
+        separations[place], dips[place] = separation_and_dip(line[rows[a]], line[rows[b]])
+    return separations, dips
 
 
-def one_cloud(X: Floats) -> bool:
-    """Say whether X could be one Gaussian with warped axes: Mardia's tests on normal scores."""
-    from scipy.special import chdtrc, ndtr, ndtri
+def separation_and_dip(lower: Floats, upper: Floats) -> tuple[float, float]:
+    """Compare two clusters on a line.
 
-    if (n := len(X)) < 4:
-        return True
-    scores = ndtri((X.argsort(axis=0).argsort(axis=0) + 0.5) / n)
-    axes, sizes, _ = np.linalg.svd(scores, full_matrices=False)
-    axes = axes[:, sizes > 1e-8 * sizes[0]][:, : max(1, n // 4)]
-    products, d = n * axes @ axes.T, axes.shape[1]
-    skew = chdtrc(d * (d + 1) * (d + 2) / 6, abs((products * products * products).sum()) / n / 6)
-    excess = np.mean(products.diagonal() ** 2) - d * (d + 2) * (n - 1) / (n + 1)
-    return bool(min(skew, 2 * ndtr(-abs(excess) / np.sqrt(8 * d * (d + 2) / n))) >= ODD)
+    The separation is the distance between their means over the sum of their deviations. The dip is
+    the log of how many times more rows a band on either side holds than the band between them.
+    """
+    distance = upper.mean() - lower.mean()
+    deviations = np.array([lower.std(), upper.std()]) + 1e-3 * abs(distance) + 1e-12
+    separation = distance / deviations.sum()
+    border = lower.mean() + separation * deviations[0]
+
+    places = np.sort(np.concatenate([lower, upper]))
+    rows_before = places.searchsorted(border + deviations.mean() * BAND_EDGES)
+    counts = rows_before[:, 4:] - rows_before[:, :-4]  # a band is four quarters wide
+    middle = counts.shape[1] // 2
+    valley = counts[:, middle - 2 : middle + 3].min(axis=1)
+    flanks = np.minimum(counts[:, : middle - 1].max(axis=1), counts[:, middle + 2 :].max(axis=1))
+    return float(separation), float(np.log((flanks + 2) / (valley + 2)).mean())

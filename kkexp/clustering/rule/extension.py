@@ -4,8 +4,8 @@ import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.method import Method
-from kkexp.core.neighbours import sample
 from kkexp.core.problem import Problem
+from kkexp.core.sampling import sample
 
 MOST_EXACT = 20_000
 """Past this many rows, the n² of an exact fit outweighs the whole search."""

@@ -9,6 +9,9 @@ import numpy as np
 
 from kkexp.core.arrays import Floats, Ints, squared_norms
 
+TOLERANCE = 1e-3
+"""EM stops once a round gains less log likelihood for each row, as scikit-learn's does."""
+
 
 class Mixture(NamedTuple):
     """k Gaussians. Each row x belongs to the one with the least |(x - mean) whitener|² + cost."""
@@ -19,8 +22,12 @@ class Mixture(NamedTuple):
 
     def log_densities(self, X: Floats) -> Floats:
         """Return each Gaussian's weighted log density (k, n), less a constant."""
-        centres, points = self.means[:, None] @ self.whiteners, X @ self.whiteners
-        products = (points @ centres.transpose(0, 2, 1))[..., 0]
+        centres = self.means[:, None] @ self.whiteners
+        points = X @ self.whiteners
+        if len(points) == 1:  # one matrix product is much faster than k thin ones
+            products = centres[:, 0] @ points[0].T
+        else:
+            products = (points @ centres.transpose(0, 2, 1))[..., 0]
         squares = squared_norms(points) - 2 * products + squared_norms(centres)
         densities: Floats = -0.5 * (squares + self.costs[:, None])
         return densities
@@ -31,38 +38,52 @@ class Mixture(NamedTuple):
         return labels
 
 
-def estimate(X: Floats, members: Floats, ridge: Floats, form: str) -> Mixture:
-    """Return the mixture for memberships (k, n). `form` is tied, diagonal or full.
+class MixtureFit(NamedTuple):
+    """The result of EM."""
 
-    A cluster's own covariance gets d imagined rows of the pooled one, and all get `ridge` (d, d).
+    memberships: Floats  # (k, n)
+    log_likelihood: float  # for each row, less a constant
+
+    @property
+    def labels(self) -> Ints:
+        """Each row's likeliest Gaussian."""
+        labels: Ints = self.memberships.argmax(axis=0)
+        return labels
+
+
+def estimate(X: Floats, memberships: Floats, ridge: Floats, *, tied: bool) -> Mixture:
+    """Return the mixture for memberships (k, n): the M step.
+
+    Unless they are tied, each cluster's covariance is its own, with d imagined rows of the pooled
+    one. All get `ridge` (d, d) added.
     """
-    (n, d), sizes = X.shape, members.sum(axis=1) + 1e-9
-    means = members @ X / sizes[:, None]
+    n, d = X.shape
+    sizes = memberships.sum(axis=1) + 1e-9
+    means = memberships @ X / sizes[:, None]
     pooled = (X.T @ X - (means.T * sizes) @ means) / n
-    if form == "tied":
+    if tied:
         covariances = pooled[None]
     else:
-        scatters = (X.T * members[:, None]) @ X
+        scatters = (np.ascontiguousarray(X.T) * memberships[:, None]) @ X
         scatters -= sizes[:, None, None] * means[:, :, None] * means[:, None]
         covariances = (scatters + d * pooled) / (sizes + d)[:, None, None]
-    covariances = covariances + ridge
-    roots = np.linalg.cholesky(covariances * np.eye(d) if form == "diagonal" else covariances)
-    volumes = np.log(roots.diagonal(0, 1, 2)).sum(axis=1)
-    return Mixture(
-        means, np.linalg.inv(roots).transpose(0, 2, 1), 2 * (volumes - np.log(sizes / n))
-    )
+    roots = np.linalg.cholesky(covariances + ridge)
+    log_volumes = np.log(roots.diagonal(0, 1, 2)).sum(axis=1)
+    whiteners = np.ascontiguousarray(np.linalg.inv(roots).transpose(0, 2, 1))
+    return Mixture(means, whiteners, 2 * (log_volumes - np.log(sizes / n)))
 
 
-def fit(X: Floats, labels: Ints, ridge: Floats, form: str, rounds: int = 30) -> tuple[Ints, float]:
-    """Run EM from a partition. Returns the labels, from 0 with none unused, and the likelihood."""
-    members, likelihood = np.eye(labels.max() + 1)[:, labels], -np.inf
+def fit_mixture(X: Floats, labels: Ints, ridge: Floats, *, tied: bool, rounds: int) -> MixtureFit:
+    """Run at most so many rounds of EM, from a partition."""
+    memberships = np.eye(labels.max() + 1)[:, labels]
+    log_likelihood = -np.inf
     for _ in range(rounds):
-        densities = estimate(X, members, ridge, form).log_densities(X)
-        top = densities.max(axis=0)
-        members = np.exp(np.maximum(densities - top, -60))
-        totals = members.sum(axis=0)
-        members /= totals
-        before, likelihood = likelihood, float((np.log(totals) + top).sum())
-        if abs(likelihood - before) < 1e-4 * len(X):
+        densities = estimate(X, memberships, ridge, tied=tied).log_densities(X)
+        highest = densities.max(axis=0)
+        memberships = np.exp(np.maximum(densities - highest, -60))  # underflow is slow
+        totals = memberships.sum(axis=0)
+        memberships /= totals
+        previous, log_likelihood = log_likelihood, float((np.log(totals) + highest).mean())
+        if abs(log_likelihood - previous) < TOLERANCE:
             break
-    return np.unique(members.argmax(axis=0), return_inverse=True)[1], likelihood
+    return MixtureFit(memberships, log_likelihood)

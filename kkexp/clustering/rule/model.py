@@ -2,71 +2,72 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kkexp.clustering.rule.cleaning import completed
 from kkexp.clustering.rule.mixture import Mixture
-from kkexp.clustering.rule.order import mixed
-from kkexp.core.arrays import Floats, Ints, blocks, squared_norms
-from kkexp.core.machine import all_cores, each
+from kkexp.clustering.rule.order import Hashes, scrambled
+from kkexp.core.arrays import Bools, Floats, Ints, blocks
 from kkexp.core.method import Method
+from kkexp.core.neighbours import neighbour_distances
 from kkexp.core.problem import Problem
-from kkexp.data.preparation import Preparation
+from kkexp.core.threads import all_cores, parallel_map
+from kkexp.data.preparation import Preparation, polynomial
 
-Flags = NDArray[np.bool_]
+OUTLIER_NEIGHBOUR_RANK = 3
+"""A row's distance from a cluster is that to this anchor of it, where 0 is the nearest.
 
-COMPANY = 3
-"""A row's reach is its distance to a cluster's third nearest anchor, besides the nearest."""
+So a few outliers do not vouch for each other.
+"""
 
-FAR = 6.0
-"""A usual reach exceeds the median by at most this many times what the 90th percentile does."""
+OUTLIER_SPREADS = 6.0
+"""An unusual distance exceeds the median by this many times what the 90th percentile does.
 
-LEAST_LIMIT = 0.25
-"""A reach under this share of the cluster's radius is never unusual."""
+That leaves the thin edge of a Gaussian alone.
+"""
 
+LEAST_OUTLIER_RADII = 0.25
+"""A distance under this share of a cluster's radius is never unusual, however dense it is."""
 
-def _reaches(X: Floats, anchors: Floats, rank: int) -> Floats:
-    """Return each point's distance to the anchor of that rank, where 0 is the nearest."""
-    centre = anchors[0]
-    anchors = anchors - centre
-    norms, rank = squared_norms(anchors), min(rank, len(anchors) - 1)
-
-    def of_block(part: slice) -> Floats:
-        points = X[part] - centre
-        squares = (-2 * points) @ anchors.T
-        squares += norms
-        least = np.partition(squares, rank)[:, rank] if rank else squares.min(axis=1)
-        reach: Floats = np.sqrt(np.maximum(least + squared_norms(points), 0))
-        return reach
-
-    with all_cores(len(X) > 10_000):
-        return np.concatenate([np.empty(0), *each(of_block, blocks(len(X), 512))])
+THREADED_ROWS = 10_000
+"""On fewer rows, threads only wait for each other."""
 
 
-def _limit(members: Floats) -> float:
-    """Return the reach beyond which a row is far from a cluster, or 0 for a few stray rows."""
+def _distances(X: Floats, anchors: Floats, rank: int) -> Floats:
+    return neighbour_distances(X, anchors, rank, exact=False)
+
+
+def outlier_limit(members: Floats) -> float:
+    """Return the distance beyond which a row is far from a cluster, or 0 for a few stray rows."""
     distinct = np.unique(members, axis=0)
-    if len(distinct) <= COMPANY:
+    if len(distinct) <= OUTLIER_NEIGHBOUR_RANK:
         return 0.0
-    middle, high = np.quantile(_reaches(distinct, distinct, COMPANY), [0.5, 0.9], method="lower")
+    distances = _distances(distinct, distinct, OUTLIER_NEIGHBOUR_RANK)
+    median, high = np.quantile(distances, [0.5, 0.9], method="lower")
     radius = np.median(np.linalg.norm(members - members.mean(axis=0), axis=1))
-    return float(max(middle + FAR * (high - middle), 2 * middle, LEAST_LIMIT * radius))
+    limit = median + OUTLIER_SPREADS * (high - median)
+    return float(max(limit, 2 * median, LEAST_OUTLIER_RADII * radius))
 
 
-def _keys(values: pd.DataFrame, preparation: Preparation) -> NDArray[np.uint64]:
+def _row_hashes(values: pd.DataFrame, preparation: Preparation) -> Hashes:
     """Return a hash of each row's features, as they are in the file."""
-    keys = np.zeros(len(values), np.uint64)
-    for column, cells in preparation.cells(values) if len(values) else ():
+    hashes = np.zeros(len(values), np.uint64)
+    if not len(values):
+        return hashes
+    for column, cells in preparation.cells(values):
         if column.categories is None:
-            hashes = (np.where(np.isnan(cells), np.inf, cells) + 0.0).view(np.uint64)  # -0.0 is 0.0
+            numbers = np.where(np.isnan(cells), np.inf, cells) + 0.0  # the sum turns -0.0 into 0.0
+            cell_hashes = numbers.view(np.uint64)
         else:
-            hashes = pd.util.hash_array(cells.astype(str).where(cells.notna(), "").to_numpy(object))
-        keys = mixed(keys + mixed(hashes + 1))
-    return keys
+            texts = cells.astype(str).where(cells.notna(), "")
+            cell_hashes = pd.util.hash_array(texts.to_numpy(object))
+        hashes = scrambled(hashes + scrambled(cell_hashes + 1))
+    return hashes
 
 
 @dataclass(frozen=True)
@@ -83,87 +84,112 @@ class Labeller:
     anchors: Floats
     owners: Ints  # each anchor's cluster
     numbers: Ints  # each cluster's number for the user
-    exceptions: NDArray[np.uint64]  # (2, e): sorted hashes, and their clusters
+    # Two rows: sorted hashes, and their clusters.
+    exceptions: Hashes = field(default_factory=lambda: np.zeros((2, 0), np.uint64))
     mixture: Mixture | None = None
     method: Method | None = None
+    fills_from_anchors: bool = False  # a blank cell gets its nearest anchor's value, not the median
 
-    @classmethod
-    def of(cls, preparation: Preparation, anchors: Floats, owners: Ints, **rule: Any) -> Self:
-        """Return a model with no exceptions, whose clusters keep their numbers."""
-        none = np.zeros((2, 0), np.uint64)
-        return cls(preparation, anchors, owners, np.arange(owners.max() + 1), none, **rule)
+    def points(self, values: pd.DataFrame) -> Floats:
+        """Return the prepared rows. Columns are found by name."""
+        if not self.fills_from_anchors:
+            return self.preparation.transform(values)
+        donors = self.anchors[:, : len(self.preparation.sources)]  # any products come after these
+        X = completed(values, self.preparation, donors)
+        return polynomial(X, self.preparation.poly_features)
 
     def place(self, X: Floats) -> Ints:
-        """Return the cluster of each prepared row by the rule alone, before numbering."""
-        if self.mixture is not None:
-            with all_cores(len(X) > 10_000):
-                mixture = self.mixture
-                return np.concatenate(
-                    each(lambda rows: mixture.labels(X[rows]), blocks(len(X), 512))
-                )
+        """Return the cluster of each prepared row, before exceptions and numbering."""
+        mixture = self.mixture
+        if mixture is not None:
+            with all_cores(len(X) > THREADED_ROWS):
+                parts = parallel_map(lambda rows: mixture.labels(X[rows]), blocks(len(X), 512))
+            return np.concatenate(parts)
         clusters = np.unique(self.owners)
         if self.method is not None:
             problem = Problem(self.anchors, self.method)
             state = problem.state(np.searchsorted(clusters, self.owners))
             return clusters[problem.centres(state).nearest(X)]
-        distances = [_reaches(X, self.anchors[self.owners == c], 0) for c in clusters]
+        distances = [_distances(X, self.anchors[self.owners == cluster], 0) for cluster in clusters]
         placed: Ints = clusters[np.argmin(distances, axis=0)]
         return placed
 
     def remembering(self, values: pd.DataFrame, labels: Ints, placed: Ints) -> Self:
-        """Return a model that gives these rows `labels`, where the rule has them `placed`."""
-        odd = labels != placed
-        keys, first = np.unique(_keys(values[odd], self.preparation), return_index=True)
-        return replace(self, exceptions=np.stack([keys, labels[odd][first].astype(np.uint64)]))
+        """Return a model that gives these rows `labels`, where `place` gave them `placed`."""
+        misplaced = labels != placed
+        hashes = _row_hashes(values[misplaced], self.preparation)
+        hashes, first = np.unique(hashes, return_index=True)
+        clusters = labels[misplaced][first].astype(np.uint64)
+        return replace(self, exceptions=np.stack([hashes, clusters]))
 
     def corrected(self, values: pd.DataFrame, placed: Ints) -> Ints:
         """Return the `placed` clusters of these rows with the exceptions made, and numbered."""
-        known, clusters = self.exceptions
-        if len(known):
-            found = pd.Index(known).get_indexer(_keys(values, self.preparation))
-            placed = np.where(found >= 0, clusters.astype(int)[found], placed)
+        hashes, clusters = self.exceptions
+        if len(hashes):
+            matches = pd.Index(hashes).get_indexer(_row_hashes(values, self.preparation))
+            placed = np.where(matches >= 0, clusters.astype(int)[matches], placed)
         return self.numbers[placed]
 
-    def unusual(self, X: Floats, labels: Ints) -> Flags:
-        """Say of each prepared row whether it is far from every cluster. Its own is tried first."""
-        groups = {c: self.anchors[self.owners == c] for c in np.unique(self.owners)}
-        groups = {c: rows for c, rows in groups.items() if len(rows) > COMPANY} or {0: self.anchors}
-        limits = {c: _limit(rows) for c, rows in groups.items()}
-        least = 1e-6 * np.ptp(self.anchors, axis=0).max()
+    def unusual(self, X: Floats, labels: Ints) -> Bools:
+        """Say of each prepared row whether it is far from every cluster."""
+        members = {}
+        for cluster in np.unique(self.owners):
+            anchors = self.anchors[self.owners == cluster]
+            if len(anchors) > OUTLIER_NEIGHBOUR_RANK:
+                members[cluster] = anchors
+        if not members:
+            members = {0: self.anchors}
+        limits = {cluster: outlier_limit(anchors) for cluster, anchors in members.items()}
+        rounding = 1e-6 * np.ptp(self.anchors, axis=0).max()
+
         far = np.ones(len(X), bool)
-        for own in (True, False):
-            for c, members in groups.items():
-                rows = np.flatnonzero(far & ((labels == self.numbers[c]) == own))
-                rank = COMPANY if limits[c] else 0
-                far[rows] = _reaches(X[rows], members, rank) > max(limits[c], least)
+        for is_member in (True, False):  # a row's own cluster settles most rows, so it goes first
+            for cluster, anchors in members.items():
+                rows = np.flatnonzero(far & ((labels == self.numbers[cluster]) == is_member))
+                rank = OUTLIER_NEIGHBOUR_RANK if limits[cluster] else 0
+                far[rows] = _distances(X[rows], anchors, rank) > max(limits[cluster], rounding)
         return far
 
-    def predict(self, values: pd.DataFrame) -> tuple[Ints, Flags]:
+    def predict(self, values: pd.DataFrame) -> tuple[Ints, Bools]:
         """Return each row's cluster, and whether it is unusual. Columns are found by name."""
         if not len(values):
             return np.zeros(0, int), np.zeros(0, bool)
-        X = self.preparation.transform(values)
+        X = self.points(values)
         labels = self.corrected(values, self.place(X))
         return labels, self.unusual(X, labels)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Return arrays of numbers and text, which `np.savez` stores with no pickle."""
-        arrays = {name: getattr(self, name) for name in _ARRAYS}
-        arrays["preparation"] = np.array(self.preparation.to_json().encode())
+        arrays: dict[str, NDArray[Any]] = {
+            "anchors": self.anchors,
+            "owners": self.owners,
+            "numbers": self.numbers,
+            "exceptions": self.exceptions,
+            "preparation": np.array(self.preparation.to_json().encode()),
+        }
         if self.method is not None:
             arrays["method"] = np.array(json.dumps(asdict(self.method)).encode())
-        return arrays | (self.mixture._asdict() if self.mixture else {})
+        if self.mixture is not None:
+            arrays |= self.mixture._asdict()
+        if self.fills_from_anchors:
+            arrays["fills_from_anchors"] = np.array(True)
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        """Read what `to_arrays` gave."""
-        mixture = (
-            Mixture(*(arrays[name] for name in Mixture._fields)) if "means" in arrays else None
+        """Read what `to_arrays` gave, in this release or an earlier one."""
+        mixture, method = None, None
+        if "means" in arrays:
+            mixture = Mixture(arrays["means"], arrays["whiteners"], arrays["costs"])
+        if "method" in arrays:
+            method = Method(**json.loads(arrays["method"].item()))
+        return cls(
+            preparation=Preparation.from_json(arrays["preparation"].item()),
+            anchors=arrays["anchors"],
+            owners=arrays["owners"],
+            numbers=arrays["numbers"],
+            exceptions=arrays["exceptions"],
+            mixture=mixture,
+            method=method,
+            fills_from_anchors="fills_from_anchors" in arrays,
         )
-        method = Method(**json.loads(arrays["method"].item())) if "method" in arrays else None
-        preparation = Preparation.from_json(arrays["preparation"].item())
-        fields = {name: arrays[name] for name in _ARRAYS}
-        return cls(preparation, **fields, mixture=mixture, method=method)
-
-
-_ARRAYS = ("anchors", "owners", "numbers", "exceptions")

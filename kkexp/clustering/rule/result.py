@@ -2,28 +2,22 @@
 
 from dataclasses import dataclass
 
-from kkexp.clustering.rule.model import Flags, Labeller
-from kkexp.core.arrays import Ints
+from kkexp.clustering.rule.model import Labeller
+from kkexp.core.arrays import Bools, Ints
 
 
 @dataclass(frozen=True)
 class Border:
-    """The two clusters of a partition that are least apart.
+    """The evidence that two neighbouring clusters are apart, as fitted log odds.
 
-    `measure` is "separation" (the distance between their means over the sum of their deviations),
-    "depth" (of the valley between them, in standard errors) or "gap" (between them, over the
-    longest step within either). Chance seldom reaches `needed`.
+    A search of data with no clusters seldom reaches `needed`. `measure` is always "evidence":
+    folders of earlier rules have other words there.
     """
 
     pair: tuple[int, int]
     measure: str
     figure: float
     needed: float
-
-    @property
-    def clarity(self) -> float:
-        """The figure, as a share of what it needs."""
-        return self.figure / self.needed
 
     @property
     def clear(self) -> bool:
@@ -35,9 +29,8 @@ class Border:
 class Candidate:
     """One partition of the searched rows. Whatever was not measured is None.
 
-    `method` is one (a single cluster), kmeans, spectral, tied, diagonal or full (mixtures),
-    consensus (of those five), merged (spectral pieces, joined), absorbed (more clusters, whose
-    smallest joined the others) or kernel (one of the caller's own).
+    `method` is one of those in candidates.py, or "one" for a single cluster, or "kernel" for a
+    method that the user named.
     """
 
     method: str
@@ -47,8 +40,9 @@ class Candidate:
     cut: str | None = None
     h: float | None = None
     leak: float | None = None
-    gaps: bool | None = None
+    all_islands: bool | None = None
     agreement: float | None = None
+    score: float | None = None
     best: bool = False  # of its k
     border: Border | None = None  # the weakest, for the best of each k over 1
     chosen: bool = False
@@ -64,18 +58,21 @@ class Selection:
     """
 
     labels: Ints  # 0 is the largest cluster
-    unusual: Flags
+    unusual: Bools
     k: int
-    runner_up: int | None
+    runner_up: int | None  # the next best k: where k is 1, that of the best division
     evidence: str  # strong, good, mixed, weak, or none if k is 1
-    valleys: bool  # whether every border is clear; if not, the clusters are only a division
+    valleys: (
+        bool  # whether the evidence is good or strong; if not, the clusters are only a division
+    )
     weakest: Border | None  # in the numbering of `labels`
-    stability: float | None  # mean ARI with the clusters of resampled rows, if not `valleys`
+    stability: float  # mean ARI with the clusters of resampled rows; of the best division if k is 1
     searched: Ints  # positions, in the order of each candidate's labels
     extension: str
     candidates: list[Candidate]
     typical: list[Ints]  # for each cluster, the positions of up to 5 rows, most typical first
     model: Labeller
+    k_limit: int | None = None  # the limit that stopped the search for k, if one did
 
     @property
     def chosen(self) -> Candidate:

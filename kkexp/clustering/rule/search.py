@@ -1,123 +1,27 @@
-"""The default route from a table to its clusters."""
+"""The default route from a table to its clusters. docs/choosing.md explains it."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from kkexp.clustering.rule.among import select_among
-from kkexp.clustering.rule.compact import Compact
-from kkexp.clustering.rule.graph import Graph, rounded
-from kkexp.clustering.rule.mixture import Mixture
-from kkexp.clustering.rule.model import Labeller
-from kkexp.clustering.rule.number import search
-from kkexp.clustering.rule.order import canonical
-from kkexp.clustering.rule.outcome import Search, conclude
-from kkexp.clustering.rule.result import Selection
-from kkexp.clustering.rule.rule import SAMPLE, Judge
-from kkexp.clustering.rule.valleys import ROWS_PER_CLUSTER, THIN
-from kkexp.core import neighbours
-from kkexp.core.arrays import Floats, Ints
-from kkexp.core.machine import all_cores
-from kkexp.data.preparation import SAME_UNIT, Preparation
+from kkexp.clustering.rule.candidates import MIXTURES, Pool
+from kkexp.clustering.rule.contest import Contest, Progress, first_ks, highest_k
+from kkexp.clustering.rule.measures import Measured
+from kkexp.clustering.rule.model import THREADED_ROWS, Labeller
+from kkexp.clustering.rule.outcome import Outcome, conclude, stability
+from kkexp.clustering.rule.prepared import PreparedTable
+from kkexp.clustering.rule.result import Candidate, Selection
+from kkexp.clustering.rule.sample import Sample
+from kkexp.core.ari import adjusted_rand_index
+from kkexp.core.arrays import Ints
+from kkexp.core.threads import all_cores, load_scipy_blas
 from kkexp.errors import InputError
 
-__all__ = ["select", "select_among"]
-
-MOST_K = 20
-"""k=auto looks at least this far, and half as far again as the deep valleys suggest."""
-
-UNRELATED = 4.0
-"""Noise correlates with no column by more than this many standard errors."""
-
-
-def _rows_to_search(kinds: Ints, most: int, k: int) -> Ints:
-    """Return a sample, with more rows if it has under k distinct ones."""
-    some = neighbours.sample(len(kinds), most)
-    present = np.unique(kinds[some])
-    absent = np.setdiff1d(np.arange(kinds[-1] + 1), present)[: max(0, k - len(present))]
-    return np.union1d(some, np.searchsorted(kinds, absent))
-
-
-def _repeated(seen: pd.DataFrame, kinds: Ints) -> bool:
-    """Say whether a few rows repeat, and leave a cell of their grid empty as rounding would not."""
-    copies = np.unique(kinds, return_counts=True)[1]
-    if len(copies) > MOST_K or copies.min() <= neighbours.NEIGHBOURS:
-        return False
-    return bool(len(copies) < math.prod(seen.nunique(dropna=False).tolist()))
-
-
-def _above_noise(own: Preparation, points: Floats) -> list[int]:
-    """Return the places of 2 or 3 columns in one unit, if the rest are small and unrelated."""
-    columns = own.columns
-    if own.scale != "auto" or own.alike or points.shape[1] != len(columns):
-        return []
-    widest = max(column.deviation for column in columns)
-    large = [i for i, column in enumerate(columns) if SAME_UNIT * column.deviation > widest]
-    if not 2 <= len(large) <= THIN or any(columns[i].coarse for i in large):
-        return []
-    standard = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-300)
-    correlations = standard[:, large].T @ np.delete(standard, large, axis=1) / len(points)
-    return large if np.abs(correlations).max(initial=0) < UNRELATED / len(points) ** 0.5 else []
-
-
-def _exactly(k: int, labels: Ints, kinds: Ints) -> Ints:
-    """Give equal rows one cluster, and split rows off the largest until there are k clusters."""
-    _, first, kinds = np.unique(kinds, return_index=True, return_inverse=True)
-    labels = np.unique(labels[first], return_inverse=True)[1]
-    while labels.max() + 1 < k:
-        labels[np.argmax(labels == np.bincount(labels).argmax())] = labels.max() + 1
-    return labels[kinds]
-
-
-def _in_prepared_units(compact: Compact, labels: Ints) -> Mixture:
-    means, whiteners, costs = compact.gaussians(labels)
-    means = means @ np.linalg.pinv(compact.axes) + compact.centre
-    return Mixture(means, compact.axes @ whiteners, costs)
-
-
-def _select(
-    table: pd.DataFrame, kinds: Ints, some: Ints, ks: list[int], own: Preparation, seed: int
-) -> Selection:
-    """Cluster an ordered table from its rows `some`. With no `ks`, any k may do."""
-    seen = table.iloc[some]
-    dither = None if _repeated(seen, kinds[some]) else np.random.default_rng(seed)
-    points, dithered = own.transform(seen), own.transform(seen, dither)
-    compact = Compact(points, dithered, seed)
-    most = max(ks, default=MOST_K)
-    unit = own.in_one_unit(table) if own.alike else own
-    judge = Judge(compact, dithered if unit is own else unit.transform(seen, dither), most)
-    if (large := _above_noise(own, points)) and judge.deep == 1:
-        as_given = own.in_one_unit(table)
-        other = Judge(compact, as_given.transform(seen, dither)[:, large], most)
-        unit, judge = (as_given, other) if other.deep > 1 else (unit, judge)
-
-    if not ks:
-        most = min(max(MOST_K, 3 * judge.deep // 2), max(2, len(some) // ROWS_PER_CLUSTER))
-        ks = list(range(1, min(most, len(np.unique(kinds[some]))) + 1))
-    candidates, ranking = search(judge, ks)
-    winner = ranking[0]
-    labels = _exactly(winner.k, winner.labels, kinds[some])
-    gaussian = winner.method in ("one", "tied", "consensus")
-    preparation = own if gaussian else unit
-    X = preparation.transform(table)
-    mixture = _in_prepared_units(compact, labels) if gaussian else None
-    model = Labeller.of(preparation, X[some], labels, mixture=mixture)
-    placed = model.place(X)
-    model = model.remembering(seen, labels, placed[some])
-
-    def refit(rows: Ints) -> Ints:
-        if winner.method in ("spectral", "merged"):
-            return rounded(Graph(judge.shapes[rows]).spectrum("local", 0.5, winner.k))
-        members = Compact(compact.X[rows], compact.dithered[rows], seed).members(winner.k)
-        return members.get("full" if winner.method == "full" else "", members["consensus"])
-
-    extension = "mixture" if gaussian else "neighbour"
-    found = Search(judge, some, some, candidates, ranking, refit, extension)
-    return conclude(found, model, table, X, placed)
+SAME_PARTITION = 0.95
+"""Two partitions with this ARI differ in about one row in a hundred, and count as the same."""
 
 
 def select(
@@ -128,33 +32,151 @@ def select(
     poly_features: int = 1,
     sample: int | None = None,
     seed: int = 0,
+    progress: Progress | None = None,
 ) -> Selection:
     """Cluster the rows of `values` by the default rule, whatever their order or the columns'.
 
-    `values` has columns of floats or text, with gaps or not. `ks` are the numbers of clusters
-    allowed, or None for any. The search sees `sample` rows, by default 2,000 and at most 3,000,
-    at O(m²) for m rows; the rest cost O(m) each. `Selection.model.preparation` is the preparation
-    that decided, with the columns in an order of its own.
+    `values` has columns of floats or text, with blank cells or not. `ks` are the numbers of
+    clusters allowed, or None for any. The search sees `sample` rows, by default 2,000 and at most
+    3,000, at O(m²) for m rows; the rest cost O(m) each. `Selection.model.preparation` is the
+    preparation that decided, with the columns in an order of its own.
     """
-    import_module("scipy.linalg")  # now, so that its BLAS is held at one thread with NumPy's
-    if values.empty:
-        raise InputError("there is nothing to cluster. Give at least one row and one feature.")
-    order, columns, kinds = canonical(values)
-    table, distinct = values.iloc[order, columns], int(kinds[-1]) + 1
+    load_scipy_blas()
     allowed = sorted(set(ks or ()))
-    for k in (k for k in allowed if not 1 <= k <= distinct):
-        raise InputError(
-            f"k={k} cannot be met by {distinct} distinct rows. Give k=1 to {distinct}."
-        )
-    some = _rows_to_search(kinds, min(sample or SAMPLE, neighbours.SAMPLE), max(allowed, default=1))
-    with all_cores(len(table) > 10_000):
-        own = Preparation.fit(table, scale, poly_features, shared=False)
-        found = _select(table, kinds, some, allowed, own, seed)
-    back = np.argsort(order)
+    most_clusters = max(allowed, default=1)
+    with all_cores(len(values) > THREADED_ROWS):
+        prepared = PreparedTable.of(values, scale, poly_features, most_clusters)
+        _check_ks(allowed, prepared.distinct)
+        rows = prepared.rows_to_search(sample, most_clusters)
+        contest = _hold_contest(prepared.sample(rows, seed), allowed, seed, progress)
+
+        if not _has_clear_winner(contest):
+            columns = prepared.columns_above_noise(contest.sample)
+            if columns:
+                as_given = prepared.in_one_unit()
+                other = _hold_contest(as_given.sample(rows, seed, columns), allowed, seed, progress)
+                if _has_clear_winner(other):
+                    prepared, contest = as_given, other
+        selection = _selection(prepared, rows, contest, allowed, seed)
+
+    back = np.argsort(prepared.positions)
     return replace(
-        found,
-        labels=found.labels[back],
-        unusual=found.unusual[back],
-        searched=order[found.searched],
-        typical=[order[rows] for rows in found.typical],
+        selection,
+        labels=selection.labels[back],
+        unusual=selection.unusual[back],
+        searched=prepared.positions[selection.searched],
+        typical=[prepared.positions[rows] for rows in selection.typical],
     )
+
+
+def _check_ks(ks: list[int], distinct: int) -> None:
+    impossible = [k for k in ks if not 1 <= k <= distinct]
+    if impossible:
+        raise InputError(
+            f"k={impossible[0]} cannot be met by {distinct} distinct rows. Give k=1 to {distinct}."
+        )
+
+
+def _hold_contest(sample: Sample, ks: list[int], seed: int, progress: Progress | None) -> Contest:
+    contest, pool = Contest(sample), Pool(sample, seed)
+    if ks:
+        contest.try_ks(pool, set(ks) - {1}, progress)
+    else:
+        contest.try_ks(pool, first_ks(pool), progress)
+        contest.try_ks_near_the_best(pool, progress)
+    return contest
+
+
+def _has_clear_winner(contest: Contest) -> bool:
+    ranking = contest.ranking()
+    return bool(ranking) and contest.borders(ranking[0])[0].clear
+
+
+def _selection(
+    prepared: PreparedTable, rows: Ints, contest: Contest, ks: list[int], seed: int
+) -> Selection:
+    """Turn a finished contest into the clusters of the whole ordered table."""
+    ranking = contest.ranking()
+    may_be_one = not ks or 1 in ks
+    is_one = may_be_one and contest.is_one_cloud()
+    winner = None if is_one else ranking[0]
+    others = ranking if is_one else ranking[1:]
+
+    candidates = _candidates(contest, winner)
+    if may_be_one:
+        single = Candidate("one", 1, np.zeros(len(rows), int), best=True, chosen=is_one)
+        candidates.insert(0, single)
+    labels = next(candidate.labels for candidate in candidates if candidate.chosen)
+
+    model = _model(prepared, rows, contest.sample, labels, winner.method if winner else "tied")
+    X = model.points(prepared.table)
+    placed = model.place(X)
+    model = model.remembering(prepared.table.iloc[rows], labels, placed[rows])
+
+    extension = "neighbour" if model.mixture is None else "mixture"
+    if len(rows) == len(prepared.row_codes):
+        extension = "all"
+    steadiness = 1.0
+    if ranking:
+        steadiness = stability(ranking[0], partial(_agreement_on, contest.sample, ranking[0], seed))
+    outcome = Outcome(
+        contest=contest,
+        winner=winner,
+        judged=rows,
+        searched=rows,
+        candidates=candidates,
+        runner_up=others[0].k if others else None,
+        stability=steadiness,
+        extension=extension,
+    )
+    selection = conclude(outcome, model, prepared.table, X, placed)
+    limit = highest_k(contest.sample)
+    if not ks and winner and limit - 1 <= winner.k and limit < contest.sample.distinct:
+        return replace(selection, k_limit=limit)
+    return selection
+
+
+def _candidates(contest: Contest, winner: Measured | None) -> list[Candidate]:
+    """Return what a folder records of each candidate."""
+    best_methods = {best.k: best.method for best in contest.ranking()}
+    candidates = []
+    for entry, score in zip(contest.candidates, contest.scores.tolist(), strict=True):
+        is_best = entry.method == best_methods[entry.k]
+        candidate = Candidate(
+            entry.method,
+            entry.k,
+            entry.labels,
+            agreement=float(np.mean(list(entry.agreements.values()))),
+            score=score,
+            best=is_best,
+            border=contest.borders(entry)[0] if is_best else None,
+            chosen=entry is winner,
+        )
+        candidates.append(candidate)
+    return candidates
+
+
+def _model(
+    prepared: PreparedTable, rows: Ints, sample: Sample, labels: Ints, method: str
+) -> Labeller:
+    """Return the model: of Gaussians if the method's clusters are such, or else of neighbours."""
+    anchors = prepared.points(rows)
+    mixture = None
+    sees_all_columns = len(sample.centre) == anchors.shape[1]
+    if sees_all_columns and (method == "kmeans" or method in MIXTURES):
+        mixture = sample.gaussians(labels, tied=method != "full")
+    numbers = np.arange(labels.max() + 1)
+    return Labeller(
+        prepared.preparation, anchors, labels, numbers, mixture=mixture, fills_from_anchors=True
+    )
+
+
+def _agreement_on(sample: Sample, division: Measured, seed: int, rows: Ints) -> float:
+    """Return the best ARI with a division that the methods which found it reach on some rows."""
+    pool = Pool(sample.subset(rows), seed)
+    best = 0.0
+    for method, agreement in division.agreements.items():
+        if agreement >= SAME_PARTITION and best < SAME_PARTITION:
+            labels = pool.partition(method, division.k)
+            best = max(best, adjusted_rand_index(division.labels[rows], labels))
+    return best

@@ -2,15 +2,16 @@ import io
 
 import numpy as np
 import pytest
-from samples import table
+from samples import blobs, table
 
 from kkexp.clustering.rule import extension
-from kkexp.clustering.rule.model import Labeller
-from kkexp.clustering.rule.search import select, select_among
+from kkexp.clustering.rule.among import select_among
+from kkexp.clustering.rule.model import Labeller, outlier_limit
+from kkexp.clustering.rule.search import select
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.method import Method
-from kkexp.core.neighbours import sample
 from kkexp.core.problem import Problem
+from kkexp.core.sampling import sample
 from kkexp.data import generators
 from kkexp.data.preparation import Preparation
 
@@ -71,7 +72,7 @@ def test_a_named_method_labels_all_rows_as_extend_does(monkeypatch, exact, how):
     assert 0 < found.stability < 1
 
 
-def test_named_methods_are_chosen_by_leak_and_k_by_borders():
+def test_named_methods_are_chosen_by_leak_and_k_by_the_score():
     rings = generators.circles(400, 5, 0.05, 3)
     methods = [Method(k=k, h=h, cut="normalized") for k in (2, 3) for h in (9.0, 0.3)]
     found, _ = among(rings.X, methods)
@@ -82,5 +83,18 @@ def test_named_methods_are_chosen_by_leak_and_k_by_borders():
 
 def test_the_thin_edge_of_a_gaussian_is_not_unusual():
     values = table(np.random.default_rng(0).normal(size=(600, 2)))
-    model = Labeller.of(Preparation.fit(values, "none"), values.to_numpy(), np.zeros(600, int))
+    model = Labeller(
+        Preparation.fit(values, "none"), values.to_numpy(), np.zeros(600, int), np.arange(1)
+    )
     assert model.predict(values)[1].mean() < 0.01
+
+
+def test_a_far_row_is_beyond_twice_the_usual_distance_and_a_quarter_of_the_radius():
+    for rows, limit in ((24, 2 * 2), (400, 100 / 4)):
+        assert outlier_limit(np.arange(float(rows))[:, None]) == pytest.approx(limit)
+
+
+def test_a_new_row_with_a_blank_cell_goes_by_its_other_cells():
+    X, _ = blobs([120, 40], [[0, 0], [30, 10]])
+    model = reopened(select(table(X), [2]).model)
+    assert model.predict(table([[np.nan, 10], [np.nan, 0]]))[0].tolist() == [1, 0]

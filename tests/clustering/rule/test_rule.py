@@ -1,166 +1,270 @@
+"""What the default rule does, each behaviour with the share of seeds on which it must hold.
+
+The seeds are always the first few, and none was picked.
+"""
+
 import numpy as np
 import pandas as pd
 import pytest
 from samples import blobs, run, table
 from threadpoolctl import threadpool_limits
 
-from kkexp.clustering.rule.borders import depth, separations, word
-from kkexp.clustering.rule.compact import principal_axes
-from kkexp.clustering.rule.result import Border
-from kkexp.clustering.rule.rule import _deciding
+from kkexp.clustering.rule import contest, outcome
 from kkexp.clustering.rule.search import select
-from kkexp.clustering.rule.valleys import Valleys
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.data import generators
 from kkexp.errors import InputError
 
-
-def test_separation_of_a_cut_uniform_is_root_three():
-    x = np.linspace(-2, 2, 800)[:, None]
-    [border] = separations(x, (x[:, 0] > 0).astype(int))
-    assert border.figure == pytest.approx(3**0.5, abs=0.01)
-    assert border.needed == pytest.approx((3**0.5 + 2 / 200**0.5) * 800 / 797)
+rng = np.random.default_rng
 
 
-def test_depth_needs_more_points_on_both_sides():
-    even = np.linspace(0, 1, 200)
-    assert depth(even, even) < 0
-    assert depth(even / 10, even) < 0
-    assert depth(even + 0.1, even + 0.1) > 5
+def moons(seed, noise=0.06):
+    data = generators.moons(300, seed, noise)
+    return data.X, data.y
 
 
+def rings(seed, outer=3):
+    data = generators.circles(400, seed, 0, outer)
+    return data.X, data.y
+
+
+def close_rings(seed):
+    return rings(seed, 1.5)
+
+
+def rings_in_a_plane_among_six_columns(seed):
+    X, y = rings(seed)
+    return X @ np.linalg.qr(rng(seed).normal(size=(6, 2)))[0].T, y
+
+
+def moons_beside_small_noise_columns(seed):
+    X, y = moons(seed)
+    return np.hstack([X, 0.04 * rng(seed).normal(size=(300, 3))]), y
+
+
+def nested_groups(seed):
+    return blobs([50] * 3, [[0] * 6, [3.5] * 6, [20] * 6], seed)
+
+
+def groups_across_a_shared_factor(seed):
+    X, y = blobs([100, 100], [[0] * 6, [5, -5, 0, 0, 0, 0]], seed)
+    return X + 3.5 * rng([seed, 1]).normal(size=(200, 1)), y
+
+
+def groups_of_unlike_size_and_spread(seed):
+    draw = rng([seed, 1])
+    X, y = blobs(draw.integers(15, 80, 6), np.zeros((6, 8)), seed)
+    return X * draw.uniform(0.3, 1.5, (6, 8))[y] + draw.normal(0, 3, (6, 8))[y], y
+
+
+def few_wide_rows(seed):
+    return blobs([30, 30], [[0] * 200, [0.8] * 200], seed)
+
+
+def thirty_groups(seed):
+    return blobs([10] * 30, rng([seed, 1]).normal(0, 30, (30, 5)), seed)
+
+
+def field_of_blobs(seed):
+    return blobs([30] * 16, 7 * np.indices((4, 4)).reshape(2, -1).T, seed)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("figures", "gaps", "expected"),
+    "make",
     [
-        ((1.5, 2, 2), False, "strong"),
-        ((1, 2, 2), True, "strong"),
-        ((1.4, 2, 2), False, "good"),
-        ((0.9, 2, 2), False, "mixed"),
-        ((0.9, 0.9, 2), True, "weak"),
+        moons,
+        rings,
+        close_rings,
+        rings_in_a_plane_among_six_columns,
+        moons_beside_small_noise_columns,
+        nested_groups,
+        groups_across_a_shared_factor,
+        groups_of_unlike_size_and_spread,
+        few_wide_rows,
+        thirty_groups,
+        field_of_blobs,
     ],
 )
-def test_words(figures, gaps, expected):
-    pairs = zip([(0, 1), (0, 2), (1, 2)], figures, strict=True)
-    assert word([Border(pair, "depth", x, 1) for pair, x in pairs], lambda: gaps) == expected
+def test_plain_clusters_are_found_without_k_eight_times_in_ten(make):
+    results = [run(*make(seed)) for seed in range(10)]
+    assert sum(ari > 0.9 for _, ari in results) >= 8
 
 
-def test_the_finest_clear_k_wins_in_any_order_and_on_any_threads():
-    X, y = blobs([50] * 3, [[0] * 6, [3] * 6, [20] * 6])
-    found, ari = run(X.round(1), y)
-    assert (found.k, found.runner_up, ari, found.stability) == (3, 2, 1, None)
-    assert [one.k for one in found.candidates if one.best] == list(range(1, 19))
-    order = np.random.default_rng(0).permutation(150)
-    one = select(table(X.round(1)), [7], sample=90)
-    with threadpool_limits(2):
-        other = select(table(X.round(1)[order, ::-1]), [7], sample=90)
-    assert (other.labels == one.labels[order]).all()
+@pytest.mark.slow
+@pytest.mark.parametrize("make", [moons, rings, nested_groups, thirty_groups, field_of_blobs])
+def test_plain_clusters_are_good_or_strong_eight_times_in_ten(make):
+    tables = [make(seed) for seed in range(10)]
+    assert sum(run(X, y, y.max() + 1)[0].valleys for X, y in tables) >= 8
 
 
-@pytest.mark.parametrize("kind", ["uniform", "normal", "lognormal", "poisson"])
-@pytest.mark.parametrize("columns", [1, 6])
-def test_noise_is_one_cluster(kind, columns):
-    X = getattr(np.random.default_rng(1), kind)(size=(100, columns))
-    found = select(table(X), [1, 2, 3, 4])
-    assert (found.k, found.evidence, found.valleys) == (1, "none", False)
+@pytest.mark.slow
+def test_crossing_gaussians_are_parted_eight_times_in_ten():
+    def ari(seed):
+        X, y = blobs([150, 150], [[0, 0]] * 2, seed)
+        return run(X * np.array([[12, 1], [1, 12]])[y], y, 2)[1]
+
+    assert sum(ari(seed) > 0.7 for seed in range(10)) >= 8
 
 
-def test_a_correlated_gaussian_is_one_cluster_or_a_stable_division():
-    X = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.95], [0.95, 1]], 150)
-    assert select(table(X), [1, 2, 3]).k == 1
-    found = select(table(X), [2])
-    assert (found.evidence, found.weakest.clear) == ("weak", False)
-    assert found.stability > 0.4
-
-
-def test_what_is_no_single_cloud_is_divided():
-    X = np.random.default_rng(0).standard_t(3, size=(300, 1)) * blobs([300], [[0] * 6])[0]
-    found = select(table(X), [1, 2])
-    assert (found.k, found.valleys) == (2, False)
-
-
-def test_the_metric_is_learned():
-    X, y = blobs([100, 100], [[0] * 6, [5, -5, 0, 0, 0, 0]])
-    X += 3.5 * np.random.default_rng(1).normal(size=(200, 1))
-    found, ari = run(X, y, 2)
-    assert (found.chosen.method, ari > 0.95) == ("consensus", True)
-
-
-def test_iris_needs_the_consensus():
+def test_iris_gets_its_species_where_kmeans_does_not():
     iris = generators.iris()
-    found, ari = run(np.column_stack([iris.X, np.zeros(150)]), iris.y, 3)
-    plain = next(one for one in found.candidates if one.method == "kmeans")
-    assert adjusted_rand_index(iris.y[found.searched], plain.labels) < 0.7 < 0.85 < ari
+    selection, ari = run(np.column_stack([iris.X, np.zeros(150)]), iris.y, 3)
+    kmeans = next(entry for entry in selection.candidates if entry.method == "kmeans")
+    assert adjusted_rand_index(iris.y[selection.searched], kmeans.labels) < 0.7 < 0.85 < ari
 
 
-@pytest.mark.parametrize("r2", [3, 1.5])
-def test_rings_are_not_cut_into_arcs(r2):
-    rings = generators.circles(400, 5, 0, r2)
-    found, ari = run(rings.X, rings.y)
-    assert (ari, found.evidence) == (1, "strong")
+def uniform(draw):
+    return draw.uniform(size=(150, draw.integers(1, 7)))
 
 
-def test_moons_with_a_blurred_valley_win_by_their_leak():
-    moons = generators.moons(300, 0, 0.12)
-    found, ari = run(moons.X, moons.y, 2)
-    assert (ari > 0.9, found.chosen.gaps) == (True, False)
+def gaussian(draw):
+    return draw.normal(size=(150, draw.integers(1, 7)))
 
 
-def test_small_noise_columns_do_not_hide_moons():
-    moons = generators.moons(300, 0, 0.05)
-    found, ari = run(np.hstack([moons.X, 0.04 * blobs([300], [[0] * 3])[0]]), moons.y, 2)
-    assert (ari, found.model.preparation.shared_unit) == (1, True)
+def correlated(draw):
+    return gaussian(draw) + 4 * draw.normal(size=(150, 1))
 
 
-def test_sparse_curves_are_parted_by_a_gap():
-    x = np.linspace(0, 1, 50) ** 1.5
-    X = np.column_stack([np.tile(x, 2), np.repeat([0, 0.075], 50)])
-    found = select(table(X @ [[1, 1], [-1, 1]] + 1e-3 * blobs([100], [[0, 0]])[0]))
-    assert (found.k, found.valleys) == (2, True)
+def with_total(draw):
+    scores = draw.normal(size=(150, 4))
+    return np.column_stack([scores, scores.sum(axis=1)])
 
 
-def test_crossing_gaussians():
-    X, y = blobs([150, 150], [[0, 0]] * 2)
-    found, ari = run(X * np.array([[12, 1], [1, 12]])[y], y, 2)
-    assert (found.chosen.method, ari > 0.7) == ("full", True)
+def counts(draw):
+    return draw.poisson(2, size=(150, 4))
 
 
-def test_one_overlap_among_many_blobs_costs_no_border():
-    centres = [[0, 0], [3.9, 0], [0, 5], [5, 5], [9, 1]]
-    found, ari = run(*blobs([60] * 5, centres))
-    assert (found.k, ari > 0.8) == (5, True)
+def floored(draw):
+    X = draw.normal(size=(200, 4))
+    X[:, 0] = np.maximum(X[:, 0], 0)
+    return X
 
 
-@pytest.mark.parametrize(("extra", "method"), [(3, "consensus"), (12, "absorbed")])
-def test_strays_and_side_groups_take_no_cluster(extra, method):
-    X, y = blobs([200, 200, extra], [[0] * 6, [2.5] * 6, [30, -30] * 3])
-    found = select(table(X), [2], scale="none")
-    assert adjusted_rand_index(y[:400], found.labels[:400]) > 0.95
-    assert found.chosen.method == method
+def mostly_zero(draw):
+    return draw.lognormal(size=(200, 4)) * (draw.random((200, 4)) < 0.25)
 
 
-def test_two_blobs_in_few_wide_rows():
-    found, ari = run(*blobs([30, 30], [[0] * 200, [0.8] * 200]))
-    assert (found.k, ari) == (2, 1)
-    assert select(table(blobs([60], [[0] * 200])[0])).k == 1
+def arc(draw):
+    angles = draw.uniform(0, 1.5 * np.pi, 200)
+    return np.column_stack([np.cos(angles), np.sin(angles)]) + 0.05 * draw.normal(size=(200, 2))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("make", [uniform, gaussian, correlated, with_total, counts])
+def test_a_single_cloud_is_one_cluster_sixteen_times_in_twenty(make):
+    assert sum(select(table(make(rng(seed)))).k == 1 for seed in range(20)) >= 16
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("make", [uniform, correlated, with_total, floored, mostly_zero, arc])
+def test_no_clusters_are_called_good_at_most_twice_in_twenty(make):
+    selections = [select(table(make(rng(seed))), [2, 3]) for seed in range(20)]
+    assert sum(selection.valleys for selection in selections) <= 2
+
+
+def test_a_cut_through_one_of_two_far_groups_is_mixed():
+    words = [run(*blobs([80, 80], [[0] * 4, [9] * 4], seed), 3)[0].evidence for seed in range(10)]
+    assert words.count("mixed") >= 8
+
+
+def test_clusters_that_do_not_survive_resampling_are_never_good(monkeypatch):
+    X, y = nested_groups(0)
+    stable, _ = run(X, y, 3)
+    assert (stable.valleys, stable.stability > 0.95) == (True, True)
+    monkeypatch.setattr(outcome, "STABLE", 1.01)
+    assert run(X, y, 3)[0].evidence == "mixed"
+
+
+def test_an_arbitrary_cut_of_a_round_cloud_is_unstable():
+    clouds = [table(rng(seed).normal(size=(150, 5))) for seed in range(10)]
+    assert sum(select(cloud, [3]).stability < outcome.STABLE for cloud in clouds) >= 8
+
+
+@pytest.mark.slow
+def test_giving_the_k_that_was_found_or_named_gives_the_same_partition():
+    for seed in range(5):
+        values = table(floored(rng(seed)))
+        free = select(values)
+        k = free.runner_up if free.k == 1 else free.k
+        best = next(entry for entry in free.candidates if entry.best and entry.k == k)
+        given = select(values, [k])
+        assert (given.chosen.labels == best.labels).all()
+        assert given.stability == free.stability
+
+
+def test_a_limit_that_stops_the_search_is_stated(monkeypatch):
+    X, y = blobs([10] * 14, 40 * np.eye(14))
+    assert run(X, y)[0].k_limit is None
+    monkeypatch.setattr(contest, "MOST_K", 12)
+    selection, _ = run(X, y)
+    assert (selection.k, selection.k_limit) == (12, 12)
+
+
+def test_the_search_goes_on_while_the_best_is_near_the_end(monkeypatch):
+    monkeypatch.setattr(contest.Pool, "suggested_ks", lambda *_: set())
+    assert run(*blobs([20] * 13, 40 * np.eye(13)))[0].k == 13
+
+
+def test_the_order_of_rows_and_columns_and_the_threads_change_nothing():
+    X = nested_groups(0)[0].round(1)
+    X[3], X[::9, 2] = 1e5, np.nan
+    order = rng(0).permutation(150)
+    selection = select(table(X), [7], sample=90)
+    with threadpool_limits(2):
+        shuffled = select(table(X[order, ::-1]), [7], sample=90)
+    assert (shuffled.labels == selection.labels[order]).all()
+
+
+@pytest.mark.parametrize("wild_row", [[1e6, 0, 0, 0], [60, -60, 60, -60]])
+@pytest.mark.parametrize("ks", [[2], [4], None])
+def test_a_wild_row_takes_no_cluster_and_moves_no_other_row(wild_row, ks):
+    X, _ = blobs([50, 70], [[0] * 4, [1.5] * 4])
+    without = select(table(X), ks)
+    with_it = select(table(np.vstack([X, wild_row])), ks)
+    assert adjusted_rand_index(without.labels, with_it.labels[:-1]) == 1
+    assert (with_it.k, with_it.unusual[-1]) == (without.k, True)
+
+
+@pytest.mark.slow
+def test_blank_cells_neither_form_a_cluster_nor_join_two():
+    def ari(seed):
+        X, y = blobs([60] * 3, [[0, 0, 0], [12, 12, 12], [24, -12, 24]], seed)
+        X[rng(seed).random(180) < 0.25, 0] = np.nan
+        return run(X, y)[1]
+
+    assert sum(ari(seed) > 0.95 for seed in range(10)) >= 9
+
+
+def test_one_blank_cell_leaves_three_patterns_of_answers():
+    patterns = np.array([["a", "x", "yes"], ["b", "x", "no"], ["c", "y", "no"]], object)
+    y = np.arange(75) % 3
+    for column in range(3):
+        values = pd.DataFrame(patterns[y], columns=["sport", "diet", "smokes"])
+        values.iloc[0, column] = None
+        assert adjusted_rand_index(y, select(values).labels) == 1
+
+
+@pytest.mark.slow
+def test_noisy_answers_beside_an_age_give_their_groups_eight_times_in_ten():
+    def ari(seed):
+        draw, y = rng(seed), np.arange(100) % 2
+        says_yes = (draw.random((100, 8)) < 0.92) == y[:, None]
+        values = pd.DataFrame(np.where(says_yes, "Yes", "No")).add_prefix("q")
+        return adjusted_rand_index(y, select(values.assign(age=draw.uniform(18, 80, 100))).labels)
+
+    assert sum(ari(seed) > 0.9 for seed in range(10)) >= 8
 
 
 def test_repeated_rows_are_clusters_unless_they_fill_a_grid():
-    found = select(table([[0, 0], [1, 0], [0, 1]] * 10))
-    assert (found.k, found.evidence) == (3, "strong")
+    assert select(table([[0, 0, 1], [1, 0, 0], [0, 1, 0]] * 20)).k == 3
     assert select(table([[0, 0], [1, 0], [0, 1], [1, 1]] * 10)).k == 1
-
-
-def test_categories_alone():
-    rng, y = np.random.default_rng(0), np.arange(120) % 2
-    codes = np.where(rng.uniform(size=(120, 8)) < 0.85, y[:, None], 2)
-    found = select(pd.DataFrame(np.array(list("abc"))[codes]).add_prefix("q"))
-    assert adjusted_rand_index(y, found.labels) == 1
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 5, 10])
 def test_tiny_tables_get_exactly_k(n):
-    values = table(np.random.default_rng(n).normal(size=(n, 2)))
-    assert select(values).k == 1
+    values = table(rng(n).normal(size=(n, 2)))
+    assert select(values).k <= 2
     for k in {1, min(2, n), n}:
         assert len(set(select(values, [k]).labels)) == k
     with pytest.raises(InputError, match=f"k={n + 1}"):
@@ -169,25 +273,6 @@ def test_tiny_tables_get_exactly_k(n):
 
 def test_exactly_k_even_if_the_sample_or_the_filling_hides_rows():
     values = table([[0.0]] * 300 + [[1], [2], [np.nan]])
-    found = select(values, [4], sample=20)
-    assert np.bincount(found.labels).tolist() == [300, 1, 1, 1]
-    assert (found.model.predict(values)[0] == found.labels).all()
-
-
-@pytest.mark.parametrize(("rows", "needed"), [(10, 1.5), (36, 1.5), (100, 2.5), (900, 3.5)])
-def test_a_separation_in_thin_data_needs_a_valley_that_deepens_with_the_rows(rows, needed):
-    separation = Border((0, 1), "separation", 2.1, 2)
-    for valley, clear in ((needed - 0.1, False), (needed + 0.1, True)):
-        assert _deciding(separation, Border((0, 1), "depth", valley, 3.5), rows).clear == clear
-
-
-@pytest.mark.parametrize(("gap", "clear"), [(1.9, False), (2.1, True)])
-def test_a_gap_is_twice_the_longest_step(gap, clear):
-    line = np.concatenate([np.arange(10), 9 + gap + np.arange(10)])[:, None]
-    [border] = Valleys(line, 2).borders(np.arange(20) // 10)
-    assert (border.clear, border.measure) == (clear, "gap" if clear else "depth")
-
-
-@pytest.mark.parametrize(("rows", "axes"), [(60, 15), (200, 30)])
-def test_few_rows_get_few_axes(rows, axes):
-    assert principal_axes(blobs([rows], [[0] * 100])[0]).shape == (100, axes)
+    selection = select(values, [4], sample=20)
+    assert np.bincount(selection.labels).tolist() == [300, 1, 1, 1]
+    assert (selection.model.predict(values)[0] == selection.labels).all()

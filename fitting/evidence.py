@@ -1,0 +1,112 @@
+"""Fits the evidence, and the test for a single cloud, against sets with no clusters."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fitting import nulls
+from fitting.examples import Example
+from fitting.regression import DECIMALS, logistic
+from fitting.score import OTHER_CLASSES, SAME_CLASS
+from kkexp.clustering.rule.candidates import Pool
+from kkexp.clustering.rule.measures import Measured
+from kkexp.clustering.rule.weights import Linear, Weights, weighted_sum
+from kkexp.core.arrays import Floats
+from kkexp.core.threads import one_blas_thread
+
+FALSE_GOOD = 0.025
+"""The share of winners in sets with no clusters whose borders may all be clear."""
+
+FALSE_DIVISION = 0.06
+"""The share of plain clouds that may get k over 1. Calling real classes one costs more."""
+
+FOUND = 0.85
+"""From this ARI, a winner has found the classes."""
+
+PLAIN_CLOUDS = (nulls.uniform, nulls.gaussian, nulls.totals)
+CLOUDS = (*PLAIN_CLOUDS, nulls.skewed, nulls.rounded, nulls.clipped, nulls.answers)
+"""These should get k = 1. A curve or a list of sales has no clusters either, but may be divided."""
+
+
+class Winner(NamedTuple):
+    """The best candidate of a search, or of one k."""
+
+    candidate: Measured
+    ari: float
+    contrasts: Floats
+
+
+class Searched(NamedTuple):
+    """What the fitted score makes of one set."""
+
+    example: Example
+    winners: list[Winner]  # without k first, and then for some given k
+    structure: dict[str, float]
+
+
+def searched(example: Example, weights: dict[str, Weights]) -> Searched:
+    """Find a set's winners. One with no clusters gets the whole search, as a user's table does."""
+    contest = example.contest(weights)
+    if example.k == 1:
+        contest.sample = example.sample.subset(np.arange(example.sample.n))  # to be thrown away
+        with one_blas_thread():
+            contest.try_ks_near_the_best(Pool(contest.sample, seed=0))
+        given_ks = [2 + example.name.number % 3]
+    else:
+        given_ks = [example.k, example.k + 1]
+
+    ranking = contest.ranking()
+    places = {id(entry): place for place, entry in enumerate(example.candidates)}
+    winners = []
+    for best in [ranking[0], *(entry for entry in ranking if entry.k in given_ks)]:
+        if example.k == 1:
+            winners.append(Winner(best, 0.0, np.zeros(len(best.borders.pairs))))
+        else:
+            place = places[id(best)]
+            winners.append(Winner(best, example.aris[place], example.contrasts[place]))
+    return Searched(example, winners, contest.structure_measures())
+
+
+def _judged_borders(sets: Sequence[Searched]) -> Iterator[pd.DataFrame]:
+    """Yield winners' borders: the real ones of those that found the classes, and all false ones."""
+    for found in sets:
+        for candidate, ari, contrasts in found.winners:
+            is_real = (contrasts > OTHER_CLASSES) & (ari >= FOUND)
+            table = pd.DataFrame(candidate.borders.measures)
+            table = table.assign(is_real=is_real, importance=1 / len(table))
+            yield table[is_real | (contrasts < SAME_CLASS)]
+
+
+def fit_evidence(sets: Sequence[Searched]) -> tuple[Linear, float]:
+    """Return the weights of a border's evidence, and how much of it a clear border needs."""
+    borders = pd.concat(_judged_borders(sets))
+    is_real, importances = borders.pop("is_real"), borders.pop("importance").to_numpy()
+    weights = logistic(borders, is_real, importances)
+    weakest_in_nulls = [
+        weighted_sum(weights, winner.candidate.borders.measures).min()
+        for found in sets
+        for winner in found.winners
+        if found.example.k == 1
+    ]
+    return weights, round(float(np.quantile(weakest_in_nulls, 1 - FALSE_GOOD)), DECIMALS)
+
+
+def fit_structure(sets: Sequence[Searched]) -> tuple[Linear, float]:
+    """Return the weights that tell sets with classes from clouds, and what k over 1 needs.
+
+    A set with classes counts for as much as calling it one cluster would lose.
+    """
+    clouds = [found for found in sets if found.example.name.family in CLOUDS]
+    clustered = [found for found in sets if found.example.k > 1]
+    measures = pd.DataFrame([found.structure for found in clouds + clustered])
+    losses = np.maximum([found.winners[0].ari for found in clustered], 0)
+    importances = np.append(np.full(len(clouds), losses.sum() / len(clouds)), losses)
+    weights = logistic(measures, np.arange(len(measures)) >= len(clouds), importances)
+    in_plain_clouds = [
+        weighted_sum(weights, found.structure)
+        for found in clouds
+        if found.example.name.family in PLAIN_CLOUDS
+    ]
+    return weights, round(float(np.quantile(in_plain_clouds, 1 - FALSE_DIVISION)), DECIMALS)

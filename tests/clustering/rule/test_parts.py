@@ -1,0 +1,119 @@
+"""The parts of the default rule, on cases small enough to work out by hand."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import blobs, table
+from scipy.stats import entropy
+from sklearn.metrics import silhouette_score
+
+from kkexp.clustering.rule.borders import measure_borders, separation_and_dip
+from kkexp.clustering.rule.cleaning import completed, dithered, wild_rows
+from kkexp.clustering.rule.contest import Contest
+from kkexp.clustering.rule.measures import measure, skewness
+from kkexp.clustering.rule.prepared import PreparedTable
+from kkexp.clustering.rule.result import Border
+from kkexp.clustering.rule.sample import Sample, principal_axes
+from kkexp.clustering.rule.score import border_entropies
+from kkexp.clustering.rule.valleys import valley_depth
+from kkexp.data.preparation import Preparation
+
+rng = np.random.default_rng
+EVEN = np.linspace(0, 1, 200)
+
+
+def sample_of(X):
+    return Sample(X, X, np.arange(len(X)))
+
+
+def test_a_cut_through_a_uniform_has_separation_root_three_and_no_dip():
+    separation, dip = separation_and_dip(-EVEN, EVEN)
+    assert separation == pytest.approx(3**0.5, abs=0.02)
+    assert abs(dip) < 0.1 < 2 < separation_and_dip(-EVEN, EVEN + 0.5)[1]
+
+
+def test_depth_needs_more_rows_on_both_sides():
+    assert valley_depth(EVEN, EVEN) < 0
+    assert valley_depth(EVEN / 10, EVEN) < 0
+    assert valley_depth(EVEN + 0.1, EVEN + 0.1) > 5
+
+
+def test_borders_join_neighbours_and_clearance_is_in_longest_steps():
+    line = np.concatenate([np.arange(10), 11 + np.arange(10), 23 + np.arange(10)])[:, None]
+    borders = measure_borders(sample_of(line * 1.0), np.arange(30) // 10)
+    assert borders.pairs.tolist() == [[0, 1], [1, 2]]
+    assert np.exp(borders.measures["clearance"]) == pytest.approx([2, 3])
+
+
+def test_the_least_clear_border_gets_the_entropy_of_its_own_two_clusters():
+    sizes, pairs = np.array([1, 1, 2]), np.array([[0, 1], [1, 2], [0, 2]])
+    entropies = border_entropies(sizes, pairs, np.array([-1.0, 2, 3]))
+    assert entropies == pytest.approx([np.log(2) / 2, np.log(2), 0])
+    assert entropies.sum() == pytest.approx(entropy(sizes))
+
+
+def test_the_silhouette_is_scikit_learns():
+    X, y = blobs([30, 40, 50], [[0, 0], [3, 0], [0, 4]])
+    [measured] = measure(sample_of(X), {"truth": y})
+    assert measured.measures["silhouette"] == pytest.approx(silhouette_score(X, y), abs=1e-6)
+
+
+def test_skewness_passes_gaussians_however_correlated_or_warped_but_not_two_groups():
+    def rejections(make):
+        return sum(skewness(make(rng(seed))) > 2.5 for seed in range(40))
+
+    def correlated(draw):
+        return draw.normal(size=(300, 4)) + 5 * draw.normal(size=(300, 1))
+
+    assert rejections(correlated) <= 2
+    assert rejections(lambda draw: draw.lognormal(size=(300, 4))) <= 2
+    assert (
+        rejections(
+            lambda draw: draw.normal(size=(300, 4)) + 4 * (EVEN[:100] > 0.4).repeat(3)[:, None]
+        )
+        >= 38
+    )
+
+
+@pytest.mark.parametrize(
+    ("figures", "expected"),
+    [((3, 3, 3), "strong"), ((1, 3, 3), "good"), ((0, 3, 3), "mixed"), ((0, 0, 3), "weak")],
+)
+def test_words(figures, expected):
+    pairs = zip([(0, 1), (0, 2), (1, 2)], figures, strict=True)
+    borders = [Border(pair, "evidence", figure, 1) for pair, figure in pairs]
+    assert Contest(sample_of(EVEN[:, None])).word(borders) == expected
+
+
+@pytest.mark.parametrize(("rows", "axes"), [(60, 15), (200, 30)])
+def test_few_rows_get_few_axes(rows, axes):
+    assert principal_axes(blobs([rows], [[0] * 100])[0]).shape == (100, axes)
+
+
+def test_a_blank_cell_is_filled_from_the_nearest_row():
+    values = pd.DataFrame({"x": [0, 0.1, 9, 9.1, 9.2], "y": [1, np.nan, 5, 5, 5]})
+    assert completed(values, Preparation.fit(values, "none"))[1].tolist() == [0.1, 1]
+
+
+def test_a_pair_of_far_rows_is_wild_but_three_are_a_group():
+    cloud = rng(0).normal(size=(100, 2))
+    for count, wild in ((1, 1), (2, 2), (3, 0)):
+        assert wild_rows(np.vstack([cloud, cloud[:count] + 50])).sum() == wild
+
+
+def test_dithering_fills_the_steps_of_a_rating_and_spreads_a_pile_outwards():
+    X = np.column_stack([np.arange(1000) % 5, np.maximum(rng(0).normal(size=1000), 0)])
+    spread = dithered(X, np.arange(2), rng(1))
+    assert np.abs(spread[:, 0] - X[:, 0]).max() <= 0.5
+    assert np.diff(np.sort(spread[:, 0])).max() < 0.1
+    is_piled = X[:, 1] == 0
+    assert spread[is_piled, 1].mean() < -0.3
+    assert (spread[~is_piled, 1] == X[~is_piled, 1]).all()
+
+
+def test_small_columns_are_noise_only_if_unrelated_to_the_large():
+    X, noise = rng(0).normal(size=(300, 2)), rng(1).normal(size=300)
+    for small, count in ((noise, 2), (noise + X[:, 0], 0)):
+        prepared = PreparedTable.of(table(np.column_stack([X, small / 100])))
+        sample = prepared.sample(prepared.rows_to_search())
+        assert len(prepared.columns_above_noise(sample)) == count
