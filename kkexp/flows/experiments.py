@@ -60,9 +60,14 @@ log = logging.getLogger("kkexp")
 
 
 def plan(experiment: Experiment, overrides: Overrides) -> Plan:
-    """Return an experiment's cells, with the scores that its tables need."""
+    """Return an experiment's cells, with the scores that its tables and published= need."""
     experiment = with_options(experiment, overrides.options)
-    new_plan = Plan(experiment, wanted_scores(experiment))
+    scores = wanted_scores(experiment)
+    if published_file := overrides.path("published"):
+        scores += published.scores_needed(published.read_published(published_file), experiment)
+    new_plan = Plan(experiment, tuple(dict.fromkeys(scores)))
+    cells = [cell.settings for cell in new_plan.cells]
+    new_plan.experiment = pivot.without_idle_keys(experiment, cells, overrides.options)
     new_plan.datasets.recorded = recorded_files(experiment.file, new_plan.inputs(), overrides)
     return new_plan
 

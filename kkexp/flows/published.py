@@ -9,7 +9,6 @@ from kkexp.flows import products
 from kkexp.reporting import published
 from kkexp.reporting.published import Comparison, Published
 from kkexp.reporting.results import FILE_OPTIONS
-from kkexp.runner.cells import Plan
 
 log = logging.getLogger("kkexp")
 
@@ -27,21 +26,10 @@ def check_published(configs: Configs, overrides: Overrides) -> tuple[list[Compar
     for plan in plans:
         product = products.product_of(plan.experiment)
         options = overrides.options | {"cache": False}
-        result = product.compute(with_published_scores(plan, numbers), options, "")
+        result = product.compute(plan, options, "")
         tables[plan.experiment.name] = product.tables_of(result)
         failures += result.failures
     return published.compare(numbers, tables), failures
-
-
-def with_published_scores(plan: Plan, numbers: list[Published]) -> Plan:
-    """Return a plan that also records the scores that only its published numbers need."""
-    needed = published.scores_needed(numbers, plan.experiment)
-    missing = [score for score in needed if score not in plan.scores]
-    if not missing or plan.experiment.cluster:
-        return plan
-    plan = Plan(plan.experiment, (*plan.scores, *missing), plan.datasets)
-    plan.check_data(plan.cells)  # which settles each k
-    return plan
 
 
 def _only_of(numbers: list[Published], names: list[str]) -> list[Published]:

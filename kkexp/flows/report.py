@@ -10,7 +10,6 @@ from kkexp.config.experiment import STORED_OPTIONS
 from kkexp.config.overrides import Overrides
 from kkexp.errors import InputError
 from kkexp.flows import experiments
-from kkexp.flows.published import with_published_scores
 from kkexp.reporting import published
 from kkexp.reporting.claims import FAILS, Judgement, judge_all
 from kkexp.reporting.figures.maps import thumbnail
@@ -49,7 +48,7 @@ def make_report(configs: Configs, plans: Sequence[Plan], overrides: Overrides) -
     if "experiment" in overrides.options:
         names = [plan.experiment.name for plan in plans]
         numbers = [number for number in numbers if number.table in names]
-    plans = [with_published_scores(plan, numbers) for plan in published_first(plans, numbers)]
+    plans = published_first(plans, numbers)
     results = [experiments.compute(plan, overrides.options) for plan in plans]
     with language(overrides.options.get("lang", "en")):
         page = _page(configs, plans, results, numbers, overrides)

@@ -21,6 +21,7 @@ class DisplayNames:
         self._experiment = result.experiment
         settings = [done.cell.settings for done in result.cells]
         self._files = _file_names({str(cell[PATH]) for cell in settings if PATH in cell})
+        self._unnamed_paths = {str(cell[PATH]) for cell in settings if self._path_says_it_all(cell)}
         datasets = {self.of_data(done.cell.settings) for done in result.finished}
         self.the_one_dataset = datasets.pop() if len(datasets) == 1 else ""
 
@@ -29,6 +30,8 @@ class DisplayNames:
         display_name = self._experiment.display_name(key, value)
         if display_name:
             return display_name
+        if key == "dataset" and value == "file" and len(self._unnamed_paths) == 1:
+            return self._files[min(self._unnamed_paths)]
         return self._files[str(value)] if key == PATH else show(value)
 
     def of_setting(self, key: str, value: Any) -> str:
@@ -64,10 +67,10 @@ class DisplayNames:
         return settings.get("dataset") == "file" and PATH in settings and not is_named
 
     def of_rows(self, cells: Sequence[Cell], keys: Sequence[str]) -> dict[str, list[str]]:
-        """Name each cell's value, for those of the `keys` that are paths or have display names."""
+        """Name each cell's value, for those of the `keys` that name data or have display names."""
         names = {}
         for key in keys:
-            if key == PATH or key in self._experiment.display_names:
+            if key in (PATH, "dataset") or key in self._experiment.display_names:
                 values = [cell.settings.get(key) for cell in cells]
                 names[key] = ["" if v is None else self.of_value(key, v) for v in values]
         return names

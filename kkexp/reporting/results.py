@@ -9,7 +9,7 @@ from kkexp.config.settings import Settings
 from kkexp.errors import InputError
 from kkexp.reporting.account import account, doubts
 from kkexp.reporting.columns import DEFAULT
-from kkexp.reporting.pivot import pivot_table
+from kkexp.reporting.pivot import keys_without, pivot_table
 from kkexp.reporting.tables import Table, build_tables
 from kkexp.runner.registry import score_named
 from kkexp.runner.results import ExperimentResult
@@ -34,6 +34,11 @@ def with_options(experiment: Experiment, options: Settings) -> Experiment:
     """Return the experiment with the options that its config keeps, and its tables' columns."""
     if "pivot" in options:  # a new pivot starts afresh
         experiment = replace(experiment, pool=None, best=None)
+    experiment = replace(  # pool= takes a setting over from the config's best, and the reverse
+        experiment,
+        pool=keys_without(experiment.pool, options.get("best", ())),
+        best=keys_without(experiment.best, options.get("pool", ())),
+    )
     stored_options = {key: options[key] for key in STORED_OPTIONS if key in options}
     experiment = replace(experiment, **stored_options)
     _refuse_unused_score(experiment, options)

@@ -218,10 +218,7 @@ def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:
     """Refuse an override that no cell uses, and a parameter in a file that no function takes."""
     used = {key for plan in plans for key in plan.used}
     for plan in plans:
-        for layer in (plan.experiment.settings, *plan.experiment.cases.values()):
-            for key in layer:
-                if key not in used and key not in SETTINGS and not _is_overridden(key, overrides):
-                    raise misspelt(key, {*used, *PARAMETERS})
+        _drop_unused_parameters(plan.experiment, used, overrides)
     for key, value in overrides.items():
         if key not in used:
             keys = [*BRANCHES, "solver"] if "solver" in overrides else BRANCHES
@@ -230,6 +227,33 @@ def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:
             raise InputError(
                 f"{key}={show(tuple(values_of(key, value)))} has no effect on "
                 f"{' or '.join(sorted(methods)[:3])}. {remedy}"
+            )
+    _refuse_settings_of_unrecorded_scores(plans, overrides)
+
+
+def _drop_unused_parameters(experiment: Experiment, used: set[str], overrides: Settings) -> None:
+    """Leave out the parameters of functions that an override replaced, and refuse any other.
+
+    So the stored config has none. One of an earlier release may, and gets only a warning.
+    """
+    for layer in (experiment.settings, *experiment.cases.values()):
+        for key in [key for key in layer if key not in used and key not in SETTINGS]:
+            if not _is_overridden(key, overrides):
+                if not experiment.format or key in overrides:
+                    raise misspelt(key, {*used, *PARAMETERS})
+                log.warning("%s in %s has no effect", key, experiment.file)
+            del layer[key]
+
+
+def _refuse_settings_of_unrecorded_scores(plans: Sequence[Plan], overrides: Settings) -> None:
+    """Refuse an override such as nmi_norm= if no run records the score that it is for."""
+    recorded = {score.name for plan in plans for score in plan.recorded_scores}
+    for score in SCORES.values():
+        given = [key for key in score.settings if key in overrides]
+        if given and score.name not in recorded:
+            raise InputError(
+                f"{given[0]}= has no effect, since no table shows {score.title}. "
+                f"Add columns={score.name}_mean, or leave it out."
             )
 
 

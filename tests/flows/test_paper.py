@@ -79,3 +79,29 @@ def test_one_file_never_stands_for_both_datasets(kk, paper):
 
 def test_it_is_not_among_the_committed_tables():
     assert "du2015" not in Configs().files("experiment")
+
+
+@pytest.mark.parametrize("override", ["kernel=average", "algorithm=kmeans"])
+def test_an_override_may_leave_out_what_the_config_chooses_among(kk, paper, override):
+    said = kk(OTHER_DATA, override, "seeds=2", "out=o")
+    assert said.code == 0 and "hindsight" not in said.out and "\nfile " not in said.out
+    said = kk(f"check o --import {PAPER}/kernels.py")
+    assert said.code == 0 and "warning" not in said.err
+    assert kk(OTHER_DATA, override, "best=kernel.name").code == 2
+
+
+def test_a_stored_config_with_the_parameter_of_a_replaced_kernel_still_runs(kk, write):
+    config = "h: 1\nseeds: 1\ndataset.n_samples: 20\nkernel.name: [a, b]\n"
+    write("typed.yaml", config)
+    write("stored.yaml", "format: 1\n" + config)
+    assert kk("experiment=typed.yaml").code == 2
+    said = kk("experiment=stored.yaml")
+    assert said.code == 0 and "kernel.name in" in said.err
+    assert kk("experiment=stored.yaml kernel.name=a").code == 2
+
+
+def test_pool_takes_a_setting_over_from_the_configs_best_and_the_reverse(kk, paper):
+    kk(OTHER_DATA, "seeds=2", "kernel.name=linear,gaussian_1", "out=o")
+    pooled = kk("show o pool=kernel.name out=p").out
+    assert "values of kernel.name" in pooled and "hindsight" not in pooled
+    assert kk("show p best=kernel.name").out == kk("show o").out

@@ -54,6 +54,17 @@ def test_another_nmi_norm_misses_the_cache(kk, monkeypatch):
     assert kk(f"{line} nmi_norm=max").rows != kk(f"{line} nmi_norm=min").rows
 
 
+def test_nmi_norm_as_an_override_needs_an_nmi(kk, write):
+    said = kk("nmi_norm=max")
+    assert said.code == 2 and "columns=nmi_mean" in said.err
+    assert kk("check nmi_norm=max").code == 2
+
+    write("e.yaml", "dataset.n_samples: 20\nh: 1\nseeds: 2\nnmi_norm: max")
+    assert kk("experiment=e.yaml out=o").code == 0 and kk("check o").code == 0
+    write("p.csv", "table,row,column,value,sd,runs\ne,,nmi_mean,0.3,0.9,2")
+    assert kk("check --config-dir . published=p.csv nmi_norm=min").code == 0
+
+
 def test_points_of_unknown_class_are_left_out():
     truth, labels = np.append(TRUTH, [-1, -1]), np.append(LABELS, [0, 2])
     scores = measure([SCORES["acc"], SCORES["purity"]], None, truth, labels, {})

@@ -4,13 +4,15 @@
 reader. This file checks the request, and makes the table.
 """
 
+import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from kkexp.config.experiment import Experiment
-from kkexp.config.settings import Settings, show
+from kkexp.config.settings import Settings, is_sweep, show
 from kkexp.errors import InputError
 from kkexp.reporting.pivot.layout import layout
 from kkexp.reporting.pivot.lines import Pivot, pivot_of
@@ -18,6 +20,35 @@ from kkexp.reporting.samples import can_average
 from kkexp.reporting.tables import Table
 from kkexp.runner.registry import score_named
 from kkexp.runner.results import ExperimentResult
+
+log = logging.getLogger("kkexp")
+
+
+def without_idle_keys(
+    experiment: Experiment, cells: Sequence[Settings], options: Settings
+) -> Experiment:
+    """Take from a config's pivot, pool and best each setting that it sweeps and no cell uses.
+
+    That happens when an override leaves out the method that has the setting. What the `options`
+    ask for stays, so that `refuse` can say why it cannot be done.
+    """
+    layers = [experiment.settings, *experiment.cases.values()]
+    swept = {key for layer in layers for key in layer if is_sweep(key, layer[key])}
+    idle = swept.difference(*cells)
+    if "pool" not in options:
+        experiment = replace(experiment, pool=keys_without(experiment.pool, idle))
+    if "best" not in options:
+        experiment = replace(experiment, best=keys_without(experiment.best, idle))
+    if "pivot" not in options and experiment.pivot in idle:
+        log.info("no cell uses %s, so there is no pivot table", experiment.pivot)
+        best = experiment.best if "best" in options else None
+        experiment = replace(experiment, pivot=None, best=best)
+    return experiment
+
+
+def keys_without(keys: Sequence[str] | None, unwanted: Collection[str]) -> tuple[str, ...] | None:
+    """Return a value of pool= or best= without some of its settings."""
+    return tuple(key for key in keys or () if key not in unwanted) or None
 
 
 def refuse(experiment: Experiment, cells: Sequence[Settings], *, labelled: bool) -> None:
