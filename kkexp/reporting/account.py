@@ -71,8 +71,8 @@ DOUBTS = {
         "this is read as two columns. For one with decimal commas, give sep=semicolon."
     ),
     "negative": N_(
-        "line {line}, column '{column}': '{cell}' is read as {number}, and its like as "
-        "negative too. If they are not, write them as plain numbers."
+        "line {line}, column '{column}': '{cell}' is read as {number}, and so on for others "
+        "like it. If they are not negative, write them as plain numbers."
     ),
     "unit": N_("'{column}' is left out as text. To use it, write plain numbers, not '{example}'."),
     "spaced": N_(
