@@ -22,9 +22,22 @@ _LATEX_ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "[": "{[}",  # after \\ or a rule, these three would be read as its arguments
     "]": "{]}",
     "*": "{*}",
-    "±": r"$\pm$",
-    "†": r"$\dagger$",
-    "‡": r"$\ddagger$",
+}
+_LATEX_MATH = {
+    "αβγδεϵζηθ": r"\alpha \beta \gamma \delta \varepsilon \epsilon \zeta \eta \theta",
+    "ικλμνξοπρ": r"\iota \kappa \lambda \mu \nu \xi o \pi \rho",
+    "ςστυφϕχψω": r"\varsigma \sigma \tau \upsilon \varphi \phi \chi \psi \omega",
+    "ΓΔΘΛΞΠΣΥΦΨΩ": r"\Gamma \Delta \Theta \Lambda \Xi \Pi \Sigma \Upsilon \Phi \Psi \Omega",
+    "±†‡ℓ−≤≥≠≈∞√‖′": r"\pm \dagger \ddagger \ell - \leq \geq \neq \approx \infty \surd \| '",
+    "₀₁₂₃₄₅₆₇₈₉": "_0 _1 _2 _3 _4 _5 _6 _7 _8 _9",
+    "⁰⁴⁵⁶⁷⁸⁹⁺⁻": "^0 ^4 ^5 ^6 ^7 ^8 ^9 ^+ ^-",
+}
+"""Characters of methods' names and of the notes, most of which stop pdfLaTeX, and their math."""
+
+_LATEX_ESCAPES |= {
+    character: f"${command}$"
+    for characters, commands in _LATEX_MATH.items()
+    for character, command in zip(characters, commands.split(), strict=True)
 }
 _LATEX_TRANSLATION = str.maketrans(_LATEX_ESCAPES)
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])")

@@ -44,7 +44,7 @@ HEADING_WIDTH = 42
 LABEL_WIDTH = 56
 """In a narrow table, headings and row labels are wrapped to so many points."""
 
-_WORD = re.compile(r"[^ _/-]{1,16}[ _/-]*|[ _/-]+")
+_WORD = re.compile(r"[^ _/=-]{1,16}[ _/=-]*|[ _/=-]+")
 """A piece of text after which a line may end. A very long word is cut."""
 
 
@@ -118,7 +118,9 @@ class PaperGrid(Grid):
                 body.append(r"\midrule")
             elif body and row in self._spaced_rows:
                 body.append(r"\addlinespace")
-            body.append(latex_row([column[row + 1].latex("t") for column in columns]))
+            cells = [column[row + 1].latex("t") for column in columns]
+            if any(cells):  # a line of best='s choices may have none in this block
+                body.append(latex_row(cells))
         alignment = "@{}" + "l" * len(columns) + "@{}"
         return booktabs(alignment, [column[0].latex("b") for column in columns], body)
 

@@ -1,7 +1,12 @@
+import shutil
+import subprocess
+
 import pandas as pd
+import pytest
 
 from kkexp.reporting.formats import fixed
-from kkexp.reporting.grid import Grid
+from kkexp.reporting.grid import _LATEX_ESCAPES, Grid
+from kkexp.reporting.paper import PaperGrid
 from kkexp.store.records import from_csv, to_csv
 
 
@@ -26,3 +31,22 @@ def test_a_negative_amount_stays_as_it_is_and_a_sum_does_not():
     frame = pd.DataFrame({"a": ["-$64", "-5%", "-$64+A1"]})
     assert to_csv(frame).split() == ["a", "-$64", "-5%", "'-$64+A1"]
     assert from_csv(b"a\n'-$64\n-5%\n'-$64+A1\n").equals(from_csv(to_csv(frame).encode()))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_pdflatex_sets_greek_letters_and_symbols(tmp_path):
+    names = ["ℓ₂,₁-norm", "χ² (σ ≤ 1)", *_LATEX_ESCAPES]
+    table = Grid(["name"], [[name] for name in names]).latex()
+    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "t.tex").write_text(preamble + table + r"\end{document}", encoding="utf-8")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "t"], capture_output=True, cwd=tmp_path)
+    assert done.returncode == 0
+
+
+def test_a_wide_table_cuts_no_number_and_has_no_empty_line():
+    means, choices = ["0.500 ± 0.100"] * 8, ["(kernel.width=300)", *[""] * 7]
+    rows = [["iris", *means], ["", *choices]]
+    latex = PaperGrid(["dataset", *"abcdefgh"], rows, label_columns=1, summary_start=2).latex()
+    assert latex.count(r"\toprule") == 2 and r"\\300)" in latex
+    assert not any(line and not line.strip(" &\\") for line in latex.splitlines())
