@@ -128,7 +128,7 @@ def present(
 ) -> None:
     """Write a result's folder, if it has one, and `echo` its tables."""
     tables = tables_of(result)
-    warn_of_blank_columns(tables, options)
+    warn_of_blank_columns(tables, options, result.experiment.scores if "pivot" in tables else ())
     files = {}
     path = None
     if folder:

@@ -16,6 +16,8 @@ log = logging.getLogger("kkexp")
 def check_published(configs: Configs, overrides: Overrides) -> tuple[list[Comparison], list[str]]:
     """Return each number beside what is computed without the cache, and the failed cells."""
     overrides.forbid("check", "out", *FILE_OPTIONS)
+    if "published" not in overrides.options and configs.user_folders:
+        log.warning("no published= is given, so these are the chapter's numbers")
     numbers = published.read_published(overrides.path("published") or PUBLISHED)
     if "experiment" in overrides.options:
         numbers = _only_of(numbers, overrides.options["experiment"].split(","))

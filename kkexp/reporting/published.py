@@ -5,19 +5,22 @@ has `sd` and `runs` it matches unless a test tells it from our runs.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from difflib import get_close_matches
 from typing import Any
 
 import pandas as pd
 
 from kkexp.config.experiment import Experiment
+from kkexp.config.settings import show
 from kkexp.reporting.columns import columns_of, scores_behind
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import Grid
-from kkexp.reporting.language import _
+from kkexp.reporting.language import _, listed
 from kkexp.reporting.published_file import Published, as_decimal, read_published
+from kkexp.reporting.samples import distinct_values
 from kkexp.reporting.significance import Summary, WelchTest, holm, welch_test
 from kkexp.reporting.tables import Table
 from kkexp.runner.cells import Cell
@@ -36,6 +39,14 @@ __all__ = [
 
 FILE_LEVEL = 0.01
 """The chance that a file of true means fails. It is low, since a check is run again and again."""
+
+LEAST_DECIMALS = 3
+"""Our side of a tested mean is shown to at least as many as a table has, so that 0.4 is not 0."""
+
+EXACT_MEAN = (
+    "A mean without sd and runs must be equal as it is printed. For a mean of random runs, add "
+    "columns with those two names."
+)
 
 Tables = Mapping[str, Mapping[str, Table]]
 """By experiment, and then by name."""
@@ -65,6 +76,7 @@ class Comparison:
     got: str
     matches: bool
     test: MeanTest | None = None  # if the match is statistical
+    advice: str = ""  # what to correct in the published file, if the fault may lie there
 
 
 def scores_needed(numbers: Iterable[Published], experiment: Experiment) -> tuple[str, ...]:
@@ -86,7 +98,7 @@ def compare(numbers: Iterable[Published], tables: Tables) -> list[Comparison]:
     return comparisons
 
 
-def _compare(number: Published, tables: Iterable[Table]) -> Comparison:
+def _compare(number: Published, tables: Collection[Table]) -> Comparison:
     """Find a number's one cell, and compare with it. `compare` decides a test's verdict."""
     places = {}
     for table in tables:
@@ -94,18 +106,40 @@ def _compare(number: Published, tables: Iterable[Table]) -> Comparison:
             if number.is_about(cell) and table.can_give(number.column):
                 places[id(cell)] = table, row  # two tables may have the same cell
     if not places:
-        return Comparison(number, _("no computed cell"), False)
+        return Comparison(number, _("no computed cell"), False, advice=_why_absent(number, tables))
     if len(places) > 1:
         return Comparison(number, _("{n} rows fit; name more settings", n=len(places)), False)
 
     ((table, row),) = places.values()
     exact = _compare_exactly(number, table.value(row, number.column))
     if not number.sd:
-        return exact
+        may_be_random = number.column.endswith("_mean") and not exact.matches
+        return replace(exact, advice=EXACT_MEAN) if may_be_random else exact
     values = table.run_values(row, number.column.removesuffix("_mean"))
     if not len(values):
         return exact
     return _compare_means(number, Summary.of(values))
+
+
+def _why_absent(number: Published, tables: Collection[Table]) -> str:
+    """Name the column or the setting of a number that the tables lack, if one is at fault alone."""
+    cells = [cell for table in tables for cell in table.cells]
+    if not cells:
+        return ""
+    columns = {name for table in tables for name in (*table.frame, *table.columns)}
+    if number.column not in columns:
+        closest = get_close_matches(number.column, sorted(columns), n=1)
+        hint = f" Did you mean '{closest[0]}'?" if closest else ""
+        return f"There is no column '{number.column}'.{hint}"
+    for setting in number.settings:
+        if any(replace(number, row=setting).is_about(cell) for cell in cells):
+            continue
+        key = setting.partition("=")[0].strip()
+        values = [show(value) for value in distinct_values((c.settings for c in cells), key)]
+        if values:
+            return f"No finished cell of {number.table} has {setting}. They have {listed(values)}."
+        return f"No cell of {number.table} has a setting '{key}'. A row is like dataset=iris;h=0.5."
+    return ""
 
 
 def _compare_exactly(number: Published, value: Any) -> Comparison:
@@ -157,7 +191,8 @@ def differences(comparisons: Sequence[Comparison]) -> str:
             rows.append([number.table, number.row, number.column, number.value, item.got])
     paragraphs = []
     if rows:
-        paragraphs.append(Grid(["table", "row", "column", "published", "got"], rows).text())
+        advice = list(dict.fromkeys(item.advice for item in comparisons if item.advice))
+        paragraphs.append(Grid(["table", "row", "column", "published", "got"], rows, advice).text())
 
     matches = sum(item.matches for item in comparisons)
     count = f"{matches} of {len(comparisons)} published numbers match."
@@ -202,8 +237,8 @@ def means_grid(comparisons: Sequence[Comparison]) -> Grid | None:
 
 
 def _means_row(item: Comparison, test: MeanTest) -> list[str]:
-    number, decimals = item.published, max(_mean_decimals(item.published), 0)
-    got = item.got
+    number, decimals = item.published, max(_mean_decimals(item.published), LEAST_DECIMALS)
+    got = fixed(test.ours.mean, decimals)
     if test.ours.count > 1:
         got += f" ± {fixed(test.ours.deviation, decimals)}"
     return [

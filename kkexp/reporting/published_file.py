@@ -41,9 +41,14 @@ class Published:
     sd: str = ""
     runs: str = ""
 
+    @property
+    def settings(self) -> list[str]:
+        """The parts of the row, each like h=0.5."""
+        return [setting.strip() for setting in self.row.split(";") if setting.strip()]
+
     def is_about(self, cell: Cell) -> bool:
         """Say whether the cell has each of the row's settings."""
-        for setting in filter(str.strip, self.row.split(";")):
+        for setting in self.settings:
             key, _equals, text = setting.partition("=")
             if not _is_written_as(cell.settings.get(key.strip()), text.strip()):
                 return False

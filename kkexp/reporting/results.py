@@ -75,9 +75,15 @@ def column_names(columns: Iterable[str]) -> list[str]:
     return [column.partition(":")[0] for column in columns]
 
 
-def warn_of_blank_columns(tables: Mapping[str, Table], options: Settings) -> None:
-    """Say so if a column that columns= asks for has no value in any table."""
-    for name in column_names(options.get("columns", ())):
+def warn_of_blank_columns(
+    tables: Mapping[str, Table], options: Settings, scores: Iterable[str] = ()
+) -> None:
+    """Say so if a column of columns=, or one of a pivot's `scores`, has no value in any table."""
+    names = column_names(options.get("columns", ()))
+    for name in (f"{score}_mean" for score in scores):
+        if name not in names and any(name in table.frame for table in tables.values()):
+            names.append(name)
+    for name in names:
         with_column = [table for table in tables.values() if name in table.frame]
         if any(table.frame[name].notna().any() for table in with_column):
             continue

@@ -161,7 +161,13 @@ def measure(
     return values
 
 
-def score(X: Points, y: Ints | None, labels: Ints, wanted: Collection[str]) -> dict[str, float]:
-    """Return ARI and the `wanted` built-in scores."""
+def score(
+    X: Points,
+    y: Ints | None,
+    labels: Ints,
+    wanted: Collection[str],
+    settings: Settings | None = None,
+) -> dict[str, float]:
+    """Return ARI and the `wanted` built-in scores, as `settings` such as nmi_norm define them."""
     scores = [score for name, score in SCORES.items() if name in wanted or not score.on_request]
-    return measure(scores, X, y, labels, {})
+    return measure(scores, X, y, labels, settings or {})

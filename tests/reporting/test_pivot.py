@@ -309,3 +309,10 @@ def test_the_work_that_a_pivot_adds_to_show_is_linear_and_at_most_doubles_it(kk)
 def test_bad_input_is_refused_before_any_run(kk, tmp_path, line, words):
     said = kk(line)
     assert (said.code, words in said.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_score_that_no_cell_has_is_named(kk):
+    np.save("K.npy", np.kron(np.eye(2), np.ones((3, 3))) + np.eye(6))
+    matrix = "dataset=file dataset.path=K.npy kernel=precomputed k=2 seeds=2"
+    said = kk(f"{matrix} solver=lloyd,refined pivot=solver score=objective,silhouette")
+    assert "silhouette_mean is blank" in said.err and "objective_mean" not in said.err

@@ -58,3 +58,18 @@ def test_a_published_file_as_a_spreadsheet_saves_it(kk, write, encoding):
     rows = ["Table;row;column;value", 'bandwidth;"dataset=circles;h=0.5";ari_max;0,175', ";;;"]
     write("p.csv", "\r\n".join([*rows, "bandwidth;h=1.0;successes;5"]).encode(encoding))
     assert kk("check published=p.csv").out == "2 of 2 published numbers match.\n"
+
+
+def test_a_line_that_fails_by_its_own_fault_says_which(kk, write):
+    write("e.yaml", "dataset.n_samples: 20\nh: [1, 2]\nseeds: 2")
+    lines = ["e,h=3,ari_max,1", "e,width=1,ari_max,1", "e,h=1,ari_avg,1", "e,h=1,ari_mean,-0.99"]
+    write("p.csv", HEADER + "\n".join(lines))
+    said = kk("check --config-dir . published=p.csv")
+    assert "has h=3. They have 1.0, 2.0." in said.out and "a setting 'width'" in said.out
+    assert "no column 'ari_avg'. Did you mean" in said.out and "without sd and runs" in said.out
+
+
+@pytest.mark.slow
+def test_a_check_with_ones_own_configs_says_if_the_numbers_are_the_chapters(kk):
+    assert "the chapter's numbers" in kk("check --config-dir . experiment=objective").err
+    assert "the chapter's numbers" not in kk("check experiment=objective").err

@@ -9,7 +9,7 @@ from scipy import stats
 
 import kkexp
 from kkexp.reporting.groups import Groups
-from kkexp.reporting.published import Published, compare
+from kkexp.reporting.published import Published, compare, differences
 from kkexp.reporting.tables import Table
 from kkexp.runner.cells import Cell
 
@@ -143,3 +143,8 @@ def test_a_malformed_mean_is_refused(kk, write, fields, words):
 def test_the_chapters_check_imports_no_scipy():
     code = "import kkexp, sys; assert kkexp.check().matches.all() and 'scipy' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_our_mean_is_not_rounded_to_a_whole_number():
+    comparisons = compared([[0.3, 0.5] * 10], [("1", "0", "20")])
+    assert "0.400 ± 0.103" in differences(comparisons)
