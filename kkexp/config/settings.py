@@ -343,6 +343,8 @@ def _checked_value(key: str, value: Any, known: dict[str, Kind]) -> Any:
     if referenced := referenced_setting(key, value):
         kind_of(referenced, SETTINGS)  # which refuses an unknown one
         return value
+    if key in LISTS and isinstance(value, str):  # a file may give one name without brackets
+        value = [value]
     if key in OPTIONS or not is_sweep(key, value):
         return kind.check(key, value)
     if not value:

@@ -7,6 +7,7 @@ from kkexp.config.settings import Settings
 from kkexp.reporting import differences
 from kkexp.reporting.differences import Audit, Difference
 from kkexp.reporting.results import tables_of
+from kkexp.reporting.samples import repeats_a_method
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.execute import execute
 from kkexp.runner.proofs import prove_cells, verified
@@ -27,7 +28,10 @@ def audit(stored: StoredFolder, plan: Plan, options: Settings) -> Audit:
     then = read_result(stored)
     report = Audit(provenance("", plan.inputs(), registered=bool(plan.experiment.registered)))
     for name, table in tables_of(then).items():
-        report.compare_table(stored.records(f"{name}.csv"), table)
+        if name == "pivot" and _has_an_earlier_pivot(stored, then):
+            report.withdrawn.append(("pivot.csv", "pool= or best="))
+        else:
+            report.compare_table(stored.records(f"{name}.csv"), table)
 
     now = execute(plan, plan.cells, options)
     if then.experiment.prove:
@@ -45,6 +49,11 @@ def audit(stored: StoredFolder, plan: Plan, options: Settings) -> Audit:
     for label in _only_in(now, then, keys):
         report.differences.append(Difference("cells", label, "has runs", False, True))
     return report
+
+
+def _has_an_earlier_pivot(stored: StoredFolder, result: ExperimentResult) -> bool:
+    """Say whether a pivot is from before format 3, and left out a method for lacking a setting."""
+    return stored.format < 3 and repeats_a_method(result)
 
 
 def compare(first: StoredFolder, second: StoredFolder) -> tuple[bool, list[str]]:

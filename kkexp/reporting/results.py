@@ -60,7 +60,8 @@ def _refuse_unused_score(experiment: Experiment, options: Settings) -> None:
     for key in ("score", "pool"):
         if key in options:
             raise InputError(
-                f"{key}= has no effect without pivot= or figures=score. Give one of them."
+                f"{key}= has no effect without pivot= or figures=score. Give one of them, as in "
+                "pivot=algorithm."
             )
 
 

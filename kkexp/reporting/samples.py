@@ -4,6 +4,7 @@ A sample is a cell's runs. Under pool= it is the means of several cells.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +12,18 @@ from typing import Any
 import numpy as np
 
 from kkexp.config.experiment import Experiment
-from kkexp.config.settings import Settings, show, values_of
+from kkexp.config.settings import BRANCHES, Settings, show, values_of
 from kkexp.core.arrays import Floats
+from kkexp.reporting.joins import fitting_positions, identity, only, rows_of
 from kkexp.reporting.legend import SAME_OBJECTIVE
 from kkexp.reporting.significance import Summary
-from kkexp.runner.results import CellResult
+from kkexp.runner.results import CellResult, ExperimentResult
+
+METHOD_KEYS = (*BRANCHES, "solver")
+"""The settings whose values decide which other settings a cell uses."""
+
+_Entry = tuple[Settings, CellResult]
+"""A cell, and the swept settings under which it is shown."""
 
 
 @dataclass(frozen=True)
@@ -39,20 +47,67 @@ def can_average(score: str, keys: Iterable[str]) -> bool:
 
 
 def samples(
-    experiment: Experiment, cells: Iterable[CellResult], keys: Sequence[str], score: str
+    experiment: Experiment,
+    cells: Iterable[CellResult],
+    keys: Sequence[str],
+    score: str,
+    best: Sequence[str] = (),
 ) -> list[Sample]:
-    """Return a sample for each combination of `keys` that has the score, pooled as asked."""
+    """Return a sample for each combination of `keys` that has the score, pooled as asked.
+
+    `best` names the settings among whose values the caller will choose.
+    """
     pool = experiment.pool or ()
-    kept_keys = [key for key in keys if key not in pool]
     nullable = _keys_given_null(experiment)
-    groups: dict[tuple[Any, ...], tuple[Settings, list[CellResult]]] = {}
+    entries = []
     for done in cells:
         if all(math.isnan(value) for value in _values(done, score)):
             continue
         given = done.cell.settings
-        settings = {key: given.get(key) for key in kept_keys if key in given or key in nullable}
-        groups.setdefault(identity(settings), (settings, []))[1].append(done)
+        settings = {key: given.get(key) for key in keys if key in given or key in nullable}
+        entries.append((settings, done))
+
+    kept_keys = [key for key in keys if key not in pool]
+    groups: dict[tuple[Any, ...], tuple[Settings, list[CellResult]]] = {}
+    for settings, done in _in_shared_rows(entries, keys, (*pool, *best)):
+        kept = only(settings, kept_keys)
+        groups.setdefault(identity(kept), (kept, []))[1].append(done)
     return [_sample(settings, members, score, pool) for settings, members in groups.values()]
+
+
+def _in_shared_rows(
+    entries: list[_Entry], keys: Sequence[str], summed_up: Sequence[str]
+) -> list[_Entry]:
+    """Repeat a method in each row of the methods that it is pooled with, or competes with.
+
+    Under pool=kernel the linear kernel has no h, and belongs in the mean of each h.
+    """
+    method_keys = [key for key in summed_up if key in METHOD_KEYS]
+    if not method_keys:
+        return entries
+    methods: dict[tuple[Any, ...], list[_Entry]] = defaultdict(list)
+    for settings, done in entries:
+        methods[identity(only(settings, method_keys))].append((settings, done))
+    row_keys = [key for key in keys if key not in summed_up]
+    columns = [[settings for settings, _done in members] for members in methods.values()]
+    rows = rows_of(columns, row_keys)
+
+    repeated = []
+    for members, column in zip(methods.values(), columns, strict=True):
+        for row, positions in zip(rows, fitting_positions(rows, column, row_keys), strict=True):
+            for position in positions:
+                settings, done = members[position]
+                repeated.append((row | settings, done))
+    return repeated
+
+
+def repeats_a_method(result: ExperimentResult) -> bool:
+    """Say whether pool= or best= puts a cell in the row of a setting that it does not use."""
+    experiment = result.experiment
+    keys = experiment.keys([done.cell.settings for done in result.cells])
+    entries = [(only(done.cell.settings, keys), done) for done in result.finished]
+    repeated = _in_shared_rows(entries, keys, (*(experiment.pool or ()), *(experiment.best or ())))
+    return any(settings != only(done.cell.settings, keys) for settings, done in repeated)
 
 
 def _keys_given_null(experiment: Experiment) -> set[str]:
@@ -75,16 +130,6 @@ def _sample(settings: Settings, cells: list[CellResult], score: str, pool: Seque
     if len(cells) > 1 and not can_average(score, pool):
         values = np.full(len(values), np.nan)
     return Sample(settings, values, Summary.of(values), any(done.from_cache for done in cells))
-
-
-def identity(settings: Settings) -> tuple[tuple[str, str], ...]:
-    """Return settings in a form that can be a dictionary's key, whatever their order and types."""
-    return tuple(sorted((key, show(value)) for key, value in settings.items()))
-
-
-def only(settings: Settings, keys: Iterable[str]) -> Settings:
-    """Return those of the `keys` that some settings have."""
-    return {key: settings[key] for key in keys if key in settings}
 
 
 def distinct_values(all_settings: Iterable[Settings], key: str) -> list[Any]:

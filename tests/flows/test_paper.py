@@ -44,6 +44,7 @@ def test_its_kernels_by_hand(kk, form):
     for name, value in expected.items():
         assert np.allclose(kernels["single"](X, name), [[1, value], [value, 1]])
     assert kernels["average"](X)[0, 1] == pytest.approx(sum(expected.values()) / 12)
+    assert not kernels["single"](form([[0.0, 0], [1, 1]]), "linear")[0].any()
 
 
 @pytest.mark.slow
@@ -105,3 +106,12 @@ def test_pool_takes_a_setting_over_from_the_configs_best_and_the_reverse(kk, pap
     pooled = kk("show o pool=kernel.name out=p").out
     assert "values of kernel.name" in pooled and "hindsight" not in pooled
     assert kk("show p best=kernel.name").out == kk("show o").out
+
+
+def test_a_file_with_other_variables_is_defined_as_the_page_says(kk, paper, write):
+    y = np.arange(20) % 2
+    savemat("data/orl.mat", {"fea": np.eye(2, 3)[y], "W": np.ones((20, 4)), "gnd": y + 1})
+    (definition,) = re.findall(r"`(\{function: file.*\})`", PAGE)
+    write("e.yaml", f"dataset: orl\ndatasets:\n  orl: {definition}\nseeds: 1")
+    said = kk("experiment=e.yaml out=o")
+    assert said.code == 0 and "3 columns of fea" in said.err and kk("check o").code == 0

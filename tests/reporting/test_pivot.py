@@ -316,3 +316,54 @@ def test_a_score_that_no_cell_has_is_named(kk):
     matrix = "dataset=file dataset.path=K.npy kernel=precomputed k=2 seeds=2"
     said = kk(f"{matrix} solver=lloyd,refined pivot=solver score=objective,silhouette")
     assert "silhouette_mean is blank" in said.err and "objective_mean" not in said.err
+
+
+@pytest.mark.parametrize(("option", "statistic"), [("best", "max"), ("pool", "mean")])
+def test_a_sweep_of_kernels_alone_is_summed_up_in_one_column(kk, option, statistic):
+    kk("dataset=iris h=1 kernel=gaussian,linear,cosine seeds=3 out=o")
+    assert "pivot=algorithm" in kk(f"show o {option}=kernel").err
+    assert "pivot=algorithm" in kk(f"show o {option}=kernel pivot=dataset").err
+    assert kk(f"show o {option}=kernel pivot=algorithm out=p").code == 0
+    pivot, runs = read("p")
+    wanted = runs.groupby("kernel")["ari"].mean().agg(statistic)
+    assert pivot.loc["iris", "kernel_kmeans_mean"] == pytest.approx(wanted)
+    assert kk("check p").code == 0 and kk("show o pivot=algorithm").code == 2
+
+
+def test_a_bold_objective_is_not_printed_like_a_worse_one(kk):
+    kkexp.register("line", dataset=lambda: np.array([[0.0], [1], [2.002]]))
+    kkexp.register("left", solver=lambda K, k, seed: [0, 0, 1])
+    kkexp.register("right", solver=lambda K, k, seed: [0, 1, 1])
+    said = kk("dataset=line kernel=linear k=2 solver=left,right pivot=solver score=objective")
+    assert re.search(r"\* 0\.500 +0\.502\n", said.out)
+
+
+@pytest.mark.parametrize(("option", "statistic"), [("best", "max"), ("pool", "mean")])
+def test_a_kernel_without_h_counts_in_the_row_of_each_h(kk, option, statistic):
+    kk("dataset=iris kernel=gaussian,linear h=0.05,0.1 seeds=3 out=o")
+    assert kk(f"show o {option}=kernel pivot=algorithm out=p").code == 0
+    pivot, runs = read("p")
+    linear = runs.query("kernel == 'linear'")["ari"].mean()
+    wanted = [pd.Series([ari, linear]).agg(statistic) for ari in runs.groupby("h")["ari"].mean()]
+    assert pivot["kernel_kmeans_mean"].tolist()[:-2] == pytest.approx(wanted)
+    kk(f"show o {option}=kernel pivot=h out=across")
+    assert read("across")[0].filter(like="_mean").iloc[0].tolist() == pytest.approx(wanted)
+
+
+@pytest.mark.slow
+def test_the_figure_pools_a_dataset_that_lacks_the_swept_setting(kk):
+    sweep = "dataset=circles,iris dataset.n_samples=30,40 h=1 seeds=2"
+    assert kk(f"{sweep} pool=dataset figures=score out=o").code == 0
+    assert Path("o/score.png").exists()
+
+
+def test_an_old_pivot_that_left_such_a_kernel_out_is_a_note(kk, monkeypatch):
+    line = "dataset=iris kernel=gaussian,linear h=1,2 seeds=2 pivot=h pool=kernel"
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("kkexp.reporting.samples.METHOD_KEYS", ())
+        kk(f"{line} out=today")
+        earlier_release.setattr("kkexp.store.provenance.FORMAT", 2)
+        kk(f"{line} out=old")
+    said = kk("check old")
+    assert said.code == 0 and "withdrawn a number of pool= or best= in pivot.csv" in said.out
+    assert kk("check today").code == 1

@@ -43,6 +43,7 @@ def of_products(products: np.ndarray, name: str) -> np.ndarray:
         h_squared = float(number) ** 2 * squared_distances.max()
         K = np.exp(-squared_distances / (2 * h_squared))
     roots = np.sqrt(K.diagonal())
+    roots[roots == 0] = 1  # a row of zeros, such as an empty document, is similar to nothing
     return K / np.outer(roots, roots)
 
 

@@ -18,10 +18,11 @@ from kkexp.reporting.columns import titled_scores
 from kkexp.reporting.figures.axis import is_numeric, lay_out
 from kkexp.reporting.figures.style import legible, look, wrapped
 from kkexp.reporting.figures.view import Cells, View
+from kkexp.reporting.joins import identity, only
 from kkexp.reporting.language import _, listed
 from kkexp.reporting.legend import nmi_norms
 from kkexp.reporting.names import PATH, DisplayNames
-from kkexp.reporting.samples import Sample, can_average, distinct_values, identity, only, samples
+from kkexp.reporting.samples import Sample, can_average, distinct_values, samples
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.scores import Score
 

@@ -1,7 +1,7 @@
 """The table of a paper: one setting across, the others down, and scores' means and deviations.
 
-`arrange` finds the rows and columns, `lines` computes the numbers, and `layout` sets them for a
-reader. This file checks the request, and makes the table.
+`lines` computes the numbers, and `layout` sets them for a reader. This file checks the request,
+and makes the table.
 """
 
 import logging
@@ -56,7 +56,9 @@ def refuse(experiment: Experiment, cells: Sequence[Settings], *, labelled: bool)
     _refuse_bad_keys(experiment, experiment.keys(cells))
     if not experiment.pivot:
         if experiment.best:
-            raise InputError("best= has no effect without pivot=. Give both.")
+            raise InputError(
+                "best= has no effect without pivot=. Give both, as in pivot=algorithm."
+            )
         return
     if "pivot" in experiment.tables:
         raise InputError("pivot= would replace the table called 'pivot'. Rename that table.")
@@ -72,13 +74,18 @@ def refuse(experiment: Experiment, cells: Sequence[Settings], *, labelled: bool)
 
 
 def _refuse_bad_keys(experiment: Experiment, swept: list[str]) -> None:
-    asked = [("pivot", experiment.pivot)] if experiment.pivot else []
+    asked = []
+    sums_up_one_method = experiment.pivot == "algorithm" and (experiment.pool or experiment.best)
+    if experiment.pivot and ("algorithm" in swept or not sums_up_one_method):
+        asked.append(("pivot", experiment.pivot))
     asked += [("pool", key) for key in experiment.pool or ()]
     asked += [("best", key) for key in experiment.best or ()]
     seen = set()
     for option, key in asked:
         if key not in swept:
             remedy = f"Choose from: {', '.join(swept)}." if swept else "Sweep it with a list."
+            if option == "pivot" and (experiment.pool or experiment.best):
+                remedy += " For one column, give pivot=algorithm."
             raise InputError(f"{option}={key} names no setting that is swept. {remedy}")
         if key in seen:
             raise InputError(f"{key} can be in only one of pivot=, pool= and best=.")

@@ -1,21 +1,27 @@
 """A pivot as a reader sees it: with display names, the best in bold, and short notes."""
 
+import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from kkexp.config.experiment import Experiment
 from kkexp.reporting.formats import UNSCALED_SCORES, fixed
+from kkexp.reporting.joins import only
 from kkexp.reporting.language import _, listed
 from kkexp.reporting.legend import INCOMPARABLE, approximation_notes, failure_notes, score_notes
 from kkexp.reporting.names import PATH, DisplayNames
 from kkexp.reporting.paper import PaperGrid
 from kkexp.reporting.pivot.lines import Pivot, PivotLine, PivotRow
-from kkexp.reporting.samples import Sample, can_average, only
-from kkexp.reporting.significance import ROW_LEVEL, Standing, standings
+from kkexp.reporting.samples import Sample, can_average
+from kkexp.reporting.significance import FLOAT_NOISE, ROW_LEVEL, Standing, standings
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.scores import Score
 
 NOT_WORSE = "†"
 CACHED = "‡"
+
+MOST_OBJECTIVE_DECIMALS = 6
+"""Close objectives get more decimals, up to as many as a proof's gap is printed with."""
 
 
 def layout(pivot: Pivot, result: ExperimentResult) -> PaperGrid:
@@ -94,7 +100,8 @@ class _Layout:
         labels = self._row_labels(row)
         for line in row.lines:
             self._mark(line)
-            self._add_line(labels, line.score, (_text(s, line.score) for s in line.samples))
+            score = replace(line.score, decimals=_decimals(line))
+            self._add_line(labels, score, (_text(sample, score) for sample in line.samples))
             labels = []  # they are printed once
             choices = [self._choice(sample) for sample in line.samples]
             if any(choices):
@@ -134,6 +141,20 @@ class _Layout:
             if any(cells):
                 self._add_line(labels, score, cells)
                 labels = []
+
+
+def _decimals(line: PivotLine) -> int:
+    """Return the score's decimals, or for objectives, enough to tell the least from the others."""
+    decimals = line.score.decimals
+    means = [mean for mean in line.means if not math.isnan(mean)]
+    if line.score.name != "objective" or not means:
+        return decimals
+    least = min(means)
+    others = [mean for mean in means if not math.isclose(mean, least, rel_tol=FLOAT_NOISE)]
+    for enough in range(decimals, MOST_OBJECTIVE_DECIMALS + 1):
+        if all(round(mean, enough) != round(least, enough) for mean in others):
+            return enough
+    return decimals
 
 
 def _number(value: float, score: Score) -> str:

@@ -1,16 +1,16 @@
 """The numbers of a pivot. Each row has a line for each score, with a sample for each column."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from kkexp.config.settings import Settings
+from kkexp.config.settings import Settings, show
 from kkexp.reporting.columns import titled_scores
-from kkexp.reporting.pivot.arrange import fitting_samples, rows_of, split_into_columns
+from kkexp.reporting.joins import fitting_positions, rows_of
 from kkexp.reporting.samples import Sample, can_average, distinct_values, samples
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.scores import Score
@@ -95,28 +95,55 @@ def pivot_of(result: ExperimentResult) -> Pivot:
     known_scores = titled_scores(experiment)
     scores = [known_scores[name] for name in dict.fromkeys(experiment.scores)]
     swept = experiment.keys([done.cell.settings for done in result.cells])
-    by_score = [samples(experiment, result.finished, swept, score.name) for score in scores]
+    if column_key not in swept:  # one method, which pool= or best= sums up
+        swept.append(column_key)
+    best = experiment.best or ()
+    by_score = [samples(experiment, result.finished, swept, score.name, best) for score in scores]
     all_samples = [sample for score_samples in by_score for sample in score_samples]
     all_settings = [sample.settings for sample in all_samples]
 
-    taken = {column_key, *(experiment.pool or ()), *(experiment.best or ())}
+    taken = {column_key, *(experiment.pool or ()), *best}
     values = {key: distinct_values(all_settings, key) for key in swept if key not in taken}
     row_keys = [key for key in values if len(values[key]) > 1]
     constants = {key: values[key][0] for key in values if len(values[key]) == 1}
     column_values = distinct_values(all_settings, column_key)
-    row_settings = rows_of(split_into_columns(all_samples, column_key, column_values), row_keys)
+    all_columns = _split_into_columns(all_samples, column_key, column_values)
+    row_settings = rows_of(map(_settings_of, all_columns), row_keys)
 
     rows = [PivotRow(settings, []) for settings in row_settings]
     for score, score_samples in zip(scores, by_score, strict=True):
-        columns = split_into_columns(score_samples, column_key, column_values)
-        fitting = [fitting_samples(row_settings, column, row_keys) for column in columns]
+        columns = _split_into_columns(score_samples, column_key, column_values)
+        chosen = [_best_in_each_row(column, row_settings, row_keys, score) for column in columns]
         for position, row in enumerate(rows):
-            line = [_best(column[position], score) for column in fitting]
-            row.lines.append(PivotLine(score, line))
+            row.lines.append(PivotLine(score, [column[position] for column in chosen]))
     return Pivot(scores, column_key, column_values, row_keys, rows, constants)
 
 
-def _best(candidates: Sequence[Sample], score: Score) -> Sample | None:
-    """Return the sample with the best mean, the earliest on a tie."""
+def _split_into_columns(
+    samples: Iterable[Sample], key: str, values: Sequence[Any]
+) -> list[list[Sample]]:
+    """Return the samples for each value of a setting. One that lacks the setting is in all."""
+    columns: dict[str, list[Sample]] = {show(value): [] for value in values}
+    for sample in samples:
+        if key in sample.settings:
+            columns[show(sample.settings[key])].append(sample)
+        else:
+            for column in columns.values():
+                column.append(sample)
+    return list(columns.values())
+
+
+def _settings_of(column: Iterable[Sample]) -> list[Settings]:
+    return [sample.settings for sample in column]
+
+
+def _best_in_each_row(
+    column: Sequence[Sample], rows: Sequence[Settings], keys: Sequence[str], score: Score
+) -> list[Sample | None]:
+    """Return each row's sample. Under best= several fit, and the earliest best mean wins."""
     choose = max if score.higher_is_better else min
-    return choose(candidates, key=lambda sample: sample.summary.mean, default=None)
+    chosen = []
+    for positions in fitting_positions(rows, _settings_of(column), keys):
+        candidates = [column[position] for position in positions]
+        chosen.append(choose(candidates, key=lambda sample: sample.summary.mean, default=None))
+    return chosen

@@ -1,7 +1,7 @@
-"""Which rows a pivot has, and which sample goes in each place.
+"""Line up methods that use different settings: which rows they make, and what fits each row.
 
-A method need not use every swept setting: k-means has no h. Its sample then fits any value of that
-setting. Samples are looked up by their settings, so the cost is linear in the size of the table.
+A method need not use every swept setting: k-means has no h. It then fits any value of that
+setting. Settings are looked up by their values, so the cost is linear in the size of the table.
 """
 
 from collections import defaultdict
@@ -9,28 +9,23 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from kkexp.config.settings import Settings, show
-from kkexp.reporting.samples import Sample, identity, only
 
 
-def split_into_columns(
-    samples: Iterable[Sample], key: str, values: Sequence[Any]
-) -> list[list[Sample]]:
-    """Return the samples for each value of a setting. One that lacks the setting is in all."""
-    columns: dict[str, list[Sample]] = {show(value): [] for value in values}
-    for sample in samples:
-        if key in sample.settings:
-            columns[show(sample.settings[key])].append(sample)
-        else:
-            for column in columns.values():
-                column.append(sample)
-    return list(columns.values())
+def identity(settings: Settings) -> tuple[tuple[str, str], ...]:
+    """Return settings in a form that can be a dictionary's key, whatever their order and types."""
+    return tuple(sorted((key, show(value)) for key, value in settings.items()))
 
 
-def rows_of(columns: Iterable[Iterable[Sample]], keys: Sequence[str]) -> list[Settings]:
-    """Return the settings of each row, such that each column's samples all have a row."""
+def only(settings: Settings, keys: Iterable[str]) -> Settings:
+    """Return those of the `keys` that some settings have."""
+    return {key: settings[key] for key in keys if key in settings}
+
+
+def rows_of(columns: Iterable[Iterable[Settings]], keys: Sequence[str]) -> list[Settings]:
+    """Return the `keys` of each row, such that each column's entries all have a row."""
     rows: list[Settings] = [{}]
     for column in columns:
-        rows = _outer_join(rows, _distinct(only(sample.settings, keys) for sample in column))
+        rows = _outer_join(rows, _distinct(only(settings, keys) for settings in column))
     return rows
 
 
@@ -52,21 +47,18 @@ def _distinct(all_settings: Iterable[Settings]) -> list[Settings]:
     return list({identity(settings): settings for settings in all_settings}.values())
 
 
-def fitting_samples(
-    rows: Iterable[Settings], column: Sequence[Sample], keys: Sequence[str]
-) -> list[list[Sample]]:
-    """Return for each row the column's samples that use the most of its settings, and no others.
-
-    There are several only under best=, which chooses among them.
-    """
-    used = [only(sample.settings, keys) for sample in column]
+def fitting_positions(
+    rows: Iterable[Settings], column: Iterable[Settings], keys: Sequence[str]
+) -> list[list[int]]:
+    """Return for each row the column's entries that use the most of its settings, and no others."""
+    used = [only(settings, keys) for settings in column]
     index = _SettingsIndex(used)
-    samples = []
+    fitting = []
     for row in rows:
         positions = [p for p in index.agreeing_with(row) if used[p].keys() <= row.keys()]
         most = max((len(used[position]) for position in positions), default=0)
-        samples.append([column[p] for p in positions if len(used[p]) == most])
-    return samples
+        fitting.append([p for p in positions if len(used[p]) == most])
+    return fitting
 
 
 class _SettingsIndex:
