@@ -1,4 +1,5 @@
 import cProfile
+import json
 import pstats
 import re
 import shutil
@@ -21,6 +22,7 @@ from kkexp.reporting.pivot import pivot_table
 from kkexp.reporting.significance import Summary, standings
 from kkexp.runner.cells import Cell
 from kkexp.runner.results import ExperimentResult
+from kkexp.store.manifest import manifest_file
 
 SMALL = "dataset.n_samples=60 algorithm=kmeans,kernel_kmeans"
 
@@ -361,9 +363,9 @@ def test_an_old_pivot_that_left_such_a_kernel_out_is_a_note(kk, monkeypatch):
     line = "dataset=iris kernel=gaussian,linear h=1,2 seeds=2 pivot=h pool=kernel"
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr("kkexp.reporting.samples.METHOD_KEYS", ())
-        kk(f"{line} out=today")
-        earlier_release.setattr("kkexp.store.provenance.FORMAT", 2)
-        kk(f"{line} out=old")
-    said = kk("check old")
+        kk(f"{line} out=o")
+    assert kk("check o").code == 1
+    manifest = Path("o/manifest.json")
+    manifest.write_bytes(manifest_file(json.loads(manifest.read_text()) | {"format": 2}))
+    said = kk("check o")
     assert said.code == 0 and "withdrawn a number of pool= or best= in pivot.csv" in said.out
-    assert kk("check today").code == 1
