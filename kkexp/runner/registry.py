@@ -88,6 +88,8 @@ def register(
 
 
 def _check_name(group: str, name: str) -> None:
+    if not isinstance(name, str) or not name:
+        raise InputError(f"a {group}'s name must be text, not {name!r}. Give it first, in quotes.")
     if name in BUILT_IN[group]:
         raise InputError(f"'{name}' is a built-in {group}. Register yours under another name.")
     if group != "score":

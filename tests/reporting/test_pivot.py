@@ -343,7 +343,7 @@ def test_a_bold_objective_is_not_printed_like_a_worse_one(kk):
 @pytest.mark.parametrize(("option", "statistic"), [("best", "max"), ("pool", "mean")])
 def test_a_kernel_without_h_counts_in_the_row_of_each_h(kk, option, statistic):
     kk("dataset=iris kernel=gaussian,linear h=0.05,0.1 seeds=3 out=o")
-    assert kk(f"show o {option}=kernel pivot=algorithm out=p").code == 0
+    assert "mean rank" not in kk(f"show o {option}=kernel pivot=algorithm out=p").out
     pivot, runs = read("p")
     linear = runs.query("kernel == 'linear'")["ari"].mean()
     wanted = [pd.Series([ari, linear]).agg(statistic) for ari in runs.groupby("h")["ari"].mean()]

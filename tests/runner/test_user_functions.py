@@ -230,3 +230,9 @@ def test_a_score_that_is_no_number_fails_the_cell(kk, value):
 def test_a_bad_registration_is_refused(kk, name, functions, words):
     with pytest.raises(kkexp.InputError, match=words):
         kkexp.register(name, **functions)
+
+
+@pytest.mark.parametrize("name", [5, None, ""])
+def test_a_name_must_be_text(kk, name):
+    with pytest.raises(kkexp.InputError, match="must be text"):
+        kkexp.register(name, kernel=lambda X: X @ X.T)

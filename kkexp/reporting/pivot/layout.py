@@ -51,6 +51,7 @@ class _Layout:
         summary_start = len(self.lines)
         if len(pivot.rows) > 1:
             self._add_summary(_("mean"), pivot.means, None)
+        if len(pivot.rows) > 1 and len(pivot.column_values) > 1:
             self._add_summary(_("mean rank"), pivot.mean_ranks, 2)
 
         methods = [self.names.of_setting(pivot.column_key, value) for value in pivot.column_values]
