@@ -135,7 +135,7 @@ def read(stored: StoredFolder) -> Clustering:
 
 def present(
     result: Clustering,
-    plan: Callable[[], Plan],
+    get_plan: Callable[[], Plan],
     options: Settings,
     folder: Folder | None,
     echo: Callable[[str], object] | None = None,

@@ -213,7 +213,7 @@ def drawings(
 
 def _add_scenes(view: "View", plan: Plan) -> None:
     """Give a figure of the data the points that it draws."""
-    for number, done in view.cells.items():
-        if plan.data(done.cell).digest != done.data_digest:
+    for number, cell_result in view.cells.items():
+        if plan.data(cell_result.cell).digest != cell_result.data_digest:
             raise InputError("the data has changed since the runs. Run them again.")
-        view.scenes[number] = SCENES[view.kind](plan, done)
+        view.scenes[number] = SCENES[view.kind](plan, cell_result)

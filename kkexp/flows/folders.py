@@ -162,15 +162,15 @@ def show(path: Path, overrides: Overrides, command: str) -> None:
         provenance=result.provenance | {"shown_by": command},
     )
     if isinstance(result, ExperimentResult):
-        is_labelled = any(done.n_classes for done in result.finished)
-        cells = [done.cell.settings for done in result.cells]
+        is_labelled = any(cell_result.n_classes for cell_result in result.finished)
+        cells = [cell_result.cell.settings for cell_result in result.cells]
         pivot.refuse(result.experiment, cells, labelled=is_labelled)
     _require_recorded_scores(stored, result, overrides)
 
     @cache
     def plan_of_stored_cells() -> Plan:
         plan = _plan_of(stored, overrides)
-        moved = moved_files([done.cell for done in result.cells], plan.cells)
+        moved = moved_files([cell_result.cell for cell_result in result.cells], plan.cells)
         datasets = Datasets(moved=moved, recorded=plan.datasets.recorded)
         return Plan(plan.experiment, plan.scores, datasets)
 

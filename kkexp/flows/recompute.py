@@ -77,7 +77,7 @@ def compare(first: StoredFolder, second: StoredFolder) -> tuple[bool, list[str]]
 
 def _proved_cells(result: ExperimentResult, keys: list[str]) -> set[str]:
     cells = differences.cells_by_label(result, keys)
-    return {label for label, done in cells.items() if done.proof.get("proved")}
+    return {label for label, cell_result in cells.items() if cell_result.proof.get("proved")}
 
 
 def moved_files(stored_cells: Iterable[Cell], cells: Iterable[Cell]) -> dict[str, str]:
@@ -92,8 +92,8 @@ def _data_paths(cells: Iterable[Cell]) -> list[str]:
 
 def _with_paths_of(then: ExperimentResult, now: ExperimentResult) -> ExperimentResult:
     """Return a recomputed result with its data files named as the stored one names them."""
-    cells = [done.cell for done in now.cells]
-    moved = moved_files([done.cell for done in then.cells], cells)
+    cells = [cell_result.cell for cell_result in now.cells]
+    moved = moved_files([cell_result.cell for cell_result in then.cells], cells)
     stored_paths = {path: stored_path for stored_path, path in moved.items()}
     for cell in cells:
         if cell.settings.get("dataset.path") in stored_paths:
@@ -104,8 +104,12 @@ def _with_paths_of(then: ExperimentResult, now: ExperimentResult) -> ExperimentR
 def _changed_data(then: ExperimentResult, now: ExperimentResult) -> list[str]:
     """Name the datasets whose points or classes are not the recorded ones."""
     digests = {entry["sha256"] for entry in then.provenance["data_hashes"]}
-    digests |= {done.data_digest for done in then.cells}
-    changed = [done.cell.settings for done in now.finished if done.data_digest not in digests]
+    digests |= {cell_result.data_digest for cell_result in then.cells}
+    changed = [
+        cell_result.cell.settings
+        for cell_result in now.finished
+        if cell_result.data_digest not in digests
+    ]
     return sorted({str(settings.get("dataset.path", settings["dataset"])) for settings in changed})
 
 
@@ -132,16 +136,16 @@ def _of_numbers(
     """Compare the statistics, runs and labels of the cells that both results have."""
     yield from differences.of_tables(keys, tables_of(first), tables_of(second))
     second_cells = differences.cells_by_label(second, keys)
-    for label, done in differences.cells_by_label(first, keys).items():
+    for label, cell_result in differences.cells_by_label(first, keys).items():
         if label in second_cells:
-            yield from differences.of_cells(label, done, second_cells[label])
+            yield from differences.of_cells(label, cell_result, second_cells[label])
 
 
 def _of_settings(
     first: ExperimentResult, second: ExperimentResult, keys: list[str]
 ) -> Iterator[Difference]:
-    first_cells = [done.cell.settings for done in first.finished]
-    second_cells = [done.cell.settings for done in second.finished]
+    first_cells = [cell_result.cell.settings for cell_result in first.finished]
+    second_cells = [cell_result.cell.settings for cell_result in second.finished]
     return differences.of_settings(keys, first_cells, second_cells)
 
 

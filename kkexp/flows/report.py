@@ -118,15 +118,19 @@ def _rings(plan: Plan, result: ExperimentResult) -> list[Drawing]:
     chapter = {"dataset": "circles", "algorithm": "kernel_kmeans", "kernel": "gaussian"}
     pictures: list[Drawing] = []
     for h in OPENING_BANDWIDTHS:
-        cells = [done for done in result.finished if done.cell.matches(chapter | {"h": h})]
+        cells = [
+            cell_result
+            for cell_result in result.finished
+            if cell_result.cell.matches(chapter | {"h": h})
+        ]
         if len(cells) != 1:
             continue
-        (done,) = cells
-        scene = Scene.of(plan.data(done.cell), done.labels)
+        (cell_result,) = cells
+        scene = Scene.of(plan.data(cell_result.cell), cell_result.labels)
         if not pictures:
             draw_truth = partial(thumbnail, scene, of_truth=True)
             pictures.append(Drawing("rings", draw_truth, _("The true rings")))
-        caption = f"h = {h:g}, ARI {fixed(done.runs[done.best]['ari'], 3)}"
+        caption = f"h = {h:g}, ARI {fixed(cell_result.runs[cell_result.best]['ari'], 3)}"
         pictures.append(Drawing(f"h={h}", partial(thumbnail, scene), caption))
     return pictures
 

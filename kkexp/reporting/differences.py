@@ -103,7 +103,9 @@ def of_frames(table: str, first: pd.DataFrame, second: pd.DataFrame) -> Iterator
 
 def telling_keys(first: ExperimentResult, second: ExperimentResult) -> list[str]:
     """Return the settings that tell the cells of either result apart."""
-    sides = [[done.cell.settings for done in result.finished] for result in (first, second)]
+    sides = [
+        [cell_result.cell.settings for cell_result in result.finished] for result in (first, second)
+    ]
     keys = [*first.experiment.keys(sides[0]), *second.experiment.keys(sides[1])]
     for cells in sides:
         count = len({_label(cell, keys) for cell in cells})
@@ -117,7 +119,7 @@ def telling_keys(first: ExperimentResult, second: ExperimentResult) -> list[str]
 
 def cells_by_label(result: ExperimentResult, keys: Sequence[str]) -> dict[str, CellResult]:
     """Return a result's finished cells, each under its values of some settings."""
-    return {_label(done.cell.settings, keys): done for done in result.finished}
+    return {_label(cell_result.cell.settings, keys): cell_result for cell_result in result.finished}
 
 
 def _label(settings: Settings, keys: Sequence[str]) -> str:

@@ -56,16 +56,16 @@ def legend(
     if "objective" in scores and _objectives_differ(cells, keys):
         yield _(INCOMPARABLE)
     yield from score_notes(scores, cells)
-    if "time" in scores and any(done.from_cache for done in cells):
+    if "time" in scores and any(cell_result.from_cache for cell_result in cells):
         yield _(CACHED_TIME)
     yield from approximation_notes(cells)
-    if any("h_chosen" in done.runs[0] for done in cells):
+    if any("h_chosen" in cell_result.runs[0] for cell_result in cells):
         yield _("h_chosen: the bandwidth that h=auto chose, without the true labels.")
 
 
 def best_run_title(cells: Sequence[CellResult]) -> str:
     """Return the heading of ari_selected, such as "best of 10"."""
-    counts = {len(done.cell.seeds) for done in cells}
+    counts = {len(cell_result.cell.seeds) for cell_result in cells}
     return _("best of {n}", n=counts.pop()) if len(counts) == 1 else _("best run")
 
 
@@ -75,7 +75,7 @@ def _success_notes(
     keys: Sequence[str],
     names: DisplayNames,
 ) -> Iterator[str]:
-    settings = [done.cell.settings for done in cells]
+    settings = [cell_result.cell.settings for cell_result in cells]
     if SUCCESS_COLUMNS & shown.keys():
         pairs = dict.fromkeys((cell["success_ari"], names.of_data(cell)) for cell in settings)
         bars = [_("{bar} on {data}", bar=bar, data=data) for bar, data in pairs]
@@ -95,7 +95,9 @@ def _restart_notes(
     """Explain restarts_99, and name the rows in which only true labels would find the success."""
     yield _("restarts: the runs needed for a 99% chance of at least one success.")
     misleading = [
-        names.of_cell(done.cell, keys) for done in cells if _best_run_misses_a_success(done)
+        names.of_cell(cell_result.cell, keys)
+        for cell_result in cells
+        if _best_run_misses_a_success(cell_result)
     ]
     if misleading:
         yield _(
@@ -105,17 +107,17 @@ def _restart_notes(
         )
 
 
-def _best_run_misses_a_success(done: CellResult) -> bool:
-    successes = [run["ari"] > done.cell.settings["success_ari"] for run in done.runs]
-    return any(successes) and not successes[done.best]
+def _best_run_misses_a_success(cell_result: CellResult) -> bool:
+    successes = [run["ari"] > cell_result.cell.settings["success_ari"] for run in cell_result.runs]
+    return any(successes) and not successes[cell_result.best]
 
 
 def _objectives_differ(cells: Sequence[CellResult], keys: Sequence[str]) -> bool:
     """Say whether the rows' objectives are different functions."""
     deciding = [key for key in keys if key not in SAME_OBJECTIVE and key != "algorithm"]
     functions = set()
-    for done in cells:
-        settings: Settings = done.cell.settings
+    for cell_result in cells:
+        settings: Settings = cell_result.cell.settings
         functions.add(tuple(show(settings.get(key)) for key in ("kernel", *deciding)))
     return len(functions) > 1
 
@@ -131,7 +133,7 @@ def score_notes(scores: Iterable[str], cells: Sequence[CellResult]) -> Iterator[
             yield _("NMI: over the mean or the entropy that nmi_norm names.")
     if "time" in scores:
         yield _(WALL_TIME)
-    may_be_large = any(not 0 < done.n_points <= SILHOUETTE_SAMPLE for done in cells)
+    may_be_large = any(not 0 < cell_result.n_points <= SILHOUETTE_SAMPLE for cell_result in cells)
     if "silhouette" in scores and may_be_large:
         yield _(
             "Silhouettes use a sample of {n:,} points where there are more.", n=SILHOUETTE_SAMPLE
@@ -140,19 +142,25 @@ def score_notes(scores: Iterable[str], cells: Sequence[CellResult]) -> Iterator[
 
 def nmi_norms(cells: Iterable[CellResult]) -> list[str]:
     """Return the values of nmi_norm that these cells use."""
-    return sorted({done.cell.settings.get("nmi_norm", DEFAULT_NMI_NORM) for done in cells})
+    return sorted(
+        {cell_result.cell.settings.get("nmi_norm", DEFAULT_NMI_NORM) for cell_result in cells}
+    )
 
 
 def approximation_notes(cells: Sequence[CellResult]) -> Iterator[str]:
     """Say if the runs use landmarks, or a sample of the data."""
-    if any(done.cell.settings.get("n_landmarks") for done in cells):
+    if any(cell_result.cell.settings.get("n_landmarks") for cell_result in cells):
         yield _("Results with n_landmarks use the Nyström approximation, not the exact kernel.")
-    sampled = [done for done in cells if done.cell.settings.get("sample")]
-    sizes = [done.n_points for done in sampled if done.n_points == done.cell.settings["sample"]]
+    sampled = [cell_result for cell_result in cells if cell_result.cell.settings.get("sample")]
+    sizes = [
+        cell_result.n_points
+        for cell_result in sampled
+        if cell_result.n_points == cell_result.cell.settings["sample"]
+    ]
     if sizes:
         yield _("The runs use a sample of {n} points.", n=_alternatives(sizes))
     elif sampled and not sampled[0].n_points:  # a folder of format 1 does not tell the data's size
-        most = max(done.cell.settings["sample"] for done in sampled)
+        most = max(cell_result.cell.settings["sample"] for cell_result in sampled)
         yield _("The runs use a sample of at most {n:,} points.", n=most)
 
 

@@ -19,10 +19,10 @@ class DisplayNames:
 
     def __init__(self, result: ExperimentResult) -> None:
         self._experiment = result.experiment
-        settings = [done.cell.settings for done in result.cells]
+        settings = [cell_result.cell.settings for cell_result in result.cells]
         self._files = _file_names({str(cell[PATH]) for cell in settings if PATH in cell})
         self._unnamed_paths = {str(cell[PATH]) for cell in settings if self._path_says_it_all(cell)}
-        datasets = {self.of_data(done.cell.settings) for done in result.finished}
+        datasets = {self.of_data(cell_result.cell.settings) for cell_result in result.finished}
         self.the_one_dataset = datasets.pop() if len(datasets) == 1 else ""
 
     def of_value(self, key: str, value: Any) -> str:

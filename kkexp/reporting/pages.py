@@ -87,7 +87,10 @@ def _own_description(experiment: Experiment) -> str:
 
 def _hashes(result: ExperimentResult) -> Grid:
     """List the datasets, the data files and the imported code, each with its hash."""
-    names = {done.data_digest: done.cell.settings["dataset"] for done in result.finished}
+    names = {
+        cell_result.data_digest: cell_result.cell.settings["dataset"]
+        for cell_result in result.finished
+    }
     for file in [*result.provenance.get("inputs", ()), *result.provenance.get("code", ())]:
         names[file["sha256"]] = Path(file["path"]).name
     rows = [[name, digest[:HASH_DIGITS]] for digest, name in names.items()]

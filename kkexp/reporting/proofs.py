@@ -27,15 +27,18 @@ BOUNDS = {
 def optimum(cells: Sequence[CellResult], keys: Sequence[str], names: DisplayNames) -> Iterator[str]:
     """Say for which settings the true classes are provably the optimum, and for which not."""
     optimal, not_optimal = [], []
-    for done in cells:
-        if not done.proof.get("proved") or done.cell.settings["k"] != done.n_classes:
+    for cell_result in cells:
+        if (
+            not cell_result.proof.get("proved")
+            or cell_result.cell.settings["k"] != cell_result.n_classes
+        ):
             continue
-        if done.proof["ari_best"] == 1:
-            optimal.append(names.of_cell(done.cell, keys))
-        elif done.proof["ari_best"] < 1:
-            not_optimal.append(names.of_cell(done.cell, keys))
+        if cell_result.proof["ari_best"] == 1:
+            optimal.append(names.of_cell(cell_result.cell, keys))
+        elif cell_result.proof["ari_best"] < 1:
+            not_optimal.append(names.of_cell(cell_result.cell, keys))
 
-    are_rings = all(done.cell.settings["dataset"] == "circles" for done in cells)
+    are_rings = all(cell_result.cell.settings["dataset"] == "circles" for cell_result in cells)
     truth = _("The rings") if are_rings else _("The true classes")
     if optimal:
         yield _(
@@ -51,10 +54,10 @@ def optimum(cells: Sequence[CellResult], keys: Sequence[str], names: DisplayName
 
 def proof_notes(cells: Sequence[CellResult]) -> Iterator[str]:
     """Explain the columns of prove=true, and each bound that is weaker or missing."""
-    proofs = [done.proof for done in cells]
+    proofs = [cell_result.proof for cell_result in cells]
     if any("proved" in proof for proof in proofs):
         yield _("proved: the best partition known is the only optimum.")
-    if any("proved" in done.proof and done.n_classes for done in cells):
+    if any("proved" in cell_result.proof and cell_result.n_classes for cell_result in cells):
         yield _(
             "cause: none if the best run succeeded; objective if the proved optimum is no success, "
             "so that no search can help; search if it is one, and the runs missed it."

@@ -60,18 +60,18 @@ def samples(
     pool = experiment.pool or ()
     nullable = _keys_given_null(experiment)
     entries = []
-    for done in cells:
-        if all(math.isnan(value) for value in _values(done, score)):
+    for cell_result in cells:
+        if all(math.isnan(value) for value in _values(cell_result, score)):
             continue
-        given = done.cell.settings
+        given = cell_result.cell.settings
         settings = {key: given.get(key) for key in keys if key in given or key in nullable}
-        entries.append((settings, done))
+        entries.append((settings, cell_result))
 
     kept_keys = [key for key in keys if key not in pool]
     groups: dict[tuple[Any, ...], tuple[Settings, list[CellResult]]] = {}
-    for settings, done in _in_shared_rows(entries, keys, (*pool, *best)):
+    for settings, cell_result in _in_shared_rows(entries, keys, (*pool, *best)):
         kept = only(settings, kept_keys)
-        groups.setdefault(identity(kept), (kept, []))[1].append(done)
+        groups.setdefault(identity(kept), (kept, []))[1].append(cell_result)
     return [_sample(settings, members, score, pool) for settings, members in groups.values()]
 
 
@@ -86,8 +86,8 @@ def _in_shared_rows(
     if not method_keys:
         return entries
     methods: dict[tuple[Any, ...], list[_Entry]] = defaultdict(list)
-    for settings, done in entries:
-        methods[identity(only(settings, method_keys))].append((settings, done))
+    for settings, cell_result in entries:
+        methods[identity(only(settings, method_keys))].append((settings, cell_result))
     row_keys = [key for key in keys if key not in summed_up]
     columns = [[settings for settings, _done in members] for members in methods.values()]
     rows = rows_of(columns, row_keys)
@@ -96,18 +96,22 @@ def _in_shared_rows(
     for members, column in zip(methods.values(), columns, strict=True):
         for row, positions in zip(rows, fitting_positions(rows, column, row_keys), strict=True):
             for position in positions:
-                settings, done = members[position]
-                repeated.append((row | settings, done))
+                settings, cell_result = members[position]
+                repeated.append((row | settings, cell_result))
     return repeated
 
 
 def repeats_a_method(result: ExperimentResult) -> bool:
     """Say whether pool= or best= puts a cell in the row of a setting that it does not use."""
     experiment = result.experiment
-    keys = experiment.keys([done.cell.settings for done in result.cells])
-    entries = [(only(done.cell.settings, keys), done) for done in result.finished]
+    keys = experiment.keys([cell_result.cell.settings for cell_result in result.cells])
+    entries = [
+        (only(cell_result.cell.settings, keys), cell_result) for cell_result in result.finished
+    ]
     repeated = _in_shared_rows(entries, keys, (*(experiment.pool or ()), *(experiment.best or ())))
-    return any(settings != only(done.cell.settings, keys) for settings, done in repeated)
+    return any(
+        settings != only(cell_result.cell.settings, keys) for settings, cell_result in repeated
+    )
 
 
 def _keys_given_null(experiment: Experiment) -> set[str]:
@@ -116,20 +120,22 @@ def _keys_given_null(experiment: Experiment) -> set[str]:
     return {key for layer in layers for key in layer if None in values_of(key, layer[key])}
 
 
-def _values(done: CellResult, score: str) -> Floats:
-    return np.array([run[score] for run in done.runs], float)
+def _values(cell_result: CellResult, score: str) -> Floats:
+    return np.array([run[score] for run in cell_result.runs], float)
 
 
 def _sample(settings: Settings, cells: list[CellResult], score: str, pool: Sequence[str]) -> Sample:
     parts = []
-    for done in cells:
-        values = _values(done, score)
+    for cell_result in cells:
+        values = _values(cell_result, score)
         values = values[~np.isnan(values)]
         parts.append(values.mean(keepdims=True) if pool else values)
     values = np.concatenate(parts)
     if len(cells) > 1 and not can_average(score, pool):
         values = np.full(len(values), np.nan)
-    return Sample(settings, values, Summary.of(values), any(done.from_cache for done in cells))
+    return Sample(
+        settings, values, Summary.of(values), any(cell_result.from_cache for cell_result in cells)
+    )
 
 
 def distinct_values(all_settings: Iterable[Settings], key: str) -> list[Any]:

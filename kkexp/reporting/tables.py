@@ -94,21 +94,25 @@ def build_tables(result: ExperimentResult, specs: dict[str, TableSpec]) -> dict[
     """Return each of the tables that has a finished cell."""
     tables = {}
     for name, spec in specs.items():
-        numbers = [number for number, done in enumerate(result.finished) if _is_in(spec, done)]
+        numbers = [
+            number
+            for number, cell_result in enumerate(result.finished)
+            if _is_in(spec, cell_result)
+        ]
         if numbers:
             tables[name] = _table(name, spec, result, numbers)
     return tables
 
 
-def _is_in(spec: TableSpec, done: CellResult) -> bool:
-    return spec.case is None or spec.case in done.cell.cases
+def _is_in(spec: TableSpec, cell_result: CellResult) -> bool:
+    return spec.case is None or spec.case in cell_result.cell.cases
 
 
 def _table(name: str, spec: TableSpec, result: ExperimentResult, numbers: list[int]) -> Table:
     """Return the table of the finished cells that have these numbers."""
     experiment = result.experiment
     finished = [result.finished[number] for number in numbers]
-    planned = [done for done in result.cells if _is_in(spec, done)]
+    planned = [cell_result for cell_result in result.cells if _is_in(spec, cell_result)]
     keys = _row_keys(experiment, spec, planned)
     columns = columns_of(experiment)
     decimals = dict(parse_column(text, columns) for text in spec.columns or DEFAULT)
@@ -127,7 +131,7 @@ def _table(name: str, spec: TableSpec, result: ExperimentResult, numbers: list[i
         notes = [*optimum(finished, keys, names), *notes, *proof_notes(finished)]
     notes += failure_notes(len(finished), len(planned))
 
-    cells = [done.cell for done in finished]
+    cells = [cell_result.cell for cell_result in finished]
     return Table(
         name,
         frame,
@@ -143,9 +147,13 @@ def _table(name: str, spec: TableSpec, result: ExperimentResult, numbers: list[i
 
 def _row_keys(experiment: Experiment, spec: TableSpec, cells: Sequence[CellResult]) -> list[str]:
     """Return the settings that name the rows."""
-    settings = [done.cell.settings for done in cells]
+    settings = [cell_result.cell.settings for cell_result in cells]
     keys = [*experiment.keys(settings), *spec.by] or ["algorithm"]
-    if any(done.cell.settings.get("n_landmarks") for done in cells if not done.error):
+    if any(
+        cell_result.cell.settings.get("n_landmarks")
+        for cell_result in cells
+        if not cell_result.error
+    ):
         keys.append("n_landmarks")
     return list(dict.fromkeys(keys))
 
@@ -153,15 +161,15 @@ def _row_keys(experiment: Experiment, spec: TableSpec, cells: Sequence[CellResul
 def _implied_columns(experiment: Experiment, cells: Sequence[CellResult]) -> list[str]:
     """Return the columns that the settings or the data call for, though the table names none."""
     names = []
-    if any(done.cell.settings.get("best_of") for done in cells):
+    if any(cell_result.cell.settings.get("best_of") for cell_result in cells):
         names += ["blocks", "block_success_rate"]
-    if not all(done.n_classes for done in cells):
+    if not all(cell_result.n_classes for cell_result in cells):
         names.append("objective_found")
     if experiment.prove:
         names += PROOF
-    if experiment.prove and any(_has_registered_solver(done.cell) for done in cells):
+    if experiment.prove and any(_has_registered_solver(cell_result.cell) for cell_result in cells):
         names.append("gap_found")
-    if any(done.proof.get("bound", "full") != "full" for done in cells):
+    if any(cell_result.proof.get("bound", "full") != "full" for cell_result in cells):
         names.append("bound")
     return names
 
@@ -176,13 +184,16 @@ def _frame(
     columns: Mapping[str, TableColumn],
     groups: Groups,
 ) -> pd.DataFrame:
-    values = {key: typed_column([done.cell.settings.get(key) for done in cells]) for key in keys}
-    chosen_bandwidths = [done.runs[0].get("h_chosen") for done in cells]
+    values = {
+        key: typed_column([cell_result.cell.settings.get(key) for cell_result in cells])
+        for key in keys
+    }
+    chosen_bandwidths = [cell_result.runs[0].get("h_chosen") for cell_result in cells]
     if any(chosen_bandwidths):
         values["h_chosen"] = typed_column(chosen_bandwidths)
     for name, column in columns.items():
         values[name] = column.compute(groups).reset_index(drop=True)
-    from_cache = [done.from_cache for done in cells]
+    from_cache = [cell_result.from_cache for cell_result in cells]
     if any(from_cache) and any(column.is_of("time") for column in columns.values()):
         values[TIME_CACHED] = typed_column(from_cache)
     return pd.DataFrame(values)

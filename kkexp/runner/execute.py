@@ -140,10 +140,10 @@ class RunBatch(Batch[tuple[int, range], CellResult]):
 def _warnings(result: ExperimentResult) -> list[str]:
     messages = []
     n_runs = n_unconverged = n_fewer = n_more = 0
-    for done in result.finished:
-        messages += done.warnings
-        settings = done.cell.settings
-        for run in done.runs:
+    for cell_result in result.finished:
+        messages += cell_result.warnings
+        settings = cell_result.cell.settings
+        for run in cell_result.runs:
             k = settings.get("k", run["clusters"])
             n_runs += 1
             if run["converged"] is False and settings.get("max_iter", 0) > 0:

@@ -86,20 +86,22 @@ class ProofBatch(Batch[int, Proved]):
         self.steps = plan.experiment.prove_steps or DEFAULT_STEPS
         self.memory = plan.experiment.memory
         self.cache = Cache.of(plan, options, ("proof", self.steps, self.memory), [])
-        for done in result.finished:
-            if not done.proof:
-                self._settle_without_proving(done)
-        self.keys = [place for place, done in enumerate(result.finished) if not done.proof]
+        for cell_result in result.finished:
+            if not cell_result.proof:
+                self._settle_without_proving(cell_result)
+        self.keys = [
+            place for place, cell_result in enumerate(result.finished) if not cell_result.proof
+        ]
         self._label_keys = result.label_keys
         self._n_collected = 0
 
-    def _settle_without_proving(self, done: CellResult) -> None:
-        if not isinstance(self.plan.algorithm(done.cell), KMeans):
-            done.proof = {"bound": "other_method"}
-        elif done.cell.settings.get("n_landmarks"):
-            done.proof = {"bound": "landmarks"}
-        elif self.cache and (entry := self.cache.read(done)):
-            done.proof, done.certificate = entry
+    def _settle_without_proving(self, cell_result: CellResult) -> None:
+        if not isinstance(self.plan.algorithm(cell_result.cell), KMeans):
+            cell_result.proof = {"bound": "other_method"}
+        elif cell_result.cell.settings.get("n_landmarks"):
+            cell_result.proof = {"bound": "landmarks"}
+        elif self.cache and (entry := self.cache.read(cell_result)):
+            cell_result.proof, cell_result.certificate = entry
 
     def fits(self, pool: Pool) -> bool:
         """Say whether the pool's workers have room for a proof each.
@@ -110,46 +112,46 @@ class ProofBatch(Batch[int, Proved]):
         return fits(BYTES * min(n, FULL_ROWS) ** 2, pool.share(self.memory, len(self.keys)))
 
     def task(self, key: int) -> ProofTask:
-        done = self.result.finished[key]
+        cell_result = self.result.finished[key]
         return ProofTask(
-            name=done.cell.label(self._label_keys),
-            data=self.plan.data(done.cell).for_worker(),
-            algorithm=self.plan.algorithm(done.cell),
-            settings=done.settings_as_run,
-            labels=done.labels,
+            name=cell_result.cell.label(self._label_keys),
+            data=self.plan.data(cell_result.cell).for_worker(),
+            algorithm=self.plan.algorithm(cell_result.cell),
+            settings=cell_result.settings_as_run,
+            labels=cell_result.labels,
             steps=self.steps,
             memory=self.memory,
         )
 
     def collect(self, key: int, value: Proved | Lost) -> None:
-        done = self.result.finished[key]
-        name = done.cell.label(self._label_keys)
+        cell_result = self.result.finished[key]
+        name = cell_result.cell.label(self._label_keys)
         self._n_collected += 1
         if isinstance(value, Lost):
             log.warning("%s has no bound: %s", name, value.reason)
-            done.proof = {"bound": "stopped"}
+            cell_result.proof = {"bound": "stopped"}
             return
-        done.proof, done.certificate = value
+        cell_result.proof, cell_result.certificate = value
         if self.cache:
-            self.cache.write(done, *value)
-        state = "proved" if done.proof["proved"] else "not proved"
+            self.cache.write(cell_result, *value)
+        state = "proved" if cell_result.proof["proved"] else "not proved"
         count = f"{self._n_collected} of {len(self.keys)}"
-        log.info("%s: %s in %d steps (%s)", name, state, done.proof["steps"], count)
+        log.info("%s: %s in %d steps (%s)", name, state, cell_result.proof["steps"], count)
 
     def finish(self) -> ExperimentResult:
         """Return the result, whose cells now have their proofs."""
         return self.result
 
 
-def verified(plan: Plan, done: CellResult, certificate: bytes, steps: int) -> Settings:
+def verified(plan: Plan, cell_result: CellResult, certificate: bytes, steps: int) -> Settings:
     """Return the facts that a stored certificate proves of a cell. Raises ValueError if none."""
     try:
         with np.load(io.BytesIO(certificate), allow_pickle=False) as file:
             arrays: dict[str, Any] = dict(file)
     except (OSError, EOFError, TypeError, BadZipFile, zlib.error) as error:
         raise ValueError("it is no .npz file of arrays") from error
-    data, settings = plan.data(done.cell), done.settings_as_run
-    X, method = plan.algorithm(done.cell).input_of(data.X, settings), method_of(settings)
+    data, settings = plan.data(cell_result.cell), cell_result.settings_as_run
+    X, method = plan.algorithm(cell_result.cell).input_of(data.X, settings), method_of(settings)
     verdict = check(X, method, arrays)
     labels = arrays["labels"].astype(int)
     objective = Problem(X, method).objective(labels)

@@ -75,12 +75,18 @@ def labels_file(partitions: Sequence[Ints]) -> bytes:
 
 def cell_facts(result: ExperimentResult) -> Settings:
     """Return what the manifest records of a result's cells and their data."""
-    datasets = {done.data_digest: done.cell.settings["dataset"] for done in result.finished}
+    datasets = {
+        cell_result.data_digest: cell_result.cell.settings["dataset"]
+        for cell_result in result.finished
+    }
     cells = []
-    for done in result.cells:
-        entry: Settings = {"settings": done.cell.settings, "cases": sorted(done.cell.cases)}
-        entry |= {key: getattr(done, key) for key in CELL_FACTS}
-        if done.from_cache and "time" in done.runs[0]:  # only a time depends on it
+    for cell_result in result.cells:
+        entry: Settings = {
+            "settings": cell_result.cell.settings,
+            "cases": sorted(cell_result.cell.cases),
+        }
+        entry |= {key: getattr(cell_result, key) for key in CELL_FACTS}
+        if cell_result.from_cache and "time" in cell_result.runs[0]:  # only a time depends on it
             entry["from_cache"] = True
         cells.append(entry)
     return {
@@ -126,7 +132,9 @@ def fill_in(stored: StoredFolder, runs: pd.DataFrame, cells: Mapping[int, CellRe
         for number, texts in zip(runs["cell"], measured.to_dict("records"), strict=True):
             if int(number) in cells:
                 cells[int(number)].runs.append(_typed_run(texts))
-        if any(len(done.runs) != len(done.cell.seeds) for done in cells.values()):
+        if any(
+            len(cell_result.runs) != len(cell_result.cell.seeds) for cell_result in cells.values()
+        ):
             raise ValueError("some runs are missing, or there twice")
     partitions = read_partitions(stored)
     for number, cell in cells.items():

@@ -43,7 +43,9 @@ def _pages(result: ExperimentResult, spec: FigureSpec) -> list[Cells]:
     """Return the cells of each page of a figure, and log why any are left out."""
     kind, all_cells = KINDS[spec.kind], dict(enumerate(result.finished))
     suitable = kind.suitable(result)
-    matching = {number for number, done in all_cells.items() if _fits(done.cell, spec.where)}
+    matching = {
+        number for number, cell_result in all_cells.items() if _fits(cell_result.cell, spec.where)
+    }
     asked_for = matching or all_cells  # overrides may have replaced every value of `where`
     cells = {number: all_cells[number] for number in suitable if number in asked_for}
     if not cells:

@@ -63,7 +63,7 @@ def _shared_keys(view: View, numbers: list[int]) -> list[str]:
 def _x_key(view: View) -> str:
     """Choose h if the bandwidth is swept, in any spelling, and otherwise the last swept setting."""
     is_swept = any(key in view.keys for key in spellings("h"))
-    if is_swept and any("h" in done.cell.settings for done in view.cells.values()):
+    if is_swept and any("h" in cell_result.cell.settings for cell_result in view.cells.values()):
         return "h"
     return view.keys[-1]
 

@@ -40,16 +40,22 @@ def _pages_of(size: int) -> Pagination:
 
 
 def _cells_where(suits: Callable[[CellResult], bool]) -> Selection:
-    return lambda result: [number for number, done in enumerate(result.finished) if suits(done)]
+    return lambda result: [
+        number for number, cell_result in enumerate(result.finished) if suits(cell_result)
+    ]
 
 
 def _cells_with(*scores: str) -> Selection:
-    return _cells_where(lambda done: all(pd.notna(done.runs[0][name]) for name in scores))
+    return _cells_where(
+        lambda cell_result: all(pd.notna(cell_result.runs[0][name]) for name in scores)
+    )
 
 
-def _has_kernel_matrix(done: CellResult) -> bool:
-    is_own_solver = pd.notna(done.runs[0]["converged"])  # a registered clusterer does not tell
-    return len(done.labels) > 0 and "kernel" in done.cell.settings and is_own_solver
+def _has_kernel_matrix(cell_result: CellResult) -> bool:
+    is_own_solver = pd.notna(
+        cell_result.runs[0]["converged"]
+    )  # a registered clusterer does not tell
+    return len(cell_result.labels) > 0 and "kernel" in cell_result.cell.settings and is_own_solver
 
 
 _BEST_LABELS = "the best run's labels, which a folder of format 1 does not keep"
@@ -61,7 +67,7 @@ KINDS = {
             "a black line marks where the nearest centre changes; above two, the view is by PCA."
         ),
         _BEST_LABELS,
-        _cells_where(lambda done: len(done.labels) > 0),
+        _cells_where(lambda cell_result: len(cell_result.labels) > 0),
         _pages_of(7),  # two rows of four, with the true classes
     ),
     "kernel": FigureKind(
@@ -123,7 +129,7 @@ KINDS = {
             "partition, they are not the optimum."
         ),
         "a lower bound, from prove=true",
-        _cells_where(lambda done: pd.notna(done.proof.get("objective_bound"))),
+        _cells_where(lambda cell_result: pd.notna(cell_result.proof.get("objective_bound"))),
     ),
     "choose_k": FigureKind(
         charts.choose_k,
@@ -132,6 +138,6 @@ KINDS = {
             "silhouette."
         ),
         "a k",
-        _cells_where(lambda done: "k" in done.cell.settings),
+        _cells_where(lambda cell_result: "k" in cell_result.cell.settings),
     ),
 }

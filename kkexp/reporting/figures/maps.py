@@ -22,17 +22,19 @@ LEAST_VECTOR_DOT = 8
 
 def partitions(view: View) -> Figure:
     """Draw each cell's best run, and the true classes before the first cell of each dataset."""
-    labelled = {done.data_digest for done in view.cells.values() if done.n_classes}
+    labelled = {
+        cell_result.data_digest for cell_result in view.cells.values() if cell_result.n_classes
+    }
     figure, all_axes = panels(len(view.cells) + len(labelled), 2.5, 3.2)
     free_axes = iter(all_axes)
-    for number, done in view.cells.items():
+    for number, cell_result in view.cells.items():
         scene = view.scenes[number]
-        if done.data_digest in labelled:
-            labelled.remove(done.data_digest)
+        if cell_result.data_digest in labelled:
+            labelled.remove(cell_result.data_digest)
             _draw_classes(next(free_axes), scene)
         title = wrapped(view.label(number))
-        if done.n_classes:
-            title += f"\nARI {fixed(done.runs[done.best]['ari'], 3)}"
+        if cell_result.n_classes:
+            title += f"\nARI {fixed(cell_result.runs[cell_result.best]['ari'], 3)}"
         _draw_clusters(next(free_axes), scene, title)
     return figure
 

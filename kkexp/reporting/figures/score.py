@@ -55,7 +55,7 @@ class _Sweep:
 
     def __init__(self, result: ExperimentResult) -> None:
         experiment = result.experiment
-        cells = [done.cell.settings for done in result.finished]
+        cells = [cell_result.cell.settings for cell_result in result.finished]
         self.swept = experiment.keys(cells)
         self.pool = experiment.pool or ()
         keys = [key for key in self.swept if key not in self.pool]
@@ -102,8 +102,8 @@ def suitable(result: ExperimentResult) -> list[int]:
     names = [score.name for score in sweep.scores if can_average(score.name, sweep.pool)]
     return [
         number
-        for number, done in enumerate(result.finished)
-        if any(not math.isnan(run[name]) for name in names for run in done.runs)
+        for number, cell_result in enumerate(result.finished)
+        if any(not math.isnan(run[name]) for name in names for run in cell_result.runs)
     ]
 
 
@@ -111,8 +111,8 @@ def split(result: ExperimentResult, cells: Cells) -> list[Cells]:
     """Split the cells into pages, keeping each dataset whole."""
     sweep = _Sweep(result)
     by_dataset: dict[Any, Cells] = defaultdict(dict)
-    for number, done in cells.items():
-        by_dataset[sweep.panel(done.cell.settings)][number] = done
+    for number, cell_result in cells.items():
+        by_dataset[sweep.panel(cell_result.cell.settings)][number] = cell_result
     per_page = sweep.most_columns * max(MOST_PANEL_ROWS // len(sweep.scores), 1)
     pages: dict[int, Cells] = defaultdict(dict)
     for position, dataset in enumerate(by_dataset.values()):
@@ -124,8 +124,8 @@ def draw(view: View) -> Figure:
     """Draw each method's means, with their spread."""
     sweep, experiment = _Sweep(view.result), view.result.experiment
     methods: dict[Any, Settings] = {}  # of all pages, so that a method has one colour
-    for done in view.result.finished:
-        methods.setdefault(sweep.line(done.cell.settings), done.cell.settings)
+    for cell_result in view.result.finished:
+        methods.setdefault(sweep.line(cell_result.cell.settings), cell_result.cell.settings)
     styles = {method: look(index) for index, method in enumerate(methods)}
     datasets = {sweep.panel(d.cell.settings): d.cell.settings for d in view.cells.values()}
 
@@ -190,7 +190,7 @@ def _score_title(score: Score, view: View) -> str:
     if score.name == "nmi":
         title += f" ({listed(nmi_norms(view.cells.values()))})"
     if score.name == "time":
-        is_cached = any(done.from_cache for done in view.cells.values())
+        is_cached = any(cell_result.from_cache for cell_result in view.cells.values())
         title += _(" (wall time, cached)") if is_cached else _(" (wall time)")
     return wrapped(title, 18)
 

@@ -26,7 +26,7 @@ class View:
     def __post_init__(self) -> None:
         self.groups = Groups.of(self.result, self.cells)
         self.names = DisplayNames(self.result)
-        settings = [done.cell.settings for done in self.cells.values()]
+        settings = [cell_result.cell.settings for cell_result in self.cells.values()]
         self.keys = self.result.experiment.keys(settings) or ["algorithm"]
 
     def label(self, number: int, without: Collection[str] = ()) -> str:

@@ -205,7 +205,7 @@ def _cell_note(pivot: Pivot, result: ExperimentResult, shown: list[Sample]) -> s
             score=score,
             n=_span(counts),
             pool=listed(result.experiment.pool),
-            runs=_span({len(done.runs) for done in result.finished}),
+            runs=_span({len(cell_result.runs) for cell_result in result.finished}),
         )
     if counts == {1}:
         return _("{score} of one run.", score=score)
