@@ -6,12 +6,13 @@ that describes them. Then, if today's rule made the folder, the whole search is 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kkexp.clustering import findings, folder, records, rule, runs, search, traits
+from kkexp.clustering import findings, folder, format2, records, rule, runs, search, traits
 from kkexp.clustering.folder import CLUSTERED, FINDINGS, LABELS, PROFILE
 from kkexp.clustering.profile import profile
 from kkexp.clustering.result import Clustering
@@ -63,6 +64,15 @@ def audit(stored: StoredFolder, plan: Plan, options: Settings) -> Audit:
 
 def of_model(stored: Clustering, labeller: Labeller, reading: Reading) -> Iterator[Difference]:
     """Compare the stored labels and descriptions with what the stored model gives on the data."""
+    changes = _of_records_and_findings(stored, labeller, reading)
+    if format2.is_of_dataframe(stored.findings):
+        return filterfalse(format2.is_float32_rounding, changes)
+    return changes
+
+
+def _of_records_and_findings(
+    stored: Clustering, labeller: Labeller, reading: Reading
+) -> Iterator[Difference]:
     labels, unusual = labeller.predict(reading.values)
     label_records = records.labels(reading, labels, unusual)
     yield from differences.of_frames(LABELS, stored.records["labels"], label_records)
@@ -84,6 +94,8 @@ def of_model(stored: Clustering, labeller: Labeller, reading: Reading) -> Iterat
         yield from _of_profile(stored.records["profile"], recomputed)
 
     yield from _of_finding("unusual", stored.findings["unusual"], counts["unusual"])
+    if format2.is_of_dataframe(stored.findings):
+        reading = format2.as_dataframe(reading, stored.findings)
     yield from _of_descriptions(stored.findings, reading, labels)
     yield from _of_map(
         stored.findings["scene"], findings.scene(reading, labeller.preparation, labels)
@@ -127,8 +139,6 @@ def _of_profile(stored: pd.DataFrame, now: pd.DataFrame) -> Iterator[Difference]
 
 def _of_descriptions(stored: Settings, reading: Reading, labels: Ints) -> Iterator[Difference]:
     """Compare what the stored findings say of the table and of each cluster with the data."""
-    if stored["reading"]["form"] == {"kind": "frame"}:  # with no types, so of format 2
-        reading = _as_dataframe_of_format_2(reading, stored["reading"])
     yield from _of_finding("ari", stored["ari"], findings.ari(reading, labels))
     clusters = traits.restated(stored["clusters"], reading.values, reading.described, labels)
     yield from _of_finding("clusters", stored["clusters"], clusters)
@@ -140,24 +150,6 @@ def _of_descriptions(stored: Settings, reading: Reading, labels: Ints) -> Iterat
     facts = reading.facts()
     yield from _of_finding("rows", stored["reading"]["n_rows"], facts["n_rows"])
     yield from _of_finding("missing values", stored["reading"]["gaps"], facts["gaps"])
-
-
-def _as_dataframe_of_format_2(reading: Reading, recorded: Settings) -> Reading:
-    """Turn table.csv back into the DataFrame that such a folder's findings describe.
-
-    Its rows had no header above them, and its days had the 00:00:00 that pandas does not write.
-    """
-    described = reading.described.copy()
-    for name in recorded["categories"]:
-        if recorded["columns_left_out"].get(name, {}).get("example", "").endswith(" 00:00:00"):
-            days = described[name]
-            described[name] = days.str.replace(r"^[\d-]{10}$", r"\g<0> 00:00:00", regex=True)
-    return replace(
-        reading,
-        values=reading.values.set_axis(reading.values.index - 1),
-        described=described.set_axis(described.index - 1),
-        rows=reading.rows.set_axis(reading.rows.index - 1),
-    )
 
 
 def _of_finding(path: str, stored: Any, now: Any) -> Iterator[Difference]:

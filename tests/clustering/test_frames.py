@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import kkexp
+from kkexp.data.read.file import read_table
 
 N_ROWS = 24
 GROUP = np.arange(N_ROWS) % 2
@@ -190,14 +191,29 @@ def test_a_name_with_a_line_break_is_repeated_with_the_dataframes_types(kk):
     assert "Text features" in kk("show again").err
 
 
-def test_a_dataframes_folder_of_format_2_still_holds(kk):
-    """Its typical rows count from the DataFrame's first, and it describes by a column of days."""
-    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format2" / "frame", "frame")
+@pytest.mark.parametrize("name", ["frame", "awkward_frame"])
+def test_a_dataframes_folder_of_format_2_still_holds(kk, name):
+    """The first describes by a column of days.
+
+    The second has float32, a tuple and None as names, and categories with a NUL and with spaces.
+    """
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format2" / name, "frame")
+    assert kk("show frame").code == 0
     assert kk("check frame").code == 0
     assert kk("experiment=frame/config.yaml out=again").code == kk("check again").code == 0
     model = kkexp.load("frame")
     assert model.predict("frame/table.csv").equals(model.labels)
     assert kkexp.load("again").labels.equals(model.labels)
+
+
+@pytest.mark.parametrize("names", [[""], [None], pd.MultiIndex.from_tuples([("size", "max")])])
+def test_a_table_that_pandas_wrote_is_read_under_its_dataframes_names(tmp_path, names):
+    frame = plain_frame()[["a"]].set_axis(names, axis=1)
+    in_memory = read_table(frame)
+    recorded = in_memory.facts() | {"version": 1, "form": {"kind": "frame"}}
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    values = read_table(tmp_path / "table.csv", recorded=recorded).values
+    assert values.to_dict("list") == in_memory.values.to_dict("list")
 
 
 def test_without_a_folder_the_way_to_repeat_it_names_no_file(kk):

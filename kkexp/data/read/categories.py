@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Ints
-from kkexp.data.read.reading import Reading
+from kkexp.data.read.reading import VERSION, Reading
 from kkexp.errors import InputError
 
 MISSING_LABELS = ("", "na", "n/a", "nan", "?")
@@ -31,7 +31,10 @@ SIMPLE_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+|\d+,\d\d?)")
 
 def canonical(text: str) -> str:
     """Return a category as it is stored. 1 and 1.0 are one value, as are é and e + ´."""
-    text = text.replace("\0", "").strip()  # fixed-width exports pad with NUL
+    return _normalized(text.replace("\0", "").strip())  # fixed-width exports pad with NUL
+
+
+def _normalized(text: str) -> str:
     return re.sub(r"\.0+$", "", normalize("NFKC", text))
 
 
@@ -42,11 +45,11 @@ def _each_value(cells: pd.Series, convert: Callable[[str], str | float]) -> pd.S
     return pd.Series([converted[text] for text in texts], cells.index, object)
 
 
-def texts_of(cells: pd.Series, missing_words: Collection[str]) -> pd.Series:
-    """Return cells as categories, with NaN for a missing value."""
+def texts_of(cells: pd.Series, missing_words: Collection[str], version: int = VERSION) -> pd.Series:
+    """Return cells as categories, with NaN for a missing value. Version 1 kept a NUL in them."""
 
     def convert(cell: str) -> str | float:
-        text = canonical(cell)
+        text = _normalized(cell) if version == 1 else canonical(cell)
         return np.nan if text.lower() in missing_words else text
 
     return _each_value(cells, convert)

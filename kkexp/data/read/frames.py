@@ -4,9 +4,11 @@ A folder keeps a DataFrame as table.csv. That file holds the text of the cells, 
 facts hold the types, so the two together give back the very table that was clustered.
 """
 
+import ast
 import csv
 import io
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -161,16 +163,17 @@ def table_csv(frame: pd.DataFrame, decimal: str | None = None) -> bytes:
     return text.encode(encoding, "surrogatepass")
 
 
-def kept_table(path: Path, form: Fact, decimal: str | None) -> RawTable | None:
+def kept_table(path: Path, recorded: Fact, decimal: str | None) -> RawTable | None:
     """Read what `table_csv` wrote, with no guess at its layout. Row r is on line r + 1.
 
     Returns None if the file is not such a table with the recorded columns.
     """
+    form = recorded["form"]
+    if "types" not in form:
+        return _kept_table_of_version_1(path, recorded, decimal)
     types = form["types"]
     try:
-        text = path.read_text("utf-8-sig", "surrogatepass")
-        with long_cells_allowed():
-            names, *rows = csv.reader(io.StringIO(text), strict=True)
+        names, *rows = _csv_rows(path.read_text("utf-8-sig", "surrogatepass"))
         if sorted(names) != sorted(types):
             return None
         columns = [list(column) for column in zip(*rows, strict=True)]
@@ -189,6 +192,41 @@ def kept_table(path: Path, form: Fact, decimal: str | None) -> RawTable | None:
         decimal=decimal,
         written=columns.__getitem__,
     )
+
+
+def _kept_table_of_version_1(path: Path, recorded: Fact, decimal: str | None) -> RawTable | None:
+    """Read a table.csv that pandas wrote, under the names that the DataFrame's columns had.
+
+    Returns None if the file does not have the recorded rows and columns.
+    """
+    n_rows = recorded["n_rows"] + sum(map(len, recorded["rows_left_out"].values()))
+    known_names = {*recorded["features"], *recorded["columns_left_out"], recorded["label"]} - {None}
+    try:
+        rows = _csv_rows(path.read_text("utf-8"))
+        header_rows, data_rows = rows[:-n_rows], rows[-n_rows:]  # a header for each level of names
+        headings = [" ".join(levels) for levels in zip(*header_rows, strict=True)]
+        columns = [[cell.strip() for cell in column] for column in zip(*data_rows, strict=True)]
+        names = [_name_of_heading(heading, known_names) for heading in headings]
+        table = RawTable.of_columns(names, columns, list(range(2, n_rows + 2)))
+    except (ValueError, csv.Error):
+        return None
+    table.decimal = decimal
+    return table if table.cells.keys() == known_names else None
+
+
+def _name_of_heading(heading: str, known_names: set[str]) -> str:
+    """Undo what pandas does to a name in a CSV file: it blanks None, and brackets a tuple."""
+    if not heading:
+        return next((name for name in ("None", "nan", "<NA>", "NaT") if name in known_names), "")
+    if heading.startswith("(") and heading not in known_names:
+        with suppress(ValueError, SyntaxError):
+            return _name_text(ast.literal_eval(heading))
+    return heading
+
+
+def _csv_rows(text: str) -> list[list[str]]:
+    with long_cells_allowed():
+        return list(csv.reader(io.StringIO(text), strict=True))
 
 
 def _kept_cells(texts: list[str], declared_type: str) -> Cells:

@@ -205,13 +205,12 @@ def _variables_table(path: Path, expected: Expected, reading: Reading) -> RawTab
 
 def _text_table(path: Path, options: FormOptions, expected: Expected, reading: Reading) -> RawTable:
     """Read a folder's table.csv, ARFF, or separated text."""
-    if "types" in expected.form:
-        table = frames.kept_table(path, expected.form, options.decimal_mark)
+    if expected.recorded and expected.form.get("kind") == "frame":
+        table = frames.kept_table(path, expected.recorded, options.decimal_mark)
         if table is not None:
-            reading.form = frames.frame_form(table)
+            reading.form = dict(expected.form)
             return table
-    if expected.form.get("kind") == "frame":  # a table.csv of version 1, or one saved again
-        options.header = 1
+        options.header = 1  # it has been edited, or saved again
     lines, form = lines_of(path, options.encoding)
     if is_arff(lines) and options.header is None:  # with header=, it is read as any text
         options.refuse_all_but("encoding")

@@ -75,12 +75,12 @@ class Converter:
     def _texts(self, name: str) -> pd.Series:
         """Return a column as categories."""
         missing_words = self._missing_words(name, categories.MISSING_TEXTS)
-        return categories.texts_of(self.table.series(name), missing_words)
+        return categories.texts_of(self.table.series(name), missing_words, self.reading.version)
 
     def labels(self, name: str) -> pd.Series:
         """Return a column as the names of classes."""
         missing_words = self._missing_words(name, categories.MISSING_LABELS)
-        return categories.texts_of(self.table.series(name), missing_words)
+        return categories.texts_of(self.table.series(name), missing_words, self.reading.version)
 
     def known_texts(self, name: str, known: Collection[str]) -> pd.Series:
         """Return a column as categories, spelled as the known ones are. Others get a doubt."""
