@@ -59,8 +59,8 @@ WARNINGS = {
     "narrow": "'{column}' varies far less than in training. " + CHECK_UNIT,
     "unusual_in": "{rows} are far from every cluster, against {usual} in training. Most of them "
     "are extreme in {columns}.",
-    "unusual": "{rows} are far from every cluster, against {usual} in training. No one column "
-    "explains most of them. Check that they are the kind of rows that the model was fitted on.",
+    "unusual": "{rows} are far from every cluster, against {usual} in training. Check that they "
+    "are the kind of rows that the model was fitted on.",
 }
 """The words for each of the facts that `drift.Training` gives."""
 

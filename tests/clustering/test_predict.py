@@ -158,7 +158,7 @@ def test_two_columns_with_a_features_name_are_refused_if_they_differ(kk, model):
 def test_unusual_rows_are_counted_though_no_column_is_extreme(model, warnings_of):
     rows = customers(1)
     (warning,) = warnings_of(model, rows.assign(visits=np.roll(rows["visits"], 1)))
-    assert "are far from every cluster" in warning and "No one column" in warning
+    assert "are far from every cluster" in warning and "the kind of rows" in warning
 
 
 def test_rows_like_the_training_rows_seldom_get_a_warning(model, warnings_of):

@@ -30,6 +30,8 @@ def column_file(write, cells, sep=","):
         (["￥1,200", "¥30"], ",", [1200, 30]),
         (["R$ 5,25", "R$ 1.000,00"], ";", [5.25, 1000]),
         (["CHF 1'250.50", "CHF 3"], ";", [1250.5, 3]),
+        (["CAD 12.50", "CAD 3"], ",", [12.5, 3]),
+        (["Rs. 1,20,000", "Rs. 30"], ",", [120000, 30]),
         (["12.5%", "-50 %", "0", "NA"], ",", [0.125, -0.5, 0, NAN]),
     ],
 )
@@ -50,6 +52,20 @@ def test_amounts_are_numbers(write, cells, sep, expected):
 def test_a_doubtful_amount_is_refused(write, cells, message):
     with pytest.raises(InputError, match=message):
         read_table(column_file(write, cells))
+
+
+@pytest.mark.parametrize(
+    ("cells", "other", "expected"),
+    [
+        (["€1.250", "€980"], "0.5", [1250, 980]),
+        (["1,250 €", "980 €"], "0,5", [1250, 980]),
+        (["$1,250", "$2,500"], "0,5", [1250, 2500]),
+        (["€1.659", "€1.700"], "0.5", [1.659, 1.7]),
+    ],
+)
+def test_money_may_be_spelled_otherwise_than_the_other_columns(write, cells, other, expected):
+    path = write("t.tsv", f"c\tn\n{cells[0]}\t{other}\n{cells[1]}\t7\n")
+    assert read_table(path).values["c"].tolist() == expected
 
 
 def test_two_currencies_stay_text_and_an_experiment_reads_no_amount(write):
@@ -112,6 +128,8 @@ def test_levels_that_count_from_one_keep_their_numbers():
         ["02/01/1970", "13/02/1970 12:00"],
         ["1/2/1970", "2/13/1970 12:00 PM"],
         ["2.1.1970", "13.2.1970 12:00"],
+        ["02/01/70", "13/02/70 12:00"],
+        ["02JAN70", "Fri, February 13th, 1970 12:00"],
         ["2 Jan 1970", "February 13, 1970 12:00"],
     ],
 )
@@ -133,6 +151,12 @@ def test_a_date_in_features_is_days(write, cells):
 def test_a_doubtful_date_is_refused(write, cells, message):
     with pytest.raises(InputError, match=message):
         read_table(column_file(write, cells), features=["c"])
+
+
+@pytest.mark.parametrize("cell", ["1970-02", "1970年2月", "Feb 1970", "February-1970"])
+def test_a_month_in_features_is_its_first_day(write, cell):
+    path = column_file(write, [cell, "1970-01-01"])
+    assert read_table(path, features=["c"]).values["c"].tolist() == [31, 0]
 
 
 def test_new_dates_are_read_in_the_recorded_order(write):

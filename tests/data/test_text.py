@@ -219,6 +219,7 @@ def test_a_quoted_cell_stands_though_its_lines_have_commas(write, cell, rows):
 def test_a_quoted_cell_stands_among_whole_numbers_and_among_words(write):
     text = "a,b,c\n" + "3,7,x\n4,1,y\n" * 3 + '5,2,"sizes:\n10, 12, 14"\n'
     assert len(file(str(write("t.csv", text))).X) == 7
+    assert len(file(str(write("t.csv", text.replace(", ", ",")))).X) == 7
     text = "a,b\n" + "no,x\nyes,y\n" * 6 + 'no,"Main St\nTown, State"\n'
     assert len(file(str(write("t.csv", text))).X) == 13
 

@@ -15,14 +15,22 @@ MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 TIME = r"(?:[ T]+\d{1,2}:\d\d.*)?"
 YEAR_FIRST = re.compile(rf"\d{{4}}[-/.年]\d{{1,2}}[-/.月]\d{{1,2}}日?{TIME}")
 YEAR_LAST = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2(?:\d{{4}}|\d\d){TIME}")
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 MONTH_BY_NAME = re.compile(
-    rf"(?:\d{{1,2}}[- ]{MONTH}|{MONTH} \d{{1,2}}),?[- ](?:\d{{4}}|\d\d){TIME}", re.IGNORECASE
+    rf"{WEEKDAY}(?:{DAY}[- ]?{MONTH},?[- ]?|{MONTH} {DAY},?[- ])(?:\d{{4}}|\d\d){TIME}",
+    re.IGNORECASE,
 )
+WHOLE_MONTH = re.compile(rf"\d{{4}}(?:-0[1-9]|-1[0-2]|年\d\d?月)|{MONTH}[- ]\d{{4}}", re.IGNORECASE)
+
+FIRST_SHORT_YEAR = 50
+"""A year of two digits is from 1950 to 2049, as in Excel. pandas' range moves with the clock."""
 
 
 def is_date(cell: str) -> bool:
-    """Say whether a cell has a day, a month and a year, and perhaps a time."""
-    return any(pattern.fullmatch(cell) for pattern in (YEAR_FIRST, YEAR_LAST, MONTH_BY_NAME))
+    """Say whether a cell has a year and a month, and perhaps a day and a time."""
+    patterns = (YEAR_FIRST, YEAR_LAST, MONTH_BY_NAME, WHOLE_MONTH)
+    return any(pattern.fullmatch(cell) for pattern in patterns)
 
 
 def holds_dates(cells: Sequence[str]) -> bool:
@@ -75,8 +83,17 @@ def to_days(name: str, cells: Sequence[str], lines: Sequence[int], day_first: bo
 def _days(cell: str, day_first: bool) -> float:
     if not is_date(cell):  # pandas would make a date of "5" or "today"
         raise ValueError(cell)
-    if YEAR_FIRST.fullmatch(cell):
-        moment = pd.Timestamp(re.sub("[年月]", "-", cell).replace("日", ""))
+    if YEAR_FIRST.fullmatch(cell) or WHOLE_MONTH.fullmatch(cell):
+        moment = pd.Timestamp(re.sub("[年月]", "-", cell).replace("日", "").removesuffix("-"))
     else:
-        moment = pd.to_datetime(cell, dayfirst=day_first, format="mixed")
+        moment = pd.to_datetime(_with_century(cell), dayfirst=day_first, format="mixed")
     return float(moment.timestamp()) / 86_400
+
+
+def _with_century(cell: str) -> str:
+    """Write out the year that ends a date, if it has only two digits."""
+    date = re.sub(f"{TIME}$", "", cell)
+    if date[-4:].isdecimal():
+        return cell
+    century = "19" if int(date[-2:]) >= FIRST_SHORT_YEAR else "20"
+    return date[:-2] + century + cell[len(date) - 2 :]

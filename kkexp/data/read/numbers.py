@@ -20,7 +20,8 @@ OTHER_THOUSANDS_MARKS = " '’\u00a0\u202f\u2009"
 """Spaces and apostrophes, which are never decimal."""
 
 AMOUNT_SIGN = re.compile(
-    r"[A-Z]{0,2}[$＄]|[%％¢£¥฿\u20a0-\u20c0￠￡￥￦元円]|\b(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|zł|Kč|kr)\b"
+    r"[A-Z]{0,2}[$＄]|[%％¢£¥฿\u20a0-\u20c0￠￡￥￦元円]|\bRs\b\.?"
+    r"|\b(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|AUD|BRL|CAD|DKK|HKD|INR|NOK|PLN|SEK|SGD|zł|Kč|kr)\b"
 )
 """A percent sign or a currency. Letters count only as a word, so EUR1 remains a code."""
 

@@ -55,9 +55,12 @@ class RowShape:
         """Say whether cells fit, and also have text and fractions where the rows have them."""
         if not self.fits(cells):
             return False
-        if any(is_number(cells[position]) for position in self._text_positions):
-            return False
-        return self._has_fraction(cells) or not self._rows_have_fractions
+        texts = [cells[position] for position in self._text_positions]
+        if self._has_fraction(cells):
+            return not any(map(is_number, texts))
+        # Whole numbers alone may be a list that ends a quoted cell, as in 10,12,14".
+        has_number_for_text = any(is_number(text.rstrip('"')) for text in texts)
+        return not has_number_for_text and not self._rows_have_fractions
 
     @cached_property
     def _text_positions(self) -> list[int]:

@@ -200,10 +200,28 @@ class Converter:
         if not marks_seen and (has_comma or (has_point and self._point_may_group())):
             marks_seen = self._marks_of_other_columns(cells)
         for name in unsettled:
-            marks[name] = self._assumed_mark(name, marks_seen, has_comma)
+            marks[name] = self._mark_of_money(name, cells[name])
+            marks[name] = marks[name] or self._assumed_mark(name, marks_seen, has_comma)
         if "," in marks.values():
             self.reading.form["decimal_comma"] = True
         return marks
+
+    def _mark_of_money(self, name: str, cells: list[str]) -> str | None:
+        """Return the decimal mark of a column of money in which the other mark must group.
+
+        So it is in $1,250, and in €1.250 beside €980: a price with three decimals always has them.
+        """
+        sign = self._sign(name)
+        if sign in (None, "%"):
+            return None
+        text = "".join(cells)
+        if sign in POINT_CURRENCIES and self.table.sep != ";":
+            return "." if "," in text else None
+        if ("." in text) == ("," in text):
+            return None
+        if not any(cell.lstrip("-").isdecimal() and int(cell) for cell in cells):
+            return None
+        return "," if "." in text else "."
 
     def _assumed_mark(self, name: str, marks_seen: set[str | None], has_comma: bool) -> str | None:
         """Return the decimal mark of a column that does not show its own, or None to ask."""
