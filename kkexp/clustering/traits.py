@@ -66,7 +66,7 @@ def clusters(features: pd.DataFrame, described: pd.DataFrame, labels: Ints) -> l
             {
                 "size": len(rows),
                 "standings": standings.loc[cluster].round(2).to_dict(),
-                "traits": traits + _lacks(rows, traits, others),
+                "traits": traits + _lacks(table, rows, traits, others),
             }
         )
     return facts
@@ -127,7 +127,9 @@ def _category_traits(table: pd.DataFrame, rows: pd.DataFrame) -> list[Trait]:
     return [trait for _, trait in sorted(ranked, key=lambda pair: -pair[0])]
 
 
-def _lacks(rows: pd.DataFrame, traits: list[Trait], others: list[list[Trait]]) -> list[Trait]:
+def _lacks(
+    table: pd.DataFrame, rows: pd.DataFrame, traits: list[Trait], others: list[list[Trait]]
+) -> list[Trait]:
     """Fill up a short list of traits with those of other clusters that these rows lack."""
     cited = {trait["column"] for trait in traits}
     lacks: list[Trait] = []
@@ -141,11 +143,24 @@ def _lacks(rows: pd.DataFrame, traits: list[Trait], others: list[list[Trait]]) -
         lack["share"] = _share(lack, rows[name])
         if lack["share"] > MOST_RARE_SHARE or rows[name].isna().mean() > 0.5:
             continue
+        if _leans_towards(other, table[name], rows[name]):
+            continue
         if other["level"] == "high" and other["value"] > 0 and _is_all_zero(rows[name]):
             lack["level"] = "zero"
         lacks.append(lack)
         cited.add(name)
     return lacks
+
+
+def _leans_towards(trait: Trait, column: pd.Series, members: pd.Series) -> bool:
+    """Say whether the profile shows a cluster on the trait's side of all rows.
+
+    Its cell is then shaded as the trait's is, and "rarely" would contradict that.
+    """
+    if trait["level"] == "category":
+        return _share(trait, members) > _share(trait, column)
+    excess = members.agg(trait["statistic"]) - column.agg(trait["statistic"])
+    return bool(excess > 0 if trait["level"] == "high" else excess < 0)
 
 
 def _main_ones_first(traits_by_cluster: list[list[Trait]]) -> Iterator[Trait]:

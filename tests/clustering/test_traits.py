@@ -62,6 +62,17 @@ def test_a_trait_that_a_fifth_of_the_rows_reach_is_not_lacked():
     assert (largest, other) == ([], [("x", "high", 72)])
 
 
+def test_a_cluster_above_all_rows_is_not_said_to_be_rarely_high():
+    x = [*range(0, 90, 2), *range(21, 111, 2), *range(200, 210)]
+    _, above, _ = traits_of([45, 45, 10], x=x)
+    assert above == []
+
+
+def test_a_cluster_with_more_of_a_category_than_all_rows_does_not_lack_it():
+    _, with_one, _ = traits_of([150, 10, 10], town=["Bath"] * 159 + ["Ayr"] * 11)
+    assert with_one == []
+
+
 def test_a_category_that_most_rows_have_is_cited_only_by_what_it_is_not():
     town = ["Bath"] * 6 + ["Ayr"] * 4
     bath, ayr = traits_of([6, 4], town=town)
