@@ -216,6 +216,18 @@ def test_a_table_that_pandas_wrote_is_read_under_its_dataframes_names(tmp_path, 
     assert values.to_dict("list") == in_memory.values.to_dict("list")
 
 
+def test_whole_days_gain_no_time():
+    days = pd.to_datetime(["2024-01-31", None])
+    frame = pd.DataFrame(
+        {"a": [1.5, 2.5], "day": days, "time": [days[0], pd.Timestamp("1970-01-01 05:00")]}
+    )
+    assert read_table(frame, keep_original=True).original.to_dict("list") == {
+        "a": ["1.5", "2.5"],
+        "day": ["2024-01-31", ""],
+        "time": ["2024-01-31 00:00:00", "1970-01-01 05:00:00"],
+    }
+
+
 def test_without_a_folder_the_way_to_repeat_it_names_no_file(kk):
     table = plain_frame()
     model = kkexp.cluster(table, k=2, exclude=["a"])

@@ -183,6 +183,15 @@ def test_merged_cells_in_a_title_or_a_header_change_nothing(book, saved, year):
     assert (data.features, data.X.tolist()) == (("a", "b"), X)
 
 
+def test_a_header_of_two_rows_keeps_the_names_that_are_merged_over_both(book, saved):
+    page = book.active
+    page.insert_rows(1)
+    page["A1"], page["C1"], page["C3"], page["C6"] = "size", "site", "north", "south"
+    for area in ("A1:B1", "C1:C2", "C3:C5", "C6:C8"):
+        page.merge_cells(area)
+    assert list(read_table(saved(), keep_original=True).original) == ["a", "b", "site"]
+
+
 def test_a_declared_total_row_is_left_out_whatever_it_holds(book, saved):
     book.active.append([3.5, "=SUBTOTAL(104,B2:B7)"])
     book.active.add_table(Table(displayName="T", ref="A1:B8", totalsRowCount=1))

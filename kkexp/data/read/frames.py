@@ -21,6 +21,9 @@ from kkexp.data.read.table import Cells, RawTable, cell_text
 from kkexp.data.read.text import long_cells_allowed
 from kkexp.errors import InputError
 
+MIDNIGHT = " 00:00:00"
+"""A column of whole days is written without this, as pandas shows it."""
+
 
 def as_frame(source: Any) -> pd.DataFrame | None:
     """Return a table in memory as a DataFrame, or None if the source is a path."""
@@ -143,6 +146,8 @@ def _texts(column: pd.Series, declared_type: str, decimal: str | None) -> list[s
             texts.append(str(cell_text(value, decimal)))
         else:  # one kind of line break, since git and editors change them in table.csv
             texts.append(str(value).replace("\r\n", "\n").replace("\r", "\n"))
+    if column.dtype.kind == "M" and all(text.endswith(MIDNIGHT) for text in texts if text):
+        return [text.removesuffix(MIDNIGHT) for text in texts]
     return texts
 
 

@@ -117,22 +117,37 @@ def _laid_out(worksheet: Worksheet, name: str) -> Sheet:
 def _fill_merged_rows(worksheet: Worksheet) -> bool:
     """Give a merged cell's value to each of its rows, and say whether there was any.
 
-    One above the rows of numbers is part of a title or a header, and stays as it is.
+    Above the rows of numbers, it only completes a row of names under headings of their groups.
     """
     if not worksheet.merged:
         return False
     cells = worksheet.cells
     filled_lines = sorted(cells)
     first_data_line = _first_data_line(cells)
+    merged = [(column, lines) for column, lines in worksheet.merged if lines.start in cells]
+    merged = [(column, lines) for column, lines in merged if column in cells[lines.start]]
+    _complete_names(cells, [area for area in merged if area[1].stop <= first_data_line])
     any_filled = False
-    for column, lines in worksheet.merged:
-        if lines.start < first_data_line or column not in cells.get(lines.start, {}):
+    for column, lines in merged:
+        if lines.start < first_data_line:
             continue
         start, stop = (bisect_left(filled_lines, line) for line in (lines.start + 1, lines.stop))
         for line in filled_lines[start:stop]:
             cells[line][column] = cells[lines.start][column]
             any_filled = True
     return any_filled
+
+
+def _complete_names(cells: FilledCells, merged: list[tuple[int, range]]) -> None:
+    """Carry names down to the last row of a header, if that row then has more than the first.
+
+    So it has where one heading spans several columns. A row of units does not.
+    """
+    for first, last in {(lines[0], lines[-1]) for _, lines in merged if lines[-1] in cells}:
+        columns = [column for column, lines in merged if lines == range(first, last + 1)]
+        completed = cells[last] | {column: cells[first][column] for column in columns}
+        if len(completed) > len(cells[first]):
+            cells[last] = completed
 
 
 def _first_data_line(cells: FilledCells) -> int:
