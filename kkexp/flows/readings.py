@@ -21,7 +21,7 @@ log = logging.getLogger("kkexp")
 FIRST_FORMAT_WITH_READINGS = 3
 """Earlier folders recorded no reading. They were all read by version 1 of the reader's rules."""
 
-UNUSED_FACTS = ("row_names", "id_column")
+UNUSED_FACTS = ("row_names",)
 """An experiment names no rows, so a repeat must not depend on these columns."""
 
 

@@ -100,7 +100,7 @@ def test_a_quantity_gets_that_advice(write, cells):
 
 
 def test_codes_that_all_differ_name_the_rows(write):
-    assert read_table(column_file(write, ["301FD", "22AB", "7XY"])).id_column == "c"
+    assert list(read_table(column_file(write, ["301FD", "22AB", "7XY"])).rows) == ["c"]
 
 
 def test_an_ordered_category_is_its_codes_in_new_rows_too(write):
@@ -215,7 +215,7 @@ def test_the_original_cells_are_as_they_were_written(write):
     expected = [["007", "01000", "1.50"], ["008", "02134", ""], ["009", "99501", "2.5e0"]]
     new = read_rows(path, {"x": "number"}, keep_original=True)
     for read in (reading, new):
-        assert (read.original.to_numpy().tolist(), read.id_column) == (expected, "id")
+        assert (read.original.to_numpy().tolist(), read.rows.columns[0]) == (expected, "id")
         assert read.original.index.tolist() == [2, 3, 4]
     assert read_table(path, missing="drop").original is None
 
@@ -224,12 +224,6 @@ def test_a_workbooks_original_numbers_gain_no_digit(tmp_path):
     pd.DataFrame({"x": [1.125, 2]}).to_excel(tmp_path / "t.xlsx", index=False)
     original = read_table(tmp_path / "t.xlsx", keep_original=True).original
     assert original["x"].tolist() == ["1.125", "2"]
-
-
-def test_the_id_column_tells_every_row_apart():
-    frame = pd.DataFrame({"": range(6), "shop_id": [1, 1, 2, 2, 3, 3], "x": X, "id": [*"abcdef"]})
-    assert read_table(frame).id_column == "id"
-    assert read_table(frame[["shop_id", "x"]]).id_column is None
 
 
 @pytest.mark.parametrize(

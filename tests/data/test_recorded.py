@@ -22,7 +22,7 @@ def stored(reading):
 
 
 def as_version_1(facts):
-    dropped = (*ADDED_IN_VERSION_2, "row_names", "id_column")
+    dropped = (*ADDED_IN_VERSION_2, "row_names")
     return {key: value for key, value in facts.items() if key not in dropped}
 
 
@@ -144,7 +144,7 @@ def test_a_kept_dataframe_reads_back_exactly(write, seed):
             expected = expected.set_axis(expected.index + 1)
             pd.testing.assert_frame_equal(getattr(again, part), expected, check_exact=True)
         assert again.classes == first.classes and np.array_equal(again.y, first.y)
-        for key in ("form", "conversions", "row_names", "id_column", "columns_left_out"):
+        for key in ("form", "conversions", "row_names", "columns_left_out"):
             assert stored(again)[key] == stored(first)[key]
 
 

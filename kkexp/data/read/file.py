@@ -89,11 +89,10 @@ def read_table(
         reading.values = rows.rows_to_cluster(values, missing, reading)
         _describe_and_label(converter, described)
         if recorded and "row_names" in recorded:
-            _name_rows(chooser.identifiers, recorded["row_names"], values.index, keep_original)
-            reading.id_column = recorded["id_column"]
+            row_names = recorded["row_names"]
         else:
             row_names = chooser.identifiers.row_names()
-            _name_rows(chooser.identifiers, row_names, values.index, keep_original)
+        _name_rows(table, reading, row_names, values.index, keep_original)
     return reading
 
 
@@ -124,12 +123,11 @@ def read_rows(
         rows.check_finite(reading.values)
         reading.described = pd.DataFrame(index=table.index)
 
-        identifiers = Identifiers(converter, strict=False)
-        row_names = set(identifiers.row_names())
+        row_names = set(Identifiers(converter, strict=False).row_names())
         if recorded:  # a few new rows may not show that a column is an ID
             row_names.update(recorded.get("row_names", []))
         in_order = [name for name in reading.columns_left_out if name in row_names]
-        _name_rows(identifiers, in_order, table.index, keep_original)
+        _name_rows(table, reading, in_order, table.index, keep_original)
     return reading
 
 
@@ -241,11 +239,9 @@ def _no_feature_error(table: RawTable, reading: Reading) -> InputError:
 
 
 def _name_rows(
-    identifiers: Identifiers, row_names: list[str], lines: pd.Index, keep_original: bool
+    table: RawTable, reading: Reading, row_names: list[str], lines: pd.Index, keep_original: bool
 ) -> None:
     """Fill in each row's IDs, names and label, and all its cells if they are to be kept."""
-    table, reading = identifiers.table, identifiers.reading
-    reading.id_column = identifiers.id_column(row_names, lines)
     shown = row_names if reading.label is None else [*row_names, reading.label]
     reading.rows = pd.DataFrame({name: table.series(name) for name in shown}, lines)
     if keep_original:

@@ -123,21 +123,3 @@ class Identifiers:
         is_quantity = NUMBER_WITH_SUFFIX.fullmatch if self.reading.version == 1 else has_unit
         texts = self.converter.texts(name).dropna()
         return 2 * sum(1 for text in texts if is_quantity(text)) > len(texts)
-
-    def id_column(self, row_names: list[str], lines: pd.Index) -> str | None:
-        """Return the column by which the rows can be found in another file, if there is one.
-
-        It has a different value in every row. One that is called an ID comes first, then one that
-        is called a name, and a bare row number last.
-        """
-
-        def rank(name: str) -> tuple[bool, bool, bool]:
-            is_numeric = self.converter.is_numeric(name)
-            is_row_number = bool(re.match(r"(?i)unnamed|index|row|序号", name))
-            is_called_id = bool(ID_NAME.fullmatch(name)) and not is_row_number
-            return not is_called_id, not ROW_NAME.fullmatch(name), is_numeric
-
-        for name in sorted(row_names, key=rank):
-            if self.converter.texts(name).loc[lines].nunique() == len(lines):
-                return name
-        return None

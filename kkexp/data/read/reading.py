@@ -62,7 +62,6 @@ class Reading:
 
     label: str | None = None
     classes: tuple[str, ...] = ()
-    id_column: str | None = None  # the column of `rows` that tells every row apart
     conversions: dict[str, Fact] = field(default_factory=dict)  # of text to numbers, by column
     categories_are_features: bool = False  # because they far outnumber the numeric columns
     rows_left_out: dict[str, list[int]] = field(default_factory=dict)  # lines, by code
@@ -98,7 +97,6 @@ class Reading:
             "conversions": dict(self.conversions),
             "label": self.label,
             "row_names": [name for name in self.rows if name != self.label],
-            "id_column": self.id_column,
             "columns_left_out": dict(self.columns_left_out),
             "rows_left_out": {
                 reason: sorted(lines) for reason, lines in self.rows_left_out.items() if lines
