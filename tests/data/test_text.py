@@ -224,6 +224,11 @@ def test_a_quoted_cell_stands_among_whole_numbers_and_among_words(write):
     assert len(file(str(write("t.csv", text))).X) == 13
 
 
+def test_a_folder_that_took_a_quoted_line_for_a_row_still_does(write):
+    text = "a,b,c\n" + "3,7,x\n4,1,y\n" * 3 + '5,2,"sizes:\n10, 12, 14"\n'
+    assert len(file(str(write("t.csv", text)), version=1).X) == 8
+
+
 def test_an_arff_category_called_na_is_a_value(write):
     header = "@attribute x real\n@attribute region {NA,EU}\n@data\n"
     path = str(write("t.arff", header + "1.5,NA\n2.5,EU\n0.5,?\n7.5,NA\n"))

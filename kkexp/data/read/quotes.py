@@ -80,9 +80,10 @@ class RowShape:
 class RowSplitter:
     """Cuts lines into rows of cells as CSV does, except at a stray quote."""
 
-    def __init__(self, lines: list[str], sep: str) -> None:
+    def __init__(self, lines: list[str], sep: str, version: int) -> None:
         self.lines = lines
         self.sep = sep
+        self.version = version  # see reading.VERSION
         self.stray_quote_lines: list[int] = []  # those with a quote that is taken as text
         self.continued_lines: list[int] = []  # those that belong to a quoted cell above
         mark = re.escape(sep)
@@ -182,7 +183,7 @@ class RowSplitter:
         """Say whether most lines of a quoted cell are rows. The test is stricter for valid CSV."""
         inside = self.lines[start + 1 : end][:MOST_LINES_JUDGED]
         inside = [line for line in inside if not line.isspace()]
-        if is_valid:
+        if is_valid and self.version > 1:
             shape = self._csv_shape
             n_rows = sum(map(self._is_written_like_a_row, inside))
         else:

@@ -15,9 +15,9 @@ Fact = dict[str, Any]
 VERSION = 2
 """The version of the rules that find a file's cells. A stored folder is read by its own version.
 
-Facts without one are of version 1. That took a first line such as `75 2` or a subtotal for a point,
-and a declared category `NA` for a missing value. It accepted half a table of distances, and ignored
-a workbook's merged cells, total rows and East Asian date formats.
+Facts without one are of version 1. That took a first line such as `75 2`, a subtotal or a list of
+numbers in a quoted cell for a point, and a declared category `NA` for a missing value. It accepted
+half a table of distances, and ignored a workbook's merged cells, total rows and East Asian dates.
 """
 
 MOST_LINES_LISTED = 12

@@ -217,7 +217,8 @@ def _text_table(path: Path, options: FormOptions, expected: Expected, reading: R
         return arff_table(lines, form, reading)
 
     def read_lines(lines: list[str]) -> RawTable:
-        return _sheet_table(text_sheet(lines, form, options.sep), options, expected, reading)
+        sheet = text_sheet(lines, form, options.sep, expected.version)
+        return _sheet_table(sheet, options, expected, reading)
 
     return numeric_table(lines, read_lines, reading) or read_lines(lines)
 

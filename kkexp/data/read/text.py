@@ -14,7 +14,7 @@ import numpy as np
 from kkexp.core.arrays import Floats
 from kkexp.data.read.numbers import is_number, is_number_or_amount
 from kkexp.data.read.quotes import RowSplitter
-from kkexp.data.read.reading import Fact, Reading
+from kkexp.data.read.reading import VERSION, Fact, Reading
 from kkexp.data.read.sheet import SEPARATORS, Sheet, commonest, n_filled
 from kkexp.data.read.table import RawTable, Rows
 from kkexp.errors import InputError
@@ -82,14 +82,14 @@ def long_cells_allowed() -> Iterator[None]:
         csv.field_size_limit(limit)
 
 
-def text_sheet(lines: list[str], form: Fact, sep: str | None) -> Sheet:
+def text_sheet(lines: list[str], form: Fact, sep: str | None, version: int = VERSION) -> Sheet:
     """Cut lines into cells at the separator, which is found if it is not given."""
     sep = SEPARATORS.get(sep, sep) if sep else _likeliest_separator(lines)
     sep_names = {mark: name for name, mark in SEPARATORS.items()}
     form = {"kind": "text", "sep": sep_names.get(sep, f"'{sep}'"), **form}
     if sep == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-    splitter = RowSplitter(lines, sep)
+    splitter = RowSplitter(lines, sep, version)
     with long_cells_allowed():
         sheet = Sheet(splitter.rows(), form, sep)
     sheet.left_out["continued"] = splitter.continued_lines
