@@ -115,8 +115,8 @@ def _shared_id(a: Side, b: Side, *, is_same_file: bool) -> str | None:
 
 
 def _unique_ids(column: pd.Series) -> pd.Series:
-    """Return the values that are in just one row. 7.0 is 7, as pandas writes it beside a blank."""
-    ids = column.map(canonical)
+    """Return the values that are in just one row. 7.0 and 007 are 7, as programs respell it."""
+    ids = column.map(canonical).str.replace(r"^0+(?=\d+$)", "", regex=True)
     return ids[(ids != "") & ~ids.duplicated(keep=False)]
 
 

@@ -45,6 +45,12 @@ def test_an_id_may_be_respelled_by_another_program(compare):
     assert said.code == 0 and "matched by 'customer_id'" in said.out
 
 
+def test_an_id_may_have_lost_its_leading_zeros(compare):
+    second = customers().assign(customer_id=np.arange(36) * 7)
+    first = second.assign(customer_id=second["customer_id"].map("{:05}".format))
+    assert compare(first, shuffled(second)).code == 0
+
+
 def test_an_id_outranks_a_row_number(compare):
     first, second = (
         rows.reset_index(drop=True).reset_index() for rows in (customers(), shuffled(customers()))
