@@ -27,6 +27,7 @@ from kkexp.config.settings import READING, Settings, without
 from kkexp.data.read.frames import table_csv
 from kkexp.data.read.reading import Reading
 from kkexp.errors import InputError
+from kkexp.files import user_path
 from kkexp.reporting.results import with_options
 from kkexp.reporting.tables import wanted_scores
 from kkexp.runner.cells import Plan
@@ -127,10 +128,19 @@ def run_frame(plan: Plan, frame: pd.DataFrame, overrides: Overrides) -> Clusteri
 def read(stored: StoredFolder) -> Clustering:
     """Return the clustering that a folder holds."""
     result = folder.read(stored)
-    if result.findings and result.rule_version != rule.VERSION:
-        # Its own command would choose by today's rule, so only its config gives its labels.
+    if result.findings and not _command_still_repeats(stored, result):
         result.findings["repeat"] = shlex.join(["kkexp", f"experiment={stored.path / CONFIG}"])
     return result
+
+
+def _command_still_repeats(stored: StoredFolder, result: Clustering) -> bool:
+    """Say whether the command that a folder recorded gives its labels. If not, its config does."""
+    if result.rule_version != rule.VERSION:  # the command would choose by today's rule
+        return False
+    if KEPT_TABLE not in stored:
+        return True
+    _kkexp, _cluster, file, *_overrides = shlex.split(result.findings["repeat"])
+    return user_path(file).resolve() == (stored.path / KEPT_TABLE).resolve()  # or it has moved
 
 
 def present(

@@ -228,6 +228,15 @@ def test_whole_days_gain_no_time():
     }
 
 
+def test_a_folder_that_has_moved_is_repeated_on_its_own_table(kk):
+    model = kkexp.cluster(plain_frame(), out="old", **QUICK)
+    assert "kkexp cluster old/table.csv" in repr(kkexp.load("old"))
+    Path("old").rename("new")
+    repeat = repr(kkexp.load("new")).split("Repeat it with: kkexp ")[1]
+    assert kk(f"{repeat} report=false out=again").code == 0
+    assert kkexp.load("again").labels.equals(model.labels)
+
+
 def test_without_a_folder_the_way_to_repeat_it_names_no_file(kk):
     table = plain_frame()
     model = kkexp.cluster(table, k=2, exclude=["a"])
