@@ -145,6 +145,7 @@ def test_a_run_without_out_goes_to_a_new_ignored_folder(kk):
     assert {"format", "versions", "blas", "commit", "dirty", "data_hashes"} <= manifest.keys()
 
 
+@pytest.mark.slow
 def test_the_chapter_needs_no_heavy_import(tmp_path):
     code = (
         "import sys, kkexp.cli; kkexp.cli.main(['check']);"

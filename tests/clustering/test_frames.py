@@ -166,6 +166,7 @@ def plain_frame():
     return pd.DataFrame({"a": numbers(rng), "b": numbers(rng)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "frame",
     [

@@ -18,6 +18,7 @@ FRAME = pd.DataFrame(X.round(2), [f"r{i}" for i in range(90)], ["a", "b"])
 QUICK = {"k": 3, "algorithm": "kmeans"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["", "k=3 h=2", "k=3 kernel=local", "missing=drop"])
 def test_predict_gives_the_training_rows_their_clusters(kk, method):
     FRAME.mask(FRAME.iloc[3, 0] == FRAME).to_csv("t.csv", index=False)
@@ -65,6 +66,7 @@ def test_a_dataframe_gives_a_model_on_its_index_and_writes_nothing(kk):
     assert model.unusual(FRAME[:2] + np.array([[0], [99]])).tolist() == [False, True]
 
 
+@pytest.mark.slow
 def test_a_model_is_stored_and_loaded_from_python(kk):
     model = kkexp.cluster(FRAME, "k=3", "out=o")
     loaded = kkexp.load("o")
@@ -84,6 +86,7 @@ def test_the_examples_in_the_docstrings(kk, module):
     assert attempted and not failed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "convert",
     [pd.DataFrame.to_numpy, lambda frame: frame.to_records(index=False), pl.from_pandas, pa.table],

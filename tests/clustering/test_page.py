@@ -149,6 +149,7 @@ def test_a_wide_table_shows_the_features_that_differ_most_and_counts_the_rest(mo
     assert "only in profile.csv: 1." in html
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [figures.PAGE_WIDTH, figures.PHONE_WIDTH])
 @pytest.mark.parametrize("k", [2, 50])
 def test_the_map_has_a_legend_for_any_k_that_fits_its_width(k, width):

@@ -43,6 +43,7 @@ def warnings_of(caplog):
     return call
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fitted", "respelled"),
     [
@@ -83,6 +84,7 @@ def test_a_blank_feature_is_refused_from_ten_rows(model, missing):
         model.predict(customers(1, 10).assign(visits=np.nan), missing=missing)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blank", ["", "NA", " ", "#N/A"])
 @pytest.mark.parametrize("column", ["visits", "plan"])
 def test_a_blank_feature_of_a_file_is_refused_and_nothing_is_written(kk, column, blank):

@@ -132,6 +132,7 @@ def of_an_earlier_rule(kk, loans, monkeypatch):
     monkeypatch.setattr(rule, "VERSION", rule.VERSION + 1)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("of_an_earlier_rule")
 @pytest.mark.parametrize(
     ("file", "old", "new"),

@@ -73,6 +73,7 @@ def test_null_can_be_swept(kk, key):
     assert (said.code, len(said.rows), kk("check o").code) == (0, 2, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
 @pytest.mark.parametrize("word", ["h=1", "list", "--help"])
 def test_a_full_disk_on_standard_output(tmp_path, word):

@@ -69,6 +69,7 @@ def test_one_run_separates_the_close_rings_even_where_the_graph_falls_apart(h):
     assert model.predict([[0, 1.02], [-1.45, 0]]).tolist() == model.labels_[[0, -1]].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"n_landmarks": 200}])
 def test_more_points_than_the_sample(options):
     rings = generators.circles(3500, 5, 0.05, 3)

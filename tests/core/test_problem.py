@@ -119,6 +119,7 @@ def test_a_kernel_that_overflows_is_refused():
         solve(LINE * 1e9, k=2, kernel="polynomial", degree=30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["lloyd", "refined"])
 @pytest.mark.parametrize("kernel", ["gaussian", "laplacian", "polynomial"])
 def test_the_memory_budget_and_the_threads_change_no_answer(kernel, solver):

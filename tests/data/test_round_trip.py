@@ -5,6 +5,7 @@ import io
 import os
 
 import numpy as np
+import pytest
 
 from kkexp import InputError
 from kkexp.data.read.file import file
@@ -93,6 +94,7 @@ def outcome(seed, path):
     return "right"
 
 
+@pytest.mark.slow
 def test_a_table_is_read_back_or_refused(tmp_path):
     seeds = range(int(os.environ.get("KKEXP_TABLES", 200)))
     outcomes = [outcome(seed, tmp_path / "t.csv") for seed in seeds]

@@ -62,6 +62,7 @@ def test_a_deleted_file_of_an_earlier_format_is_named(kk, name):
     assert said.code == 1 and f"{name} is missing" in said.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new"), [(",clay,", ",sand,"), ("p19,", "p91,"), (",ash\n", ",elm\n")]
 )
@@ -74,6 +75,7 @@ def test_a_corrected_column_that_is_no_feature_fails_the_check(kk, name, old, ne
     assert said.code == 1 and "the data in plants.csv has changed" in said.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
@@ -141,6 +143,7 @@ def test_a_changed_file_of_facts_is_refused(kk, name, line):
     assert (said.code, said.out) == (2, "") and f"{name} has changed" in said.err
 
 
+@pytest.mark.slow
 def test_line_ends_are_no_change_for_a_rerun_either(kk):
     line = "cluster plants.csv k=3 h=9 seeds=1 out=o"
     kk(line)
@@ -163,6 +166,7 @@ def test_a_withdrawn_number_is_a_note_and_a_changed_one_is_not(kk, monkeypatch):
     assert with_restarts(lambda groups: groups.rate * 0 + 99).code == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["", "k=3 kernel=local seeds=1"])
 def test_a_folder_of_an_earlier_rule_is_checked_and_repeated_by_its_model(kk, monkeypatch, line):
     kk(f"cluster plants.csv {line} out=o")

@@ -82,6 +82,7 @@ def test_it_is_not_among_the_committed_tables():
     assert "du2015" not in Configs().files("experiment")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("override", ["kernel=average", "algorithm=kmeans"])
 def test_an_override_may_leave_out_what_the_config_chooses_among(kk, paper, override):
     said = kk(OTHER_DATA, override, "seeds=2", "out=o")
@@ -101,6 +102,7 @@ def test_a_stored_config_with_the_parameter_of_a_replaced_kernel_still_runs(kk, 
     assert kk("experiment=stored.yaml kernel.name=a").code == 2
 
 
+@pytest.mark.slow
 def test_pool_takes_a_setting_over_from_the_configs_best_and_the_reverse(kk, paper):
     kk(OTHER_DATA, "seeds=2", "kernel.name=linear,gaussian_1", "out=o")
     pooled = kk("show o pool=kernel.name out=p").out

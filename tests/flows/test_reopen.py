@@ -32,6 +32,7 @@ def project(kk, write, monkeypatch):
     monkeypatch.chdir("project")
 
 
+@pytest.mark.slow
 def test_a_moved_project_checks_and_repeats_from_anywhere(kk, project, monkeypatch):
     first = kk(f"{OWN} label=kind jobs=2 out=own")
     assert first.code == 0
@@ -41,6 +42,7 @@ def test_a_moved_project_checks_and_repeats_from_anywhere(kk, project, monkeypat
     assert kk("experiment=moved/own/config.yaml --import moved/mine.py").out == first.out
 
 
+@pytest.mark.slow
 def test_a_stored_folder_imports_nothing_and_names_the_file(kk, project, monkeypatch):
     first = kk(f"{OWN} label=kind out=own")
     monkeypatch.setattr("kkexp.config.registered.REGISTRATIONS", {})
@@ -51,6 +53,7 @@ def test_a_stored_folder_imports_nothing_and_names_the_file(kk, project, monkeyp
     assert kk("show own").out == first.out and kk("compare own own").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["label=kind", ""])
 @pytest.mark.parametrize(
     ("file", "old", "new"), [("mine.py", ", 0]", ", 1] - 4"), ("edges.py", "3", "5")]
@@ -62,6 +65,7 @@ def test_changed_code_fails_the_check_and_is_named(kk, project, label, file, old
     assert said.code == 1 and f"your code in {file} has changed" in said.out
 
 
+@pytest.mark.slow
 def test_a_cause_that_changes_no_number_is_a_note(kk, project):
     kk(f"{OWN} label=kind columns=time_mean out=own")
     replace("mine.py", "import kkexp", "import kkexp  # mine")

@@ -14,6 +14,7 @@ def verdicts(page):
     return re.findall(r'class="verdict[^"]*">([^<]*)<', page)
 
 
+@pytest.mark.slow
 def test_the_whole_report(kk):
     said = kk("report")
     page = Path("outputs/report/report.html").read_text()
@@ -54,6 +55,7 @@ def test_a_claim_about_time_says_if_its_times_are_from_the_cache(kk):
         assert "wall times" in page and ("Some come from the cache" in page) == is_second_run
 
 
+@pytest.mark.slow
 def test_verdicts_follow_the_numbers(kk):
     kk("report experiment=noisy_circles dataset.factor=0.2 out=o")
     page = Path("o/report.html").read_text()
@@ -75,6 +77,7 @@ def test_a_difference_is_shown_and_text_stays_text(kk, write):
     assert "<script" not in page and "&lt;script&gt;x" in page
 
 
+@pytest.mark.slow
 def test_claim_12_holds_only_by_its_proof(kk):
     for line, verdict in (
         ("", "holds"),
@@ -85,6 +88,7 @@ def test_claim_12_holds_only_by_its_proof(kk):
         assert verdicts(Path("o/report.html").read_text()) == [verdict]
 
 
+@pytest.mark.slow
 def test_the_documented_way_from_a_method_to_a_paper(tmp_path, write):
     page = (Path(__file__).parents[2] / "docs" / "comparing.md").read_text(encoding="utf-8")
     code, commands = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)

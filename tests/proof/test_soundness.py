@@ -57,6 +57,7 @@ def test_no_multipliers_prove_a_worse_partition():
                 assert_sound(X, method, labels, *check(X, method, changed)[1:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["linear", "gaussian", "laplacian", "local"])
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
 def test_a_tie_is_never_proved_though_its_gap_closes(kernel, scale):
@@ -81,6 +82,7 @@ def test_the_sum_of_block_bounds_is_sound():
     assert blocked >= 25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", ["none", "normalized"])
 def test_proofs_of_any_given_matrix_are_sound(cut):
     """These are indefinite, and symmetric only as far as float32 would make them."""

@@ -19,6 +19,7 @@ def draw(experiment, *words):
     return {drawing.name: drawing.draw() for drawing in drawings}
 
 
+@pytest.mark.slow
 def test_figures_true_writes_png_and_pdf(kk):
     assert kk("figures=true out=o").code == 0
     for name in ("partitions", "kernel", "success"):
@@ -46,6 +47,7 @@ def test_every_kind_suits_any_sweep(write, line):
     assert len(drawn) >= 6 and all(figure.axes for figure in drawn.values())
 
 
+@pytest.mark.slow
 def test_names_are_not_read_as_mathematics(kk):
     labels = ["$\\nonsense$", "_hidden"] * 5
     kkexp.register("odd", dataset=lambda: (np.arange(10.0)[:, None], labels))
@@ -54,6 +56,7 @@ def test_names_are_not_read_as_mathematics(kk):
     assert [text.get_text() for text in figure.axes[0].get_legend().texts] == labels[:2]
 
 
+@pytest.mark.slow
 def test_what_the_user_sweeps_is_drawn_on_as_many_pages_as_it_takes():
     drawn = draw("bandwidth", "h=range(0.6,1.5,0.1)", "algorithm=kmeans,kernel_kmeans", "seeds=1")
     titles = [
@@ -63,6 +66,7 @@ def test_what_the_user_sweeps_is_drawn_on_as_many_pages_as_it_takes():
     assert "kmeans" in [text.get_text() for text in drawn["success"].legends[0].texts]
 
 
+@pytest.mark.slow
 def test_what_a_figure_leaves_out_is_said(kk):
     err = kk("algorithm=kmeans,kernel_kmeans dataset.n_samples=700 seeds=1 figures=true").err
     assert "partitions shows 4 of 7 cells: the experiment asks only for h=[0.5, 1.0, 3.0]" in err
@@ -72,6 +76,7 @@ def test_what_a_figure_leaves_out_is_said(kk):
     )
 
 
+@pytest.mark.slow
 def test_figures_are_picked_by_kind_for_a_new_run_and_a_stored_one(kk):
     line = "h=0.5,1.0,2.0 algorithm=kmeans,kernel_kmeans"
     kk(f"{line} figures=score,box report=true out=o")
@@ -84,6 +89,7 @@ def test_figures_are_picked_by_kind_for_a_new_run_and_a_stored_one(kk):
     assert "score cannot be drawn: it needs" in kk("h=1 figures=score").err
 
 
+@pytest.mark.slow
 def test_a_stored_folder_finds_its_data_or_says_why_not(kk, write, monkeypatch):
     data = write("a/t.csv", "x\n0.5\n1.5\n8.5\n9.5\n")
     kk("dataset=file dataset.path=a/t.csv k=2 h=1 out=a/o")

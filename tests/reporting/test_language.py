@@ -70,6 +70,7 @@ def english(page):
     return re.findall(r"(?<![\w=.-])[A-Za-z]+ [a-z]+ [a-z]+(?![\w=.-])", words_of(page))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     [
@@ -92,6 +93,7 @@ def test_a_page_in_chinese_has_no_english_sentence(kk, line):
         assert Path("zh", file.name).read_bytes() == file.read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:Glyph")
 def test_without_a_chinese_font_a_file_is_english_and_a_page_keeps_the_text(kk, monkeypatch):
     monkeypatch.setattr(style, "_fonts", lambda: ["DejaVu Sans"])

@@ -140,6 +140,7 @@ def test_several_scores_each_get_a_line_and_their_own_best(kk):
     assert kk("check o").code == 0
 
 
+@pytest.mark.slow
 def test_a_registered_score_needs_no_code_to_be_shown_again(kk, write):
     write("mine.py", "import kkexp\nkkexp.register('half', score=lambda truth, labels: 0.5)")
     kk(f"--import mine.py {SMALL} h=1 columns=half_max out=o")

@@ -136,6 +136,7 @@ kkexp.register("mine", algorithm=lambda: Mine())
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cached", ["", "cache=true"])
 def test_a_change_under_a_registered_method_misses_the_cache(kk, write, cached):
     write("mine.py", MINE)

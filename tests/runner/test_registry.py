@@ -62,12 +62,14 @@ def test_an_instance_and_its_parameters(kk):
     assert "'algorithm.eps'" in kk("algorithm=dbscan algorithm.epz=1").err
 
 
+@pytest.mark.slow
 def test_k_and_the_seed_reach_a_class(kk):
     kkexp.register("mixture", algorithm=GaussianMixture)
     first, again = (kkexp.run("algorithm=mixture", "k=5", "seeds=3").runs for _ in range(2))
     assert first.equals(again) and set(first["clusters"]) == {5} and first["ari"].nunique() == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift", [0, 1e9])
 def test_a_dataset_far_from_the_origin(kk, shift):
     line = np.array([[0.0], [1], [10], [11]])
@@ -105,6 +107,7 @@ def test_a_pipeline_keeps_its_own_k_where_nothing_gives_another(kk):
     assert set(kkexp.run("dataset=bare", "algorithm=pipe").runs["clusters"]) == {4}
 
 
+@pytest.mark.slow
 def test_a_method_that_takes_no_seed_or_ignores_k_is_named(kk):
     class Dice:
         def fit_predict(self, X):

@@ -29,6 +29,7 @@ def test_accuracy_takes_the_best_matching_and_not_the_greedy_one():
     assert accuracy(truth, labels) == 4 / 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "divisor"),
     [

@@ -24,6 +24,7 @@ def runs(line):
     return kkexp.run(*line.split()).runs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", ["none", "normalized"])
 @pytest.mark.parametrize("solver", ["lloyd", "refined"])
 def test_a_kernel_gives_the_runs_of_the_same_built_in_one(kk, cut, solver):
@@ -57,6 +58,7 @@ def test_a_kernel_is_proved_and_its_certificate_checked(kk):
     assert kk("check o").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kernel", "reason"),
     [
@@ -158,6 +160,7 @@ def test_the_objective_of_a_solvers_labels_is_computed_here(kk):
     assert said.out.splitlines()[3].split() == ["line", "*", "1.00", "100.00"]
 
 
+@pytest.mark.slow
 def test_each_solver_has_its_own_distance_from_the_bound(kk):
     kkexp.register("mine", solver=at_random)
     result = kkexp.run(*SMALL.split(), "h=1", "solver=refined,mine", "prove=true")
@@ -180,6 +183,7 @@ def test_a_solver_gets_the_kernel_matrix_k_and_each_seed(kk):
     assert np.allclose(calls[0][0], gaussian(LINE, 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "reason"),
     [([0, 1], "shape (2,)"), ([0, 1, 2, 3], "4 clusters for k=2"), ([0, 1, 1, np.nan], "NaN")],
@@ -207,6 +211,7 @@ def test_a_score_is_ranked_and_its_folder_opens_without_its_code(kk, monkeypatch
     assert "--import" in kk("check o").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", ["high", [1, 2], np.inf, None])
 def test_a_score_that_is_no_number_fails_the_cell(kk, value):
     kkexp.register("bad", score=lambda truth, labels: value)

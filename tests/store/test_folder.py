@@ -56,6 +56,7 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in Path(folder).iterdir() if file.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "edit"),
     [
@@ -90,6 +91,7 @@ def test_the_same_command_replaces_its_own_files(kk):
     assert not list(Path("o").glob("earlier-*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [PermissionError(13, "In use"), KeyboardInterrupt()])
 @pytest.mark.parametrize("earlier", ["", "h=2", "h=1 columns=time_mean", "experiment=baseline"])
 @pytest.mark.parametrize("name", ["config.yaml", "bandwidth.md", "best.npz", "manifest.json"])

@@ -28,6 +28,7 @@ def command(name):
     return " ".join(words[1:-1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ALL)
 def test_it_holds_and_so_does_what_is_shown_of_it(kk, name):
     said = kk(f"check {name} {data(name)}")
@@ -44,6 +45,7 @@ def test_its_tables_are_made_again_as_they_were(kk, name):
         assert Path("shown", file.name).read_text() == file.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ALL)
 def test_a_new_run_of_its_command_is_equal(kk, name):
     kk(f"{command(name)} out=new")
@@ -57,6 +59,7 @@ def test_other_seeds_differ(kk, name):
     assert said.code == 1 and "first_seed" in said.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cluster", "labelled"])
 def test_a_cluster_folder_repeats_the_cell_that_it_chose(kk, name):
     assert kk(f"experiment={name}/config.yaml {data(name)} out=new").code == 0

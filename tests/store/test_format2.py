@@ -27,6 +27,7 @@ def clusters(folder):
     return pd.read_csv(f"{folder}/labels.csv")[["line", "cluster", "unusual"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SWEEPS + CLUSTERINGS)
 def test_it_holds_and_so_does_what_is_shown_of_it(kk, name):
     said = kk(f"check {name}")
@@ -35,6 +36,7 @@ def test_it_holds_and_so_does_what_is_shown_of_it(kk, name):
     assert kk("check shown").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SWEEPS + CLUSTERINGS)
 def test_its_tables_are_made_again_as_they_were(kk, name):
     kk(f"show {name} out=shown")
@@ -42,12 +44,14 @@ def test_its_tables_are_made_again_as_they_were(kk, name):
         assert Path("shown", file.name).read_text() == file.read_text(), file.name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*SWEEPS, "kernel"])
 def test_a_new_run_of_its_command_is_equal(kk, name):
     kk(f"{command(name)} out=new")
     assert kk(f"compare {name} new").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CLUSTERINGS)
 def test_its_config_and_its_model_give_its_labels(kk, name):
     assert kk(f"experiment={name}/config.yaml out=repeated").code == 0
