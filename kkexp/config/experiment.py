@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kkexp.config.configs import shipped_files
+from kkexp.config.kinds import show
 from kkexp.config.settings import (
     BANDWIDTH,
     BRANCHES,
@@ -19,7 +20,6 @@ from kkexp.config.settings import (
     checked,
     is_sweep,
     referenced_setting,
-    show,
     values_of,
 )
 from kkexp.files import relative, user_path

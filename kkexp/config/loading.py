@@ -18,14 +18,12 @@ from kkexp.config.experiment import (
     display_key,
     with_paths,
 )
+from kkexp.config.kinds import FLAG, NAMES, TEXT
 from kkexp.config.settings import (
     FIGURE,
-    FLAG,
     LISTS,
-    NAMES,
     OPTIONS,
     SETTINGS,
-    TEXT,
     Settings,
     checked,
     is_sweep,

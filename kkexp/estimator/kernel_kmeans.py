@@ -16,7 +16,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kkexp.bandwidth.choice import with_chosen_h
-from kkexp.config.settings import METHOD, OPTIONS, checked, one_of, whole
+from kkexp.config.kinds import one_of, whole
+from kkexp.config.settings import METHOD, OPTIONS, checked
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.kernels import KERNELS
 from kkexp.core.method import KernelFunction, Method, kernel_family

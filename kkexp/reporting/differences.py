@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from kkexp.config.settings import Settings, show, spellings, values_of
+from kkexp.config.kinds import show
+from kkexp.config.settings import Settings, spellings, values_of
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.reporting.formats import as_strings

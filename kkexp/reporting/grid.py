@@ -10,7 +10,8 @@ from tabulate import tabulate
 from kkexp.errors import one_line
 from kkexp.store.records import NUMBER
 
-NUMERIC_CELL = re.compile(rf"{NUMBER.pattern}( ± \S+)?")
+NUMERIC_CELL = re.compile(rf"{NUMBER.pattern}( ± \S+)?|-?[$€£¥]?\d[\d,.]*%?")
+"""A number, a mean with its deviation, or an amount such as -$1,250.50 or 27.8%."""
 
 _LATEX_ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

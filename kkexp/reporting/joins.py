@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from kkexp.config.settings import Settings, show
+from kkexp.config.kinds import show
+from kkexp.config.settings import Settings
 
 
 def identity(settings: Settings) -> tuple[tuple[str, str], ...]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from kkexp.config.settings import RUNS, Settings, show
+from kkexp.config.kinds import show
+from kkexp.config.settings import RUNS, Settings
 from kkexp.reporting.columns import TableColumn
 from kkexp.reporting.language import N_, _, listed
 from kkexp.reporting.names import DisplayNames

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from kkexp.config.settings import Settings, show
+from kkexp.config.kinds import show
+from kkexp.config.settings import Settings
 from kkexp.runner.cells import Cell
 from kkexp.runner.results import ExperimentResult
 

@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from kkexp.config.experiment import Experiment
-from kkexp.config.settings import show
+from kkexp.config.kinds import show
 from kkexp.reporting.columns import columns_of, scores_behind
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import Grid

@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from itertools import zip_longest
 from pathlib import Path
 
-from kkexp.config.settings import show
+from kkexp.config.kinds import show
 from kkexp.data.read.source import rows_of
 from kkexp.errors import InputError
 from kkexp.runner.cells import Cell

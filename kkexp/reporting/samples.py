@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from kkexp.config.experiment import Experiment
-from kkexp.config.settings import BRANCHES, Settings, show, values_of
+from kkexp.config.kinds import show
+from kkexp.config.settings import BRANCHES, Settings, values_of
 from kkexp.core.arrays import Floats
 from kkexp.reporting.joins import fitting_positions, identity, only, rows_of
 from kkexp.reporting.legend import SAME_OBJECTIVE

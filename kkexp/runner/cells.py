@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kkexp.config import registered
 from kkexp.config.experiment import Experiment
+from kkexp.config.kinds import show
 from kkexp.config.settings import (
     BRANCHES,
     MAX_RUNS,
@@ -17,7 +18,6 @@ from kkexp.config.settings import (
     SETTINGS,
     Settings,
     misspelt,
-    show,
     values_of,
 )
 from kkexp.core.repeats import has_distinct

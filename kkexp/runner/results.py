@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from kkexp.config.experiment import Experiment
-from kkexp.config.settings import Settings, show
+from kkexp.config.kinds import show
+from kkexp.config.settings import Settings
 from kkexp.core.arrays import Ints
 from kkexp.core.ties import earliest_least
 from kkexp.runner.cells import Cell

@@ -11,8 +11,8 @@ from itertools import product
 from typing import Any
 
 from kkexp.config.experiment import Experiment
+from kkexp.config.kinds import ANY
 from kkexp.config.settings import (
-    ANY,
     BRANCHES,
     DATA,
     MAX_CELLS,

@@ -50,3 +50,8 @@ def test_a_wide_table_cuts_no_number_and_has_no_empty_line():
     latex = PaperGrid(["dataset", *"abcdefgh"], rows, label_columns=1, summary_start=2).latex()
     assert latex.count(r"\toprule") == 2 and r"\\300)" in latex
     assert not any(line and not line.strip(" &\\") for line in latex.splitlines())
+
+
+def test_amounts_go_to_the_right_like_numbers():
+    rows = [["10,000", "-$4.50", "27.8%", "1"], ["5", "$513", "3%", "A1"]]
+    assert Grid(list("abcd"), rows).sides == ["right", "right", "right", "left"]

@@ -7,7 +7,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from kkexp.config.settings import BANDWIDTH, show
+from kkexp.config.kinds import show
+from kkexp.config.settings import BANDWIDTH
 from kkexp.reporting.figures.style import legible, wrapped
 from kkexp.reporting.language import N_, _
 from kkexp.reporting.names import PATH, DisplayNames

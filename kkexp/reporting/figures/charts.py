@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kkexp.config.settings import show, spellings
+from kkexp.config.kinds import show
+from kkexp.config.settings import spellings
 from kkexp.reporting.figures.axis import lay_out
 from kkexp.reporting.figures.style import COLOURS, look, panels, wrapped
 from kkexp.reporting.figures.view import View

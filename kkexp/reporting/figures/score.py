@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from kkexp.config.settings import BANDWIDTH, Settings, show
+from kkexp.config.kinds import show
+from kkexp.config.settings import BANDWIDTH, Settings
 from kkexp.reporting.columns import titled_scores
 from kkexp.reporting.figures.axis import is_numeric, lay_out
 from kkexp.reporting.figures.style import legible, look, wrapped

@@ -12,7 +12,8 @@ from dataclasses import replace
 import pandas as pd
 
 from kkexp.config.experiment import Experiment
-from kkexp.config.settings import Settings, is_sweep, show
+from kkexp.config.kinds import show
+from kkexp.config.settings import Settings, is_sweep
 from kkexp.errors import InputError
 from kkexp.reporting.pivot.layout import layout
 from kkexp.reporting.pivot.lines import Pivot, pivot_of

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from kkexp.config.settings import Settings, show
+from kkexp.config.kinds import show
+from kkexp.config.settings import Settings
 from kkexp.reporting.columns import titled_scores
 from kkexp.reporting.joins import fitting_positions, rows_of
 from kkexp.reporting.samples import Sample, can_average, distinct_values, samples
