@@ -1,4 +1,4 @@
-"""The one error that means "the command or the input is wrong"."""
+"""The errors that a user can mend, and the wording that they share."""
 
 import re
 from collections.abc import Iterable
@@ -13,6 +13,10 @@ class InputError(ValueError):
     def _render_traceback_(self) -> list[str]:
         """Return what a notebook shows in place of the traceback. IPython documents this hook."""
         return [f"InputError: {self}"]
+
+
+class DiskFullError(InputError):
+    """A folder's files did not fit on the disk, though the command was right."""
 
 
 def one_line(text: str) -> str:

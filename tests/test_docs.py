@@ -6,7 +6,9 @@ import pytest
 
 from kkexp.cli.commands import COMMANDS, RUN
 from kkexp.config.settings import OPTIONS, SETTINGS
+from kkexp.core.kernels import KERNELS
 from kkexp.reporting.columns import COLUMNS
+from kkexp.runner.scores import SCORES
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [*CHECKOUT.glob("README*.md"), *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -31,12 +33,12 @@ def test_the_tutorial_prints_what_it_shows(kk):
     assert Path("paper/pivot.tex").exists() and Path("wider/report.html").exists()
 
 
-def test_the_reference_lists_every_setting_and_column():
+def test_the_reference_lists_every_setting_column_kernel_and_score():
     quoted = set(re.findall(r"`([\w.]+)[`=]", text_of("docs/reference.md")))
     settings = {key.removeprefix("dataset.") for key in (*SETTINGS, *OPTIONS)}
     statistics = ("_min", "_median", "_max", "_mean", "_std", "_selected")
     columns = {name for name in COLUMNS if not name.endswith(statistics)}
-    assert settings | columns <= quoted
+    assert {*settings, *columns, *KERNELS, *SCORES} <= quoted
 
 
 def test_the_help_names_only_real_settings_and_all_that_are_shared():

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from kkexp.cli.parser import dispatch
-from kkexp.errors import NO_MEMORY, InputError, one_line
+from kkexp.errors import NO_MEMORY, DiskFullError, InputError, one_line
 
 log = logging.getLogger("kkexp")
 
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(end="", flush=True)  # so that a full disk or a closed pipe is caught here
     except InputError as error:
         log.error("%s", error)
-        return 2
+        return 1 if isinstance(error, DiskFullError) else 2
     except KeyboardInterrupt:
         log.error("interrupted")
         return 130

@@ -243,7 +243,9 @@ def _can_stand_for(earlier: Clustering, plan: Plan, reading: Reading) -> bool:
     no_path = {"dataset.path": None}  # the file may have moved
     if earlier.experiment.settings | no_path != plan.experiment.settings | no_path:
         return False
-    if earlier.labeller is None or any(score not in earlier.runs for score in plan.scores):
+    if earlier.labeller is None or any(
+        score not in earlier.runs for score in plan.requested_scores
+    ):
         return False
     return not any(of_model(earlier, earlier.labeller, reading))
 

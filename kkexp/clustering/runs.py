@@ -40,7 +40,9 @@ def prepared(
 
 def plan_on(plan: Plan, reading: Reading, preparation: Preparation) -> Plan:
     """Return a plan whose cells run on the prepared table."""
-    return Plan(plan.experiment, plan.scores, Datasets(given=prepared(reading, preparation)))
+    return Plan(
+        plan.experiment, plan.requested_scores, Datasets(given=prepared(reading, preparation))
+    )
 
 
 def candidate_runs(
@@ -58,7 +60,7 @@ def candidate_runs(
     for number, candidate in enumerate(candidates):
         row: Settings = {"cell": number, **shared, "algorithm": candidate.method}
         row |= {key: getattr(candidate, key) for key in ("k", "kernel", "cut", "h")}
-        rows.append(row | _measures(candidate.labels, searched, settings, plan.scores))
+        rows.append(row | _measures(candidate.labels, searched, settings, plan.requested_scores))
     return rows
 
 

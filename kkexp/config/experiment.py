@@ -69,7 +69,7 @@ class Experiment:
     memory: float | None
     prove: bool | None
     prove_steps: int | None
-    score: str | tuple[str, ...] | None  # as score= gave it; see `scores`
+    score: str | tuple[str, ...] | None  # as score= gave it; see `pivot_scores`
     pivot: str | None  # the setting that goes across the pivot table
     pool: tuple[str, ...] | None
     best: tuple[str, ...] | None
@@ -81,7 +81,7 @@ class Experiment:
     display_names: dict[str, dict[str, str]]  # a setting or "score", then a value as it is typed
 
     @property
-    def scores(self) -> tuple[str, ...]:
+    def pivot_scores(self) -> tuple[str, ...]:
         """The scores of the pivot table and the score figure."""
         if isinstance(self.score, tuple):
             return self.score

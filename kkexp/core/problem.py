@@ -38,7 +38,7 @@ MIN_OBJECTIVE_PRECISION = 1e8
 """An objective under this many times its rounding error is computed again, more carefully."""
 
 
-def batch_size(n: int, k: int) -> int:
+def restarts_per_batch(n: int, k: int) -> int:
     """Return how many restarts advance together, when each holds k sums of n numbers.
 
     Small problems take up to 100, to spread the cost of each NumPy call. Most take 10, and huge
@@ -154,7 +154,7 @@ class Problem:
         sum_length = len(self.row_weights)
         if is_sparse(self.rows):  # sums are dense, and may be far larger than the data
             sum_length = max(sum_length, self.space.width)
-        size = batch_size(sum_length, self.method.k)
+        size = restarts_per_batch(sum_length, self.method.k)
         for first in range(0, len(seeds), size):
             rngs = [np.random.default_rng(seed) for seed in seeds[first : first + size]]
             with self._threads():

@@ -27,7 +27,7 @@ from kkexp.reporting.results import (
     with_options,
 )
 from kkexp.reporting.tables import Table, wanted_scores
-from kkexp.runner.cells import Plan
+from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.execute import execute, execute_together
 from kkexp.runner.proofs import prove_cells
 from kkexp.runner.results import ExperimentResult
@@ -128,7 +128,9 @@ def present(
 ) -> None:
     """Write a result's folder, if it has one, and `echo` its tables."""
     tables = tables_of(result)
-    warn_of_blank_columns(tables, options, result.experiment.scores if "pivot" in tables else ())
+    warn_of_blank_columns(
+        tables, options, result.experiment.pivot_scores if "pivot" in tables else ()
+    )
     files = {}
     path = None
     if folder:
@@ -160,17 +162,20 @@ def _text(experiment_name: str, tables: dict[str, Table]) -> str:
     """Return the tables for a terminal, marking the rows that the chapter publishes."""
     numbers = published.read_published(PUBLISHED)
     numbers = [number for number in numbers if number.table == experiment_name]
-    published_cells = []
-    if numbers:
-        chapter = Plan(load(Configs(), experiment_name, {}))
-        chapter.check_data(chapter.cells)  # which settles each k
-        published_cells = chapter.cells
+    published_cells = _shipped_cells(experiment_name) if numbers else []
     paragraphs = []
     for name, table in tables.items():
         marks = published.marks(table, numbers, published_cells)
         text = grid_of(table, published=marks).text()
         paragraphs.append(f"{name}\n{text}" if len(tables) > 1 else text)
     return "\n\n".join(paragraphs)
+
+
+def _shipped_cells(experiment_name: str) -> list[Cell]:
+    """Return the cells of one of the chapter's experiments, with no override."""
+    chapter = Plan(load(Configs(), experiment_name, {}))
+    chapter.check_data(chapter.cells)  # which settles each k
+    return chapter.cells
 
 
 def _page_and_figures(

@@ -172,7 +172,7 @@ def show(path: Path, overrides: Overrides, command: str) -> None:
         plan = _plan_of(stored, overrides)
         moved = moved_files([cell_result.cell for cell_result in result.cells], plan.cells)
         datasets = Datasets(moved=moved, recorded=plan.datasets.recorded)
-        return Plan(plan.experiment, plan.scores, datasets)
+        return Plan(plan.experiment, plan.requested_scores, datasets)
 
     folder = None
     if out or any(options.get(key) for key in (*FILE_OPTIONS, "pivot")):

@@ -18,7 +18,8 @@ from kkexp.errors import InputError
 from kkexp.flows import experiments
 from kkexp.reporting.differences import Audit
 from kkexp.reporting.tables import Table
-from kkexp.runner.cells import Plan, refuse_unused
+from kkexp.runner.cache import BUILT_IN_ONLY
+from kkexp.runner.cells import Plan, settle_unused
 from kkexp.runner.globs import expanded
 from kkexp.store.folder import Folder
 from kkexp.store.stored import StoredFolder
@@ -87,7 +88,7 @@ def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[P
         plans.append(product_of(experiment).plan(experiment, overrides))
         if "dataset.path" not in overrides.settings:
             _require_data_files(name, plans[-1])
-    refuse_unused(plans, overrides.settings)
+    settle_unused(plans, overrides.settings)
     if "prove_steps" in overrides.options and not any(plan.experiment.prove for plan in plans):
         raise InputError("prove_steps= has no effect without prove=true. Give both.")
     for plan in plans:
@@ -124,7 +125,7 @@ def run(
     The cache is a folder too, so by default only a run that writes files of its own uses it.
     """
     if folder and not folder.committed:
-        options = {"cache": "default"} | options
+        options = {"cache": BUILT_IN_ONLY} | options
     product = product_of(plan.experiment)
     result = product.compute(plan, options, command)
     product.present(result, lambda: plan, options, folder, echo)

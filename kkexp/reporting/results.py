@@ -43,7 +43,7 @@ def with_options(experiment: Experiment, options: Settings) -> Experiment:
     experiment = replace(experiment, **stored_options)
     _refuse_unused_score(experiment, options)
     tables = {}
-    scores = [score_named(name, experiment) for name in experiment.scores]
+    scores = [score_named(name, experiment) for name in experiment.pivot_scores]
     for name, spec in experiment.tables.items():
         columns = [*(spec.columns or DEFAULT), *options.get("columns", ())]
         for score in scores:

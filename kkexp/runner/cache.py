@@ -25,6 +25,9 @@ FOLDER = Path("outputs", ".cache")
 CHEAP_SECONDS = 0.02
 """A cell that took less is computed again about as fast as its file is written and read."""
 
+BUILT_IN_ONLY = "built-in only"
+"""The option `cache` of a command that does not give it: registered code is computed again."""
+
 RUN_SETTINGS = {*METHOD, *(key for score in SCORES.values() for key in score.settings)}
 """With the data, the seeds and the functions' own parameters, these decide a cell's runs."""
 
@@ -39,10 +42,10 @@ class Cache:
     """
 
     def __init__(
-        self, plan: Plan, purpose: object, score_code: list[Any], *, trusts_user_code: bool
+        self, plan: Plan, extra_key: object, score_code: list[Any], *, trusts_user_code: bool
     ) -> None:
         self.plan = plan
-        self.purpose = purpose  # what the entries depend on, besides the cell
+        self.extra_key = extra_key  # what the entries depend on, besides the cell
         self.score_code = score_code
         self.trusts_user_code = trusts_user_code
         self.withheld = 0
@@ -51,12 +54,12 @@ class Cache:
 
     @classmethod
     def of(
-        cls, plan: Plan, options: Settings, purpose: object, score_code: list[Any]
+        cls, plan: Plan, options: Settings, extra_key: object, score_code: list[Any]
     ) -> "Cache | None":
-        """Return what the option `cache` asks for: the user's true or false, or else "default"."""
+        """Return a plan's cache, or None unless the option `cache` is true or BUILT_IN_ONLY."""
         if not options.get("cache"):
             return None
-        return cls(plan, purpose, score_code, trusts_user_code=options["cache"] is True)
+        return cls(plan, extra_key, score_code, trusts_user_code=options["cache"] is True)
 
     def read_runs(self, blank: CellResult) -> CellResult:
         """Return the result with its runs, or as it is if they are not here."""
@@ -119,7 +122,7 @@ class Cache:
             if key in RUN_SETTINGS or key.startswith(("algorithm.", "kernel."))
         ]
         algorithm = type(self.plan.algorithm(cell)).__name__
-        what = (algorithm, settings, cell.seeds, result.data_digest, self.purpose)
+        what = (algorithm, settings, cell.seeds, result.data_digest, self.extra_key)
         return FOLDER / sha256(repr((what, code_hashes, versions())).encode())[:40]
 
     def _hash(self, code: Any) -> str | None:

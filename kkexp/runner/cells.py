@@ -58,11 +58,13 @@ class Cell:
 class Plan:
     """The cells of an experiment. Making one loads no data; `check_data` does.
 
+    It notes in the experiment which registered scores and files it needs, for the stored config.
+
     Attributes
     ----------
     cells : list of Cell
         In the order of the sweep. One that several cases share is there once.
-    scores : tuple of str
+    requested_scores : tuple of str
         Those that the runs record on request.
     used : set of str
         The settings that can matter to some cell.
@@ -78,9 +80,9 @@ class Plan:
         self.used: set[str] = set()
         self.without_k: set[str] = set()
         self._algorithm_named = cache(registry.algorithm_named)
-        for name in experiment.scores:
+        for name in experiment.pivot_scores:
             registry.score_named(name, experiment)  # which refuses an unknown one
-        self.scores = scores
+        self.requested_scores = scores
         experiment.registered_scores = tuple(name for name in scores if name not in SCORES)
         _require_registered(experiment)
         self.cells = self._make_cells()
@@ -94,7 +96,9 @@ class Plan:
     def recorded_scores(self) -> list[Score]:
         """All that the runs record, in the order of their columns."""
         scores = [
-            score for score in SCORES.values() if score.name in self.scores or not score.on_request
+            score
+            for score in SCORES.values()
+            if score.name in self.requested_scores or not score.on_request
         ]
         for name in self.experiment.registered_scores:
             scores.append(Score(name, name, registered.find("score", name)))
@@ -214,8 +218,8 @@ def _require_registered(experiment: Experiment) -> None:
     experiment.imports = list(dict.fromkeys(files))
 
 
-def refuse_unused(plans: Sequence[Plan], overrides: Settings) -> None:
-    """Refuse an override that no cell uses, and a parameter in a file that no function takes."""
+def settle_unused(plans: Sequence[Plan], overrides: Settings) -> None:
+    """Refuse an override that no cell uses, and drop or refuse such parameters of a config."""
     used = {key for plan in plans for key in plan.used}
     for plan in plans:
         _drop_unused_parameters(plan.experiment, used, overrides)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kkexp.config.settings import Settings
-from kkexp.core.problem import batch_size
+from kkexp.core.problem import restarts_per_batch
 from kkexp.errors import InputError
 from kkexp.parallel.transport import Lost
 from kkexp.parallel.workers import Batch, Pool, run_batches, workers
@@ -61,10 +61,10 @@ class RunBatch(Batch[tuple[int, range], CellResult]):
 
     def __init__(self, plan: Plan, cells: list[Cell], options: Settings, pool: Pool) -> None:
         self.plan = plan
-        self.scores = plan.recorded_scores
+        self.recorded_scores = plan.recorded_scores
         registered = plan.experiment.registered_scores
-        score_code = [score.function for score in self.scores if score.name in registered]
-        self.cache = Cache.of(plan, options, plan.scores, score_code)
+        score_code = [score.function for score in self.recorded_scores if score.name in registered]
+        self.cache = Cache.of(plan, options, plan.requested_scores, score_code)
         self.results = [self._cached_or_blank(cell) for cell in cells]
         places = [place for place, result in enumerate(self.results) if not result.runs]
         self._log_cache_use(len(places))
@@ -103,15 +103,15 @@ class RunBatch(Batch[tuple[int, range], CellResult]):
         seeds = cell.seeds
         if n * n * len(seeds) < MIN_WORK_TO_SPLIT or not self.plan.algorithm(cell).splits_seeds:
             return [seeds]
-        batch = batch_size(n, cell.settings.get("k", 1))
-        size = batch * math.ceil(len(seeds) / (batch * n_parts))
+        step = restarts_per_batch(n, cell.settings.get("k", 1))
+        size = step * math.ceil(len(seeds) / (step * n_parts))
         return [seeds[first : first + size] for first in range(0, len(seeds), size)]
 
     def task(self, key: tuple[int, range]) -> Task:
         place, seeds = key
         blank = self.results[place]
         algorithm, data = self.plan.algorithm(blank.cell), self.plan.data(blank.cell)
-        return Task(blank, algorithm, data.for_worker(), seeds, self.scores, self.memory)
+        return Task(blank, algorithm, data.for_worker(), seeds, self.recorded_scores, self.memory)
 
     def collect(self, key: tuple[int, range], value: CellResult | Lost) -> None:
         place, seeds = key

@@ -84,6 +84,7 @@ class ExperimentResult:
 
         counts = [len(result.runs) for result in finished]
         cell_of_run = np.repeat(np.arange(len(finished)), counts)
+        # store/results.py finds a run's own numbers between the columns `classes` and `success`.
         runs = pd.concat([cells.iloc[cell_of_run].reset_index(drop=True), measured], axis=1)
         runs.insert(0, "cell", cell_of_run)
         runs["success"] = runs["ari"] > runs["success_ari"]

@@ -1,5 +1,6 @@
 """Writing an output folder. kkexp replaces only the files that its manifest lists, unchanged."""
 
+import errno
 import json
 import logging
 import os
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kkexp.errors import InputError
+from kkexp.errors import DiskFullError, InputError
 from kkexp.files import EARLIER, ignored_folder, sha256, write_whole
 from kkexp.store.manifest import MANIFEST, UNFINISHED, as_written, is_same_input, manifest_file
 
@@ -56,11 +57,7 @@ class Folder:
         try:
             _replace_files(path, files, manifest)
         except OSError as error:
-            file = error.filename2 or error.filename or path
-            raise InputError(
-                f"cannot write {file}: {error.strerror}. Close any program that holds it open, "
-                "and run the same command again, which mends the folder."
-            ) from error
+            raise _half_written(path, error) from error
         return path
 
     def _check_writable(self) -> None:
@@ -82,6 +79,14 @@ class Folder:
 
 def _refusal(path: Path, reason: str) -> InputError:
     return InputError(f"cannot write to out={path}: {reason}. Choose another out=.")
+
+
+def _half_written(path: Path, error: OSError) -> InputError:
+    failure = f"cannot write {error.filename2 or error.filename or path}: {error.strerror}."
+    again = "and run the same command again, which mends the folder."
+    if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+        return DiskFullError(f"{failure} Make room on the disk, {again}")
+    return InputError(f"{failure} Close any program that holds it open, {again}")
 
 
 def _new_folder(parent: Path, stem: str) -> Path:

@@ -1,3 +1,4 @@
+import errno
 import os
 from pathlib import Path
 
@@ -122,3 +123,12 @@ def test_a_csv_file_has_a_byte_order_mark_only_if_excel_needs_one(kk, write):
     assert Path("o/clusters.csv").read_bytes().startswith("\ufeffcluster,size,长度".encode())
     assert Path("o/labels.csv").read_bytes().startswith(b"line,")
     assert kk("check o").code == 0
+
+
+def test_a_full_disk_is_no_fault_of_the_command(kk, monkeypatch):
+    def failing_rename(draft, target):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "replace", failing_rename)
+    said = kk("h=1 seeds=1 out=o")
+    assert said.code == 1 and "Make room" in said.err

@@ -66,7 +66,7 @@ class _Sweep:
         self.x_values = distinct_values(cells, self.x_key)
         self.line_keys = [key for key in varying if key not in (*DATA_KEYS, self.x_key)]
         known_scores = titled_scores(experiment)
-        self.scores = [known_scores[name] for name in dict.fromkeys(experiment.scores)]
+        self.scores = [known_scores[name] for name in dict.fromkeys(experiment.pivot_scores)]
 
     @property
     def most_columns(self) -> int:

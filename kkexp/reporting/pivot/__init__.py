@@ -63,7 +63,7 @@ def refuse(experiment: Experiment, cells: Sequence[Settings], *, labelled: bool)
         return
     if "pivot" in experiment.tables:
         raise InputError("pivot= would replace the table called 'pivot'. Rename that table.")
-    for name in experiment.scores:
+    for name in experiment.pivot_scores:
         if score_named(name, experiment).needs_truth and not labelled:
             raise InputError(
                 f"pivot= shows {name}, which needs true labels. Give label=, or score=silhouette."

@@ -187,7 +187,7 @@ def _notes(
     constants = {key: value for key, value in pivot.constants.items() if key != "dataset"}
     if constants:
         yield _("With {settings}.", settings=names.of_settings(constants))
-    yield from score_notes(experiment.scores, result.finished)
+    yield from score_notes(experiment.pivot_scores, result.finished)
     yield from _objective_notes(pivot, experiment)
     yield from approximation_notes(result.finished)
     if not all(places):

@@ -94,7 +94,7 @@ def pivot_of(result: ExperimentResult) -> Pivot:
     """Arrange a result as its experiment's pivot=, score=, pool= and best= say."""
     experiment, column_key = result.experiment, str(result.experiment.pivot)
     known_scores = titled_scores(experiment)
-    scores = [known_scores[name] for name in dict.fromkeys(experiment.scores)]
+    scores = [known_scores[name] for name in dict.fromkeys(experiment.pivot_scores)]
     swept = experiment.keys([cell_result.cell.settings for cell_result in result.cells])
     if column_key not in swept:  # one method, which pool= or best= sums up
         swept.append(column_key)
