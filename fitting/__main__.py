@@ -1,4 +1,7 @@
-"""Generate sets, fit the default rule's weights on them, and write those into the package."""
+"""Generate sets, fit the default rule's weights on them, and write those into the package.
+
+Then print the table for docs/choosing.md of what is lost without each candidate and measure.
+"""
 
 import argparse
 import json
@@ -9,15 +12,18 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from tabulate import tabulate
+
+from fitting.ablation import ablation_table
 from fitting.evidence import fit_evidence, fit_structure, searched
-from fitting.examples import FAMILIES, Example, SetName, example
+from fitting.examples import FAMILIES, Example, SetName, by_regime, example
 from fitting.score import fit_score
 from kkexp.clustering.rule import weights as stored
 from kkexp.clustering.rule.weights import Weights
 from kkexp.core.threads import load_scipy_blas, one_blas_thread
 
 SETS = 900
-"""Of each group: tables, shapes, and sets with no clusters. Twice as many gain next to nothing."""
+"""Of each group: tables, shapes, and sets with no clusters. Far more would take over an hour."""
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -38,14 +44,6 @@ def _counted(outputs: Iterable[Output], total: int) -> list[Output]:
         if len(finished) % 100 == 0:
             print(f"{len(finished)} of {total}", file=sys.stderr)
     return finished
-
-
-def by_regime(examples: list[Example]) -> dict[str, list[Example]]:
-    """Part the sets into the thin and the thick."""
-    return {
-        stored.regime(is_thin): [entry for entry in examples if entry.sample.is_thin == is_thin]
-        for is_thin in (True, False)
-    }
 
 
 def fit_weights(examples: list[Example]) -> dict[str, Weights]:
@@ -72,6 +70,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument(
         "--cache", type=Path, help="a folder for measured sets; empty it if a measure changes"
     )
+    parser.add_argument("--no-table", action="store_true", help="skip the table of losses")
     options = parser.parse_args(arguments)
     if options.cache:
         options.cache.mkdir(parents=True, exist_ok=True)
@@ -82,7 +81,10 @@ def main(arguments: list[str] | None = None) -> None:
     load_scipy_blas()
     with one_blas_thread():
         options.out.write_text(json.dumps(fit_weights(examples), indent=2) + "\n")
-    print(f"Wrote {options.out}.")
+        print(f"Wrote {options.out}.", flush=True)
+        if not options.no_table:
+            losses = ablation_table([entry for entry in examples if entry.k > 1])
+            print(tabulate(losses, "keys", "pipe", floatfmt="z.3f"))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Fits the evidence, and the test for a single cloud, against sets with no clusters."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,12 @@ from fitting.examples import Example
 from fitting.regression import DECIMALS, logistic
 from fitting.score import OTHER_CLASSES, SAME_CLASS
 from kkexp.clustering.rule.candidates import Pool
+from kkexp.clustering.rule.contest import Contest
 from kkexp.clustering.rule.measures import Measured
 from kkexp.clustering.rule.weights import Linear, Weights, weighted_sum
 from kkexp.core.arrays import Floats
-from kkexp.core.threads import one_blas_thread
 
-FALSE_GOOD = 0.025
+FALSE_GOOD = 0.02
 """The share of winners in sets with no clusters whose borders may all be clear."""
 
 FALSE_DIVISION = 0.06
@@ -43,16 +44,16 @@ class Searched(NamedTuple):
 
     example: Example
     winners: list[Winner]  # without k first, and then for some given k
-    structure: dict[str, float]
+    contest: Contest
 
 
 def searched(example: Example, weights: dict[str, Weights]) -> Searched:
     """Find a set's winners. One with no clusters gets the whole search, as a user's table does."""
     contest = example.contest(weights)
     if example.k == 1:
-        contest.sample = example.sample.subset(np.arange(example.sample.n))  # to be thrown away
-        with one_blas_thread():
-            contest.try_ks_near_the_best(Pool(contest.sample, seed=0))
+        contest.sample = copy(example.sample)  # so that its graph is not kept, for memory
+        contest.try_ks_near_the_best(Pool(contest.sample, seed=0))
+        contest.sample = example.sample
         given_ks = [2 + example.name.number % 3]
     else:
         given_ks = [example.k, example.k + 1]
@@ -66,7 +67,7 @@ def searched(example: Example, weights: dict[str, Weights]) -> Searched:
         else:
             place = places[id(best)]
             winners.append(Winner(best, example.aris[place], example.contrasts[place]))
-    return Searched(example, winners, contest.structure_measures())
+    return Searched(example, winners, contest)
 
 
 def _judged_borders(sets: Sequence[Searched]) -> Iterator[pd.DataFrame]:
@@ -74,7 +75,7 @@ def _judged_borders(sets: Sequence[Searched]) -> Iterator[pd.DataFrame]:
     for found in sets:
         for candidate, ari, contrasts in found.winners:
             is_real = (contrasts > OTHER_CLASSES) & (ari >= FOUND)
-            table = pd.DataFrame(candidate.borders.measures)
+            table = pd.DataFrame(candidate.evidence_measures)
             table = table.assign(is_real=is_real, importance=1 / len(table))
             yield table[is_real | (contrasts < SAME_CLASS)]
 
@@ -85,7 +86,7 @@ def fit_evidence(sets: Sequence[Searched]) -> tuple[Linear, float]:
     is_real, importances = borders.pop("is_real"), borders.pop("importance").to_numpy()
     weights = logistic(borders, is_real, importances)
     weakest_in_nulls = [
-        weighted_sum(weights, winner.candidate.borders.measures).min()
+        weighted_sum(weights, winner.candidate.evidence_measures).min()
         for found in sets
         for winner in found.winners
         if found.example.k == 1
@@ -96,17 +97,15 @@ def fit_evidence(sets: Sequence[Searched]) -> tuple[Linear, float]:
 def fit_structure(sets: Sequence[Searched]) -> tuple[Linear, float]:
     """Return the weights that tell sets with classes from clouds, and what k over 1 needs.
 
-    A set with classes counts for as much as calling it one cluster would lose.
+    The sets' weights must have their evidence by now. A set with classes counts for as much as
+    calling it one cluster would lose.
     """
     clouds = [found for found in sets if found.example.name.family in CLOUDS]
     clustered = [found for found in sets if found.example.k > 1]
-    measures = pd.DataFrame([found.structure for found in clouds + clustered])
+    measures = pd.DataFrame([found.contest.structure_measures() for found in clouds + clustered])
     losses = np.maximum([found.winners[0].ari for found in clustered], 0)
     importances = np.append(np.full(len(clouds), losses.sum() / len(clouds)), losses)
     weights = logistic(measures, np.arange(len(measures)) >= len(clouds), importances)
-    in_plain_clouds = [
-        weighted_sum(weights, found.structure)
-        for found in clouds
-        if found.example.name.family in PLAIN_CLOUDS
-    ]
+    is_plain = [found.example.name.family in PLAIN_CLOUDS for found in clouds + clustered]
+    in_plain_clouds = weighted_sum(weights, measures[is_plain])
     return weights, round(float(np.quantile(in_plain_clouds, 1 - FALSE_DIVISION)), DECIMALS)

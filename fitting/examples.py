@@ -1,7 +1,7 @@
 """Generated sets, with their candidates measured and scored against their classes."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from kkexp.clustering.rule.contest import FIRST_KS, Contest, first_ks, highest_k
 from kkexp.clustering.rule.measures import Measured, measure
 from kkexp.clustering.rule.prepared import PreparedTable
 from kkexp.clustering.rule.sample import Sample
-from kkexp.clustering.rule.weights import Weights
+from kkexp.clustering.rule.weights import Weights, regime
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.threads import load_scipy_blas, one_blas_thread
@@ -95,6 +95,14 @@ class Example:
         contest = Contest(self.sample, weights)
         contest.enter(self.candidates)
         return contest
+
+
+def by_regime(examples: Sequence[Example]) -> dict[str, list[Example]]:
+    """Part the sets into the thin and the thick."""
+    return {
+        regime(is_thin): [entry for entry in examples if entry.sample.is_thin == is_thin]
+        for is_thin in (True, False)
+    }
 
 
 def example(name: SetName, cache: Path | None = None) -> Example:

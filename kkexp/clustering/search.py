@@ -226,6 +226,8 @@ def _by_named_method(plan: Plan, reading: Reading, options: Settings) -> _Search
     selection = select_among(reading.values, preparation, fits, plan.experiment.memory)
     if by_rule:
         selection = replace(selection, runner_up=by_rule.runner_up, k_limit=by_rule.k_limit)
+    if by_rule and by_rule.k == 1:  # then the stability is that of the rule's best division
+        selection = replace(selection, stability=by_rule.stability)
     is_chosen = [candidate.chosen for candidate in selection.candidates]
     chosen = finished[is_chosen.index(True)].cell
     if reading.y is not None:

@@ -9,7 +9,8 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import kkexp
-from kkexp.clustering.rule import extension
+from kkexp.clustering import search
+from kkexp.clustering.rule import contest, extension, outcome
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.data import generators
 
@@ -53,6 +54,48 @@ def test_one_blob_is_weak_evidence(kk):
     assert "The evidence is weak" in Path("out/report.html").read_text()
     assert kk("cluster points.csv out=out").out.startswith("1 cluster")
     assert set(clusters()) == {0} and kk("check out").code == 0
+
+
+@pytest.mark.parametrize("words", ["", "k=auto scale=standard"])
+def test_one_cluster_comes_with_the_command_for_the_best_division(kk, words):
+    save(np.random.default_rng(0).normal(size=(150, 4)))
+    said = kk(f"cluster points.csv {words} out=out").out
+    k, command = re.search(r"The best division has (\d+) clusters: kkexp (.*)", said).groups()
+    again = kk(f"{command} out=again").out
+    assert said.startswith("1 cluster") and again.startswith(f"{k} clusters")
+    assert re.search("Their stability.*", said)[0] in again
+    for folder in ("out", "again"):
+        page = re.sub(r'"data:[^"]*"', "", Path(folder, "report.html").read_text())
+        assert not re.search("ARI|valley|candidate", page.partition("For specialists")[0])
+
+
+def test_the_answer_states_a_limit_on_k_and_clusters_that_do_not_survive(kk, monkeypatch):
+    save(np.repeat(50 * np.eye(7), 10, axis=0) + np.random.default_rng(0).normal(size=(70, 7)))
+    said = kk("cluster points.csv out=out").out
+    assert said.startswith("7 clusters") and "stability" in said and "stops" not in said
+    with monkeypatch.context() as patch:
+        patch.setattr(outcome, "STABLE", 1.01)
+        assert "mixed: the clusters stand apart, but change" in kk("cluster points.csv out=out").out
+    monkeypatch.setattr(contest, "MOST_K", 5)
+    assert "The search stops at 5 clusters" in kk("cluster points.csv out=out").out
+
+
+@pytest.mark.parametrize(("quiet_seconds", "lines"), [(0, 7), (1e6, 0)])
+def test_only_a_long_search_shows_its_progress(kk, monkeypatch, quiet_seconds, lines):
+    monkeypatch.setattr(search, "QUIET_SECONDS", quiet_seconds)
+    save(BLOBS[0])
+    said = kk("cluster points.csv out=out")
+    assert len(re.findall("searching: trying k=[2-8],", said.err)) == lines
+
+
+def test_a_survey_with_an_age_is_clustered_by_its_answers_and_says_so(kk):
+    draw, y = np.random.default_rng(0), np.arange(100) % 2
+    says_yes = (draw.random((100, 8)) < 0.95) == y[:, None]
+    survey = pd.DataFrame(np.where(says_yes, "Yes", "No")).add_prefix("q")
+    survey.assign(age=draw.integers(18, 80, 100)).to_csv("t.csv", index=False)
+    said = kk("cluster t.csv out=out")
+    assert adjusted_rand_index(y, clusters().to_numpy()) > 0.9
+    assert "outnumber" in said.err and "outnumber" in Path("out/report.html").read_text()
 
 
 def test_labels_score_the_choice_and_do_not_change_it(kk):

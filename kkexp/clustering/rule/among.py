@@ -8,7 +8,7 @@ import pandas as pd
 
 from kkexp.bandwidth.choice import choose
 from kkexp.bandwidth.evidence import Evidence
-from kkexp.clustering.rule.candidates import renumbered
+from kkexp.clustering.rule.candidates import Pool, renumbered
 from kkexp.clustering.rule.contest import Contest
 from kkexp.clustering.rule.extension import extend
 from kkexp.clustering.rule.measures import measure
@@ -109,12 +109,16 @@ def _by_leak(X: Floats, fits: Sequence[Fit]) -> list[Candidate]:
 
 
 def _contest(judged: Sample, candidates: list[Candidate], rows: Ints) -> Contest:
-    """Score the best candidate of each k on these of its rows. Its place serves as its name."""
-    contest = Contest(judged)
+    """Score the best candidate of each k on these of its rows. Its place serves as its name.
+
+    The default rule's partitions do not compete, but the agreement with them counts.
+    """
+    contest, pool = Contest(judged), Pool(judged, seed=0)
     for place, candidate in enumerate(candidates):
         labels = renumbered(candidate.labels[rows])
         if candidate.best and labels.any():
-            contest.enter(measure(judged, {str(place): labels}))
+            partitions = pool.partitions(labels.max() + 1) | {str(place): labels}
+            contest.enter(measure(judged, partitions)[-1:])
     return contest
 
 

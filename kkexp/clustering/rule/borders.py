@@ -8,6 +8,9 @@ from kkexp.clustering.rule.sample import Sample
 from kkexp.clustering.rule.valleys import SPACING_RANK
 from kkexp.core.arrays import Floats, Ints
 
+UNIFORM_SEPARATION = 3**0.5
+"""The separation of any cut through a uniform. A cut through a Gaussian has 1.3."""
+
 BAND_EDGES = np.array([[0.5], [1.0]]) * np.arange(-16, 17) / 4
 """For bands of half a deviation and of one, places a quarter of a band apart around a border."""
 
@@ -41,15 +44,19 @@ def measure_borders(sample: Sample, labels: Ints) -> Borders:
     spacings = sample.graph.neighbour_distances(SPACING_RANK)
     log_spacings = np.bincount(labels, np.log(spacings)) / sizes
 
+    log_separations = np.log(np.clip(separations, 0.5, 4))
+    errors = np.sqrt(1 / sizes[first] + 1 / sizes[second])
+
     measures = {
-        "separation": np.log(np.clip(separations, 0.5, 4)),
+        "separation": log_separations,
+        "excess": np.maximum(log_separations - np.log(UNIFORM_SEPARATION + errors), 0),
         "dip": np.clip(dips, -1, 3),
         "depth": np.clip(depths, -2, 6),
         "clearance": np.log(np.clip(clearances, 0.2, 5)),
-        "local_leak": _log_leaks(sample.cuts.between("local", labels), pairs),
-        "gaussian_leak": _log_leaks(sample.cuts.between("gaussian", labels), pairs),
+        "conductance": _log_conductances(sample.cuts.between("local", labels), pairs),
         "density_contrast": np.minimum(np.abs(log_spacings[first] - log_spacings[second]), 2),
-        "sampling_error": np.sqrt(1 / sizes[first] + 1 / sizes[second]),
+        "sampling_error": errors,
+        "rounding": np.full(len(pairs), sample.log_rounding),
         "thinness": np.full(len(pairs), 1 / sample.dimension),
         "log_d": np.full(len(pairs), np.log(sample.d)),
         "log_k": np.full(len(pairs), np.log(k)),
@@ -57,11 +64,11 @@ def measure_borders(sample: Sample, labels: Ints) -> Borders:
     return Borders(pairs, measures)
 
 
-def _log_leaks(links: Floats, pairs: Ints) -> Floats:
+def _log_conductances(links: Floats, pairs: Ints) -> Floats:
     """Return the log of each pair's conductance, given the weights (k, k) between clusters."""
     volumes = links.sum(axis=1)[pairs].min(axis=1)
-    leaks: Floats = np.log(links[pairs[:, 0], pairs[:, 1]] / volumes + 1e-4)
-    return leaks
+    logs: Floats = np.log(links[pairs[:, 0], pairs[:, 1]] / volumes + 1e-4)
+    return logs
 
 
 def _along_discriminants(

@@ -5,51 +5,54 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kkexp.clustering.rule.mixture import fit_mixture
+from kkexp.clustering.rule.mixture import agglomerate, fit_mixture
 from kkexp.clustering.rule.sample import Sample
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.method import Method
 from kkexp.core.problem import Problem
 
+METHODS = ("tied", "kmeans", "full", "full_joined", "spectral", "spectral_local")
+"""These compete on every sample. Of several that give one partition, the first is named.
+
+A name's first word is its kind.
+"""
+
 
 class MixtureRecipe(NamedTuple):
-    """How EM runs: with one covariance or one each, from which methods' partitions, how long."""
+    """How EM runs: with one covariance or one for each cluster, and from which partitions."""
 
     tied: bool
     starts: tuple[str, ...]
-    rounds: int
 
 
 MIXTURES = {
-    "tied": MixtureRecipe(tied=True, starts=("kmeans", "ward", "spectral"), rounds=15),
-    "full": MixtureRecipe(tied=False, starts=("tied", "spectral"), rounds=15),
-    "polished": MixtureRecipe(tied=True, starts=("kmeans",), rounds=3),
+    "tied": MixtureRecipe(tied=True, starts=("kmeans", "ward", "spectral")),
+    "full": MixtureRecipe(tied=False, starts=("tied", "spectral")),
+    "full_joined": MixtureRecipe(tied=False, starts=("joined",)),
 }
-"""Three rounds are close to k-means in a metric that the clusters teach. By 15, EM has settled."""
 
-SPECTRAL = {"spectral": "plain", "spectral_local": "local", "spectral_gaussian": "gaussian"}
+EM_ROUNDS = 15
+"""EM starts from good partitions, so later rounds seldom move a row."""
+
+JOINED_PIECES = 24
+"""Model-based agglomeration starts from so many of Ward's clusters. Its cost grows as the cube."""
+
+SPECTRAL = {"spectral": "plain", "spectral_local": "local"}
 """The kernel of each normalised cut."""
-
-MERGED = {
-    "merged_coarse": ("local", 16),
-    "merged_local": ("local", 48),
-    "merged_gaussian": ("gaussian", 32),
-}
-"""For each path of merges, the kernel that cuts the pieces, and how many it cuts."""
-
-ROWS_PER_PIECE = 8
-"""A smaller piece has too few rows to show a valley beside it."""
 
 LINKAGE_POWERS = {"linkage": 0.15, "linkage_balanced": 0.6}
 """How much the size of the groups that a link parts counts, beside its length."""
 
-METHODS = ("tied", "polished", "kmeans", "full", "ward", "spectral", "spectral_local")
-"""These run on every sample. Of several that give one partition, the first is named."""
+MERGED = {"merged_local": ("local", 48), "merged_gaussian": ("gaussian", 32)}
+"""For each path of merges across valleys, the kernel that cuts the pieces, and how many it cuts."""
 
-THIN_METHODS = ("spectral_gaussian", *LINKAGE_POWERS, *MERGED)
-"""These follow valleys, which only thin samples show."""
+ROWS_PER_PIECE = 8
+"""A smaller piece has too few rows to show a shape, or a valley beside it."""
 
-GRAPH_METHODS = (*SPECTRAL, *LINKAGE_POWERS, *MERGED)
+THIN_METHODS = (*LINKAGE_POWERS, *MERGED)
+"""These compete too on a thin sample. They follow valleys, which only such a sample shows."""
+
+GRAPH_METHODS = (*SPECTRAL, *THIN_METHODS)
 """These cut the neighbour graph, and so find clusters of any shape."""
 
 WARD_JUMP = 1.3
@@ -72,6 +75,7 @@ class Pool:
     def __init__(self, sample: Sample, seed: int) -> None:
         self.sample = sample
         self.seed = seed
+        self._most_pieces = max(2, sample.n // ROWS_PER_PIECE)
         self._partitions: dict[tuple[str, int], Ints] = {}
         self._paths: dict[str, dict[int, Ints]] = {}
 
@@ -98,6 +102,8 @@ class Pool:
             return self._kmeans(k)
         if method == "ward":
             return self._ward(k)
+        if method == "joined":
+            return self._joined[k] if k in self._joined else self._ward(k)
         if method in MIXTURES:
             return self._mixture(MIXTURES[method], k)
         if method in SPECTRAL:
@@ -123,12 +129,17 @@ class Pool:
         labels: Ints = fcluster(self._ward_tree, k, "maxclust")
         return labels
 
+    @cached_property
+    def _joined(self) -> dict[int, Ints]:
+        pieces = renumbered(self._ward(min(JOINED_PIECES, self._most_pieces)))
+        return agglomerate(self.sample.points, pieces, self.sample.rounding_ridge)
+
     def _mixture(self, recipe: MixtureRecipe, k: int) -> Ints:
         """Return the likeliest of the mixtures that EM reaches from its starts."""
         points, ridge = self.sample.points, self.sample.rounding_ridge
         starts = [self.partition(method, k) for method in recipe.starts]
         fits = [
-            fit_mixture(points, start, ridge, tied=recipe.tied, rounds=recipe.rounds)
+            fit_mixture(points, start, ridge, tied=recipe.tied, rounds=EM_ROUNDS)
             for start in {start.tobytes(): start for start in starts}.values()
         ]
         return max(fits, key=lambda fit: fit.log_likelihood).labels
@@ -137,8 +148,7 @@ class Pool:
         """Return the partition for each k along one path of merges."""
         if method not in self._paths:
             kernel, count = MERGED[method]
-            count = min(count, max(2, self.sample.n // ROWS_PER_PIECE))
-            pieces = self.sample.cuts.spectral(kernel, count)
+            pieces = self.sample.cuts.spectral(kernel, min(count, self._most_pieces))
             self._paths[method] = self.sample.valleys.merges(pieces)
         return self._paths[method]
 

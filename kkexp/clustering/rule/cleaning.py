@@ -15,6 +15,12 @@ WILD_RADII = 2.0
 PILE_RATIO = 3.0
 """An extreme value is a pile if it has this many times the rows of the next values, on average."""
 
+FEW_PATTERNS = 20
+"""Up to so many distinct rows may each be a cluster. More are records, which may be repeated."""
+
+LONE_ROWS = 0.1
+"""From this share of rows with a pattern of their own, the answers are noisy, and fully spread."""
+
 
 def completed(
     values: pd.DataFrame, preparation: Preparation, donors: Floats | None = None
@@ -78,24 +84,48 @@ def dithered(X: Floats, sources: Ints, rng: Generator) -> Floats:
     if binary.any():
         widths = (highest - lowest)[binary] * _pattern_share(X[:, binary], sources[binary], rng)
         spread[:, binary] += widths * rng.uniform(-0.5, 0.5, (len(X), binary.sum()))
-    for column in np.flatnonzero(tied & ~binary):
+    numbers = np.flatnonzero(tied & ~binary)
+    for column in numbers:
         spread[:, column] = _dithered_numbers(X[:, column], rng)
+    if len(numbers):
+        spread[:, numbers] += _scatter_of_copies(X, spread, numbers, rng)
     return spread
 
 
-def _pattern_share(indicators: Floats, sources: Ints, rng: Generator) -> float:
-    """Return how many patterns of categories occur, as a share of those of independent columns.
+def _scatter_of_copies(X: Floats, spread: Floats, columns: Ints, rng: Generator) -> Floats:
+    """Return what to add to these columns, so that a row's copies reach the nearest other row.
 
-    Independent categories are spread until they touch. Where only a few patterns occur, the empty
-    ones are a fact about the data, and the categories are spread that much less.
+    A record that was entered several times is no cluster, but its columns' steps are too fine to
+    spread it. `spread` is X as it has been dithered so far.
+    """
+    distinct, places, copies = np.unique(X, axis=0, return_inverse=True, return_counts=True)
+    shape = len(X), len(columns)
+    if len(distinct) <= FEW_PATTERNS or len(distinct) == len(X):
+        return np.zeros(shape)
+    squares = neighbour_distances(distinct[:, columns], distinct[:, columns], 1) ** 2
+    squares = np.minimum(squares, np.quantile(squares, 0.9))  # a far group of copies stays far
+    squares[copies == 1] = 0
+    so_far = squared_norms((spread - X)[:, columns]).mean()
+    variances = np.maximum(squares[places.ravel()] - so_far, 0) / len(columns)
+    scatter: Floats = np.sqrt(variances)[:, None] * rng.normal(size=shape)
+    return scatter
+
+
+def _pattern_share(indicators: Floats, sources: Ints, rng: Generator) -> float:
+    """Return how far categories are spread, where 1 makes them touch.
+
+    Where the rows keep to a few patterns, the absent ones are a fact about the data, so the
+    categories are spread only by the share of patterns that occur. But rows with a pattern of
+    their own show that more would turn up (Good, 1953), and then no single answer is a border.
     """
     columns = [
         np.unique(indicators[:, sources == source], axis=0, return_inverse=True)[1].ravel()
         for source in np.unique(sources)
     ]
-    observed = np.unique(columns, axis=1).shape[1]
-    shuffled = np.unique([rng.permutation(codes) for codes in columns], axis=1).shape[1]
-    return float(min(1, observed / shuffled))
+    copies = np.unique(columns, axis=1, return_counts=True)[1]
+    if_independent = np.unique([rng.permutation(codes) for codes in columns], axis=1).shape[1]
+    lone_share = np.sum(copies == 1) / len(indicators)
+    return float(min(1, max(len(copies) / if_independent, lone_share / LONE_ROWS)))
 
 
 def _dithered_numbers(x: Floats, rng: Generator) -> Floats:

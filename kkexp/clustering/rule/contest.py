@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from kkexp.clustering.rule.candidates import Pool
-from kkexp.clustering.rule.measures import Measured, measure, skewness
+from kkexp.clustering.rule.cloud import structure_measures
+from kkexp.clustering.rule.measures import Measured, measure
 from kkexp.clustering.rule.result import Border
 from kkexp.clustering.rule.sample import Sample
 from kkexp.clustering.rule.score import score_terms
@@ -24,9 +25,6 @@ ROWS_PER_CLUSTER = 4
 
 STRONG_MARGIN = 2.0
 """The evidence is strong if every border has this much to spare: about seven times the odds."""
-
-WINNER_TERMS = ("mean_clarity", "mean_separation", "agreement")
-"""These terms of the winner's score also help to tell a single cloud from clusters."""
 
 Progress = Callable[[int, int], None]
 """Is told each k before it is tried, and how many were tried so far."""
@@ -81,16 +79,8 @@ class Contest:
 
     def structure_measures(self) -> dict[str, float]:
         """Return what tells a single cloud from rows that are worth dividing."""
-        terms = score_terms(self.candidates, self.weights["clarity"])
-        winner = int(self.scores.argmax())
-        return {
-            "tied_gain": np.arcsinh(
-                max(entry.measures["tied_gain"] for entry in self.candidates) / 10
-            ),
-            "skewness": np.arcsinh(skewness(self.sample.dithered)),
-            "log_n": np.log(self.sample.n),
-            **{name: terms[name][winner] for name in WINNER_TERMS},
-        }
+        ranking = self.ranking()
+        return structure_measures(self.sample, ranking, self.borders(ranking[0])[-1].figure)
 
     def is_one_cloud(self) -> bool:
         """Say whether the winner is no more than a search would find in a single cloud."""
@@ -103,7 +93,7 @@ class Contest:
 
     def borders(self, candidate: Measured) -> list[Border]:
         """Return a candidate's borders with their evidence, the weakest first."""
-        figures = weighted_sum(self.weights["evidence"], candidate.borders.measures).tolist()
+        figures = weighted_sum(self.weights["evidence"], candidate.evidence_measures).tolist()
         pairs = candidate.borders.pairs.tolist()
         needed = self.weights["needed"]["evidence"]
         return [

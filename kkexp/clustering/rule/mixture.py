@@ -87,3 +87,41 @@ def fit_mixture(X: Floats, labels: Ints, ridge: Floats, *, tied: bool, rounds: i
         if abs(log_likelihood - previous) < TOLERANCE:
             break
     return MixtureFit(memberships, log_likelihood)
+
+
+def agglomerate(X: Floats, pieces: Ints, ridge: Floats) -> dict[int, Ints]:
+    """Join the two pieces that one Gaussian fits best, again and again. The keys are k.
+
+    This is model-based agglomeration (Fraley, 1998). It can join the two arms of a cluster that
+    another one crosses, which EM from a compact start seldom does.
+    """
+    with_ones = np.column_stack([np.ones(len(X)), X])
+    parts = [with_ones[pieces == piece] for piece in range(pieces.max() + 1)]
+    moments = np.array([part.T @ part for part in parts])  # a piece's size, sums and products
+    prior = _scatters(moments).sum(axis=0) / len(X) + ridge
+    partitions = {len(moments): pieces}
+    while len(moments) > 2:
+        first, second = np.triu_indices(len(moments), 1)
+        costs = _costs(moments, prior, ridge)
+        joint_costs = _costs(moments[first] + moments[second], prior, ridge)
+        losses = joint_costs - costs[first] - costs[second]
+        kept, joined = first[losses.argmin()], second[losses.argmin()]
+        moments[kept] += moments[joined]
+        moments = np.delete(moments, joined, axis=0)
+        pieces = np.where(pieces == joined, kept, pieces - (pieces > joined))
+        partitions[len(moments)] = pieces
+    return partitions
+
+
+def _scatters(moments: Floats) -> Floats:
+    sizes, sums = moments[:, :1, :1], moments[:, 1:, :1]
+    scatters: Floats = moments[:, 1:, 1:] - sums * sums.transpose(0, 2, 1) / sizes
+    return scatters
+
+
+def _costs(moments: Floats, prior: Floats, ridge: Floats) -> Floats:
+    """Return minus the log likelihood of each piece's rows under its own Gaussian and share."""
+    sizes, d = moments[:, 0, 0], len(prior)
+    covariances = (_scatters(moments) + d * prior) / (sizes + d)[:, None, None] + ridge
+    costs: Floats = sizes * (np.linalg.slogdet(covariances)[1] / 2 - np.log(sizes))
+    return costs

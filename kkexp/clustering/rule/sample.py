@@ -6,7 +6,7 @@ import numpy as np
 
 from kkexp.bandwidth.graph import NeighbourGraph
 from kkexp.clustering.rule.cuts import Cuts
-from kkexp.clustering.rule.mixture import Mixture, estimate, fit_mixture
+from kkexp.clustering.rule.mixture import Mixture, estimate
 from kkexp.clustering.rule.valleys import Valleys
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.spectrum import subspace_iteration
@@ -100,10 +100,9 @@ class Sample:
         return self.d <= THIN_COLUMNS or self.dimension <= THIN_DIMENSION
 
     @cached_property
-    def log_likelihood(self) -> float:
-        """That of one Gaussian, for each row."""
-        labels = np.zeros(self.n, int)
-        return fit_mixture(self.dithered, labels, self.ridge, tied=True, rounds=1).log_likelihood
+    def log_rounding(self) -> float:
+        """The log of the variance that dithering adds, or of 1% if it adds none."""
+        return float(np.log(0.01 + np.mean((self.dithered - self.points) ** 2)))
 
     def gaussians(self, labels: Ints, *, tied: bool) -> Mixture:
         """Return the Gaussian of each cluster, in the units of the prepared rows."""

@@ -25,31 +25,36 @@ def score_terms(candidates: Sequence[Measured], clarity: Linear) -> dict[str, Fl
     rows = [_own_terms(candidate, clarity) for candidate in candidates]
     terms = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     ks = np.array([candidate.k for candidate in candidates])
-    for name in ("tied_bic", "full_bic"):
-        bics = terms[name]
-        best_by_k = np.full(ks.max() + 1, -np.inf)
-        np.maximum.at(best_by_k, ks, bics)
-        terms[name] = -np.log(SHORTFALL_FLOOR + best_by_k[ks] - bics)
-        terms[f"{name}_of_k"] = -np.log(SHORTFALL_FLOOR + bics.max() - best_by_k[ks])
-    del terms["tied_gain"]
-    return terms
+    tied_bics, full_bics = terms.pop("tied_bic"), terms["full_bic"]
+    best_tied, best_full = _best_of_same_k(tied_bics, ks), _best_of_same_k(full_bics, ks)
+    return terms | {
+        "full_bic": _closeness(full_bics, best_full),
+        "full_bic_of_k": _closeness(best_full, full_bics.max()),
+        "tied_bic_of_k": _closeness(best_tied, tied_bics.max()),
+    }
+
+
+def _best_of_same_k(bics: Floats, ks: Ints) -> Floats:
+    best_by_k = np.full(ks.max() + 1, -np.inf)
+    np.maximum.at(best_by_k, ks, bics)
+    return best_by_k[ks]
+
+
+def _closeness(bics: Floats, best: Floats) -> Floats:
+    return -np.log(SHORTFALL_FLOOR + best - bics)
 
 
 def _own_terms(candidate: Measured, clarity: Linear) -> dict[str, float]:
+    """Return the terms that no candidate of another k changes, and the two BICs."""
     borders = candidate.borders
     clarities = np.clip(weighted_sum(clarity, borders.measures), -MOST_CLARITY, MOST_CLARITY)
     entropies = border_entropies(candidate.sizes, borders.pairs, clarities)
-    entropy = entropies.sum()
-    clear_entropy = entropies @ (1 / (1 + np.exp(-clarities)))
+    chances = 1 / (1 + np.exp(-clarities))
     return candidate.measures | {
-        "agreement": sum(candidate.agreements.values()) / len(candidate.agreements),
-        "entropy": entropy,
-        "clear_entropy": clear_entropy,
-        "unclear_entropy": math.log(0.02 + entropy - clear_entropy),
+        "agreement": candidate.agreement,
+        "clear_entropy": entropies @ chances,
         "least_clarity": clarities.min(),
-        "mean_clarity": entropies @ clarities / entropy,
-        "mean_separation": entropies @ borders.measures["separation"] / entropy,
-        "log_k": math.log(candidate.k),
+        "mean_separation": entropies @ borders.measures["separation"] / entropies.sum(),
         "is_two": float(candidate.k == 2),
     }
 

@@ -50,13 +50,12 @@ def select(
         rows = prepared.rows_to_search(sample, most_clusters)
         contest = _hold_contest(prepared.sample(rows, seed), allowed, seed, progress)
 
-        if not _has_clear_winner(contest):
-            columns = prepared.columns_above_noise(contest.sample)
-            if columns:
-                as_given = prepared.in_one_unit()
-                other = _hold_contest(as_given.sample(rows, seed, columns), allowed, seed, progress)
-                if _has_clear_winner(other):
-                    prepared, contest = as_given, other
+        columns = prepared.columns_above_noise(contest.sample)
+        if columns:
+            as_given = prepared.in_one_unit()
+            other = _hold_contest(as_given.sample(rows, seed, columns), allowed, seed, progress)
+            if _spare_evidence(other) > max(0, _spare_evidence(contest)):
+                prepared, contest = as_given, other
         selection = _selection(prepared, rows, contest, allowed, seed)
 
     back = np.argsort(prepared.positions)
@@ -87,9 +86,12 @@ def _hold_contest(sample: Sample, ks: list[int], seed: int, progress: Progress |
     return contest
 
 
-def _has_clear_winner(contest: Contest) -> bool:
-    ranking = contest.ranking()
-    return bool(ranking) and contest.borders(ranking[0])[0].clear
+def _spare_evidence(contest: Contest) -> float:
+    """Return by how much the winner's weakest border is clear: below 0 if it is not."""
+    if not contest.candidates:
+        return -np.inf
+    weakest = contest.borders(contest.ranking()[0])[0]
+    return weakest.figure - weakest.needed
 
 
 def _selection(
@@ -131,7 +133,7 @@ def _selection(
     )
     selection = conclude(outcome, model, prepared.table, X, placed)
     limit = highest_k(contest.sample)
-    if not ks and winner and limit - 1 <= winner.k and limit < contest.sample.distinct:
+    if not ks and winner and winner.k >= 0.9 * limit and limit < contest.sample.distinct:
         return replace(selection, k_limit=limit)
     return selection
 
@@ -146,7 +148,7 @@ def _candidates(contest: Contest, winner: Measured | None) -> list[Candidate]:
             entry.method,
             entry.k,
             entry.labels,
-            agreement=float(np.mean(list(entry.agreements.values()))),
+            agreement=entry.agreement,
             score=score,
             best=is_best,
             border=contest.borders(entry)[0] if is_best else None,
@@ -164,7 +166,7 @@ def _model(
     mixture = None
     sees_all_columns = len(sample.centre) == anchors.shape[1]
     if sees_all_columns and (method == "kmeans" or method in MIXTURES):
-        mixture = sample.gaussians(labels, tied=method != "full")
+        mixture = sample.gaussians(labels, tied=method == "kmeans" or MIXTURES[method].tied)
     numbers = np.arange(labels.max() + 1)
     return Labeller(
         prepared.preparation, anchors, labels, numbers, mixture=mixture, fills_from_anchors=True

@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from samples import blobs, table
 from scipy.stats import entropy
-from sklearn.metrics import silhouette_score
 
 from kkexp.clustering.rule.borders import measure_borders, separation_and_dip
 from kkexp.clustering.rule.cleaning import completed, dithered, wild_rows
+from kkexp.clustering.rule.cloud import mardia_skewness
 from kkexp.clustering.rule.contest import Contest
-from kkexp.clustering.rule.measures import measure, skewness
+from kkexp.clustering.rule.measures import measure
+from kkexp.clustering.rule.mixture import agglomerate
 from kkexp.clustering.rule.prepared import PreparedTable
 from kkexp.clustering.rule.result import Border
 from kkexp.clustering.rule.sample import Sample, principal_axes
@@ -52,27 +53,27 @@ def test_the_least_clear_border_gets_the_entropy_of_its_own_two_clusters():
     assert entropies.sum() == pytest.approx(entropy(sizes))
 
 
-def test_the_silhouette_is_scikit_learns():
-    X, y = blobs([30, 40, 50], [[0, 0], [3, 0], [0, 4]])
-    [measured] = measure(sample_of(X), {"truth": y})
-    assert measured.measures["silhouette"] == pytest.approx(silhouette_score(X, y), abs=1e-6)
+def test_agglomeration_joins_the_opposite_arms_of_a_cross():
+    arms = np.arange(400) // 100
+    directions = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])[arms]
+    X = directions * np.abs(rng(0).normal(0, 9, (400, 1))) + rng(1).normal(size=(400, 2))
+    assert agglomerate(X, arms, 1e-3 * np.eye(2))[2].tolist() == (arms % 2).tolist()
 
 
-def test_skewness_passes_gaussians_however_correlated_or_warped_but_not_two_groups():
-    def rejections(make):
-        return sum(skewness(make(rng(seed))) > 2.5 for seed in range(40))
+def test_agreement_is_the_mean_ari_with_all_methods_and_equal_partitions_share_measures():
+    X, y = blobs([30, 30], [[0, 0], [9, 0]])
+    first, second, other = measure(sample_of(X), {"a": y, "b": y.copy(), "c": np.arange(60) % 2})
+    assert first.measures is second.measures
+    assert (first.agreement, other.agreement) == pytest.approx((2 / 3, 1 / 3), abs=0.02)
 
-    def correlated(draw):
-        return draw.normal(size=(300, 4)) + 5 * draw.normal(size=(300, 1))
 
-    assert rejections(correlated) <= 2
-    assert rejections(lambda draw: draw.lognormal(size=(300, 4))) <= 2
-    assert (
-        rejections(
-            lambda draw: draw.normal(size=(300, 4)) + 4 * (EVEN[:100] > 0.4).repeat(3)[:, None]
-        )
-        >= 38
-    )
+def test_mardias_skewness_is_standard_normal_for_a_gaussian_however_correlated():
+    def figures(spread):
+        draws = [rng(seed).normal(size=(300, 5)) for seed in range(100)]
+        return np.array([mardia_skewness(X[:, 1:] + spread(X[:, :1])) for X in draws])
+
+    assert np.quantile(figures(lambda x: 5 * x), [0.16, 0.84]) == pytest.approx([-1, 1], abs=0.4)
+    assert figures(lambda x: 4 * (x > 0.6)).min() > 1.5
 
 
 @pytest.mark.parametrize(

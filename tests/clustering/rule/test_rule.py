@@ -39,7 +39,7 @@ def rings_in_a_plane_among_six_columns(seed):
 
 def moons_beside_small_noise_columns(seed):
     X, y = moons(seed)
-    return np.hstack([X, 0.04 * rng(seed).normal(size=(300, 3))]), y
+    return np.hstack([X, 0.04 * rng([seed, 1]).normal(size=(300, 3))]), y
 
 
 def nested_groups(seed):
@@ -254,6 +254,13 @@ def test_noisy_answers_beside_an_age_give_their_groups_eight_times_in_ten():
         return adjusted_rand_index(y, select(values.assign(age=draw.uniform(18, 80, 100))).labels)
 
     assert sum(ari(seed) > 0.9 for seed in range(10)) >= 8
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("copies", [2, 8])
+def test_records_that_were_entered_several_times_make_no_clusters(copies):
+    tables = [blobs([30, 30], [[0] * 4, [4] * 4], seed)[0] for seed in range(10)]
+    assert sum(select(table(X.repeat(copies, axis=0))).k == 2 for X in tables) >= 8
 
 
 def test_repeated_rows_are_clusters_unless_they_fill_a_grid():
