@@ -18,7 +18,7 @@ FIRST_KS = 8
 """Every k up to this is tried. Beyond it, only those that are suggested or are near the best."""
 
 MOST_K = 100
-"""The search stops here, and says so: each k costs about k² times as much as k = 1 would."""
+"""The search stops here, and says so: a larger k would take many seconds to try."""
 
 ROWS_PER_CLUSTER = 4
 """It also stops, and says so, where a cluster would have fewer rows than this on average."""

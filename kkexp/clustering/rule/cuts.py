@@ -1,7 +1,7 @@
 """Cuts of the neighbour graph: spectral ones, and those of its spanning tree."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,20 +23,13 @@ SPARE_VECTORS = 8
 """Subspace iteration converges sooner with a few more vectors than are wanted."""
 
 
-class Spectrum(NamedTuple):
-    """The least eigenvalues of a normalised Laplacian, and their vectors (n, count)."""
-
-    values: Floats
-    vectors: Floats
-
-
 class Cuts:
     """Partitions of one graph. A `kernel` is "plain", "local" or "gaussian"."""
 
     def __init__(self, graph: NeighbourGraph) -> None:
         self.graph = graph
         self._links: dict[str, Any] = {}
-        self._spectra: dict[tuple[str, int], Spectrum] = {}
+        self._vectors: dict[tuple[str, int], Floats] = {}
 
     def links(self, kernel: str) -> Any:
         """Return the sparse kernel matrix, as CSR."""
@@ -64,8 +57,8 @@ class Cuts:
         links.data = np.exp(-np.minimum(exponents, 25))  # so that no piece comes quite apart
         return links + eye_array(self.graph.n)
 
-    def spectrum(self, kernel: str, count: int) -> Spectrum:
-        """Return at least `count` eigenpairs, if there are so many rows.
+    def _eigenvectors(self, kernel: str, count: int) -> Floats:
+        """Return at least `count` eigenvectors of the cut, if there are so many rows.
 
         They are found in batches of fixed sizes, so a cut does not depend on which others were
         asked for.
@@ -73,9 +66,9 @@ class Cuts:
         batch = 16
         while batch < count:
             batch *= 3
-        if (kernel, batch) not in self._spectra:
-            self._spectra[kernel, batch] = _spectrum(self.links(kernel), batch)
-        return self._spectra[kernel, batch]
+        if (kernel, batch) not in self._vectors:
+            self._vectors[kernel, batch] = _least_eigenvectors(self.links(kernel), batch)
+        return self._vectors[kernel, batch]
 
     def spectral(self, kernel: str, k: int) -> Ints:
         """Return the normalised cut into at most k clusters.
@@ -85,7 +78,7 @@ class Cuts:
         """
         from scipy.linalg import qr
 
-        vectors = self.spectrum(kernel, k).vectors[:, :k]
+        vectors = self._eigenvectors(kernel, k)[:, :k]
         pivots = qr(vectors.T, pivoting=True, mode="r", check_finite=False)[1][:k]
         left, _, right = np.linalg.svd(vectors[pivots].T)
         labels = np.abs(vectors @ (left @ right)).argmax(axis=1)
@@ -141,8 +134,8 @@ class Cuts:
         return np.unique(ancestors, return_inverse=True)[1]
 
 
-def _spectrum(links: Any, count: int) -> Spectrum:
-    """Find the eigenpairs by iterating with the inverse of the Laplacian."""
+def _least_eigenvectors(links: Any, count: int) -> Floats:
+    """Find the least eigenvectors of the normalised Laplacian, by iterating with its inverse."""
     from scipy.linalg import eigh
     from scipy.sparse import diags_array, eye_array
     from scipy.sparse.linalg import splu
@@ -153,5 +146,6 @@ def _spectrum(links: Any, count: int) -> Spectrum:
     factor = splu(laplacian, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
     start = np.random.default_rng(0).normal(size=(n, min(n, count + SPARE_VECTORS)))
     basis = subspace_iteration(factor.solve, start, rounds=5)
-    values, rotation = eigh(basis.T @ (laplacian @ basis))
-    return Spectrum(values, scale @ basis @ rotation)
+    _, rotation = eigh(basis.T @ (laplacian @ basis))
+    vectors: Floats = scale @ basis @ rotation
+    return vectors

@@ -69,11 +69,9 @@ def _measure_partition(sample: Sample, labels: Ints) -> dict[str, float]:
     price = k * np.log(n) / 2 / n  # of one parameter in each cluster, by BIC
     links = sample.cuts.between("gaussian", labels)
     mean_conductance = 1 - np.mean(links.diagonal() / links.sum(axis=1))
-    next_eigenvalue = sample.cuts.spectrum("plain", k + 1).values[min(k, n - 1)]
     return {
         "certainty": float(full.memberships[labels, np.arange(n)].mean()),
         "cut": np.log(mean_conductance + 1e-4),
-        "next_eigenvalue": np.log(max(next_eigenvalue, 0) + 1e-4),
         "smallest": np.log(min(sizes.min() / sizes.mean(), 0.5)),
         "tied_bic": (tied.log_likelihood - price * (d + 1)) / np.sqrt(d),
         "full_bic": (full.log_likelihood - price * (d + 1) * (d + 2) / 2) / np.sqrt(d),

@@ -55,7 +55,6 @@ def _own_terms(candidate: Measured, clarity: Linear) -> dict[str, float]:
         "clear_entropy": entropies @ chances,
         "least_clarity": clarities.min(),
         "mean_separation": entropies @ borders.measures["separation"] / entropies.sum(),
-        "is_two": float(candidate.k == 2),
     }
 
 
