@@ -56,7 +56,7 @@ def fit_weights(examples: list[Example]) -> dict[str, Weights]:
         )
         sets = [searched(entry, weights) for entry in members]
         fitted, needed = weights[regime], weights[regime]["needed"]
-        fitted["evidence"], needed["evidence"] = fit_evidence(sets)
+        fitted["evidence"], needed["evidence"] = fit_evidence(sets, regime)
         fitted["structure"], needed["structure"] = fit_structure(sets)
     return weights
 

@@ -17,8 +17,11 @@ from kkexp.clustering.rule.measures import Measured
 from kkexp.clustering.rule.weights import Linear, Weights, weighted_sum
 from kkexp.core.arrays import Floats
 
-FALSE_GOOD = 0.02
-"""The share of winners in sets with no clusters whose borders may all be clear."""
+FALSE_GOOD = {"thin": 0.01, "thick": 0.02}
+"""The share of winners in sets with no clusters whose borders may all be clear.
+
+In thin sets nearly all of these are single curves, so a lower share keeps that one kind down.
+"""
 
 FALSE_DIVISION = 0.06
 """The share of plain clouds that may get k over 1. Calling real classes one costs more."""
@@ -80,7 +83,7 @@ def _judged_borders(sets: Sequence[Searched]) -> Iterator[pd.DataFrame]:
             yield table[is_real | (contrasts < SAME_CLASS)]
 
 
-def fit_evidence(sets: Sequence[Searched]) -> tuple[Linear, float]:
+def fit_evidence(sets: Sequence[Searched], regime: str) -> tuple[Linear, float]:
     """Return the weights of a border's evidence, and how much of it a clear border needs."""
     borders = pd.concat(_judged_borders(sets))
     is_real, importances = borders.pop("is_real"), borders.pop("importance").to_numpy()
@@ -91,7 +94,7 @@ def fit_evidence(sets: Sequence[Searched]) -> tuple[Linear, float]:
         for winner in found.winners
         if found.example.k == 1
     ]
-    return weights, round(float(np.quantile(weakest_in_nulls, 1 - FALSE_GOOD)), DECIMALS)
+    return weights, round(float(np.quantile(weakest_in_nulls, 1 - FALSE_GOOD[regime])), DECIMALS)
 
 
 def fit_structure(sets: Sequence[Searched]) -> tuple[Linear, float]:
