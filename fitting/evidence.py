@@ -11,7 +11,7 @@ from fitting import nulls
 from fitting.examples import Example
 from fitting.regression import DECIMALS, logistic
 from fitting.score import OTHER_CLASSES, SAME_CLASS
-from kkexp.clustering.rule.candidates import Pool
+from kkexp.clustering.rule.candidates import CandidatePool
 from kkexp.clustering.rule.contest import Contest
 from kkexp.clustering.rule.measures import Measured
 from kkexp.clustering.rule.weights import Linear, Weights, weighted_sum
@@ -55,7 +55,7 @@ def searched(example: Example, weights: dict[str, Weights]) -> Searched:
     contest = example.contest(weights)
     if example.k == 1:
         contest.sample = copy(example.sample)  # so that its graph is not kept, for memory
-        contest.try_ks_near_the_best(Pool(contest.sample, seed=0))
+        contest.try_ks_near_the_best(CandidatePool(contest.sample, seed=0))
         contest.sample = example.sample
         given_ks = [2 + example.name.number % 3]
     else:

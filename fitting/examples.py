@@ -11,11 +11,11 @@ from numpy.random import Generator
 
 from fitting import nulls, shapes, tables
 from fitting.tables import Labelled
-from kkexp.clustering.rule.candidates import Pool
+from kkexp.clustering.rule.candidates import CandidatePool
 from kkexp.clustering.rule.contest import FIRST_KS, Contest, first_ks, highest_k
 from kkexp.clustering.rule.measures import Measured, measure
 from kkexp.clustering.rule.prepared import PreparedTable
-from kkexp.clustering.rule.sample import Sample
+from kkexp.clustering.rule.sample import RowSample
 from kkexp.clustering.rule.weights import Weights, regime
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
@@ -84,7 +84,7 @@ class Example:
     """A set's sample and candidates. The last two lists have an entry for each candidate."""
 
     name: SetName
-    sample: Sample
+    sample: RowSample
     k: int  # the number of classes
     candidates: list[Measured]
     aris: list[float]
@@ -127,7 +127,7 @@ def _example(name: SetName) -> Example:
         sample = prepared.sample(rows)
         classes = classes[prepared.positions[rows]]
         true_k = len(np.unique(classes[classes >= 0]))
-        pool = Pool(sample, seed=0)
+        pool = CandidatePool(sample, seed=0)
         ks = first_ks(pool) | _further_ks(name, true_k, highest_k(sample))
         candidates = [entry for k in sorted(ks) for entry in measure(sample, pool.partitions(k))]
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kkexp.bandwidth.choice import choose
 from kkexp.bandwidth.evidence import Evidence
-from kkexp.clustering.rule.candidates import Pool, renumbered
+from kkexp.clustering.rule.candidates import CandidatePool, renumbered
 from kkexp.clustering.rule.contest import Contest
 from kkexp.clustering.rule.extension import extend
 from kkexp.clustering.rule.measures import measure
@@ -16,7 +16,7 @@ from kkexp.clustering.rule.model import THREADED_ROWS, Labeller
 from kkexp.clustering.rule.outcome import Outcome, conclude, stability
 from kkexp.clustering.rule.prepared import SEARCHED_ROWS, PreparedTable
 from kkexp.clustering.rule.result import Candidate, Selection
-from kkexp.clustering.rule.sample import Sample
+from kkexp.clustering.rule.sample import RowSample
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.method import Method
@@ -108,12 +108,12 @@ def _by_leak(X: Floats, fits: Sequence[Fit]) -> list[Candidate]:
     return [candidates[place] for place in range(len(fits))]
 
 
-def _contest(judged: Sample, candidates: list[Candidate], rows: Ints) -> Contest:
+def _contest(judged: RowSample, candidates: list[Candidate], rows: Ints) -> Contest:
     """Score the best candidate of each k on these of its rows. Its place serves as its name.
 
     The default rule's partitions do not compete, but the agreement with them counts.
     """
-    contest, pool = Contest(judged), Pool(judged, seed=0)
+    contest, pool = Contest(judged), CandidatePool(judged, seed=0)
     for place, candidate in enumerate(candidates):
         labels = renumbered(candidate.labels[rows])
         if candidate.best and labels.any():

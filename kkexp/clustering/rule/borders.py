@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kkexp.clustering.rule.sample import Sample
+from kkexp.clustering.rule.sample import RowSample
 from kkexp.clustering.rule.valleys import SPACING_RANK
 from kkexp.core.arrays import Floats, Ints
 
@@ -22,7 +22,7 @@ class Borders(NamedTuple):
     measures: dict[str, Floats]
 
 
-def measure_borders(sample: Sample, labels: Ints) -> Borders:
+def measure_borders(sample: RowSample, labels: Ints) -> Borders:
     """Measure the borders of a partition into two or more clusters.
 
     Each measure is clipped where more of it would say nothing new, so that no single one can

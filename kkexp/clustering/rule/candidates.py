@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kkexp.clustering.rule.mixture import agglomerate, fit_mixture
-from kkexp.clustering.rule.sample import Sample
+from kkexp.clustering.rule.sample import RowSample
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.method import Method
 from kkexp.core.problem import Problem
@@ -69,10 +69,10 @@ def renumbered(labels: Ints) -> Ints:
     return numbers
 
 
-class Pool:
+class CandidatePool:
     """Makes the candidates of one sample, and keeps the trees that serve every k."""
 
-    def __init__(self, sample: Sample, seed: int) -> None:
+    def __init__(self, sample: RowSample, seed: int) -> None:
         self.sample = sample
         self.seed = seed
         self._most_pieces = max(2, sample.n // ROWS_PER_PIECE)

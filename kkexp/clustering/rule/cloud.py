@@ -6,7 +6,7 @@ import numpy as np
 
 from kkexp.clustering.rule.measures import Measured
 from kkexp.clustering.rule.mixture import fit_mixture
-from kkexp.clustering.rule.sample import Sample
+from kkexp.clustering.rule.sample import RowSample
 from kkexp.core.arrays import Floats, Ints
 
 LEADERS = 3
@@ -17,7 +17,7 @@ SKEWNESS_AXES = 8
 
 
 def structure_measures(
-    sample: Sample, ranking: Sequence[Measured], clearest_border: float
+    sample: RowSample, ranking: Sequence[Measured], clearest_border: float
 ) -> dict[str, float]:
     """Measure a sample, given the best candidate of each k and the evidence for the winner.
 

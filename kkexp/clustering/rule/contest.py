@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from kkexp.clustering.rule.candidates import Pool
+from kkexp.clustering.rule.candidates import CandidatePool
 from kkexp.clustering.rule.cloud import structure_measures
 from kkexp.clustering.rule.measures import Measured, measure
 from kkexp.clustering.rule.result import Border
-from kkexp.clustering.rule.sample import Sample
+from kkexp.clustering.rule.sample import RowSample
 from kkexp.clustering.rule.score import score_terms
 from kkexp.clustering.rule.weights import Weights, regime, shipped, weighted_sum
 from kkexp.core.arrays import Floats
@@ -36,7 +36,7 @@ class Contest:
     `weights` has those of each regime, by default the shipped ones.
     """
 
-    def __init__(self, sample: Sample, weights: dict[str, Weights] | None = None) -> None:
+    def __init__(self, sample: RowSample, weights: dict[str, Weights] | None = None) -> None:
         self.sample = sample
         self.weights = (weights or shipped())[regime(sample.is_thin)]
         self.candidates: list[Measured] = []
@@ -57,7 +57,9 @@ class Contest:
             best_by_k.setdefault(candidate.k, candidate)
         return list(best_by_k.values())
 
-    def try_ks(self, pool: Pool, ks: Iterable[int], progress: Progress | None = None) -> None:
+    def try_ks(
+        self, pool: CandidatePool, ks: Iterable[int], progress: Progress | None = None
+    ) -> None:
         """Enter the pool's candidates for these k."""
         entries: list[Measured] = []
         for k in sorted(ks):
@@ -66,7 +68,7 @@ class Contest:
             entries += measure(self.sample, pool.partitions(k))
         self.enter(entries)
 
-    def try_ks_near_the_best(self, pool: Pool, progress: Progress | None = None) -> None:
+    def try_ks_near_the_best(self, pool: CandidatePool, progress: Progress | None = None) -> None:
         """Go on until the best k has been tried against its neighbours, and one further up."""
         untried = set(range(2, highest_k(self.sample) + 1)) - {entry.k for entry in self.candidates}
         while self.candidates:
@@ -116,14 +118,14 @@ class Contest:
         return "mixed" if connected_components(run_together)[0] > 1 else "weak"
 
 
-def highest_k(sample: Sample) -> int:
+def highest_k(sample: RowSample) -> int:
     """Return the last k that a search may try. It is 1 if there is nothing to divide."""
     if sample.n < ROWS_PER_CLUSTER:
         return 1
     return min(MOST_K, max(2, sample.n // ROWS_PER_CLUSTER), sample.distinct)
 
 
-def first_ks(pool: Pool) -> set[int]:
+def first_ks(pool: CandidatePool) -> set[int]:
     """Return the k that are tried before any score is known."""
     highest = highest_k(pool.sample)
     if highest == 1:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kkexp.clustering.rule.borders import Borders, measure_borders
 from kkexp.clustering.rule.mixture import fit_mixture
-from kkexp.clustering.rule.sample import Sample
+from kkexp.clustering.rule.sample import RowSample
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
 
@@ -41,7 +41,7 @@ class Measured:
         return self.borders.measures | {"agreement": agreements}
 
 
-def measure(sample: Sample, partitions: Mapping[str, Ints]) -> list[Measured]:
+def measure(sample: RowSample, partitions: Mapping[str, Ints]) -> list[Measured]:
     """Measure partitions into one number of clusters, and equal ones only once."""
     keys = {method: labels.tobytes() for method, labels in partitions.items()}
     distinct = {keys[method]: labels for method, labels in partitions.items()}
@@ -60,7 +60,7 @@ def measure(sample: Sample, partitions: Mapping[str, Ints]) -> list[Measured]:
     return measured
 
 
-def _measure_partition(sample: Sample, labels: Ints) -> dict[str, float]:
+def _measure_partition(sample: RowSample, labels: Ints) -> dict[str, float]:
     n, d = sample.n, sample.d
     sizes = np.bincount(labels)
     k = len(sizes)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kkexp.clustering.rule.cleaning import completed, dithered, wild_rows
 from kkexp.clustering.rule.order import canonical_order
-from kkexp.clustering.rule.sample import THIN_COLUMNS, Sample
+from kkexp.clustering.rule.sample import THIN_COLUMNS, RowSample
 from kkexp.core import sampling
 from kkexp.core.arrays import Floats, Ints
 from kkexp.data.preparation import SAME_UNIT, Preparation, alike, polynomial
@@ -68,20 +68,22 @@ class PreparedTable:
         encoded = completed(self.table.iloc[rows], self.preparation)
         return polynomial(encoded, self.preparation.poly_features)
 
-    def sample(self, rows: Ints, seed: int = 0, columns: list[int] | None = None) -> Sample:
+    def sample(self, rows: Ints, seed: int = 0, columns: list[int] | None = None) -> RowSample:
         """Return some rows as a sample: in all the prepared columns, or in these."""
         encoded = completed(self.table.iloc[rows], self.preparation)
         spread = dithered(encoded, self.preparation.sources, np.random.default_rng(seed))
         if columns:
             encoded, spread = encoded[:, columns], spread[:, columns]
         degree = self.preparation.poly_features
-        return Sample(polynomial(encoded, degree), polynomial(spread, degree), self.row_codes[rows])
+        return RowSample(
+            polynomial(encoded, degree), polynomial(spread, degree), self.row_codes[rows]
+        )
 
     def in_one_unit(self) -> Self:
         """Return the same table, with the geometry that its numbers have as they stand."""
         return replace(self, preparation=self.preparation.in_one_unit())
 
-    def columns_above_noise(self, sample: Sample) -> list[int]:
+    def columns_above_noise(self, sample: RowSample) -> list[int]:
         """Return the places of 2 or 3 columns in one unit, if the rest are small and unrelated.
 
         Scaling would blow those others up until they hid a shape.

@@ -39,7 +39,7 @@ def principal_axes(centred: Floats) -> Floats:
     return axes
 
 
-class Sample:
+class RowSample:
     """Some prepared rows on their principal axes, which have a mean variance of 1.
 
     Parameters
@@ -68,9 +68,9 @@ class Sample:
         rounding = (self.axes.T * (dithered - points).var(axis=0)) @ self.axes
         self.rounding_ridge = self.ridge + rounding
 
-    def subset(self, rows: Ints) -> "Sample":
+    def subset(self, rows: Ints) -> "RowSample":
         """Return some of the rows as a sample of their own."""
-        return Sample(self.points[rows], self.dithered[rows], self.row_codes[rows])
+        return RowSample(self.points[rows], self.dithered[rows], self.row_codes[rows])
 
     @cached_property
     def graph(self) -> NeighbourGraph:

@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from kkexp.clustering.rule.candidates import MIXTURES, Pool
+from kkexp.clustering.rule.candidates import MIXTURES, CandidatePool
 from kkexp.clustering.rule.contest import Contest, Progress, first_ks, highest_k
 from kkexp.clustering.rule.measures import Measured
 from kkexp.clustering.rule.model import THREADED_ROWS, Labeller
 from kkexp.clustering.rule.outcome import Outcome, conclude, stability
 from kkexp.clustering.rule.prepared import PreparedTable
 from kkexp.clustering.rule.result import Candidate, Selection
-from kkexp.clustering.rule.sample import Sample
+from kkexp.clustering.rule.sample import RowSample
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.core.threads import all_cores, load_scipy_blas
@@ -51,10 +51,10 @@ def select(
         contest = _hold_contest(prepared.sample(rows, seed), allowed, seed, progress)
 
         columns = prepared.columns_above_noise(contest.sample)
-        if columns:
+        if columns and not _shows_shapes(contest):
             as_given = prepared.in_one_unit()
             other = _hold_contest(as_given.sample(rows, seed, columns), allowed, seed, progress)
-            if _spare_evidence(other) > max(0, _spare_evidence(contest)):
+            if _shows_shapes(other):
                 prepared, contest = as_given, other
         selection = _selection(prepared, rows, contest, allowed, seed)
 
@@ -76,8 +76,10 @@ def _check_ks(ks: list[int], distinct: int) -> None:
         )
 
 
-def _hold_contest(sample: Sample, ks: list[int], seed: int, progress: Progress | None) -> Contest:
-    contest, pool = Contest(sample), Pool(sample, seed)
+def _hold_contest(
+    sample: RowSample, ks: list[int], seed: int, progress: Progress | None
+) -> Contest:
+    contest, pool = Contest(sample), CandidatePool(sample, seed)
     if ks:
         contest.try_ks(pool, set(ks) - {1}, progress)
     else:
@@ -86,12 +88,11 @@ def _hold_contest(sample: Sample, ks: list[int], seed: int, progress: Progress |
     return contest
 
 
-def _spare_evidence(contest: Contest) -> float:
-    """Return by how much the winner's weakest border is clear: below 0 if it is not."""
-    if not contest.candidates:
-        return -np.inf
-    weakest = contest.borders(contest.ranking()[0])[0]
-    return weakest.figure - weakest.needed
+def _shows_shapes(contest: Contest) -> bool:
+    """Say whether the sample is thin, and all its winner's borders are clear."""
+    if not contest.sample.is_thin or not contest.candidates:
+        return False
+    return contest.borders(contest.ranking()[0])[0].clear
 
 
 def _selection(
@@ -159,7 +160,7 @@ def _candidates(contest: Contest, winner: Measured | None) -> list[Candidate]:
 
 
 def _model(
-    prepared: PreparedTable, rows: Ints, sample: Sample, labels: Ints, method: str
+    prepared: PreparedTable, rows: Ints, sample: RowSample, labels: Ints, method: str
 ) -> Labeller:
     """Return the model: of Gaussians if the method's clusters are such, or else of neighbours."""
     anchors = prepared.points(rows)
@@ -173,9 +174,9 @@ def _model(
     )
 
 
-def _agreement_on(sample: Sample, division: Measured, seed: int, rows: Ints) -> float:
+def _agreement_on(sample: RowSample, division: Measured, seed: int, rows: Ints) -> float:
     """Return the best ARI with a division that the methods which found it reach on some rows."""
-    pool = Pool(sample.subset(rows), seed)
+    pool = CandidatePool(sample.subset(rows), seed)
     best = 0.0
     for method, agreement in division.agreements.items():
         if agreement >= SAME_PARTITION and best < SAME_PARTITION:

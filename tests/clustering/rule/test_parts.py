@@ -14,7 +14,7 @@ from kkexp.clustering.rule.measures import measure
 from kkexp.clustering.rule.mixture import agglomerate
 from kkexp.clustering.rule.prepared import PreparedTable
 from kkexp.clustering.rule.result import Border
-from kkexp.clustering.rule.sample import Sample, principal_axes
+from kkexp.clustering.rule.sample import RowSample, principal_axes
 from kkexp.clustering.rule.score import border_entropies
 from kkexp.clustering.rule.valleys import valley_depth
 from kkexp.data.preparation import Preparation
@@ -24,7 +24,7 @@ EVEN = np.linspace(0, 1, 200)
 
 
 def sample_of(X):
-    return Sample(X, X, np.arange(len(X)))
+    return RowSample(X, X, np.arange(len(X)))
 
 
 def test_a_cut_through_a_uniform_has_separation_root_three_and_no_dip():

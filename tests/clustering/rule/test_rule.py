@@ -202,7 +202,7 @@ def test_a_limit_that_stops_the_search_is_stated(monkeypatch):
 
 
 def test_the_search_goes_on_while_the_best_is_near_the_end(monkeypatch):
-    monkeypatch.setattr(contest.Pool, "suggested_ks", lambda *_: set())
+    monkeypatch.setattr(contest.CandidatePool, "suggested_ks", lambda *_: set())
     assert run(*blobs([20] * 13, 40 * np.eye(13)))[0].k == 13
 
 
