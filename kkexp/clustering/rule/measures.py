@@ -37,8 +37,11 @@ class Measured:
     @property
     def evidence_measures(self) -> dict[str, Floats]:
         """For each border, what its evidence is a weighted sum of."""
-        agreements = np.full(len(self.borders.pairs), self.agreement)
-        return self.borders.measures | {"agreement": agreements}
+        measures = self.borders.measures
+        return measures | {
+            "island": np.maximum(measures["clearance"], 0),  # the step between is the longest
+            "agreement": np.full(len(self.borders.pairs), self.agreement),
+        }
 
 
 def measure(sample: RowSample, partitions: Mapping[str, Ints]) -> list[Measured]:
