@@ -14,7 +14,14 @@ def evidence_drawing(records: dict[str, pd.DataFrame]) -> Drawing:
     caption = _(
         "What was measured of each k, or of each candidate in turn. A ring marks the choice."
     )
+    if "k" in records and _is_unscored(records["k"]):
+        caption = _("The score of the best division for each k. One cluster was preferred to all.")
     return Drawing("evidence", partial(_draw, records), caption)
+
+
+def _is_unscored(by_k: pd.DataFrame) -> bool:
+    """Say whether the choice is a single cluster, which has no score to put a ring around."""
+    return "score" in by_k and bool(_numbers(by_k["score"])[by_k["chosen"] != ""].isna().all())
 
 
 def _numbers(column: pd.Series) -> pd.Series:

@@ -64,6 +64,7 @@ def test_one_cluster_comes_with_the_command_for_the_best_division(kk, words):
     again = kk(f"{command} out=again").out
     assert said.startswith("1 cluster") and again.startswith(f"{k} clusters")
     assert re.search("Their stability.*", said)[0] in again
+    assert "One cluster was preferred" in Path("out/report.html").read_text()
     for folder in ("out", "again"):
         page = re.sub(r'"data:[^"]*"', "", Path(folder, "report.html").read_text())
         assert not re.search("ARI|valley|candidate", page.partition("For specialists")[0])
