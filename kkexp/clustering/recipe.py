@@ -137,7 +137,9 @@ def repeat_command(experiment: Experiment, chosen_cell: Settings | None) -> str:
         keys = ["k", "kernel", "cut", bandwidth, "solver"]
         keys += _changed_settings(given, NAMED_METHOD_CONFIG, file)
         settings = {key: chosen_cell[key] for key in keys if key in chosen_cell and key != "scale"}
-        if chosen_cell["scale"] != "none":  # a numeric bandwidth would turn scaling off
+        if settings["k"] == 1:  # which is an answer, and cannot be asked for
+            settings = _changed_settings(given, NAMED_METHOD_CONFIG, file)
+        elif chosen_cell["scale"] != "none":  # a numeric bandwidth would turn scaling off
             settings["scale"] = chosen_cell["scale"]
     return command(file, [override_word(key, value) for key, value in settings.items()])
 

@@ -19,7 +19,7 @@ from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.datasets import Datasets
 from kkexp.runner.execute import execute
 from kkexp.runner.results import CellResult, ExperimentResult, frame_of
-from kkexp.runner.scores import score
+from kkexp.runner.scores import built_in_scores
 
 # The roles of a cell of kernel k-means. Folders store these words, as the cell's `cases`.
 CHOICE = "choice"  # it is a candidate
@@ -68,7 +68,7 @@ def _measures(labels: Ints, data: Dataset, settings: Settings, scores: tuple[str
     """Return the columns of runs.csv that follow a run's settings, in their order."""
     measures: Settings = {"classes": len(data.classes) or None, "seed": settings["first_seed"]}
     measures |= {"objective": None, "objective_true": None}
-    measures |= score(data.X, data.y, labels, scores)
+    measures |= built_in_scores(data.X, data.y, labels, scores, settings)
     measures |= {"iterations": None, "converged": None, "clusters": len(np.unique(labels))}
     if "time" in scores:
         measures["time"] = None

@@ -10,7 +10,9 @@ from kkexp.clustering.runs import INIT, LIKE
 from kkexp.config.experiment import TableSpec
 from kkexp.reporting.columns import COLUMNS, DEFAULT, Groups, parse_column
 from kkexp.reporting.language import _
+from kkexp.reporting.legend import NMI_NORMS
 from kkexp.reporting.tables import Table, build_tables
+from kkexp.runner.scores import DEFAULT_NMI_NORM
 from kkexp.store.records import as_typed
 
 CHAPTER_TABLES = {
@@ -67,6 +69,9 @@ def _choice_table(result: Clustering) -> Table:
     notes = list(table.notes)
     if "ari_selected" in scores and scores["ari_selected"].notna().any():
         notes.append(_("The true labels score each candidate, and played no part in the choice."))
+    if any(COLUMNS[name].is_of("nmi") for name in scores):
+        norm = runs["nmi_norm"].iloc[0] if "nmi_norm" in runs else DEFAULT_NMI_NORM
+        notes.append(_(NMI_NORMS[norm]))
     return replace(
         table,
         frame=table.frame.assign(**scores),

@@ -23,7 +23,7 @@ from kkexp.runner.algorithms import Algorithm, KMeans, method_of
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Plan
 from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.runner.scores import score
+from kkexp.runner.scores import built_in_scores
 
 log = logging.getLogger("kkexp")
 
@@ -162,7 +162,7 @@ def verified(plan: Plan, cell_result: CellResult, certificate: bytes, steps: int
 def _facts(proof: Proof, data: Dataset) -> Settings:
     return {
         "objective_best": proof.objective,
-        "ari_best": score(data.X, data.y, proof.labels, ())["ari"],
+        "ari_best": built_in_scores(data.X, data.y, proof.labels, ())["ari"],
         "objective_bound": proof.bound,
         "gap": proof.gap,
         "proved": proof.proved,

@@ -161,7 +161,7 @@ def measure(
     return values
 
 
-def score(
+def built_in_scores(
     X: Points,
     y: Ints | None,
     labels: Ints,

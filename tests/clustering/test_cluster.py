@@ -326,3 +326,24 @@ def test_one_class_does_not_settle_k_and_a_vanishing_column_is_refused(kk):
     assert kk("cluster points.csv label=kind").out.startswith("3 clusters")
     save(BLOBS[0] * 1e-200)
     assert "'f0' spans only" in kk("cluster points.csv").err
+
+
+@pytest.mark.slow
+def test_a_named_kernel_that_finds_one_cluster_prints_a_command_that_runs(kk):
+    n_undivided = 0
+    for seed in range(4):
+        save(np.random.default_rng(seed).random((80, 2)))
+        said = kk("cluster points.csv kernel=gaussian")
+        n_undivided += "Chosen: k=1 " in said.out
+        command = re.search(r"Repeat it with: kkexp (.*)", said.out)[1]
+        assert kk("", *shlex.split(command)).code == 0
+    assert n_undivided
+
+
+def test_the_candidates_nmi_follows_nmi_norm_and_says_so(kk):
+    save(BLOBS[0], y=BLOBS[1])
+    for norm in ("max", "min"):
+        kk(f"cluster points.csv label=y k=2 nmi_norm={norm} columns=nmi_mean out={norm}")
+        assert "NMI: over" in Path(norm, "choice.md").read_text()
+    assert pd.read_csv("max/choice.csv")["nmi_mean"].max() < 0.6
+    assert pd.read_csv("min/choice.csv")["nmi_mean"].max() == 1

@@ -58,14 +58,26 @@ class Contest:
         return list(best_by_k.values())
 
     def try_ks(
-        self, pool: CandidatePool, ks: Iterable[int], progress: Progress | None = None
+        self,
+        pool: CandidatePool,
+        ks: Iterable[int],
+        progress: Progress | None = None,
+        *,
+        required: bool = False,
     ) -> None:
-        """Enter the pool's candidates for these k."""
+        """Enter the pool's candidates for these k.
+
+        One row alone is no cluster. Such candidates enter only if a `required` k has no other.
+        """
         entries: list[Measured] = []
         for k in sorted(ks):
             if progress:
                 progress(k, len({entry.k for entry in [*self.candidates, *entries]}))
-            entries += measure(self.sample, pool.partitions(k))
+            candidates = measure(self.sample, pool.partitions(k))
+            without_lone_rows = [entry for entry in candidates if entry.sizes.min() > 1]
+            if without_lone_rows or not required:
+                candidates = without_lone_rows
+            entries += candidates
         self.enter(entries)
 
     def try_ks_near_the_best(self, pool: CandidatePool, progress: Progress | None = None) -> None:
@@ -107,11 +119,13 @@ class Contest:
         """Return strong, good, mixed or weak for a partition with these borders."""
         from scipy.sparse.csgraph import connected_components
 
+        k = max(border.pair[1] for border in borders) + 1
+        if k > max(2, self.sample.n // ROWS_PER_CLUSTER):  # no search was fitted on so few rows
+            return "weak"
         if all(border.figure >= border.needed + STRONG_MARGIN for border in borders):
             return "strong"
         if all(border.clear for border in borders):
             return "good"
-        k = max(border.pair[1] for border in borders) + 1
         run_together = np.zeros((k, k))
         for border in borders:
             run_together[border.pair] = not border.clear

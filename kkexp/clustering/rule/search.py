@@ -72,7 +72,7 @@ def _check_ks(ks: list[int], distinct: int) -> None:
     impossible = [k for k in ks if not 1 <= k <= distinct]
     if impossible:
         raise InputError(
-            f"k={impossible[0]} cannot be met by {distinct} distinct rows. Give k=1 to {distinct}."
+            f"k={impossible[0]} cannot be met by {distinct} distinct rows. Give a smaller k."
         )
 
 
@@ -81,7 +81,7 @@ def _hold_contest(
 ) -> Contest:
     contest, pool = Contest(sample), CandidatePool(sample, seed)
     if ks:
-        contest.try_ks(pool, set(ks) - {1}, progress)
+        contest.try_ks(pool, set(ks) - {1}, progress, required=True)
     else:
         contest.try_ks(pool, first_ks(pool), progress)
         contest.try_ks_near_the_best(pool, progress)

@@ -283,3 +283,17 @@ def test_exactly_k_even_if_the_sample_or_the_filling_hides_rows():
     selection = select(values, [4], sample=20)
     assert np.bincount(selection.labels).tolist() == [300, 1, 1, 1]
     assert (selection.model.predict(values)[0] == selection.labels).all()
+
+
+@pytest.mark.slow
+def test_a_row_that_is_only_moderately_far_takes_no_cluster():
+    for seed in range(8):
+        X = np.random.default_rng(seed).normal(size=(120, 3)) + np.repeat(3.5 * np.eye(3), 40, 0)
+        assert np.bincount(select(table(np.vstack([X, [-10, 0, 0]]))).labels).min() > 1
+
+
+@pytest.mark.parametrize("n", [10, 20])
+def test_clusters_of_a_row_or_two_get_weak_evidence(n):
+    for seed in range(5):
+        noise = np.random.default_rng(seed).normal(size=(n, 3))
+        assert select(table(noise), [10]).evidence == "weak"
