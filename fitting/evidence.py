@@ -12,8 +12,8 @@ from fitting.examples import Example
 from fitting.regression import DECIMALS, logistic
 from fitting.score import OTHER_CLASSES, SAME_CLASS
 from kkexp.clustering.rule.candidates import CandidatePool
-from kkexp.clustering.rule.contest import Contest
 from kkexp.clustering.rule.measures import Measured
+from kkexp.clustering.rule.scoreboard import Scoreboard
 from kkexp.clustering.rule.weights import Linear, Weights, weighted_sum
 from kkexp.core.arrays import Floats
 
@@ -47,21 +47,21 @@ class Searched(NamedTuple):
 
     example: Example
     winners: list[Winner]  # without k first, and then for some given k
-    contest: Contest
+    scoreboard: Scoreboard
 
 
 def searched(example: Example, weights: dict[str, Weights]) -> Searched:
     """Find a set's winners. One with no clusters gets the whole search, as a user's table does."""
-    contest = example.contest(weights)
+    scoreboard = example.scoreboard(weights)
     if example.k == 1:
-        contest.sample = copy(example.sample)  # so that its graph is not kept, for memory
-        contest.try_ks_near_the_best(CandidatePool(contest.sample, seed=0))
-        contest.sample = example.sample
+        scoreboard.sample = copy(example.sample)  # so that its graph is not kept, for memory
+        scoreboard.try_ks_near_the_best(CandidatePool(scoreboard.sample, seed=0))
+        scoreboard.sample = example.sample
         given_ks = [2 + example.name.number % 3]
     else:
         given_ks = [example.k, example.k + 1]
 
-    ranking = contest.ranking()
+    ranking = scoreboard.ranking()
     places = {id(entry): place for place, entry in enumerate(example.candidates)}
     winners = []
     for best in [ranking[0], *(entry for entry in ranking if entry.k in given_ks)]:
@@ -70,7 +70,7 @@ def searched(example: Example, weights: dict[str, Weights]) -> Searched:
         else:
             place = places[id(best)]
             winners.append(Winner(best, example.aris[place], example.contrasts[place]))
-    return Searched(example, winners, contest)
+    return Searched(example, winners, scoreboard)
 
 
 def _judged_borders(sets: Sequence[Searched]) -> Iterator[pd.DataFrame]:
@@ -105,7 +105,7 @@ def fit_structure(sets: Sequence[Searched]) -> tuple[Linear, float]:
     """
     clouds = [found for found in sets if found.example.name.family in CLOUDS]
     clustered = [found for found in sets if found.example.k > 1]
-    measures = pd.DataFrame([found.contest.structure_measures() for found in clouds + clustered])
+    measures = pd.DataFrame([found.scoreboard.structure_measures() for found in clouds + clustered])
     losses = np.maximum([found.winners[0].ari for found in clustered], 0)
     importances = np.append(np.full(len(clouds), losses.sum() / len(clouds)), losses)
     weights = logistic(measures, np.arange(len(measures)) >= len(clouds), importances)

@@ -12,10 +12,10 @@ from numpy.random import Generator
 from fitting import nulls, shapes, tables
 from fitting.tables import Labelled
 from kkexp.clustering.rule.candidates import CandidatePool
-from kkexp.clustering.rule.contest import FIRST_KS, Contest, first_ks, highest_k
 from kkexp.clustering.rule.measures import Measured, measure
 from kkexp.clustering.rule.prepared import PreparedTable
 from kkexp.clustering.rule.sample import RowSample
+from kkexp.clustering.rule.scoreboard import FIRST_KS, Scoreboard, first_ks, highest_k
 from kkexp.clustering.rule.weights import Weights, regime
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
@@ -90,11 +90,11 @@ class Example:
     aris: list[float]
     contrasts: list[Floats]  # for each border, see `_contrasts`
 
-    def contest(self, weights: dict[str, Weights]) -> Contest:
-        """Return the contest of its candidates under these weights."""
-        contest = Contest(self.sample, weights)
-        contest.enter(self.candidates)
-        return contest
+    def scoreboard(self, weights: dict[str, Weights]) -> Scoreboard:
+        """Return its candidates as scored by these weights."""
+        scoreboard = Scoreboard(self.sample, weights)
+        scoreboard.enter(self.candidates)
+        return scoreboard
 
 
 def by_regime(examples: Sequence[Example]) -> dict[str, list[Example]]:

@@ -10,7 +10,7 @@ from sklearn.datasets import make_blobs
 
 import kkexp
 from kkexp.clustering import search
-from kkexp.clustering.rule import contest, extension, outcome
+from kkexp.clustering.rule import extension, outcome, scoreboard
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.data import generators
 
@@ -77,7 +77,7 @@ def test_the_answer_states_a_limit_on_k_and_clusters_that_do_not_survive(kk, mon
     with monkeypatch.context() as patch:
         patch.setattr(outcome, "STABLE", 1.01)
         assert "mixed: the clusters stand apart, but change" in kk("cluster points.csv out=out").out
-    monkeypatch.setattr(contest, "MOST_K", 5)
+    monkeypatch.setattr(scoreboard, "MOST_K", 5)
     assert "The search stops at 5 clusters" in kk("cluster points.csv out=out").out
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 from kkexp.bandwidth.choice import choose
 from kkexp.bandwidth.evidence import Evidence
 from kkexp.clustering.rule.candidates import CandidatePool, renumbered
-from kkexp.clustering.rule.contest import Contest
 from kkexp.clustering.rule.extension import extend
 from kkexp.clustering.rule.measures import measure
 from kkexp.clustering.rule.model import THREADED_ROWS, Labeller
@@ -17,6 +16,7 @@ from kkexp.clustering.rule.outcome import Outcome, conclude, stability
 from kkexp.clustering.rule.prepared import SEARCHED_ROWS, PreparedTable
 from kkexp.clustering.rule.result import Candidate, Selection
 from kkexp.clustering.rule.sample import RowSample
+from kkexp.clustering.rule.scoreboard import Scoreboard
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.method import Method
@@ -48,17 +48,17 @@ def select_among(
     with one_blas_thread():
         every_row = np.arange(len(X))
         as_read = PreparedTable(values, every_row, every_row, preparation)
-        contest = _contest(as_read.sample(judged), candidates, within_searched)
-    ranking = contest.ranking()
+        scoreboard = _contest(as_read.sample(judged), candidates, within_searched)
+    ranking = scoreboard.ranking()
     winner = ranking[0] if ranking else None
     chosen = [candidate.best for candidate in candidates].index(True)
     if winner:
         chosen = int(winner.method)
     candidates[chosen] = replace(candidates[chosen], chosen=True)
-    for entry, score in zip(contest.candidates, contest.scores.tolist(), strict=True):
+    for entry, score in zip(scoreboard.candidates, scoreboard.scores.tolist(), strict=True):
         place = int(entry.method)
         candidates[place] = replace(
-            candidates[place], score=score, border=contest.borders(entry)[0]
+            candidates[place], score=score, border=scoreboard.borders(entry)[0]
         )
 
     method, fitted = fits[chosen]
@@ -71,7 +71,7 @@ def select_among(
 
     with all_cores(len(X) > THREADED_ROWS):
         outcome = Outcome(
-            contest=contest,
+            scoreboard=scoreboard,
             winner=winner,
             judged=judged,
             searched=searched,
@@ -108,18 +108,18 @@ def _by_leak(X: Floats, fits: Sequence[Fit]) -> list[Candidate]:
     return [candidates[place] for place in range(len(fits))]
 
 
-def _contest(judged: RowSample, candidates: list[Candidate], rows: Ints) -> Contest:
+def _contest(judged: RowSample, candidates: list[Candidate], rows: Ints) -> Scoreboard:
     """Score the best candidate of each k on these of its rows. Its place serves as its name.
 
     The default rule's partitions do not compete, but the agreement with them counts.
     """
-    contest, pool = Contest(judged), CandidatePool(judged, seed=0)
+    scoreboard, pool = Scoreboard(judged), CandidatePool(judged, seed=0)
     for place, candidate in enumerate(candidates):
         labels = renumbered(candidate.labels[rows])
         if candidate.best and labels.any():
             partitions = pool.partitions(labels.max() + 1) | {str(place): labels}
-            contest.enter(measure(judged, partitions)[-1:])
-    return contest
+            scoreboard.enter(measure(judged, partitions)[-1:])
+    return scoreboard
 
 
 def _model(

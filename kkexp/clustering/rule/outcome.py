@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from kkexp.clustering.rule.contest import Contest
 from kkexp.clustering.rule.measures import Measured
 from kkexp.clustering.rule.model import Labeller
 from kkexp.clustering.rule.result import Border, Candidate, Selection
+from kkexp.clustering.rule.scoreboard import Scoreboard
 from kkexp.core.arrays import Floats, Ints, squared_norms
 
 RESAMPLES = 5
@@ -32,9 +32,9 @@ TYPICAL_ROWS = 5
 class Outcome:
     """A finished search. Positions count the table's rows."""
 
-    contest: Contest
+    scoreboard: Scoreboard
     winner: Measured | None  # None stands for one cluster
-    judged: Ints  # the positions of the contest's sample
+    judged: Ints  # the positions of the scoreboard's sample
     searched: Ints  # the positions that the candidates label
     candidates: list[Candidate]
     runner_up: int | None
@@ -91,8 +91,8 @@ def _evidence(outcome: Outcome, labels: Ints) -> tuple[str, Border | None]:
     winner = outcome.winner
     if winner is None:
         return "none", None
-    borders = outcome.contest.borders(winner)
-    word = outcome.contest.word(borders)
+    borders = outcome.scoreboard.borders(winner)
+    word = outcome.scoreboard.word(borders)
     if word in ("good", "strong") and outcome.stability < STABLE:
         word = "mixed"
     numbers = [np.bincount(labels[winner.labels == side]).argmax() for side in borders[0].pair]

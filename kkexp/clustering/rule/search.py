@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from kkexp.clustering.rule.candidates import MIXTURES, CandidatePool
-from kkexp.clustering.rule.contest import Contest, Progress, first_ks, highest_k
 from kkexp.clustering.rule.measures import Measured
 from kkexp.clustering.rule.model import THREADED_ROWS, Labeller
 from kkexp.clustering.rule.outcome import Outcome, conclude, stability
 from kkexp.clustering.rule.prepared import PreparedTable
 from kkexp.clustering.rule.result import Candidate, Selection
 from kkexp.clustering.rule.sample import RowSample
+from kkexp.clustering.rule.scoreboard import Progress, Scoreboard, first_ks, highest_k
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.core.threads import all_cores, load_scipy_blas
@@ -48,15 +48,15 @@ def select(
         prepared = PreparedTable.of(values, scale, poly_features, most_clusters)
         _check_ks(allowed, prepared.distinct)
         rows = prepared.rows_to_search(sample, most_clusters)
-        contest = _hold_contest(prepared.sample(rows, seed), allowed, seed, progress)
+        scoreboard = _search(prepared.sample(rows, seed), allowed, seed, progress)
 
-        columns = prepared.columns_above_noise(contest.sample)
-        if columns and not _shows_shapes(contest):
+        columns = prepared.columns_above_noise(scoreboard.sample)
+        if columns and not _shows_shapes(scoreboard):
             as_given = prepared.in_one_unit()
-            other = _hold_contest(as_given.sample(rows, seed, columns), allowed, seed, progress)
+            other = _search(as_given.sample(rows, seed, columns), allowed, seed, progress)
             if _shows_shapes(other):
-                prepared, contest = as_given, other
-        selection = _selection(prepared, rows, contest, allowed, seed)
+                prepared, scoreboard = as_given, other
+        selection = _selection(prepared, rows, scoreboard, allowed, seed)
 
     back = np.argsort(prepared.positions)
     return replace(
@@ -76,42 +76,40 @@ def _check_ks(ks: list[int], distinct: int) -> None:
         )
 
 
-def _hold_contest(
-    sample: RowSample, ks: list[int], seed: int, progress: Progress | None
-) -> Contest:
-    contest, pool = Contest(sample), CandidatePool(sample, seed)
+def _search(sample: RowSample, ks: list[int], seed: int, progress: Progress | None) -> Scoreboard:
+    scoreboard, pool = Scoreboard(sample), CandidatePool(sample, seed)
     if ks:
-        contest.try_ks(pool, set(ks) - {1}, progress, required=True)
+        scoreboard.try_ks(pool, set(ks) - {1}, progress, required=True)
     else:
-        contest.try_ks(pool, first_ks(pool), progress)
-        contest.try_ks_near_the_best(pool, progress)
-    return contest
+        scoreboard.try_ks(pool, first_ks(pool), progress)
+        scoreboard.try_ks_near_the_best(pool, progress)
+    return scoreboard
 
 
-def _shows_shapes(contest: Contest) -> bool:
+def _shows_shapes(scoreboard: Scoreboard) -> bool:
     """Say whether the sample is thin, and all its winner's borders are clear."""
-    if not contest.sample.is_thin or not contest.candidates:
+    if not scoreboard.sample.is_thin or not scoreboard.candidates:
         return False
-    return contest.borders(contest.ranking()[0])[0].clear
+    return scoreboard.borders(scoreboard.ranking()[0])[0].clear
 
 
 def _selection(
-    prepared: PreparedTable, rows: Ints, contest: Contest, ks: list[int], seed: int
+    prepared: PreparedTable, rows: Ints, scoreboard: Scoreboard, ks: list[int], seed: int
 ) -> Selection:
-    """Turn a finished contest into the clusters of the whole ordered table."""
-    ranking = contest.ranking()
+    """Turn a finished search into the clusters of the whole ordered table."""
+    ranking = scoreboard.ranking()
     may_be_one = not ks or 1 in ks
-    is_one = may_be_one and contest.is_one_cloud()
+    is_one = may_be_one and scoreboard.is_one_cloud()
     winner = None if is_one else ranking[0]
     others = ranking if is_one else ranking[1:]
 
-    candidates = _candidates(contest, winner)
+    candidates = _candidates(scoreboard, winner)
     if may_be_one:
         single = Candidate("one", 1, np.zeros(len(rows), int), best=True, chosen=is_one)
         candidates.insert(0, single)
     labels = next(candidate.labels for candidate in candidates if candidate.chosen)
 
-    model = _model(prepared, rows, contest.sample, labels, winner.method if winner else "tied")
+    model = _model(prepared, rows, scoreboard.sample, labels, winner.method if winner else "tied")
     X = model.points(prepared.table)
     placed = model.place(X)
     model = model.remembering(prepared.table.iloc[rows], labels, placed[rows])
@@ -121,9 +119,11 @@ def _selection(
         extension = "all"
     steadiness = 1.0
     if ranking:
-        steadiness = stability(ranking[0], partial(_agreement_on, contest.sample, ranking[0], seed))
+        steadiness = stability(
+            ranking[0], partial(_agreement_on, scoreboard.sample, ranking[0], seed)
+        )
     outcome = Outcome(
-        contest=contest,
+        scoreboard=scoreboard,
         winner=winner,
         judged=rows,
         searched=rows,
@@ -133,17 +133,17 @@ def _selection(
         extension=extension,
     )
     selection = conclude(outcome, model, prepared.table, X, placed)
-    limit = highest_k(contest.sample)
-    if not ks and winner and winner.k >= 0.9 * limit and limit < contest.sample.distinct:
+    limit = highest_k(scoreboard.sample)
+    if not ks and winner and winner.k >= 0.9 * limit and limit < scoreboard.sample.distinct:
         return replace(selection, k_limit=limit)
     return selection
 
 
-def _candidates(contest: Contest, winner: Measured | None) -> list[Candidate]:
+def _candidates(scoreboard: Scoreboard, winner: Measured | None) -> list[Candidate]:
     """Return what a folder records of each candidate."""
-    best_methods = {best.k: best.method for best in contest.ranking()}
+    best_methods = {best.k: best.method for best in scoreboard.ranking()}
     candidates = []
-    for entry, score in zip(contest.candidates, contest.scores.tolist(), strict=True):
+    for entry, score in zip(scoreboard.candidates, scoreboard.scores.tolist(), strict=True):
         is_best = entry.method == best_methods[entry.k]
         candidate = Candidate(
             entry.method,
@@ -152,7 +152,7 @@ def _candidates(contest: Contest, winner: Measured | None) -> list[Candidate]:
             agreement=entry.agreement,
             score=score,
             best=is_best,
-            border=contest.borders(entry)[0] if is_best else None,
+            border=scoreboard.borders(entry)[0] if is_best else None,
             chosen=entry is winner,
         )
         candidates.append(candidate)

@@ -9,7 +9,7 @@ import pytest
 from samples import blobs, run, table
 from threadpoolctl import threadpool_limits
 
-from kkexp.clustering.rule import contest, outcome
+from kkexp.clustering.rule import outcome, scoreboard
 from kkexp.clustering.rule.search import select
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.data import generators
@@ -196,13 +196,13 @@ def test_giving_the_k_that_was_found_or_named_gives_the_same_partition():
 def test_a_limit_that_stops_the_search_is_stated(monkeypatch):
     X, y = blobs([10] * 14, 40 * np.eye(14))
     assert run(X, y)[0].k_limit is None
-    monkeypatch.setattr(contest, "MOST_K", 12)
+    monkeypatch.setattr(scoreboard, "MOST_K", 12)
     selection, _ = run(X, y)
     assert (selection.k, selection.k_limit) == (12, 12)
 
 
 def test_the_search_goes_on_while_the_best_is_near_the_end(monkeypatch):
-    monkeypatch.setattr(contest.CandidatePool, "suggested_ks", lambda *_: set())
+    monkeypatch.setattr(scoreboard.CandidatePool, "suggested_ks", lambda *_: set())
     assert run(*blobs([20] * 13, 40 * np.eye(13)))[0].k == 13
 
 

@@ -1,4 +1,4 @@
-"""The contest between the partitions of one sample: which wins, and how far it can be trusted."""
+"""The scored partitions of one sample: which wins, and how far it can be trusted."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -30,7 +30,7 @@ Progress = Callable[[int, int], None]
 """Is told each k before it is tried, and how many were tried so far."""
 
 
-class Contest:
+class Scoreboard:
     """Measured partitions of one sample, and their scores.
 
     `weights` has those of each regime, by default the shipped ones.
