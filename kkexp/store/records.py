@@ -13,6 +13,9 @@ NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 AMOUNT = re.compile(r"[-+][$€£¥]?\d[\d.,]* ?[%$€£¥]?")
 """Such as -$64 or -1,5%. It starts as a formula does, but can call nothing."""
 
+MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=+@]|-(?![\d.]+\0))")
+"""Finds such a cell among cells that NULs part. One search is quicker than one for each cell."""
+
 BYTE_ORDER_MARK = codecs.BOM_UTF8.decode()
 """Without it, Excel reads a CSV file in the machine's own code page, and garbles 数据 and é."""
 
@@ -20,7 +23,9 @@ BYTE_ORDER_MARK = codecs.BOM_UTF8.decode()
 def to_csv(frame: pd.DataFrame) -> str:
     """Write a DataFrame as CSV, to be saved as UTF-8."""
     text_columns = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
-    cells = np.frompyfunc(_guarded, 1, 1)(frame[text_columns].to_numpy(object))
+    cells = frame[text_columns].to_numpy(object)
+    if MAY_BE_FORMULA.search("\0" + "\0".join(map(str, cells.ravel("K").tolist())) + "\0"):
+        cells = np.frompyfunc(_guarded, 1, 1)(cells)
     texts = pd.DataFrame(cells, frame.index, text_columns, object)
     guarded = pd.concat([frame.drop(columns=text_columns), texts], axis=1)[frame.columns]
     csv = str(guarded.rename(columns=_guarded).to_csv(index=False, lineterminator="\n"))

@@ -11,6 +11,8 @@ from forging import forge, replace
 import kkexp
 from kkexp.clustering import rule
 from kkexp.clustering.profile import profile
+from kkexp.data.read.file import read_table
+from kkexp.data.read.text import HEAD_LINES
 
 FORMAT_2 = Path(__file__).parents[1] / "fixtures" / "format2"
 QUICK = "k=2 h=1 scale=standard seeds=1 report=false"
@@ -198,3 +200,10 @@ def test_ordered_categories_give_the_clusters_of_their_codes():
     by_codes, by_answers = kkexp.cluster(codes, k=2), kkexp.cluster(answers, k=2)
     assert by_answers.labels.equals(by_codes.labels)
     assert "≈ often" in str(by_answers)
+
+
+@pytest.mark.parametrize("sep", [",", ", ", "\t", "  "])
+def test_a_long_file_of_plain_numbers_keeps_each_cell_as_written(write, sep):
+    rows = [[f"{line}.50", f"-0{line % 7}", "1e3"] for line in range(20 * HEAD_LINES)]
+    file = write("long.txt", "".join(sep.join(row) + "\n" for row in [["a", "b", "c"], *rows]))
+    assert read_table(file, keep_original=True).original.to_numpy().tolist() == rows

@@ -48,7 +48,7 @@ def select_among(
     with one_blas_thread():
         every_row = np.arange(len(X))
         as_read = PreparedTable(values, every_row, every_row, preparation)
-        scoreboard = _contest(as_read.sample(judged), candidates, within_searched)
+        scoreboard = _scoreboard(as_read.sample(judged), candidates, within_searched)
     ranking = scoreboard.ranking()
     winner = ranking[0] if ranking else None
     chosen = [candidate.best for candidate in candidates].index(True)
@@ -108,7 +108,7 @@ def _by_leak(X: Floats, fits: Sequence[Fit]) -> list[Candidate]:
     return [candidates[place] for place in range(len(fits))]
 
 
-def _contest(judged: RowSample, candidates: list[Candidate], rows: Ints) -> Scoreboard:
+def _scoreboard(judged: RowSample, candidates: list[Candidate], rows: Ints) -> Scoreboard:
     """Score the best candidate of each k on these of its rows. Its place serves as its name.
 
     The default rule's partitions do not compete, but the agreement with them counts.

@@ -68,6 +68,7 @@ class RawTable:
     decimal: str | None = None  # the decimal mark, if it is known
     sep: str | None = None
     written: Callable[[int], list[str]] | None = None  # by position: a column's text
+    all_written: Callable[[], list[str]] | None = None  # every cell's, row by row, in one pass
 
     @classmethod
     def of_columns(cls, names: Sequence[str], columns: Sequence[Cells], lines: list[int]) -> Self:
@@ -117,6 +118,9 @@ class RawTable:
 
     def original(self) -> pd.DataFrame:
         """Return every cell as text, as the user would know it."""
+        if self.all_written:
+            cells = np.array(self.all_written(), object).reshape(len(self.lines), -1)
+            return pd.DataFrame(cells, self.index, list(self.cells), dtype=object)
         columns = {name: list(map(_original_text, self.series(name))) for name in self.cells}
         return pd.DataFrame(columns, self.index, dtype=object)
 
@@ -173,4 +177,6 @@ def cell_text(value: Any, decimal: str | None = None) -> str:
 def _original_text(cell: Any) -> str:
     if isinstance(cell, PaddedNumber):
         return cell[:-1]
+    if isinstance(cell, str):
+        return cell
     return "" if pd.isna(cell) else str(cell)

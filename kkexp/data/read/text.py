@@ -229,9 +229,13 @@ def numeric_table(
     def written(position: int) -> list[str]:
         return [line.split(sep, position + 1)[position].strip() for line in body]
 
+    def all_written() -> list[str]:
+        return " ".join(body).replace(",", " ").split()  # no number is empty, or has a space
+
     reading.leave_out("blank", range(last_line + 1, len(lines) + 1))
     cells = dict(zip(head.cells, np.ascontiguousarray(numbers.T), strict=True))
-    return replace(head, cells=cells, lines=list(range(first_line, last_line + 1)), written=written)
+    line_numbers = list(range(first_line, last_line + 1))
+    return replace(head, cells=cells, lines=line_numbers, written=written, all_written=all_written)
 
 
 def _has_plain_start(head: RawTable, lines: list[str]) -> bool:
