@@ -73,13 +73,6 @@ def test_text_weighs_as_one_column_and_new_values_favour_none():
     assert prepared(name=[f"n{i}" for i in range(300)])[1].shape == (300, 50)
 
 
-def test_dither_spreads_steps_and_draws_gaps():
-    values = pd.DataFrame({"code": np.arange(300.0) % 3 * 10, "a": np.where(B > 0, A, np.nan)})
-    X = Preparation.fit(values, "none").transform(values, np.random.default_rng(0))
-    assert 4.5 < np.abs(X[:, 0] - values["code"]).max() <= 5
-    assert X[B <= 0, 1].std() > 0.7
-
-
 def test_json_gives_it_back():
     preparation, _ = prepared(a=np.exp(A), kind=["é", None, "b"] * 100, empty=np.nan)
     assert Preparation.from_json(preparation.to_json()) == preparation

@@ -118,3 +118,8 @@ def test_small_columns_are_noise_only_if_unrelated_to_the_large():
         prepared = PreparedTable.of(table(np.column_stack([X, small / 100])))
         sample = prepared.sample(prepared.rows_to_search())
         assert len(prepared.columns_above_noise(sample)) == count
+
+
+def test_dithering_spreads_a_value_over_its_own_step_and_no_further():
+    codes = np.arange(300.0)[:, None] % 3 * 10
+    assert 4.5 < np.abs(dithered(codes, np.arange(1), rng(0)) - codes).max() <= 5
