@@ -26,6 +26,7 @@ def clusters(folder="out"):
     return pd.read_csv(f"{folder}/labels.csv")["cluster"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "factor", "least"),
     [
@@ -44,6 +45,7 @@ def test_shapes_are_found_without_a_bandwidth(kk, data, factor, least):
     assert "weak" not in said.out
 
 
+@pytest.mark.slow
 def test_one_blob_is_weak_evidence(kk):
     save(np.random.default_rng(0).normal(size=(300, 2)))
     for k in (2, 3):
@@ -56,6 +58,7 @@ def test_one_blob_is_weak_evidence(kk):
     assert set(clusters()) == {0} and kk("check out").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["", "k=auto scale=standard"])
 def test_one_cluster_comes_with_the_command_for_the_best_division(kk, words):
     save(np.random.default_rng(0).normal(size=(150, 4)))
@@ -70,6 +73,7 @@ def test_one_cluster_comes_with_the_command_for_the_best_division(kk, words):
         assert not re.search("ARI|valley|candidate", page.partition("For specialists")[0])
 
 
+@pytest.mark.slow
 def test_the_answer_states_a_limit_on_k_and_clusters_that_do_not_survive(kk, monkeypatch):
     save(np.repeat(50 * np.eye(7), 10, axis=0) + np.random.default_rng(0).normal(size=(70, 7)))
     said = kk("cluster points.csv out=out").out
@@ -99,6 +103,7 @@ def test_a_survey_with_an_age_is_clustered_by_its_answers_and_says_so(kk):
     assert "outnumber" in said.err and "outnumber" in Path("out/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_labels_score_the_choice_and_do_not_change_it(kk):
     X, y = make_blobs(120, centers=3, cluster_std=2.5, random_state=1)
     save(X)
@@ -116,6 +121,7 @@ def test_labels_score_the_choice_and_do_not_change_it(kk):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line", ["", "k=2,3 scale=standard", "kernel=local", "cut=none k=3 scale=none"]
 )
@@ -146,6 +152,7 @@ def test_sizes_and_medians_are_in_the_files_units_and_dropped_rows_keep_their_pl
     assert "Left out line 4: a value is missing" in said.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("most", "words"), [(2000, "exact kernel"), (1000, "Nyström extension")])
 def test_a_large_file_is_chosen_on_a_sample(kk, monkeypatch, most, words):
     monkeypatch.setattr(extension, "MOST_EXACT", most)
@@ -156,6 +163,7 @@ def test_a_large_file_is_chosen_on_a_sample(kk, monkeypatch, most, words):
     assert adjusted_rand_index(data.y, clusters().to_numpy()) == 1
 
 
+@pytest.mark.slow
 def test_names_and_labels_stay_text(kk):
     X, y = BLOBS
     names = np.array(["=1+1", "<script>alert(1)</script>", r"$\oops{$ _"])[y]
@@ -186,6 +194,7 @@ def test_a_users_config_names_a_file_once_for_all_experiments(kk, write, monkeyp
     assert kk("experiment=../out/config.yaml").out == said.out
 
 
+@pytest.mark.slow
 def test_a_dominant_column_is_pointed_out(kk):
     save(BLOBS[0] * [1, 100])
     assert re.search("'f1' dwarfs.*scale=standard", kk("cluster points.csv k=3 h=99").err)
@@ -227,6 +236,7 @@ def test_bad_input_exits_2_and_writes_nothing(kk, tmp_path, line, words):
     assert [path.name for path in tmp_path.iterdir()] == ["points.csv"]
 
 
+@pytest.mark.slow
 def test_python_repeats_a_cluster_folder_as_the_command_does(kk):
     save(BLOBS[0])
     kk("cluster points.csv k=3 out=out")
@@ -241,6 +251,7 @@ def shoppers():
     return frame.assign(name=[f"shop {i}" for i in range(90)]), y
 
 
+@pytest.mark.slow
 def test_with_no_setting_the_answer_comes_first(kk):
     frame, y = shoppers()
     frame.loc[5, "income"] = np.nan
@@ -271,6 +282,7 @@ def test_with_no_setting_the_answer_comes_first(kk):
     )
 
 
+@pytest.mark.slow
 def test_text_describes_unless_it_is_named_or_all_there_is(kk):
     kinds = np.tile(["a", "b"], 45)
     frame = shoppers()[0].assign(kind=kinds, also=kinds)
@@ -293,12 +305,14 @@ def test_the_order_of_rows_and_columns_changes_nothing(kk):
     )
 
 
+@pytest.mark.slow
 def test_with_labels_k_is_the_number_of_classes_unless_it_is_auto(kk):
     save(BLOBS[0], kind=BLOBS[1] > 0)
     ks = [kk(f"cluster points.csv label=kind {k} out=out").out.split()[0] for k in ("", "k=auto")]
     assert ks == ["2", "3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["h=30", "gamma=0.001", "kernel=linear", "algorithm=kmeans"])
 def test_a_named_method_is_that_method_on_the_data_as_given(kk, method):
     X = make_blobs(90, centers=[[0, 0], [9, 0]], random_state=0)[0] * [1, 30]
@@ -311,6 +325,7 @@ def test_a_named_method_is_that_method_on_the_data_as_given(kk, method):
     assert pd.read_csv("out/summary.csv")["scale"].tolist() == ["standard"]
 
 
+@pytest.mark.slow
 def test_the_files_and_columns_of_format_1_are_all_there(kk):
     old = Path(__file__).parents[1] / "fixtures" / "format1"
     kk(f"cluster {old / 'leaves.csv'} k=2,3 label=kind figures=true out=out")
@@ -321,6 +336,7 @@ def test_the_files_and_columns_of_format_1_are_all_there(kk):
         assert set(pd.read_csv(file)) <= set(pd.read_csv(f"out/{file.name}")), file.name
 
 
+@pytest.mark.slow
 def test_one_class_does_not_settle_k_and_a_vanishing_column_is_refused(kk):
     save(BLOBS[0], kind="a")
     assert kk("cluster points.csv label=kind").out.startswith("3 clusters")
@@ -340,6 +356,7 @@ def test_a_named_kernel_that_finds_one_cluster_prints_a_command_that_runs(kk):
     assert n_undivided
 
 
+@pytest.mark.slow
 def test_the_candidates_nmi_follows_nmi_norm_and_says_so(kk):
     save(BLOBS[0], y=BLOBS[1])
     for norm in ("max", "min"):

@@ -165,6 +165,7 @@ def test_compare_passes_over_the_bound_of_a_proved_optimum_only(kk, steps, prove
     assert kk("compare a b").code == code
 
 
+@pytest.mark.slow
 def test_compare_crosses_the_labels_of_two_cluster_folders(kk):
     for k in (2, 3):
         kk(f"cluster {LEAVES} k={k} h=2 out={k}")

@@ -333,6 +333,7 @@ def test_a_sweep_of_kernels_alone_is_summed_up_in_one_column(kk, option, statist
     assert kk("check p").code == 0 and kk("show o pivot=algorithm").code == 2
 
 
+@pytest.mark.slow
 def test_a_bold_objective_is_not_printed_like_a_worse_one(kk):
     kkexp.register("line", dataset=lambda: np.array([[0.0], [1], [2.002]]))
     kkexp.register("left", solver=lambda K, k, seed: [0, 0, 1])

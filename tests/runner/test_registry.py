@@ -55,6 +55,7 @@ def test_an_entry_point(example, write):
     assert done.stdout == "3 of 3 published numbers match.\n"
 
 
+@pytest.mark.slow
 def test_an_instance_and_its_parameters(kk):
     kkexp.register("dbscan", algorithm=DBSCAN(min_samples=2))
     table = kkexp.run("algorithm=dbscan", "algorithm.eps=1,5", "seeds=1").tables["bandwidth"]
@@ -95,6 +96,7 @@ def test_k_the_seed_and_the_objective_reach_the_last_step_of_a_pipeline(kk, meth
     assert first.equals(again) and set(first["clusters"]) == {3} and first["ari"].nunique() > 1
 
 
+@pytest.mark.slow
 def test_a_pipelines_objective_and_settings_are_its_steps(kk):
     kkexp.register("pipe", algorithm=scaled_kmeans)
     runs = kkexp.run("dataset=iris", "algorithm=pipe", "k=1", "algorithm.pca__n_components=4").runs

@@ -106,6 +106,7 @@ def test_a_kernel_gets_sparse_data_as_it_is(kk):
     assert runs("dataset=line kernel=dot seeds=3")["objective"].min() == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_a_function_that_writes_to_its_input_harms_no_other_run(kk):
     def spoiling_kernel(X):
         K = gaussian(X)
@@ -152,6 +153,7 @@ def test_a_kernels_parameter_is_in_the_caches_key(kk, imported):
     assert "1 of 2 cells from" in kk(f"{imported} kernel=mine kernel.p=1,2 cache=true").err
 
 
+@pytest.mark.slow
 def test_the_objective_of_a_solvers_labels_is_computed_here(kk):
     kkexp.register("line", dataset=lambda: (LINE, list("aabb")))
     kkexp.register("mine", solver=lambda K, k, seed: ["p", "q", "p", "q"])
@@ -199,6 +201,7 @@ def agreement(truth, labels):
     return np.mean(truth == labels)
 
 
+@pytest.mark.slow
 def test_a_score_is_ranked_and_its_folder_opens_without_its_code(kk, monkeypatch):
     kkexp.register("line", dataset=lambda: (LINE, list("aabb")))
     kkexp.register("good", solver=lambda K, k, seed: [0, 0, 1, 1])

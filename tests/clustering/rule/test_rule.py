@@ -176,6 +176,7 @@ def test_clusters_that_do_not_survive_resampling_are_never_good(monkeypatch):
     assert run(X, y, 3)[0].evidence == "mixed"
 
 
+@pytest.mark.slow
 def test_an_arbitrary_cut_of_a_round_cloud_is_unstable():
     clouds = [table(rng(seed).normal(size=(150, 5))) for seed in range(10)]
     assert sum(select(cloud, [3]).stability < outcome.STABLE for cloud in clouds) >= 8
@@ -216,6 +217,7 @@ def test_the_order_of_rows_and_columns_and_the_threads_change_nothing():
     assert (shuffled.labels == selection.labels[order]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wild_row", [[1e6, 0, 0, 0], [60, -60, 60, -60]])
 @pytest.mark.parametrize("ks", [[2], [4], None])
 def test_a_wild_row_takes_no_cluster_and_moves_no_other_row(wild_row, ks):
