@@ -52,10 +52,10 @@ def heat_columns(result: Clustering) -> dict[str, HeatColumn]:
     """Return every profiled column by its name."""
     if "profile" not in result.records:
         return _from_medians(result)
+    profile = result.records["profile"].set_index("statistic")
+    numbers = profile.drop(columns="column").replace("", np.nan).astype(float)
     columns = {}
-    for name, rows in result.records["profile"].groupby("column", sort=False):
-        statistics = rows.drop(columns="column").set_index("statistic")
-        statistics = statistics.replace("", np.nan).astype(float)
+    for name, statistics in numbers.groupby(profile["column"].to_numpy(), sort=False):
         if _is_number(name, result.findings):
             columns[name] = HeatColumn(name, _number_rows(name, statistics, result.findings))
         else:
