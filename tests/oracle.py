@@ -50,7 +50,7 @@ def start(K, k, init, rng):
 def fill_empty(K, labels, k):
     for cluster in range(k):
         if cluster not in labels:
-            far = [to_centre(K, labels == own)[x] for x, own in enumerate(labels)]
+            far = [to_centre(K, labels == label)[x] for x, label in enumerate(labels)]
             labels[np.argmax(np.round(far, 10))] = cluster
     return labels
 

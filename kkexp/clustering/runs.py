@@ -90,7 +90,7 @@ def all_runs(rule_runs: Sequence[Settings], sweep: ExperimentResult) -> pd.DataF
 
 def run_cells(plan: Plan, cells: list[Cell], options: Settings) -> list[CellResult]:
     """Run cells of kernel k-means. One with h=auto becomes a cell for each likely bandwidth."""
-    plan.check_data(cells)
+    plan.load_and_check(cells)
     evidence = Evidence(plan.data(cells[0]).X)
     expanded = []
     for cell in cells:

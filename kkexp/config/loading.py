@@ -171,7 +171,7 @@ def _cases(section: Any) -> dict[str, Settings]:
     cases = {}
     for name, case in _mapping("cases", section).items():
         cases[name] = checked(_mapping(f"case '{name}'", case))
-    return cases or {"": {}}
+    return cases or {"": {}}  # without `cases`, there is one, with no name and no settings
 
 
 def _tables(section: Any, experiment_name: str, cases: dict[str, Settings]) -> dict[str, TableSpec]:

@@ -56,7 +56,7 @@ class Kernel(ABC):
         Its values can serve as a graph's links, so it may be used with the normalised cut.
     explicit : bool
         The prepared rows are the feature vectors themselves, so no kernel matrix is needed.
-    given : bool
+    precomputed : bool
         The data is itself the kernel matrix.
     takes_sparse : bool
         X may be a sparse matrix.
@@ -70,7 +70,7 @@ class Kernel(ABC):
     definite = False
     non_negative = False
     explicit = False
-    given = False
+    precomputed = False
     takes_sparse = False
     cost = 1.0
 
@@ -326,7 +326,7 @@ class Cosine(Kernel):
 class Precomputed(Kernel):
     """A matrix from the user: a point is its row of kernel values with the training points."""
 
-    given = True
+    precomputed = True
     non_negative = True  # `checked_kernel_matrix` checks this under the normalised cut
 
     def __init__(self, matrix: Floats) -> None:

@@ -57,7 +57,7 @@ class Method:
 
     def check_data(self, X: Points) -> None:
         """Raise InputError if this method cannot take data of X's kind."""
-        if self.family.given and self.n_landmarks is not None:
+        if self.family.precomputed and self.n_landmarks is not None:
             raise InputError("n_landmarks has no effect on a precomputed kernel. Leave it out.")
         if is_sparse(X) and not self.family.takes_sparse:
             subject = "a kernel function" if callable(self.kernel) else f"the {self.kernel} kernel"

@@ -127,7 +127,7 @@ class Problem:
         self.memory = memory
         self.row_weights = np.ones(X.shape[0]) if weights is None else weights
         self.points, point_weights, self.point_of_row = X, self.row_weights, None
-        if not method.family.given:
+        if not method.family.precomputed:
             self.points, point_weights, self.point_of_row = merge_repeats(X, self.row_weights)
         self.n = len(point_weights)
         self.k = min(method.k, self.n)

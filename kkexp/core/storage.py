@@ -13,7 +13,7 @@ def make_space(
 ) -> Space:
     """Return the cheapest space for the kernel's prepared rows that fits in `memory` GB."""
     n, d = rows.shape
-    if method.family.given:
+    if method.family.precomputed:
         if method.cut == "none":
             return Stored(rows)
         return Stored.build(kernel, rows)  # a second matrix, divided by the degrees

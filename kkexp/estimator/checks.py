@@ -41,7 +41,7 @@ def checked_weights(sample_weight: Any, n: int) -> Floats:
 
 def check_similarity(X: Points, method: Method) -> None:
     """Raise InputError if the user's own kernel, a matrix or a function, is no similarity."""
-    if method.family.given:
+    if method.family.precomputed:
         checked_kernel_matrix(X, "the precomputed kernel", method.cut)
     elif callable(method.kernel):
         points = X[spot_check_points(len(X))]
@@ -80,7 +80,7 @@ def _is_identity_or_constant(problem: Problem) -> tuple[bool, bool]:
     if isinstance(kernel, Gaussian) and kernel.shifted:
         return False, True
     points = spot_check_points(problem.n)
-    if kernel.given:  # its rows cannot be read in columns
+    if kernel.precomputed:  # its rows cannot be read in columns
         diagonal, column_blocks = kernel.diagonal(rows)[points], [slice(0, problem.n)]
     else:
         diagonal, column_blocks = kernel.diagonal(rows[points]), blocks(problem.n, 512)

@@ -152,7 +152,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         self._columns: slice | Ints = slice(None)
         points = X
         if not weights.all():
-            if method.family.given:
+            if method.family.precomputed:
                 self._columns = np.flatnonzero(weights)
             points = X[weights > 0][:, self._columns]
         self._fit_points(points, weights[weights > 0], method, seeds, memory)

@@ -74,7 +74,7 @@ def plan(experiment: Experiment, overrides: Overrides) -> Plan:
 
 def check_input(plan: Plan) -> None:
     """Load the data, and refuse a cell or a pivot that cannot be made of it."""
-    plan.check_data(plan.cells)
+    plan.load_and_check(plan.cells)
     is_labelled = any(plan.data(cell).y is not None for cell in plan.cells)
     pivot.refuse(plan.experiment, [cell.settings for cell in plan.cells], labelled=is_labelled)
     for name in sorted(plan.without_k):
@@ -174,7 +174,7 @@ def _text(experiment_name: str, tables: dict[str, Table]) -> str:
 def _shipped_cells(experiment_name: str) -> list[Cell]:
     """Return the cells of one of the chapter's experiments, with no override."""
     chapter = Plan(load(Configs(), experiment_name, {}))
-    chapter.check_data(chapter.cells)  # which settles each k
+    chapter.load_and_check(chapter.cells)
     return chapter.cells
 
 

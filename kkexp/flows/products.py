@@ -19,7 +19,7 @@ from kkexp.flows import experiments
 from kkexp.reporting.differences import Audit
 from kkexp.reporting.tables import Table
 from kkexp.runner.cache import BUILT_IN_ONLY
-from kkexp.runner.cells import Plan, settle_unused
+from kkexp.runner.cells import Plan, refuse_or_drop_unused
 from kkexp.runner.globs import expanded
 from kkexp.store.folder import Folder
 from kkexp.store.stored import StoredFolder
@@ -88,7 +88,7 @@ def plan(configs: Configs, names: Sequence[str], overrides: Overrides) -> list[P
         plans.append(product_of(experiment).plan(experiment, overrides))
         if "dataset.path" not in overrides.settings:
             _require_data_files(name, plans[-1])
-    settle_unused(plans, overrides.settings)
+    refuse_or_drop_unused(plans, overrides.settings)
     if "prove_steps" in overrides.options and not any(plan.experiment.prove for plan in plans):
         raise InputError("prove_steps= has no effect without prove=true. Give both.")
     for plan in plans:

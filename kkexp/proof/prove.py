@@ -208,7 +208,7 @@ def _kernel_and_weights(problem: Problem, data_rows: Ints) -> tuple[Floats, Floa
     points = data_rows if problem.point_of_row is None else problem.point_of_row[data_rows]
     rows = problem.rows[points]
     K = problem.kernel.block(rows, rows)
-    if problem.method.family.given:  # it may be symmetric only to within rounding
+    if problem.method.family.precomputed:  # it may be symmetric only to within rounding
         K = (K + K.T) / 2
     return K, problem.degrees[points]
 

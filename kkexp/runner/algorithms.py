@@ -141,7 +141,7 @@ class KMeans(Algorithm):
                 )
             return
         family = _family(settings)
-        is_streamed = not (family.explicit or family.given or settings.get("n_landmarks"))
+        is_streamed = not (family.explicit or family.precomputed or settings.get("n_landmarks"))
         too_large = n > MAX_STREAMED and not fits(matrix_bytes, None)
         if is_streamed and too_large and memory is None:
             raise InputError(
@@ -152,13 +152,13 @@ class KMeans(Algorithm):
     def check_data(self, X: Points, settings: Settings) -> None:
         if self.user_kernel:
             self.user_kernel.check_arguments(settings)
-        elif not _family(settings).given:
+        elif not _family(settings).precomputed:
             method_of(settings).check_data(X)
 
     def input_of(self, X: Points, settings: Settings) -> Points:
         if self.user_kernel:
             return self.user_kernel.matrix(X, settings)
-        if _family(settings).given:
+        if _family(settings).precomputed:
             return checked_kernel_matrix(X, "the precomputed kernel", settings["cut"])
         return X
 
@@ -180,7 +180,7 @@ class KMeansWithKernel(KMeans):
         keys = [*super().uses(settings), "kernel", *family.parameters]
         if family.non_negative:
             keys.append("cut")
-        if not (family.explicit or family.given):
+        if not (family.explicit or family.precomputed):
             keys.append("n_landmarks")
         if user_kernel := UserKernel.named_in(settings):
             keys += user_kernel.uses(settings)

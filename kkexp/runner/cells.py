@@ -56,7 +56,7 @@ class Cell:
 
 
 class Plan:
-    """The cells of an experiment. Making one loads no data; `check_data` does.
+    """The cells of an experiment. Making one loads no data; `load_and_check` does.
 
     It notes in the experiment which registered scores and files it needs, for the stored config.
 
@@ -135,8 +135,8 @@ class Plan:
         of_files = [cell.settings for cell in self.cells if self.source(cell) == "file"]
         return {user_path(cell["dataset.path"]) for cell in of_files if "dataset.path" in cell}
 
-    def check_data(self, cells: Sequence[Cell]) -> None:
-        """Load the data, settle each k, and refuse any cell that cannot run."""
+    def load_and_check(self, cells: Sequence[Cell]) -> None:
+        """Load the data, fill in each k that is not given, and refuse any cell that cannot run."""
         memory = self.experiment.memory
         for cell in cells:
             settings, algorithm = cell.settings, self.algorithm(cell)
@@ -218,7 +218,7 @@ def _require_registered(experiment: Experiment) -> None:
     experiment.imports = list(dict.fromkeys(files))
 
 
-def settle_unused(plans: Sequence[Plan], overrides: Settings) -> None:
+def refuse_or_drop_unused(plans: Sequence[Plan], overrides: Settings) -> None:
     """Refuse an override that no cell uses, and drop or refuse such parameters of a config."""
     used = {key for plan in plans for key in plan.used}
     for plan in plans:

@@ -26,7 +26,7 @@ CELLS_PER_WORKER = 4
 
 
 def execute(plan: Plan, cells: list[Cell], options: Settings) -> ExperimentResult:
-    """Return the runs of some cells, which must have passed `plan.check_data`."""
+    """Return the runs of some cells, which must have passed `plan.load_and_check`."""
     with workers(options.get("jobs", 1), options.get("scheduler")) as pool:
         batch = RunBatch(plan, cells, options, pool)
         list(run_batches(pool, [batch], progress_label=plan.experiment.name))

@@ -41,4 +41,4 @@ def _check_can_run(plan: Plan) -> None:
         for name in algorithm.required:
             if name not in cell.settings and f"algorithm.{name}" not in cell.settings:
                 raise InputError(f"it needs algorithm.{name}=.")
-    plan.check_data(plan.cells)
+    plan.load_and_check(plan.cells)

@@ -100,7 +100,11 @@ def partition_scene(plan: Plan, result: CellResult) -> Scene:
     if not isinstance(algorithm, KMeans) or not result.runs[result.best]["converged"]:
         return scene
     method = method_of(result.settings_as_run)
-    if data.X.shape[1] == 2 and data.n_points <= MOST_FOR_BOUNDARY and not method.family.given:
+    if (
+        data.X.shape[1] == 2
+        and data.n_points <= MOST_FOR_BOUNDARY
+        and not method.family.precomputed
+    ):
         problem = Problem(_dense(data.X), method)
         grid_points = np.dstack(np.meshgrid(*scene.grid)).reshape(-1, 2)
         scores = problem.centres(problem.state(result.labels)).scores(grid_points)
@@ -116,7 +120,7 @@ def kernel_scene(plan: Plan, result: CellResult) -> Scene:
     groups = scene.labels if scene.truth is None else scene.truth
     rows = sample(data.n_points, MOST_IN_MATRIX)[np.lexsort((np.arctan2(up, across), groups))]
     X, method = plan.algorithm(result.cell).input_of(data.X, settings), method_of(settings)
-    if method.family.given:
+    if method.family.precomputed:
         scene.kernel = X[np.ix_(rows, rows)]
     else:
         kernel = method.make_kernel(X)

@@ -1,4 +1,4 @@
-"""The scores of a run. To add one, write its function and declare it in `SCORES`."""
+"""The scores of a run. To add one, write its function and declare it in `_BUILT_IN`."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass

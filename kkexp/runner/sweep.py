@@ -93,8 +93,8 @@ def _branches_of(
     defaults = experiment.default_layers(dataset, algorithm_name)
     layers = [*defaults, experiment.settings, case]
     merged = _merged(layers, first_keys=[*experiment.settings, *case])
-    function = experiment.definitions["dataset"][dataset]["function"]
-    always_used = {"dataset", "algorithm", *dataset_uses(function), *DATA, *RUNS}
+    dataset_function = experiment.definitions["dataset"][dataset]["function"]
+    always_used = {"dataset", "algorithm", *dataset_uses(dataset_function), *DATA, *RUNS}
 
     kernels = values_of("kernel", merged.get("kernel"))
     for kernel, affinity in product(kernels, values_of("affinity", merged.get("affinity"))):
@@ -103,14 +103,22 @@ def _branches_of(
         _refuse_unknown_parameters(defaults, uses)
         if "h" in uses and not isinstance(algorithm, Clusterer):
             uses = (uses - {"h"}) | {_strongest_spelling("h", layers)}
-        axes = {}
-        for key, value in merged.items():
-            if key in uses:
-                values = values_of(key, chosen.get(key, value))
-                axes[key] = [_checked_parameter(function, key, value) for value in values]
-        if "k" in uses:
-            axes.setdefault("k", [None])
-        yield Branch(case_name, algorithm, uses, axes, "k" not in uses and bool(merged.get("k")))
+        settings = {key: chosen.get(key, value) for key, value in merged.items()}
+        axes = _axes(settings, uses, dataset_function)
+        ignores_k = "k" not in uses and bool(merged.get("k"))
+        yield Branch(case_name, algorithm, uses, axes, ignores_k)
+
+
+def _axes(settings: Settings, uses: set[str], dataset_function: str) -> dict[str, list[Any]]:
+    """Return the values to try, of each setting that is used. A k that is not given is None."""
+    axes = {}
+    for key in settings:
+        if key in uses:
+            values = values_of(key, settings[key])
+            axes[key] = [_checked_parameter(dataset_function, key, value) for value in values]
+    if "k" in uses:
+        axes.setdefault("k", [None])
+    return axes
 
 
 def _merged(layers: list[Settings], first_keys: list[str]) -> Settings:

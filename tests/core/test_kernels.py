@@ -1,13 +1,21 @@
+from dataclasses import fields
+from inspect import Parameter, signature
+from itertools import product
+from pathlib import Path
+
 import numpy as np
 import oracle
 import pytest
+from omegaconf import OmegaConf
 from scipy import sparse
 
+from kkexp import KernelKMeans
 from kkexp.core.kernels import KERNELS
 from kkexp.core.method import SOLVERS, Method
 from kkexp.core.problem import Problem
 from kkexp.core.similarity import checked_kernel_matrix
 from kkexp.errors import InputError
+from kkexp.proof.checker import verify
 
 X = np.random.default_rng(0).normal(2, 1, (30, 3))
 
@@ -50,6 +58,27 @@ def test_the_kernel_matrix_is_the_formula_in_the_order_of_the_rows(kernel, optio
     matrix = Problem(X[rows], method).kernel_matrix()
     assert matrix == pytest.approx(oracle.kernel_matrix(X[rows], kernel, method.h), rel=1e-12)
     assert (matrix == matrix.T).all()
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_kernel_that_says_it_is_definite_has_no_negative_eigenvalue(kernel):
+    for seed, h, coef0 in product(range(5), (0.3, 1, 3), (-1, 0, 1)):
+        rng = np.random.default_rng(seed)
+        points = rng.normal(size=(60, 3)) * rng.lognormal(size=(60, 1))
+        problem = Problem(points, Method(k=2, kernel=kernel, h=h, coef0=coef0))
+        eigenvalues = np.linalg.eigvalsh(problem.kernel_matrix())
+        is_definite = eigenvalues[0] > -1e-12 * np.abs(eigenvalues).max()
+        assert is_definite or not problem.kernel.definite, (seed, h, coef0)
+
+
+def test_the_runner_the_estimator_and_the_checker_share_their_defaults():
+    defaults = {field.name: field.default for field in fields(Method)}
+    configured = OmegaConf.load(Path(__file__).parents[2] / "conf/algorithm/kernel_kmeans.yaml")
+    of_checker = {name: entry.default for name, entry in signature(verify).parameters.items()}
+    for others in (configured, KernelKMeans().get_params(), of_checker):
+        shared = [name for name in defaults if others.get(name) not in (None, Parameter.empty)]
+        assert "degree" in shared
+        assert {name: others[name] for name in shared} == {name: defaults[name] for name in shared}
 
 
 @pytest.mark.parametrize("cut", ["none", "normalized"])

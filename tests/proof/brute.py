@@ -12,10 +12,12 @@ from kkexp.core.method import Method
 @cache
 def partitions(n, k):
     """Every labelling of n rows with exactly k clusters, numbered by first appearance."""
-    found = [(0,)]
+    labellings = [(0,)]
     for _ in range(n - 1):
-        found = [(*some, new) for some in found for new in range(min(max(some) + 2, k))]
-    return np.array([labels for labels in found if max(labels) == k - 1])
+        labellings = [
+            (*labels, new) for labels in labellings for new in range(min(max(labels) + 2, k))
+        ]
+    return np.array([labels for labels in labellings if max(labels) == k - 1])
 
 
 def kernel_matrix(X, method):
