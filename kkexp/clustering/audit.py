@@ -19,7 +19,7 @@ from kkexp.clustering.result import Clustering
 from kkexp.clustering.rule.model import Labeller
 from kkexp.clustering.tables import tables_of, without_scores
 from kkexp.config.settings import Settings, without
-from kkexp.core.arrays import Ints
+from kkexp.core.arrays import Floats, Ints
 from kkexp.data.read.reading import Reading
 from kkexp.reporting import differences
 from kkexp.reporting.differences import Audit, Difference
@@ -97,9 +97,9 @@ def _of_records_and_findings(
     if format2.is_of_dataframe(stored.findings):
         reading = format2.as_dataframe(reading, stored.findings)
     yield from _of_descriptions(stored.findings, reading, labels)
-    yield from _of_map(
-        stored.findings["scene"], findings.scene(reading, labeller.preparation, labels)
-    )
+    scene = findings.scene(reading, labeller.preparation, labels)
+    mapped = findings.mapped_data(reading, labeller.preparation)
+    yield from _of_map(stored.findings["scene"], scene, mapped.X)
 
 
 def _of_clustered(stored_file: bytes, file: bytes, reading: Reading) -> Iterator[Difference]:
@@ -166,8 +166,8 @@ def _of_finding(path: str, stored: Any, now: Any) -> Iterator[Difference]:
         yield Difference(FINDINGS, "", path, stored, now)
 
 
-def _of_map(stored: Settings, now: Settings) -> Iterator[Difference]:
-    """Compare two maps: their points, the points' clusters and classes, and their axes."""
+def _of_map(stored: Settings, now: Settings, X: Floats) -> Iterator[Difference]:
+    """Compare two maps of X: their points, the points' clusters and classes, and their axes."""
     yield from _of_finding("the map's classes", stored["classes"], now["classes"])
     yield from _of_finding("the map's axes", stored["features"], now["features"])
     is_same = (
@@ -175,7 +175,7 @@ def _of_map(stored: Settings, now: Settings) -> Iterator[Difference]:
         and np.array_equal(stored["truth"], now["truth"])
         and len(stored["shares"]) == len(now["shares"])
         and np.allclose(stored["shares"], now["shares"], atol=MAP_TOLERANCE)
-        and _has_same_points(stored, now)
+        and (_has_same_points(stored, now) or _has_principal_components(stored, X))
     )
     if not is_same:
         yield Difference(FINDINGS, "", "the map", "as drawn", "other points")
@@ -186,6 +186,21 @@ def _has_same_points(stored: Settings, now: Settings) -> bool:
     if now["shares"]:  # an axis of PCA may point either way
         points = points * np.sign((points * stored_points).sum(axis=0))
     return bool(np.allclose(stored_points, points, atol=MAP_TOLERANCE * np.abs(points).max()))
+
+
+def _has_principal_components(stored: Settings, X: Floats) -> bool:
+    """Say whether a map's axes are principal components of X, with the shares that it states.
+
+    Components of equal variance may be turned at will, and two machines may turn them otherwise.
+    """
+    points, centred = np.asarray(stored["points"]), X - X.mean(axis=0)
+    if not stored["shares"] or points.shape != (len(X), 2):
+        return False
+    eigenvalues = np.multiply(stored["shares"], np.sum(centred**2))
+    images = centred @ (centred.T @ points)
+    tolerance = MAP_TOLERANCE * eigenvalues[0]
+    are_eigenvectors = np.allclose(images, points * eigenvalues, atol=tolerance * np.ptp(points))
+    return are_eigenvectors and np.allclose(points.T @ points, np.diag(eigenvalues), atol=tolerance)
 
 
 def _of_search(stored: Clustering, now: Clustering) -> Iterator[Difference]:

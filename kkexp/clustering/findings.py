@@ -13,6 +13,7 @@ from kkexp.clustering.runs import prepared
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.core.sampling import sample
+from kkexp.data.dataset import Dataset
 from kkexp.data.preparation import Preparation
 from kkexp.data.read.reading import Reading
 from kkexp.runner.scenes import Scene
@@ -81,11 +82,17 @@ def ari(reading: Reading, labels: Ints) -> float | None:
 
 
 def scene(reading: Reading, preparation: Preparation, labels: Ints) -> dict[str, Any]:
-    """Return the map: of one or two numbers in their own units, or else of the prepared points."""
+    """Return the map of a sample of the rows."""
+    sample_rows = sample(len(labels), MOST_ROWS_IN_MAP)
+    return asdict(Scene.of(mapped_data(reading, preparation), labels[sample_rows]))
+
+
+def mapped_data(reading: Reading, preparation: Preparation) -> Dataset:
+    """Return that sample: one or two numbers in their own units, or else the prepared points."""
     values = reading.values
     sample_rows = sample(len(values), MOST_ROWS_IN_MAP)
     data = prepared(reading, preparation, sample_rows)
     if values.shape[1] <= 2 and all(dtype.kind == "f" for dtype in values.dtypes):
         filled = values.fillna(values.median())
         data = replace(data, X=filled.to_numpy()[sample_rows], features=tuple(values))
-    return asdict(Scene.of(data, labels[sample_rows]))
+    return data

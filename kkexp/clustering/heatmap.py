@@ -25,6 +25,9 @@ LEAST_REMAINDER = 0.0005
 
 STATISTICS = {MEDIAN: N_("median"), MEAN: N_("mean"), SHARE_OF_TOTAL: N_("share of total")}
 
+Statistics = dict[str, Floats]
+"""Each statistic of one column, for each cluster and then for all rows."""
+
 
 class HeatRow(NamedTuple):
     """One statistic of one column."""
@@ -52,15 +55,21 @@ def heat_columns(result: Clustering) -> dict[str, HeatColumn]:
     """Return every profiled column by its name."""
     if "profile" not in result.records:
         return _from_medians(result)
-    profile = result.records["profile"].set_index("statistic")
-    numbers = profile.drop(columns="column").replace("", np.nan).astype(float)
     columns = {}
-    for name, statistics in numbers.groupby(profile["column"].to_numpy(), sort=False):
+    for name, statistics in _statistics_by_column(result.records["profile"]).items():
         if _is_number(name, result.findings):
             columns[name] = HeatColumn(name, _number_rows(name, statistics, result.findings))
         else:
             columns[name] = HeatColumn(name, _category_rows(statistics))
     return columns
+
+
+def _statistics_by_column(profile: pd.DataFrame) -> dict[str, Statistics]:
+    numbers = profile.drop(columns=["column", "statistic"]).replace("", np.nan).to_numpy(float)
+    by_column: dict[str, Statistics] = {}
+    for name, statistic, row in zip(profile["column"], profile["statistic"], numbers, strict=True):
+        by_column.setdefault(name, {})[statistic] = row
+    return by_column
 
 
 def most_different(columns: list[HeatColumn], most: int) -> list[HeatColumn]:
@@ -74,22 +83,22 @@ def _is_number(name: str, findings: Settings) -> bool:
     return name in findings["clusters"][0]["standings"]
 
 
-def _number_rows(name: str, statistics: pd.DataFrame, findings: Settings) -> list[HeatRow]:
+def _number_rows(name: str, statistics: Statistics, findings: Settings) -> list[HeatRow]:
     """Return a number's average and, if it has one, its share of the total."""
     average = findings["averages"][name]
-    values = statistics.loc[average].to_numpy()
+    values = statistics[average]
     rows = [_average_row(name, average, values[:-1], values[-1], findings)]
-    if SHARE_OF_TOTAL in statistics.index:
-        *texts, overall = map(percent, statistics.loc[SHARE_OF_TOTAL])
+    if SHARE_OF_TOTAL in statistics:
+        *texts, overall = map(percent, statistics[SHARE_OF_TOTAL])
         no_shades = [0.0] * len(texts)  # since it mostly follows a cluster's size
         rows.append(HeatRow(_(STATISTICS[SHARE_OF_TOTAL]), texts, no_shades, overall))
     return rows
 
 
-def _category_rows(shares: pd.DataFrame) -> list[HeatRow]:
+def _category_rows(shares: Statistics) -> list[HeatRow]:
     """Return the share of each common value, and then that of the remaining rows, if any."""
-    rows = [_share_row(name.removeprefix(SHARE), row.to_numpy()) for name, row in shares.iterrows()]
-    remainder = 1 - shares.sum().to_numpy()
+    rows = [_share_row(name.removeprefix(SHARE), row) for name, row in shares.items()]
+    remainder = 1 - np.nansum(list(shares.values()), axis=0)
     if remainder.max() > LEAST_REMAINDER:
         rows.append(_share_row(_("(other or blank)"), remainder))
     return rows

@@ -92,6 +92,8 @@ def majority_value(numbers: pd.Series) -> float | None:
 
 def average_for(numbers: pd.Series) -> str:
     """Name the average that a reader is shown: the median, or the mean where medians would tie."""
-    if numbers.nunique() <= FEW_VALUES or majority_value(numbers) is not None:
+    values = numbers.to_numpy()
+    counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+    if len(counts) <= FEW_VALUES or counts.max() > counts.sum() / 2:
         return MEAN
     return MEDIAN

@@ -12,7 +12,7 @@ from kkexp.clustering.profile import centres
 from kkexp.clustering.rule.result import Selection
 from kkexp.core.arrays import Ints
 from kkexp.data.read.reading import Reading
-from kkexp.store.records import to_csv
+from kkexp.store.records import texts_to_csv
 
 
 def labels(reading: Reading, clusters: Ints, unusual: NDArray[np.bool_]) -> pd.DataFrame:
@@ -47,11 +47,11 @@ def clustered_csv(reading: Reading, clusters: Ints, unusual: NDArray[np.bool_]) 
     assert reading.original is not None
     lines = reading.values.index
     added = {
-        _free_name("cluster", reading.original): pd.Series(clusters, lines, "Int64"),
-        _free_name("unusual", reading.original): pd.Series(unusual, lines, "boolean"),
+        _free_name("cluster", reading.original): list(map(str, clusters.tolist())),
+        _free_name("unusual", reading.original): list(map(str, unusual.tolist())),
     }
-    table = pd.concat([reading.original, pd.DataFrame(added, reading.original.index)], axis=1)
-    return to_csv(table).encode()
+    texts = pd.DataFrame(added, lines, dtype=object).reindex(reading.original.index, fill_value="")
+    return texts_to_csv(pd.concat([reading.original, texts], axis=1)).encode()
 
 
 def clusters(reading: Reading, labels: Ints) -> pd.DataFrame:

@@ -23,6 +23,9 @@ MOST_FOR_BOUNDARY = 20_000
 MOST_IN_MATRIX = 600
 """The rows of a pictured kernel matrix: about one for each pixel."""
 
+MOST_COLUMNS_FOR_SVD = 50
+"""Up to here a full SVD takes milliseconds, where importing scikit-learn's PCA takes a second."""
+
 GRID = 160
 """The steps along each axis at which a boundary is found. Its line then looks smooth."""
 
@@ -74,12 +77,20 @@ def _dense(X: Points) -> Floats:
 
 def _pca(X: Points) -> tuple[Floats, list[float]]:
     """Return the first two principal components, and their shares of the variance."""
-    from sklearn.decomposition import PCA
-
     if is_sparse(X):  # centring would make it dense, and its products give the same components
         return _kernel_pca(_dense(X @ X.T))
-    pca = PCA(2, random_state=0)
-    return pca.fit_transform(X - X.mean(axis=0)), pca.explained_variance_ratio_.tolist()
+    centred = X - X.mean(axis=0)
+    if X.shape[1] > MOST_COLUMNS_FOR_SVD:
+        from sklearn.decomposition import PCA
+
+        pca = PCA(2, random_state=0)
+        return pca.fit_transform(centred), pca.explained_variance_ratio_.tolist()
+
+    _, lengths, all_axes = np.linalg.svd(centred, full_matrices=False)
+    axes = all_axes[:2]
+    axes *= np.sign(axes[[0, 1], np.abs(axes).argmax(axis=1)])[:, None]  # main loadings positive
+    shares = lengths**2 / (np.sum(lengths**2) or 1.0)
+    return centred @ axes.T, shares[:2].tolist()
 
 
 def _kernel_pca(K: Floats) -> tuple[Floats, list[float]]:

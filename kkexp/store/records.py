@@ -28,7 +28,21 @@ def to_csv(frame: pd.DataFrame) -> str:
         cells = np.frompyfunc(_guarded, 1, 1)(cells)
     texts = pd.DataFrame(cells, frame.index, text_columns, object)
     guarded = pd.concat([frame.drop(columns=text_columns), texts], axis=1)[frame.columns]
-    csv = str(guarded.rename(columns=_guarded).to_csv(index=False, lineterminator="\n"))
+    return _marked(guarded.rename(columns=_guarded).to_csv(index=False, lineterminator="\n"))
+
+
+def texts_to_csv(frame: pd.DataFrame) -> str:
+    """Write two or more columns of nothing but text as `to_csv` does, but several times faster."""
+    rows = [frame.columns.tolist(), *frame.to_numpy(object).tolist()]
+    csv = "\n".join(map(",".join, rows)) + "\n"
+    cells = "\0" + csv.replace(",", "\0").replace("\n", "\0")
+    has_separator_in_cell = cells.count("\0") != 1 + len(rows) * frame.shape[1]
+    if has_separator_in_cell or '"' in csv or "\r" in csv or MAY_BE_FORMULA.search(cells):
+        return to_csv(frame)
+    return _marked(csv)
+
+
+def _marked(csv: str) -> str:
     return csv if csv.isascii() else BYTE_ORDER_MARK + csv
 
 

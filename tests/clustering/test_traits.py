@@ -20,6 +20,11 @@ def traits_of(sizes, described=None, **features):
     return [[(t["column"], t["level"], t["value"]) for t in c["traits"]] for c in clusters]
 
 
+def test_ties_share_their_mean_rank_and_a_blank_has_none():
+    ranks = traits._ranks(np.array([7, np.nan, 2, 7, 9, np.nan]))
+    assert ranks == pytest.approx([2.5, np.nan, 1, 2.5, 4, np.nan], nan_ok=True)
+
+
 def test_high_low_and_middling_come_with_the_median():
     low, middle, high = traits_of([9, 9, 9], x=range(27))
     assert (low, middle, high) == ([("x", "low", 4)], [("x", "middle", 13)], [("x", "high", 22)])

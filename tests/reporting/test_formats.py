@@ -7,7 +7,7 @@ import pytest
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import _LATEX_ESCAPES, Grid
 from kkexp.reporting.paper import PaperGrid
-from kkexp.store.records import from_csv, to_csv
+from kkexp.store.records import from_csv, texts_to_csv, to_csv
 
 
 def test_no_minus_zero():
@@ -25,6 +25,15 @@ def test_text_stays_text_in_markdown():
 def test_text_stays_text_in_a_spreadsheet():
     frame = pd.DataFrame({"=name": ["=1+1", "@x", "-0.5", "plain"]})
     assert to_csv(frame).split() == ["'=name", "'=1+1", "'@x", "-0.5", "plain"]
+
+
+@pytest.mark.parametrize(
+    "cell", ["a", "", " a ", "-1.5", "-$6", "数据", "a,b", 'a"b', "a\nb", "a\rb", "=1", " @x", "-a"]
+)
+def test_a_table_of_texts_is_written_as_any_other(cell):
+    for rows, names in [([[cell, "1"]], "xy"), ([["1", cell]], "xy"), ([["1", "2"]], [cell, "y"])]:
+        frame = pd.DataFrame(rows, columns=list(names), dtype=object)
+        assert texts_to_csv(frame) == to_csv(frame)
 
 
 def test_a_negative_amount_stays_as_it_is_and_a_sum_does_not():

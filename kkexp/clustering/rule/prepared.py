@@ -60,7 +60,9 @@ class PreparedTable:
         """Return the positions of a sample, with more rows if it has under k distinct ones."""
         rows = sampling.sample(len(self.row_codes), min(most or SEARCHED_ROWS, sampling.SAMPLE))
         present = np.unique(self.row_codes[rows])
-        absent = np.setdiff1d(np.arange(self.distinct), present)[: max(0, k - len(present))]
+        if len(present) >= k:
+            return rows
+        absent = np.setdiff1d(np.arange(self.distinct), present)[: k - len(present)]
         return np.union1d(rows, np.searchsorted(self.row_codes, absent))
 
     def points(self, rows: Ints) -> Floats:
