@@ -88,6 +88,8 @@ class Answer:
 
     def headline(self) -> str:
         """Give the number of clusters."""
+        if evidence.has_too_few_rows(self.findings):
+            return _("1 cluster in {rows:,} rows.", rows=self.n_rows)
         if self.findings["k"] == 1:
             return _("1 cluster: the {rows:,} rows look like one group.", rows=self.n_rows)
         return _("{k} clusters in {rows:,} rows.", k=self.findings["k"], rows=self.n_rows)

@@ -76,8 +76,15 @@ def for_everyone(findings: Settings) -> list[str]:
     return sentences
 
 
+def has_too_few_rows(findings: Settings) -> bool:
+    """Say whether k is 1 only because no division could be judged. Rule 1 did not record this."""
+    return findings["k"] == 1 and not findings["runner_up"] and findings.get("rule", 1) > 1
+
+
 def _verdict(findings: Settings) -> str:
     word, weakest = findings["evidence"], findings["weakest"]
+    if has_too_few_rows(findings):
+        return _("There are too few distinct rows to judge any division.")
     if not weakest:
         return _(EVIDENCE[word], a=0, b=0)
     if word == "mixed" and weakest["figure"] >= weakest["needed"]:

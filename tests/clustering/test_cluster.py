@@ -85,6 +85,12 @@ def test_the_answer_states_a_limit_on_k_and_clusters_that_do_not_survive(kk, mon
     assert "The search stops at 5 clusters" in kk("cluster points.csv out=out").out
 
 
+def test_the_answer_claims_no_test_against_chance_where_none_was_made(kk):
+    save(np.array([[1, 2], [1.1, 2.2], [9, 9]]))
+    said = kk("cluster points.csv out=out").out
+    assert "too few distinct rows" in said and not re.search("chance|look like", said)
+
+
 @pytest.mark.parametrize(("quiet_seconds", "lines"), [(0, 7), (1e6, 0)])
 def test_only_a_long_search_shows_its_progress(kk, monkeypatch, quiet_seconds, lines):
     monkeypatch.setattr(search, "QUIET_SECONDS", quiet_seconds)
