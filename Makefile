@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-RELEASED := d05278a
+RELEASED := 5b32bdf
 
 # `make tables h=0.5,1.0` hands h=0.5,1.0 to kkexp.
 typed = $(filter-out PYTHON,$(foreach _,$(.VARIABLES),$(if $(filter command,$(origin $_)),$_)))
@@ -52,5 +52,7 @@ weights: .venv/.base
 # The last release's tree, which the benchmark runs beside this one.
 .venv-released/.base: Makefile
 	rm -rf .venv-released
-	mkdir .venv-released && git archive $(RELEASED) kkexp conf experiments | tar -x -C .venv-released
+	mkdir .venv-released
+	git archive -o .venv-released/tree.tar $(RELEASED) kkexp conf experiments
+	tar -x -f .venv-released/tree.tar -C .venv-released
 	@touch $@

@@ -33,6 +33,8 @@ def main() -> None:
     parser.add_argument("--suite", type=Path, help="a folder of labelled CSV files")
     parser.add_argument("--only", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
     arguments = parser.parse_args()
+    if not (arguments.released / "kkexp" / "__init__.py").is_file():  # Python would import this one
+        parser.error(f"{arguments.released} holds no kkexp. Delete it, and run `make bench` again.")
     setup = Setup(arguments.peers, arguments.released, arguments.suite)
 
     rows = []
