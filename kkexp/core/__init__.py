@@ -3,6 +3,7 @@
 Start with problem.py, which takes a fit from the data to the labels. It draws on:
 
 - what to solve: method.py, kernels.py, and normalized.py for the normalised cut;
+- whether the kernel is fit: similarity.py refuses, and degeneracy.py warns;
 - where the points live: spaces.py and nystrom.py, between which storage.py chooses;
 - the starts: seeding.py, and spectrum.py for the normalised cut;
 - the solvers: lloyd.py, sped up by hamerly.py; refined.py, built on hartigan.py;

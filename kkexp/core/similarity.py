@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints, blocks
-from kkexp.core.points import is_sparse
+from kkexp.core.method import Method
+from kkexp.core.points import Points, is_sparse
 from kkexp.core.sampling import unsorted_sample
 from kkexp.errors import InputError
 
@@ -15,10 +16,47 @@ SPOT_CHECK_POINTS = 32
 ROUNDING = 1e-5
 """Values closer than this share of the largest count as equal. It allows for float32."""
 
+MIN_PAIRWISE_ROWS = 5
+"""A table of fewer points could be square and symmetric by chance."""
+
 
 def spot_check_points(n: int) -> Ints:
     """Return the few of n points, sorted, that a quick check of a kernel looks at."""
     return np.sort(unsorted_sample(n, SPOT_CHECK_POINTS))
+
+
+def is_pairwise(X: Points) -> bool:
+    """Say whether X is square and symmetric, as a matrix of similarities or distances is."""
+    n_rows, n_columns = X.shape
+    if n_rows != n_columns or n_rows < MIN_PAIRWISE_ROWS:
+        return False
+    return bool(np.isfinite(X.max())) and _asymmetric_entry(X) is None
+
+
+def matrix_as_points_warning(X: Points) -> str | None:
+    """Return a warning if data that will be taken for points looks like a kernel matrix."""
+    if not is_pairwise(X):
+        return None
+    return (
+        "the data is square and symmetric, so it looks like a table of distances or similarities, "
+        "but each row is taken as a point. For a kernel matrix, use kernel=precomputed."
+    )
+
+
+def check_kernel(X: Points, method: Method) -> None:
+    """Raise InputError if the user's own kernel, the matrix X or a function of X, is unfit.
+
+    A function is judged by its diagonal, and by its matrix among a few points.
+    """
+    if method.family.precomputed:
+        checked_kernel_matrix(X, "the precomputed kernel", method.cut)
+    elif callable(method.kernel):
+        kernel, subject = method.make_kernel(X), "the kernel function"
+        points = X[spot_check_points(len(X))]
+        K = kernel.block(points, points)
+        _check_symmetric(K, f"{subject}, on a sample of the points,")
+        _check_diagonal(kernel.diagonal(X), _rounding_error(K), subject)
+        _refuse_distances(K, subject, method.cut)
 
 
 def checked_kernel_matrix(K: Any, subject: str, cut: str = "none", n: int | None = None) -> Floats:
@@ -36,8 +74,9 @@ def checked_kernel_matrix(K: Any, subject: str, cut: str = "none", n: int | None
     Raises
     ------
     InputError
-        If K is not square, finite and symmetric, or looks like distances. Under the normalised
-        cut, also if it has a negative value, or a row with no link. This takes O(n²) time.
+        If K is not square, finite and symmetric, has a negative diagonal, or looks like distances.
+        Under the normalised cut, also if it has any negative value, or a row with no link. This
+        takes O(n²) time.
 
     Examples
     --------
@@ -49,7 +88,8 @@ def checked_kernel_matrix(K: Any, subject: str, cut: str = "none", n: int | None
         entry = _describe_entry(matrix, *np.argwhere(~np.isfinite(matrix))[0])
         raise InputError(f"{subject} must be finite, but {entry}. Give a number for each pair.")
     _check_symmetric(matrix, subject)
-    refuse_distances(matrix, subject, cut)
+    _check_diagonal(matrix.diagonal(), _rounding_error(matrix), subject)
+    _refuse_distances(matrix, subject, cut)
     if cut == "normalized":
         _check_links(matrix, subject)
     return matrix
@@ -77,25 +117,45 @@ def _describe_entry(K: Floats, row: int, column: int) -> str:
     return f"K[{row}, {column}] is {K[row, column]:g}"
 
 
+def _rounding_error(K: Points) -> float:
+    return ROUNDING * max(float(K.max()), -float(K.min()))
+
+
+def _asymmetric_entry(K: Points) -> tuple[int, int] | None:
+    """Return a row and column where K, dense or sparse, differs from its transpose."""
+    tolerance = _rounding_error(K)
+    for band in blocks(K.shape[0], 256):
+        rows, columns = (abs(K[band] - K[:, band].T) > tolerance).nonzero()
+        if len(rows):
+            return band.start + rows[0], columns[0]
+    return None
+
+
 def _check_symmetric(K: Floats, subject: str) -> None:
-    noise = ROUNDING * max(K.max(), -K.min())
-    for band in blocks(len(K), 256):
-        differs = np.abs(K[band] - K[:, band].T) > noise
-        if differs.any():
-            row, column = np.argwhere(differs)[0]
-            row += band.start
-            raise InputError(
-                f"{subject} must be symmetric, but {_describe_entry(K, row, column)} and "
-                f"{_describe_entry(K, column, row)}. Use (K + K.T) / 2."
-            )
+    if entry := _asymmetric_entry(K):
+        row, column = entry
+        raise InputError(
+            f"{subject} must be symmetric, but {_describe_entry(K, row, column)} and "
+            f"{_describe_entry(K, column, row)}. Use (K + K.T) / 2."
+        )
+
+
+def _check_diagonal(diagonal: Floats, tolerance: float, subject: str) -> None:
+    point = diagonal.argmin()
+    if diagonal[point] < -tolerance:
+        raise InputError(
+            f"{subject} has a negative diagonal: K[{point}, {point}] is {diagonal[point]:g}, but "
+            "K(x, x) is a squared length. Check how it was computed. If it is meant, add one "
+            "constant to all of K."
+        )
 
 
 def _check_links(K: Floats, subject: str) -> None:
     if K.min() < 0:
         entry = _describe_entry(K, *divmod(int(K.argmin()), len(K)))
         raise InputError(
-            f"{subject} must not be negative under cut=normalized, but {entry}. Use cut=none, or a "
-            "kernel such as the gaussian one."
+            f"{subject} must not be negative under cut=normalized, but {entry}. Use cut=none, or "
+            "set its negative values to 0."
         )
     has_link = K.any(axis=1)
     if not has_link.all():
@@ -105,14 +165,14 @@ def _check_links(K: Floats, subject: str) -> None:
         )
 
 
-def refuse_distances(K: Floats, subject: str, cut: str) -> None:
+def _refuse_distances(K: Floats, subject: str, cut: str) -> None:
     """Raise InputError if the least value in each row of the square matrix K is on the diagonal.
 
     Distances look like that. So does a graph with no loops, which the normalised cut can use.
     """
-    least, most = K.min(axis=1), K.max(axis=1)
-    ranges = most - least
-    is_constant = ranges.max() <= ROUNDING * max(most.max(), -least.min())
+    least = K.min(axis=1)
+    ranges = K.max(axis=1) - least
+    is_constant = ranges.max() <= _rounding_error(K)
     diagonal_is_least = (K.diagonal() - least <= 1e-3 * ranges).all()
     if is_constant or not diagonal_is_least:
         return

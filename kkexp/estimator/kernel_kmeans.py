@@ -12,19 +12,20 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kkexp.bandwidth.choice import with_chosen_h
 from kkexp.config.kinds import one_of, whole
 from kkexp.config.settings import METHOD, OPTIONS, checked
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.degeneracy import degeneracy_warning
 from kkexp.core.kernels import KERNELS
 from kkexp.core.method import KernelFunction, Method, kernel_family
 from kkexp.core.points import Points, as_points
 from kkexp.core.problem import Problem
+from kkexp.core.similarity import check_kernel, matrix_as_points_warning
 from kkexp.errors import InputError
-from kkexp.estimator.checks import check_similarity, checked_weights, degeneracy_warning
 from kkexp.estimator.fitted import Fitted
 
 
@@ -145,8 +146,10 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         n = X.shape[0]
         if n < method.k:
             raise InputError(f"n_samples={n} is under n_clusters={method.k}. Ask for fewer.")
-        weights = checked_weights(sample_weight, n)
-        check_similarity(X, method)
+        weights = _checked_weights(sample_weight, n)
+        check_kernel(X, method)
+        if not method.family.precomputed and (warning := matrix_as_points_warning(X)):
+            warnings.warn(f"KernelKMeans: {warning}", stacklevel=2)
 
         # Leave out the rows of weight 0, and in a precomputed kernel their columns too.
         self._columns: slice | Ints = slice(None)
@@ -173,7 +176,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the objective of X. It favours a wide kernel, so it cannot choose h."""
         points = self._new_points(X)
-        weights = checked_weights(sample_weight, points.shape[0])
+        weights = _checked_weights(sample_weight, points.shape[0])
         return -self._fitted.objective_of(points[weights > 0], weights[weights > 0])
 
     def _method(self) -> Method:
@@ -255,6 +258,22 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
                 f"the best run has not converged after max_iter={self.max_iter} rounds. Raise "
                 'max_iter, or use solver="refined", which also stops on an indefinite kernel.'
             )
+
+
+def _checked_weights(sample_weight: Any, n: int) -> Floats:
+    """Return `sample_weight` as n weights, none negative and not all 0."""
+    if sample_weight is None:
+        return np.ones(n)
+    weights: Floats = np.asarray(sample_weight, dtype=float)
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
+    weights = check_array(weights, ensure_2d=False)
+    if weights.shape != (n,) or weights.min() < 0 or not weights.any():
+        raise InputError(
+            f"sample_weight has shape {weights.shape} and least value {weights.min():g}. It needs "
+            f"{n} weights, none of them negative and not all zero."
+        )
+    return weights
 
 
 def _warn(message: str, category: type[Warning] = ConvergenceWarning) -> None:

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import oracle
 import pytest
-from scipy.sparse import csc_matrix
+from scipy.sparse import csc_matrix, csr_array
 from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_distances
@@ -233,8 +233,44 @@ def test_negated_squared_distances_are_plain_k_means():
     ],
 )
 def test_a_degenerate_kernel_is_named(options, X, finding):
-    with pytest.warns(UserWarning, match=f'{finding}.*h="auto"'):
-        KernelKMeans(3, **options).fit(X)
+    with pytest.warns(UserWarning, match=finding) as caught:
+        model = KernelKMeans(3, **options).fit(X)
+    advice = str(caught[0].message)
+    assert ('h="auto"' in advice) == (model.h_ is not None)
+    assert "kernel=" not in advice  # the user's own kernel stays
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, csr_array])
+def test_a_kernel_matrix_given_as_points_is_named(form):
+    with pytest.warns(UserWarning, match="kernel=precomputed"):
+        KernelKMeans(3, kernel="linear").fit(form(rbf_kernel(IRIS)))
+
+
+@pytest.mark.filterwarnings("error")
+def test_points_that_are_only_square_are_not():
+    assert KernelKMeans(3, kernel="linear").fit(load_digits().data[:64]).inertia_ > 0
+
+
+def test_a_negative_diagonal_is_refused_unless_it_is_rounding():
+    K = rbf_kernel(IRIS)
+    K[7, 7] = -0.5
+    with pytest.raises(ValueError, match=r"negative diagonal: K\[7, 7\] is -0.5"):
+        KernelKMeans(3, kernel="precomputed").fit(K)
+    K[7, 7] = -1e-9
+    assert KernelKMeans(3, kernel="precomputed", solver="refined").fit(K).inertia_ > 0
+
+
+@pytest.mark.parametrize(
+    ("function", "fault"),
+    [
+        (lambda A, B: A @ B.T - 28, "negative diagonal"),  # at 1 of the 150 points
+        (lambda A, B: rbf_kernel(A, B) * A[:, :1], "symmetric"),
+    ],
+)
+def test_a_function_is_refused_as_its_matrix_is(function, fault):
+    for kernel, X in [(function, IRIS), ("precomputed", function(IRIS, IRIS))]:
+        with pytest.raises(ValueError, match=fault):
+            KernelKMeans(3, kernel=kernel).fit(X)
 
 
 @pytest.mark.filterwarnings("error:.*in effect")

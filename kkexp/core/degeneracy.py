@@ -1,52 +1,20 @@
-"""The estimator's checks of its weights and its kernel."""
-
-from typing import Any
+"""Notice a kernel that tells no points apart. It may be meant, so this is only a warning."""
 
 import numpy as np
-from sklearn.utils import check_array
 
-from kkexp.core.arrays import Floats, blocks
+from kkexp.core.arrays import blocks
 from kkexp.core.kernels import Gaussian
-from kkexp.core.method import Method
 from kkexp.core.normalized import Normalized
-from kkexp.core.points import Points
 from kkexp.core.problem import Problem
-from kkexp.core.similarity import checked_kernel_matrix, refuse_distances, spot_check_points
+from kkexp.core.similarity import spot_check_points
 from kkexp.core.spectrum import DISCONNECTED
 from kkexp.core.threads import one_blas_thread
-from kkexp.errors import InputError
 
 NEGLIGIBLE_SHARE = 0.01
 """A kernel is degenerate if its links, or their differences, are under this share of K(x, x).
 
 The value is low enough that no bandwidth which gives useful clusters in the tests draws a warning.
 """
-
-
-def checked_weights(sample_weight: Any, n: int) -> Floats:
-    """Return `sample_weight` as n weights, none negative and not all 0."""
-    if sample_weight is None:
-        return np.ones(n)
-    weights: Floats = np.asarray(sample_weight, dtype=float)
-    if weights.ndim == 0:
-        weights = np.full(n, weights)
-    weights = check_array(weights, ensure_2d=False)
-    if weights.shape != (n,) or weights.min() < 0 or not weights.any():
-        raise InputError(
-            f"sample_weight has shape {weights.shape} and least value {weights.min():g}. It needs "
-            f"{n} weights, none of them negative and not all zero."
-        )
-    return weights
-
-
-def check_similarity(X: Points, method: Method) -> None:
-    """Raise InputError if the user's own kernel, a matrix or a function, is no similarity."""
-    if method.family.precomputed:
-        checked_kernel_matrix(X, "the precomputed kernel", method.cut)
-    elif callable(method.kernel):
-        points = X[spot_check_points(len(X))]
-        K = method.make_kernel(points).block(points, points)
-        refuse_distances(K, "the kernel function", method.cut)
 
 
 def degeneracy_warning(problem: Problem) -> str | None:
@@ -58,10 +26,10 @@ def degeneracy_warning(problem: Problem) -> str | None:
         is_identity, is_constant = _is_identity_or_constant(problem)
     if is_identity:
         finding = "the identity: most points are like no other, so the clusters are arbitrary"
-        better_h = "larger"
+        better_h, better_kernel = "larger", "wider"
     elif is_constant:
         finding = f"a constant: its values differ by under {NEGLIGIBLE_SHARE:.0%}"
-        better_h = "smaller"
+        better_h, better_kernel = "smaller", "narrower"
     else:
         return None
     if method.family.has_bandwidth:
@@ -69,7 +37,10 @@ def degeneracy_warning(problem: Problem) -> str | None:
             f"at h={method.h:g} the kernel is in effect {finding}. Scale the features, and use "
             f'h="auto" or a {better_h} h.'
         )
-    return f'the kernel is in effect {finding}. Rescale it, or use kernel="gaussian" with h="auto".'
+    return (
+        f"the kernel is in effect {finding}. Compute it from scaled features, or make it "
+        f"{better_kernel}."
+    )
 
 
 def _is_identity_or_constant(problem: Problem) -> tuple[bool, bool]:
