@@ -1,4 +1,7 @@
-""".mat and .npz files, and kernel matrices."""
+""".mat, .npz and LIBSVM files, and kernel matrices."""
+
+import io
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -39,7 +42,7 @@ def test_an_experiment_gets_the_only_matrix_as_stored(save, labels):
 
 def test_features_names_variables(save):
     path = save(A=X, B=X[:, :2], v=Y)
-    with pytest.raises(InputError, match=r"A \(6 × 3\), B \(6 × 2\).*features="):
+    with pytest.raises(InputError, match=r"A \(6 × 3 numbers\), B \(6 × 2 numbers\).*features="):
         file(path)
     data = file(path, features=["B", "v"])
     assert (data.features, data.X[:, 2].tolist()) == (("B_1", "B_2", "v"), Y.tolist())
@@ -158,3 +161,157 @@ def test_a_kernel_matrix_keeps_every_column(write, tmp_path, index, names):
 def test_a_kernel_matrix_must_be_square(save):
     with pytest.raises(InputError, match="6 rows and 3 columns"):
         file(save(K=X), square=True)
+
+
+ONE_HOT = np.eye(3)[Y - 1]
+POINTS = np.random.default_rng(0).normal(size=(6, 4))
+
+
+def cells(*members):
+    array = np.empty(len(members), object)
+    for position, member in enumerate(members):
+        array[position] = member
+    return array
+
+
+@pytest.mark.parametrize("read", [file, read_table])
+@pytest.mark.parametrize("labels", [Y, ONE_HOT])
+@pytest.mark.parametrize(
+    "data",
+    [
+        cells(POINTS, POINTS[:, :2]),
+        {"X": POINTS, "Z": POINTS},
+        np.ones((6, 6, 3)),
+        POINTS * 1j,
+        POINTS.astype(str).astype(object),
+    ],
+)
+def test_labels_are_not_clustered_for_unreadable_data(save, read, labels, data):
+    with pytest.raises(InputError, match=r"data \(.*Y \(.*6.* numbers\).*features="):
+        read(save(data=data, Y=labels))
+
+
+def test_the_refusal_lists_kinds_shapes_and_members(tmp_path):
+    savemat(path := tmp_path / "t.mat", {"V": cells(POINTS, X), "s": {"name": "a"}, "y": Y})
+    with pytest.raises(InputError) as refusal:
+        file(str(path))
+    for entry in ("V (1 × 2 cell array)", "V.1 (6 × 3 numbers)", "s (1 × 1 struct)", "s.name (1"):
+        assert entry in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("data", "member"),
+    [
+        (cells(X, POINTS), "data.1"),
+        (cells(X, sparse.csc_array(POINTS)), "data.1"),
+        ({"X": POINTS, "empty": [], "nothing": {}}, "data.X"),
+        ({"views": cells(POINTS, X)}, "DATA.views.0"),
+        (np.array([(X,), (POINTS,)], [("X", object)]), "data.1.X"),
+        (np.dstack([POINTS * 2, POINTS]), "data.1"),
+    ],
+)
+@pytest.mark.parametrize("compressed", [False, True])
+def test_features_names_a_member(tmp_path, data, member, compressed):
+    savemat(path := tmp_path / "t.mat", {"data": data, "s": {"y": Y}}, do_compression=compressed)
+    dataset = file(str(path), features=[member], label="s.y")
+    assert (sparse.csr_array(dataset.X).toarray() == POINTS).all()
+    reading = read_table(path, features=[member], label="s.y")
+    assert (reading.values.to_numpy() == POINTS).all()
+    assert reading.y.tolist() == dataset.y.tolist() == [0, 0, 1, 1, 2, 2]
+    assert read_table(path, recorded=reading.facts()).facts() == reading.facts()
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_stack_of_kernels_is_cut_into_square_ones(save, axis):
+    path = save(KH=np.stack([KERNEL, KERNEL * 2, KERNEL * 3], axis))
+    assert (file(path, features=["KH.2"], square=True).X == KERNEL * 3).all()
+
+
+@pytest.mark.parametrize("read", [file, read_table])
+@pytest.mark.parametrize("labels", [ONE_HOT, ONE_HOT.T, ONE_HOT > 0, 2 * ONE_HOT - 1])
+def test_one_hot_labels_are_classes(save, read, labels):
+    data = read(save(X=POINTS, Y=labels), label="Y")
+    assert (data.y.tolist(), data.classes) == ([0, 0, 1, 1, 2, 2], ("1", "2", "3"))
+
+
+def test_labels_that_are_repeated_for_each_view_count_once(save):
+    assert file(save(X=POINTS, Y=np.c_[Y, Y]), label="Y").y.tolist() == [0, 0, 1, 1, 2, 2]
+
+
+def test_a_point_has_at_most_one_hot_class(save):
+    labels = ONE_HOT.copy()
+    labels[1] = 0
+    assert file(save(X=POINTS, Y=labels), label="Y").y.tolist() == [0, -1, 1, 1, 2, 2]
+    for row in ([1, 1, 0], [0.5, 0.5, 0]):
+        labels[1] = row
+        with pytest.raises(InputError, match=r"'Y'.*point 2.*label="):
+            file(save(X=POINTS, Y=labels), label="Y")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["t.libsvm", "t.SVM"])
+def test_libsvms_first_column_is_no_feature(write, name):
+    path = write(name, "+1 1:0.5 2:7\n-1 2:1.5 # a comment\r\n-1 1:2.5 2:3\n")
+    expected = [[0.5, 7], [0, 1.5], [2.5, 3]]
+    assert file(str(path)).X.tolist() == read_table(path).values.to_numpy().tolist() == expected
+    data = file(str(path), label="y")
+    assert data.y.tolist() == [1, 0, 0] and "LIBSVM" in account(data.reading.facts())
+    with pytest.raises(InputError, match=r"no LIBSVM file.*one number as its label"):
+        file(str(write(name, "1,2 1:0.5\n3 1:2\n")))
+
+
+@pytest.mark.slow
+def test_wide_libsvm_stays_sparse(write):
+    path = write("t.svm", "".join(f"1 {row + 1}:2 200000:1\n" for row in range(1000)))
+    data = file(str(path))
+    assert (data.X.shape, data.X.nnz) == ((1000, 200_000), 2000)
+    with pytest.raises(InputError, match="2,000,000,000"):
+        file(str(write("t.svm", "1 2000000000:1\n2 1:1\n")))
+
+
+@pytest.mark.slow
+def test_new_libsvm_rows_keep_the_fitted_columns(write):
+    fitted = read_table(write("t.svm", "1 0:0.5 1:1.5 2:2.5\n2 0:3.5 1:0.5 2:1.5\n"))
+    new = read_rows(write("new.svm", "0 1:9\n"), fitted.columns, recorded=fitted.facts())
+    assert (new.values.to_numpy().tolist(), new.doubts) == ([[0, 9, 0]], [])
+
+
+@pytest.mark.parametrize("read", [file, read_table])
+@pytest.mark.parametrize("name", ["t.npy", "t.npz", "t.mat"])
+def test_a_vast_matrix_is_refused_by_its_header_alone(tmp_path, read, name):
+    path, stream = tmp_path / name, io.BytesIO()
+    if name == "t.mat":
+        savemat(stream, {"X": X})
+        small, vast = np.int32(X.shape).tobytes(), np.int32([20_000, 20_000]).tobytes()
+        path.write_bytes(stream.getvalue().replace(small, vast))
+    else:
+        header = {"descr": "|u1", "fortran_order": False, "shape": (20_000, 20_000)}
+        np.lib.format.write_array_header_1_0(stream, header)
+        path.write_bytes(stream.getvalue())
+    if name == "t.npz":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("X.npy", stream.getvalue())
+    with pytest.raises(InputError, match=r"20,000 × 20,000.*3,200 MB.*1,000 MB"):
+        read(str(path))
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        ({"s": {"X": np.zeros((500, 500))}}, "unpacks to 2 MB"),
+        ({"s": {"X": np.zeros((500, 500), np.uint8)}}, "500 × 500"),
+        ({"s": np.zeros((500, 500), np.uint8)}, "500 × 500"),
+    ],
+)
+def test_compression_hides_no_matrix_from_the_limit(tmp_path, monkeypatch, contents, message):
+    monkeypatch.setattr("kkexp.data.read.variables.LIMIT_MB", 1)
+    savemat(tmp_path / "t.mat", contents, do_compression=True)
+    with pytest.raises(InputError, match=message):
+        file(str(tmp_path / "t.mat"), features=["s.X"])
+
+
+def test_the_limit_counts_all_the_arrays_of_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("kkexp.data.read.variables.LIMIT_MB", 1)
+    np.savez_compressed(tmp_path / "t.npz", *np.zeros((3, 300, 300)))
+    with pytest.raises(InputError, match="unpacks to 2 MB"):
+        file(str(tmp_path / "t.npz"))

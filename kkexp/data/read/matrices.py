@@ -1,7 +1,7 @@
-"""Arrays in files: NumPy's .npy and .npz, and MATLAB's .mat. Nothing is ever unpickled."""
+"""The data and the labels among a file's variables, and the one array of a .npy file."""
 
 import shlex
-import warnings
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,21 @@ import pandas as pd
 
 from kkexp.data.read.reading import Fact, Reading
 from kkexp.data.read.table import Cells, RawTable, folded
+from kkexp.data.read.variables import (
+    LIBSVM_ENDINGS,
+    Container,
+    Variables,
+    check_dense_shape,
+    checked_npy_header,
+    count_values,
+    shape_text,
+)
+from kkexp.data.read.variables import is_sparse as is_sparse
+from kkexp.data.read.variables import load_variables as load_variables
 from kkexp.errors import InputError, unknown
 
-Variables = dict[str, Any]
-"""A file's arrays by name: NumPy arrays, or SciPy's sparse ones."""
-
-SPARSE_PARTS = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets")
-"""The arrays in which scipy.sparse.save_npz stores one matrix. We call that matrix X."""
+MOST_MEMBERS_LISTED = 12
+"""An error lists this many members of each variable."""
 
 MOST_DENSIFIED_CELLS = 5_000_000
 MOST_DENSIFIED_COLUMNS = 2000
@@ -28,22 +36,21 @@ def has_variables(path: Path) -> bool:
     """Say whether a file holds named arrays. np.save and np.savez take any name for their file."""
     suffix = path.suffix.lower()
     if suffix not in (".npy", ".npz"):
-        return suffix == ".mat"
+        return suffix in (".mat", *LIBSVM_ENDINGS)
     with path.open("rb") as stream:
         return stream.read(2) == b"PK"  # how a zip archive starts
-
-
-def is_sparse(array: Any) -> bool:
-    """Say whether a variable is a sparse matrix, without importing SciPy."""
-    return not isinstance(array, np.ndarray)
 
 
 def npy_table(path: Path) -> RawTable:
     """Read a .npy file. Its rows count from 1, as lines do."""
     try:
+        with path.open("rb") as stream:
+            checked_npy_header(stream)
         array = np.load(path, allow_pickle=False)
         native = array.astype(array.dtype.newbyteorder("="), copy=False)
         frame = pd.DataFrame(native, index=range(len(array)))
+    except InputError:
+        raise
     except Exception as error:  # NumPy lets those of its header's parser through
         raise InputError(
             "it is no .npy array of rows and columns. Save one with np.save."
@@ -59,87 +66,57 @@ def _cells(vector: np.ndarray[Any, Any]) -> Cells:
     return [text.strip() for text in pd.Series(vector).astype(str).fillna("")]
 
 
-def load_variables(path: Path) -> Variables:
-    """Return the arrays of numbers or text in a .mat or .npz file."""
-    is_mat = path.suffix.lower() == ".mat"
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about variables that we do not use
-            variables = _mat_variables(path) if is_mat else _npz_variables(path)
-        for array in variables.values():
-            if hasattr(array, "check_format"):  # SciPy would crash on an index out of range
-                array.check_format(full_check=True)
-    except NotImplementedError as error:
-        raise InputError(
-            "it is in MATLAB's 7.3 format, which is not read. In MATLAB, load it and run: "
-            "save('data.mat', '-v7')"
-        ) from error
-    except (PermissionError, MemoryError):
-        raise
-    except Exception as error:  # zip, zlib, NumPy and SciPy share no base class
-        kind = "MATLAB" if is_mat else ".npz"
-        raise InputError(f"it is no {kind} file ({error}). Save it again.") from error
-    return variables
-
-
-def _mat_variables(path: Path) -> Variables:
-    from scipy.io import loadmat
-
-    variables = {}
-    for name, array in loadmat(path).items():
-        if name.startswith("__") or array.dtype.names:  # the header, or a struct
-            continue
-        if array.dtype != object:
-            variables[name] = array
-        elif all(np.size(cell) <= 1 for cell in array.flat):  # a cell array of names
-            texts = ["".join(map(str, np.ravel(cell))) for cell in array.flat]
-            variables[name] = np.array(texts).reshape(array.shape)
-    return variables
-
-
-def _npz_variables(path: Path) -> Variables:
-    variables = {}
-    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
-        names = list(archive.files)
-        if {"format", "shape", "data"} <= set(names):
-            from scipy.sparse import load_npz
-
-            variables["X"] = load_npz(path)
-            names = [name for name in names if name not in (*SPARSE_PARTS, "_is_array")]
-        for name in names:
-            try:
-                variables[name] = np.asarray(archive[name])
-            except ValueError as error:
-                if "allow_pickle" not in str(error):
-                    raise
-                variables[name] = np.empty(0, object)  # refused if it is asked for
-    return variables
-
-
 def _is_vector(array: Any) -> bool:
+    if isinstance(array, Container):
+        return False
     return array.ndim == 1 or (array.ndim == 2 and 1 in array.shape)
 
 
-def _holds_numbers(array: Any) -> bool:
-    return array.dtype.kind in "fiub"
+def _is_real_matrix(array: Any) -> bool:
+    """Say whether a variable is a matrix or a vector of real numbers."""
+    return not isinstance(array, Container) and array.dtype.kind in "fiub" and array.ndim in (1, 2)
+
+
+def _kind(array: Any) -> str:
+    if isinstance(array, Container):
+        return array.kind
+    if array.dtype.kind in "US":
+        return "text"
+    if array.dtype.kind not in "fiub":
+        return str(array.dtype.name)
+    return "sparse numbers" if is_sparse(array) else "numbers"
+
+
+def _listed_names(variables: Variables) -> list[str]:
+    """Name every variable, and the first members of each."""
+    names: list[str] = []
+    n_members: Counter[str] = Counter()
+    for name in variables.arrays:
+        parent = variables.parents.get(name)
+        if parent is None:
+            names.append(name)
+        elif n_members[parent] < MOST_MEMBERS_LISTED and parent in names:
+            n_members[parent] += 1
+            names.append(name)
+    return names
 
 
 def _contents(variables: Variables) -> str:
-    """List the variables for an error, as in "X (150 × 4), y (150)"."""
+    """List the variables for an error, as in "X (150 × 4 numbers), s (1 × 1 struct)"."""
     entries = []
-    for name, array in variables.items():
-        shape = " × ".join(map(str, array.shape)) or "1"
-        entries.append(f"{name} ({'Python objects' if array.dtype == object else shape})")
+    for name in _listed_names(variables):
+        array = variables.arrays[name]
+        entries.append(f"{name} ({shape_text(array.shape)} {_kind(array)})")
     return ", ".join(entries) or "no array"
 
 
 def _exact_name(variables: Variables, wanted: str) -> str:
     """Return the variable that a user means. Case counts only where two differ in no other way."""
-    names = [name for name in variables if name == wanted]
-    names = names or [name for name in variables if folded(name) == folded(wanted)]
+    names = [name for name in variables.arrays if name == wanted]
+    names = names or [name for name in variables.arrays if folded(name) == folded(wanted)]
     if len(names) != 1:
-        raise unknown("variable", wanted, variables)
-    if variables[names[0]].dtype == object:
+        raise unknown("variable", wanted, _listed_names(variables))
+    if _kind(variables.arrays[names[0]]) == "Python objects":
         raise InputError(
             f"'{names[0]}' holds Python objects, which could run code as they load. Save it as "
             "numbers or text, such as with astype(str)."
@@ -148,22 +125,29 @@ def _exact_name(variables: Variables, wanted: str) -> str:
 
 
 def _only_matrix(variables: Variables, label: str | None) -> str:
-    """Name the file's one numeric matrix or, if it has none, its one numeric vector."""
-    numeric = [
-        name
-        for name, array in variables.items()
-        if name != label and _holds_numbers(array) and array.ndim in (1, 2) and max(array.shape) > 1
-    ]
-    candidates = [name for name in numeric if not _is_vector(variables[name])] or numeric
-    if len(candidates) == 1:
+    """Name the file's one numeric matrix or, if it has none, its one numeric vector.
+
+    Beside an unreadable variable that is as large, that matrix may be just the labels.
+    """
+    numeric, most_unreadable_values = {}, 0
+    for name, array in variables.arrays.items():
+        if name == label or name in variables.parents:
+            continue
+        if not _is_real_matrix(array):
+            most_unreadable_values = max(most_unreadable_values, count_values(array))
+        elif max(array.shape) > 1:
+            numeric[name] = array
+    candidates = [name for name, array in numeric.items() if not _is_vector(array)] or list(numeric)
+    if len(candidates) == 1 and count_values(numeric[candidates[0]]) > most_unreadable_values:
         return candidates[0]
-    remedy = "Name the data with features=." if candidates else "It needs a matrix of numbers."
-    raise InputError(f"it holds {_contents(variables)}. {remedy}")
+    raise InputError(
+        f"it holds {_contents(variables)}. Name the data, a matrix of numbers, with features=."
+    )
 
 
 @dataclass
 class Matrix:
-    """The data of a .mat or .npz file."""
+    """The data among a file's variables."""
 
     X: Any  # floats: an array, or a CSR array
     columns: dict[str, list[str]]  # the names of X's columns, by the variable that they came from
@@ -192,10 +176,11 @@ def chosen_matrix(
 
     blocks, columns = [], {}
     for name in names:
-        array = variables[name]
-        if not _holds_numbers(array) or array.ndim not in (1, 2) or 0 in array.shape:
+        array = variables.arrays[name]
+        if not _is_real_matrix(array) or 0 in array.shape:
             raise InputError(
-                f"'{name}' is no matrix of real numbers. The file holds {_contents(variables)}."
+                f"'{name}' is no matrix of real numbers. The file holds {_contents(variables)}. "
+                "Name one that is with features=."
             )
         is_one_point = wide and len(names) == 1 and array.ndim == 2 and array.shape[0] == 1
         if _is_vector(array) and not is_one_point:
@@ -204,35 +189,60 @@ def chosen_matrix(
         else:
             prefix = "x" if len(names) == 1 else f"{name}_"
             columns[name] = [f"{prefix}{position + 1}" for position in range(array.shape[1])]
-        blocks.append(array.astype(float))  # products of MATLAB's uint8 would overflow
+        blocks.append(array)
     if len({block.shape[0] for block in blocks}) > 1:
         raise InputError(f"features= needs variables with as many rows: {_contents(variables)}.")
 
     X = _side_by_side(blocks)
-    kind = "mat" if path.suffix.lower() == ".mat" else "npz"
-    form = {"kind": kind, "variables": names, "n_columns": X.shape[1], "sparse": is_sparse(X)}
+    form = variables.form | {"variables": names, "n_columns": X.shape[1], "sparse": is_sparse(X)}
     return Matrix(X, columns, label, form)
 
 
 def _side_by_side(blocks: list[Any]) -> Any:
+    """Join matrices as floats, since products of MATLAB's uint8 would overflow."""
+    dense_width = sum(block.shape[1] for block in blocks if not is_sparse(block))
+    check_dense_shape((blocks[0].shape[0], dense_width))
     if not any(map(is_sparse, blocks)):
-        return np.hstack(blocks)
+        return np.hstack(blocks, dtype=float)
     from scipy import sparse
 
-    X = sparse.csr_array(sparse.hstack([sparse.csr_array(block) for block in blocks], "csr"))
+    sparse_blocks = [sparse.csr_array(block.astype(float)) for block in blocks]
+    X = sparse.csr_array(sparse.hstack(sparse_blocks, "csr"))
     X.sum_duplicates()
     return X
 
 
 def vector_cells(variables: Variables, name: str, n_rows: int) -> Cells:
-    """Return a variable that has a value for each point, be it a row or a column."""
-    array = variables[name]
-    if not _is_vector(array) or max(array.shape) != n_rows:
+    """Return a variable that has a value for each point: a row, a column or a one-hot matrix."""
+    array = variables.arrays[name]
+    if _is_vector(array) and max(array.shape) == n_rows:
+        return _cells(np.ravel(_dense(array)))
+    if _is_real_matrix(array) and not _is_vector(array) and n_rows in array.shape:
+        labels = _dense(array if array.shape[0] == n_rows else array.T)
+        is_repeated_column = (labels == labels[:, :1]).all()  # as in data with several views
+        return _cells(labels[:, 0]) if is_repeated_column else _one_hot_classes(name, labels)
+    raise InputError(
+        f"'{name}' needs one value for each of the data's {n_rows:,} rows, and the file holds "
+        f"{_contents(variables)}. If the points are the columns, transpose the data."
+    )
+
+
+def _dense(array: Any) -> Any:
+    check_dense_shape(array.shape)
+    return array.toarray() if is_sparse(array) else array
+
+
+def _one_hot_classes(name: str, indicators: np.ndarray[Any, Any]) -> Cells:
+    """Return the column of each row's 1, counted from 1. A row without one has no label."""
+    is_marked = indicators == 1
+    is_wrong = (is_marked.sum(axis=1) > 1) | ~np.isin(indicators, (-1, 0, 1)).all(axis=1)
+    if is_wrong.any():
         raise InputError(
-            f"'{name}' needs one value for each of the data's {n_rows:,} rows, and the file holds "
-            f"{_contents(variables)}. If the points are the columns, transpose the data."
+            f"'{name}' is a matrix, but not one-hot: point {is_wrong.argmax() + 1:,} needs a "
+            "single 1 among zeros. Give label= a variable with one class for each point."
         )
-    return _cells(np.ravel(array.toarray() if is_sparse(array) else array))
+    classes = (is_marked.argmax(axis=1) + 1).astype(str)
+    return _cells(np.where(is_marked.any(axis=1), classes, ""))
 
 
 def matrix_table(path: Path, variables: Variables, matrix: Matrix, reading: Reading) -> RawTable:
@@ -245,8 +255,10 @@ def matrix_table(path: Path, variables: Variables, matrix: Matrix, reading: Read
         X = X.toarray()
     cells: dict[str, Cells] = dict(zip(matrix.column_names, np.ascontiguousarray(X.T), strict=True))
     unnamed = cells.keys() - matrix.columns.keys()
-    for name, array in variables.items():
-        fits = array.dtype != object and _is_vector(array) and max(array.shape) == n_rows
+    open_parents = {None, *map(variables.parents.get, matrix.columns)}
+    for name, array in variables.arrays.items():
+        is_beside = variables.parents.get(name) in open_parents
+        fits = is_beside and _is_vector(array) and max(array.shape) == n_rows
         if name == matrix.label:
             cells[name] = vector_cells(variables, name, n_rows)
         elif fits and name not in matrix.columns and name not in cells:

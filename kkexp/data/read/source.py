@@ -17,6 +17,7 @@ from kkexp.data.read.reading import VERSION, Fact, Reading, named_lines
 from kkexp.data.read.sheet import Sheet
 from kkexp.data.read.table import RawTable, Rows, cell_text
 from kkexp.data.read.text import lines_of, numeric_table, text_sheet
+from kkexp.data.read.variables import load_variables
 from kkexp.data.read.workbook import workbook_sheet
 from kkexp.errors import InputError
 
@@ -190,13 +191,13 @@ def _file_table(path: Path, options: FormOptions, expected: Expected, reading: R
 
 
 def _variables_table(path: Path, expected: Expected, reading: Reading) -> RawTable:
-    """Read the variables of a .mat or .npz file that the user named, or that were recorded."""
-    variables = matrices.load_variables(path)
+    """Read the variables of a matrix file that the user named, or that were recorded."""
+    variables = load_variables(path, expected.recorded["form"] if expected.recorded else None)
     wanted, label = expected.features, expected.label
     if expected.recorded:
         wanted = expected.recorded["form"].get("variables", [])
         label = None if expected.model_kinds else expected.recorded["label"]
-    if expected.model_kinds and not variables.keys() >= set(wanted):
+    if expected.model_kinds and not variables.arrays.keys() >= set(wanted):
         wanted = []  # new rows may be under another name
     wide = len(expected.model_kinds) > 1
     matrix = matrices.chosen_matrix(path, variables, wanted, label, wide=wide)
