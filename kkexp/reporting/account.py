@@ -1,6 +1,7 @@
 """Sentences about how a table was read, made from the facts that `Reading.facts` returns.
 
 The tables here are keyed by the facts' codes. Never remove one: stored folders may have it.
+No sentence quotes a cell of a column that is left out, since the page may be sent to others.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,7 @@ FORMS = {
     "npz": N_("NumPy arrays"),
     "mat": N_("MATLAB file"),
     "parquet": N_("Parquet file"),
+    "libsvm": N_("LIBSVM file"),
 }
 FORM_DETAILS = {
     "guessed": N_("a guess that encoding= overrules"),
@@ -30,7 +32,7 @@ FORM_DETAILS = {
 COLUMNS = {
     "empty": N_("Left out column '{column}': empty."),
     "formulas": N_("Left out column '{column}': its formulas were never calculated."),
-    "text": N_("Left out column '{column}': text, such as '{example}'."),
+    "text": N_("Left out column '{column}': text."),
     "id": N_("Left out column '{column}': an ID."),
     "counter": N_("Left out column '{column}': a row number or an ID."),
     "constant": N_("Left out column '{column}': the same in every row."),
@@ -56,6 +58,7 @@ ROWS = {
     "note": N_("Left out {lines}: a note under the table."),
     "total": N_("Left out {lines}: a total."),
     "missing": N_("Left out {lines}: a value is missing."),
+    "no_feature": N_("Left out {lines}: every feature is missing, in {n:,} of the rows."),
 }
 DOUBTS = {
     "stray_quote": N_(
@@ -74,9 +77,12 @@ DOUBTS = {
         "line {line}, column '{column}': '{cell}' is read as {number}, and so on for others "
         "like it. If they are not negative, write them as plain numbers."
     ),
-    "unit": N_("'{column}' is left out as text. To use it, write plain numbers, not '{example}'."),
+    "unit": N_(
+        "'{column}' is left out as text, since its numbers have a unit. To use it, write plain "
+        "numbers."
+    ),
     "spaced": N_(
-        "'{column}' is left out as text. If '{example}' is several numbers, give sep=space."
+        "'{column}' is left out as text. If its cells are several numbers, give sep=space."
     ),
     "by_position": N_("it has no header, so its columns are taken to be {columns}, in that order."),
     "maybe_id": N_(
@@ -105,6 +111,7 @@ DOUBTS = {
     "alike": N_(
         "in '{column}', {labels} count as different values. If they are one, spell them alike."
     ),
+    "merged": N_("in '{column}', {labels} count as one value. If they differ, rename one."),
     "unseen": N_(
         "'{column}' has values that the model does not know, in {n_rows} of the rows: {values}. "
         "They count as none of its categories."
@@ -143,7 +150,7 @@ def account(facts: Fact) -> list[str]:
         sentences.append(_("True labels, for scoring only: {column}.", column=facts["label"]))
     sentences += _other_columns(facts)
     for reason, lines in facts["rows_left_out"].items():
-        sentences.append(_(ROWS[reason], lines=_lines(lines), **facts["form"]))
+        sentences.append(_(ROWS[reason], lines=_lines(lines), n=len(lines), **facts["form"]))
     counts = [_("{n:,} in '{column}'", n=n, column=name) for name, n in facts["gaps"].items()]
     if counts:
         listing = listed(counts, MOST_COLUMNS_LISTED)

@@ -107,7 +107,7 @@ def test_an_ordered_category_is_its_codes_in_new_rows_too(write):
     levels = ["never", "some", "often"]
     frame = pd.DataFrame({"q": pd.Categorical.from_codes([2, 0, -1, 1], levels, ordered=True)})
     reading = read_table(frame, missing="impute")
-    np.testing.assert_equal(reading.values["q"].tolist(), [2, 0, NAN, 1])
+    assert reading.values["q"].to_dict() == {1: 2, 2: 0, 4: 1}
     path = write("new.csv", "q\nOften\nnever\nalways\n")
     new = read_rows(path, reading.columns, recorded=reading.facts())
     np.testing.assert_equal(new.values["q"].tolist(), [2, 0, NAN])
@@ -310,10 +310,24 @@ def test_a_feature_with_leading_zeros_is_doubted(write):
         assert read_table(column_file(write, cells)).doubts == []
 
 
-def test_two_spellings_in_a_text_feature_are_doubted(write):
-    reading = read_table(column_file(write, ["Yes", "no\0", "yes", "no"]), features=["c"])
-    assert reading.values["c"].tolist() == ["Yes", "no", "yes", "no"]
-    assert "'Yes' and 'yes'" in doubts(reading.facts())[0]
+@pytest.mark.parametrize("role", ["features", "describe"])
+def test_spellings_of_one_answer_are_one_category_in_any_order(write, role):
+    cells = ["Yes", "no\0", "yes", "No.", "YES ", "yes"]
+    expected = ["yes", "No.", "yes", "No.", "yes", "yes"]
+    for step in (1, -1):
+        path = column_file(write, cells[::step])
+        reading = read_table(path, **{role: ["c"]})
+        frame = reading.values if role == "features" else reading.described
+        assert frame["c"].tolist() == expected[::step]
+    new = read_rows(path, {"c": "text"}, categories={"c": expected})
+    assert new.values["c"].tolist() == expected[::-1]
+    assert "'No.' and 'no'" in doubts(reading.facts())[0]
+
+
+def test_spellings_do_not_count_towards_the_most_values_of_a_category():
+    towns = [spell(f"Town {i}") for i in range(8) for spell in (str, str.lower, str.upper)]
+    reading = read_table(pd.DataFrame({"town": towns, "x": np.linspace(0, 1, 24)}))
+    assert reading.described["town"].nunique() == 8
 
 
 def test_the_account_names_each_column_once(write):
@@ -327,4 +341,4 @@ def test_the_account_names_each_column_once(write):
         "These describe the clusters, and do not shape them: fee, site.",
     ]
     in_experiment = account(file(str(path)).reading.facts())
-    assert "Left out column 'site': text, such as 'u'." in in_experiment
+    assert "Left out column 'site': text." in in_experiment

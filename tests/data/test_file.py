@@ -207,8 +207,8 @@ def test_the_account_names_all_that_is_left_out(write):
     reading = file(str(write("t.csv", text)), missing="drop").reading
     assert account(reading.facts())[1:] == [
         "Features: value.",
-        "Left out column 'share': text, such as '05%'.",
-        "Left out column 'kind': text, such as 'x'.",
+        "Left out column 'share': text.",
+        "Left out column 'kind': text.",
         "Left out column 'n': a row number or an ID.",
         "Left out column 'batch': the same in every row.",
         "Left out line 9: blank.",

@@ -159,3 +159,18 @@ def test_a_kept_dataframe_with_decimal_commas(write):
 def test_a_kept_array_is_plain_csv():
     assert table_csv(as_frame(np.array([[1, 2], [3, 4]]))) == b"x1,x2\n1,2\n3,4\n"
     assert table_csv(pd.DataFrame({"长": [1.5]})) == "长\n1.5\n".encode("utf-8-sig")
+
+
+def test_a_reading_of_version_2_keeps_its_rows_and_spellings(write):
+    path = write("t.csv", "who,a,ok\nAl,1.5,Yes\nBo,,\nCy,2.5,yes\nDi,4.5,no\n")
+    facts = stored(read_table(path, features=["a", "ok"], missing="impute", version=2))
+    values = read_table(path, recorded=facts, missing="impute").values
+    assert (len(values), values["ok"].nunique()) == (4, 3)
+
+
+def test_a_matrix_of_version_2_keeps_its_rows(tmp_path):
+    path = str(tmp_path / "t.npz")
+    np.savez(path, X=[[1.5, 2], [np.nan, np.nan], [3.5, 1]])
+    facts = stored(file(path, missing="impute").reading)
+    assert len(file(path, missing="impute", recorded=facts).X) == 2
+    assert len(file(path, missing="impute", recorded=facts | {"version": 2}).X) == 3

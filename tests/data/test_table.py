@@ -301,3 +301,13 @@ def test_a_dataset_has_exactly_numpys_median_for_a_missing_number(tmp_path, n_ro
     np.save(tmp_path / "t.npy", X)
     filled = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)
     assert file(str(tmp_path / "t.npy"), missing="impute").X.tobytes() == filled.tobytes()
+
+
+def test_a_row_without_any_feature_is_left_out_and_counted(write):
+    path = write("t.csv", "who,a,b,kind\nAl,1.5,2,x\nBo,,NA,x\nCy,,7,y\nDi,,,y\nEd,4.5,1,y\n")
+    reading = read_table(path, missing="impute", label="kind")
+    same(reading.values, [[1.5, 2], [NAN, 7], [4.5, 1]])
+    facts = reading.facts()
+    assert (facts["rows_left_out"], facts["gaps"]) == ({"no_feature": [3, 5]}, {"a": 1})
+    assert (len(reading.rows), reading.y.tolist()) == (5, [0, 1, 1])
+    assert len(file(str(path), missing="impute").X) == 3

@@ -55,9 +55,14 @@ def texts_of(cells: pd.Series, missing_words: Collection[str], version: int = VE
     return _each_value(cells, convert)
 
 
+def _plain_spelling(text: str) -> str:
+    """Return a category without what typing varies: its case, its spaces and a final point."""
+    return "".join(text.casefold().split()).rstrip(".")
+
+
 def _loose_key(text: str) -> str | Decimal:
     """Return what remains of a category after a spreadsheet or another program has respelled it."""
-    key = "".join(canonical(text).removesuffix(" 00:00:00").casefold().split())
+    key = _plain_spelling(canonical(text).removesuffix(" 00:00:00"))
     key = {"true": "1", "false": "0"}.get(key, key)
     return Decimal(key.replace(",", ".")) if SIMPLE_NUMBER.fullmatch(key) else key
 
@@ -99,11 +104,20 @@ def doubt_unseen(name: str, texts: pd.Series, known: Collection[str], reading: R
 
 
 def nearly_alike(values: Iterable[str]) -> list[list[str]]:
-    """Return the groups of values that differ only in case or a final point: Yes and yes."""
+    """Return the groups of values that differ only in case, spaces or a final point."""
     spellings: dict[str, list[str]] = {}
     for value in sorted(values):
-        spellings.setdefault(value.casefold().rstrip(". "), []).append(value)
+        spellings.setdefault(_plain_spelling(value), []).append(value)
     return [group for group in spellings.values() if len(group) > 1]
+
+
+def in_commonest_spelling(texts: pd.Series, groups: list[list[str]]) -> pd.Series:
+    """Write each group of spellings as its commonest. A tie goes to the first of the group."""
+    counts = texts.value_counts().to_dict()
+    commonest = {}
+    for group in groups:
+        commonest |= dict.fromkeys(group, max(group, key=counts.__getitem__))
+    return pd.Series([commonest.get(text, text) for text in texts], texts.index, object)
 
 
 def classes_of(labels: pd.Series, reading: Reading) -> tuple[Ints, tuple[str, ...]]:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Floats
-from kkexp.data.read.categories import nearly_alike
 from kkexp.data.read.identifiers import (
     ID_NAME,
     MANY_ROWS,
@@ -144,11 +143,8 @@ class ColumnChooser:
         for name in self._remaining():
             if name not in numbers:
                 self._check_text_feature(name)
-        features = self.converter.with_texts(
-            [name for name in wanted if name not in self.left_out], numbers
-        )
-        _doubt_spellings(features, self.reading)
-        return features
+        features = [name for name in wanted if name not in self.left_out]
+        return self.converter.with_texts(features, numbers)
 
     def _check_text_feature(self, name: str) -> None:
         """Leave out an empty column, and refuse text that would not work as a category."""
@@ -217,10 +213,10 @@ class ColumnChooser:
             return {"code": "formulas" if name in self.table.uncalculated else "empty"}
         if not self.table.is_declared_text(name) and not ID_NAME.fullmatch(name):
             if has_unit(example) and self.identifiers.holds_quantities(name):
-                self.reading.doubts.append({"code": "unit", "column": name, "example": example})
+                self.reading.doubts.append({"code": "unit", "column": name})
             elif self.table.sep == "\t" and _is_several_numbers(example):
-                self.reading.doubts.append({"code": "spaced", "column": name, "example": example})
-        return {"code": "text", "example": example[:40]}
+                self.reading.doubts.append({"code": "spaced", "column": name})
+        return {"code": "text"}
 
 
 def _is_several_numbers(cell: str) -> bool:
@@ -254,7 +250,6 @@ def _doubt_default_features(features: ColumnValues, identifiers: Identifiers) ->
             word = table.override_word(name)
             doubt = {"code": "zero_padded", "column": name, "example": example, "exclude": word}
             reading.doubts.append(doubt)
-    _doubt_spellings(features, reading)
 
 
 def _zero_padded_cell(cells: Cells, values: Floats) -> str | None:
@@ -263,13 +258,6 @@ def _zero_padded_cell(cells: Cells, values: Floats) -> str | None:
         return None
     match = ZERO_PADDED.search("\n" + "\n".join(cells))
     return match[1] if match else None
-
-
-def _doubt_spellings(features: ColumnValues, reading: Reading) -> None:
-    """Note a text feature that has one answer in two spellings, which could part its rows."""
-    for name, values in features.items():
-        if isinstance(values, pd.Series) and (groups := nearly_alike(values.dropna().unique())):
-            reading.doubts.append({"code": "alike", "column": name, "labels": groups[0]})
 
 
 def _doubt_codes(numbers: dict[str, Floats], table: RawTable, reading: Reading) -> None:

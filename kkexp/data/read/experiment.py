@@ -41,7 +41,12 @@ def _encoded(column: pd.Series) -> pd.Series | pd.DataFrame:
 
 
 def matrix_dataset(
-    path: Path, features: list[str], label: str | None, exclude: list[str], missing: str
+    path: Path,
+    features: list[str],
+    label: str | None,
+    exclude: list[str],
+    missing: str,
+    version: int,
 ) -> Dataset:
     """Return the matrix of a .mat or .npz file as it is stored: every column, sparse or dense."""
     if exclude:
@@ -52,7 +57,7 @@ def matrix_dataset(
     if X.shape[0] < 2:
         raise InputError("it has under two rows of data. Clustering needs at least two.")
     lines = pd.RangeIndex(1, X.shape[0] + 1)
-    reading = Reading(path, matrix.form, label=label)
+    reading = Reading(path, matrix.form, version, label=label)
 
     if matrices.is_sparse(X):
         if not (np.abs(X.data) <= rows.LARGEST_VALUE).all():

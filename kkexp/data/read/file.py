@@ -24,7 +24,7 @@ MISSING = ("error", "drop", "impute")
 WHY_NO_FEATURE = {
     "empty": "is empty",
     "formulas": "has formulas without values",
-    "text": "is text, such as '{example}'",
+    "text": "is text",
     "id": "is an ID",
     "counter": "is a row number or an ID",
     "constant": "is the same in every row",
@@ -81,6 +81,9 @@ def read_table(
         used = columns.keys() | described.keys()
         for name in reading.conversions.keys() - used:
             del reading.conversions[name]
+        for name, spellings in converter.merged_spellings.items():
+            if name in used:
+                reading.doubts.append({"code": "merged", "column": name, "labels": spellings[0]})
 
         values = pd.DataFrame(columns, table.index)
         if purpose != "kernel_matrix":
@@ -161,7 +164,9 @@ def file(
     if is_matrix:
         with errors_named(path):
             options.refuse_all_but()
-            data = matrix_dataset(checked, name_list(features), label, name_list(exclude), missing)
+            version = version_of(recorded) if recorded else version
+            wanted, excluded = name_list(features), name_list(exclude)
+            data = matrix_dataset(checked, wanted, label, excluded, missing, version)
     else:
         reading = read_table(
             path,
@@ -224,7 +229,7 @@ def _no_feature_error(table: RawTable, reading: Reading) -> InputError:
     left_out = reading.columns_left_out
     reasons = []
     for name, reason in left_out.items():
-        reasons.append(f"'{name}' " + WHY_NO_FEATURE[reason["code"]].format(**reason))
+        reasons.append(f"'{name}' " + WHY_NO_FEATURE[reason["code"]])
     codes = {reason["code"] for reason in left_out.values()}
     problem = "no column is left to cluster by"
     if codes == {"constant"}:

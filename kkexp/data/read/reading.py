@@ -12,12 +12,14 @@ from kkexp.core.arrays import Ints
 Fact = dict[str, Any]
 """A code and the values that go with it, fit for JSON. reporting/account.py has the words."""
 
-VERSION = 2
+VERSION = 3
 """The version of the rules that find a file's cells. A stored folder is read by its own version.
 
 Facts without one are of version 1. That took a first line such as `75 2`, a subtotal or a list of
 numbers in a quoted cell for a point, and a declared category `NA` for a missing value. It accepted
 half a table of distances, and ignored a workbook's merged cells, total rows and East Asian dates.
+
+Version 2 filled in a row that has no feature, and took `Yes` and `yes` for two categories.
 """
 
 MOST_LINES_LISTED = 12

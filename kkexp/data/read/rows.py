@@ -114,10 +114,19 @@ def rows_to_cluster(values: pd.DataFrame, missing: str, reading: Reading) -> pd.
     return values
 
 
+def without_featureless_rows(values: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """Leave out the rows that lack every feature. Filled in, they would be one invented point."""
+    is_featureless = values.isna().all(axis=1)
+    if not is_featureless.any():
+        return values
+    reading.leave_out("no_feature", values.index[is_featureless].tolist())
+    return values[~is_featureless]
+
+
 def _with_missing_settled(values: pd.DataFrame, missing: str, reading: Reading) -> pd.DataFrame:
     """Do what missing= says. Under "impute" the missing values stay NaN, to be filled later."""
     if missing == "impute":
-        return values
+        return without_featureless_rows(values, reading) if reading.version > 2 else values
     is_missing = values.isna()
     lines = values.index[is_missing.any(axis=1)].tolist()
     if not lines:

@@ -40,6 +40,7 @@ class Converter:
     def __init__(self, table: RawTable, reading: Reading) -> None:
         self.table = table
         self.reading = reading
+        self.merged_spellings: dict[str, list[list[str]]] = {}  # by column, such as Yes and yes
         # Several rules ask for each of these, so they are computed once for a column.
         self.plain = cache(self._plain)
         self.texts = cache(self._texts)
@@ -73,9 +74,14 @@ class Converter:
         return categories.MISSING_BY_TYPE.get(self.table.types.get(name, ""), usual)
 
     def _texts(self, name: str) -> pd.Series:
-        """Return a column as categories."""
+        """Return a column as categories, with one spelling for each."""
         missing_words = self._missing_words(name, categories.MISSING_TEXTS)
-        return categories.texts_of(self.table.series(name), missing_words, self.reading.version)
+        texts = categories.texts_of(self.table.series(name), missing_words, self.reading.version)
+        groups = categories.nearly_alike(texts.dropna().unique())
+        if not groups or self.reading.version < 3:
+            return texts
+        self.merged_spellings[name] = groups
+        return categories.in_commonest_spelling(texts, groups)
 
     def labels(self, name: str) -> pd.Series:
         """Return a column as the names of classes."""
