@@ -255,7 +255,7 @@ def test_libsvms_first_column_is_no_feature(write, name):
     expected = [[0.5, 7], [0, 1.5], [2.5, 3]]
     assert file(str(path)).X.tolist() == read_table(path).values.to_numpy().tolist() == expected
     data = file(str(path), label="y")
-    assert data.y.tolist() == [1, 0, 0] and "LIBSVM" in account(data.reading.facts())
+    assert data.y.tolist() == [1, 0, 0] and "LIBSVM" in account(data.reading.facts())[0]
     with pytest.raises(InputError, match=r"no LIBSVM file.*one number as its label"):
         file(str(write(name, "1,2 1:0.5\n3 1:2\n")))
 
