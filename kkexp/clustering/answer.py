@@ -26,6 +26,7 @@ TRAITS = {
     "rarely_low": N_("{column} is rarely low"),
     "rarely": N_("{column} is rarely {value} ({share:.0%})"),
     "zero": N_("no {column}"),
+    "blank": N_("{column} is blank ({share:.0%})"),
 }
 """By the levels that traits.py defines."""
 

@@ -7,6 +7,8 @@ A trait has a `column`, a `level` and a `value`. The levels are:
 - "rarely_high", "rarely_low" and "rarely": the cluster lacks another's high, low or category
   trait. The value is that trait's, and `share` counts this cluster's rows that reach it.
 - "zero": it lacks another's high trait, and has nothing but 0 in the column.
+- "blank": most of the cluster's rows have no value of a feature, and `share` says how many. Then
+  nothing else is said of that column, since the few values do not stand for the rest.
 
 A cluster's standing in a number is its rows' mean rank, in standard deviations from the mean of all
 ranks. Ranks have no unit, and no long tail or outlier can sway them.
@@ -50,13 +52,17 @@ def clusters(features: pd.DataFrame, described: pd.DataFrame, labels: Ints) -> l
     members = [table[labels == cluster] for cluster in standings.index]
     main_traits = []
     for cluster, rows in enumerate(members):
-        traits: list[Trait] = []
-        standing, spread = standings.loc[cluster], spreads.loc[cluster]
-        for part in (features, described):
-            number_traits = _number_traits(part, rows, standing, spread)
-            candidates = chain(number_traits, _category_traits(part, rows))
-            traits += islice(candidates, MOST_TRAITS)
-        main_traits.append(traits)
+        known = _mostly_known(rows)
+        standing, spread = standings.loc[cluster].filter(known), spreads.loc[cluster].filter(known)
+        of_features = chain(
+            _blank_traits(features, rows),
+            _number_traits(features, rows, standing, spread),
+            _category_traits(features, rows),
+        )
+        of_described = chain(
+            _number_traits(described, rows, standing, spread), _category_traits(described, rows)
+        )
+        main_traits.append([*islice(of_features, MOST_TRAITS), *islice(of_described, MOST_TRAITS)])
 
     facts = []
     for cluster, rows in enumerate(members):
@@ -86,6 +92,19 @@ def _ranks(values: Floats) -> Floats:
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     mean_ranks = np.cumsum(counts) - (counts - 1) / 2
     return np.where(np.isnan(values), np.nan, mean_ranks[places])
+
+
+def _mostly_known(rows: pd.DataFrame) -> pd.Index:
+    """Name the columns in which at least half of some rows have a value."""
+    return rows.columns[rows.isna().mean() <= 0.5]
+
+
+def _blank_traits(features: pd.DataFrame, rows: pd.DataFrame) -> Iterator[Trait]:
+    """Yield the features that most of some rows lack, and far fewer of all rows do."""
+    for name in features.columns.difference(_mostly_known(rows), sort=False):
+        share = float(rows[name].isna().mean())
+        if share - features[name].isna().mean() >= LEAST_EXTRA_SHARE:
+            yield {"column": name, "level": "blank", "value": None, "share": share}
 
 
 def _number_traits(
@@ -141,16 +160,17 @@ def _lacks(
 ) -> list[Trait]:
     """Fill up a short list of traits with those of other clusters that these rows lack."""
     cited = {trait["column"] for trait in traits}
+    known = _mostly_known(rows)
     lacks: list[Trait] = []
     for other in _main_ones_first(others):
         if len(traits) + len(lacks) >= MOST_TRAITS:
             break
         name = other["column"]
-        if name in cited or other["level"] not in LACKS:
+        if name in cited or name not in known or other["level"] not in LACKS:
             continue
         lack = {"column": name, "level": LACKS[other["level"]], "value": other["value"]}
         lack["share"] = _share(lack, rows[name])
-        if lack["share"] > MOST_RARE_SHARE or rows[name].isna().mean() > 0.5:
+        if _share(lack, rows[name].dropna()) > MOST_RARE_SHARE:  # a blank may be anything
             continue
         if _leans_towards(other, table[name], rows[name]):
             continue
@@ -180,6 +200,8 @@ def _main_ones_first(traits_by_cluster: list[list[Trait]]) -> Iterator[Trait]:
 
 def _share(trait: Trait, column: pd.Series) -> float:
     """Return the share of a column's rows that have a trait's value, or go beyond it."""
+    if trait["level"] == "blank":
+        return float(column.isna().mean())
     if trait["level"] in ("rarely_high", "zero"):
         return float((column >= trait["value"]).mean())
     if trait["level"] == "rarely_low":

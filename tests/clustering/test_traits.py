@@ -88,9 +88,21 @@ def test_a_category_must_be_much_commoner_than_in_all_rows():
     assert traits_of([5, 5], town=list("aaabbbbbaa")) == [[], []]
 
 
-def test_a_cluster_with_no_value_in_a_column_says_nothing_of_it():
-    blank, _, _ = traits_of([10, 5, 5], x=[*[np.nan] * 10, *range(10)])
-    assert blank == []
+@pytest.mark.parametrize("n_values", [0, 1, 4])
+def test_a_cluster_that_is_mostly_blank_is_called_so_whatever_its_few_values_are(n_values):
+    x = [*[np.nan] * (10 - n_values), *range(n_values), *range(20, 40)]
+    blank, _, _ = traits_of([10, 10, 10], described={"same": x}, x=x)
+    assert blank == [("x", "blank", None)]
+
+
+def test_a_feature_that_is_mostly_blank_in_every_cluster_sets_none_apart():
+    assert traits_of([5, 5], x=[1, 2, *[np.nan] * 6, 8, 9]) == [[], []]
+
+
+def test_blanks_do_not_make_a_trait_rare():
+    # 9 of the 90 rows reach 72, and those are 9 of the 49 that have a value.
+    largest, other = traits_of([90, 10], x=[*range(40), *[np.nan] * 41, *[80] * 9, *[72] * 10])
+    assert (largest, other) == ([], [("x", "high", 72)])
 
 
 def test_a_word_never_contradicts_its_number():
