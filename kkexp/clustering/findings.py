@@ -1,4 +1,8 @@
-"""findings.json: the facts that the answer and the page state, and no CSV file holds."""
+"""findings.json: the facts that the answer and the page state, and no CSV file holds.
+
+The page is made to be sent on. So these facts quote a row only by its line, its features and its
+describing columns.
+"""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -10,12 +14,13 @@ from kkexp.clustering import grounds, traits
 from kkexp.clustering.profile import average_for
 from kkexp.clustering.rule.result import Selection
 from kkexp.clustering.runs import prepared
+from kkexp.config.settings import without
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.core.sampling import sample
 from kkexp.data.dataset import Dataset
 from kkexp.data.preparation import Preparation
-from kkexp.data.read.reading import Reading
+from kkexp.data.read.reading import Fact, Reading
 from kkexp.runner.scenes import Scene
 
 MOST_ROWS_IN_MAP = 2000
@@ -34,13 +39,57 @@ def of_selection(selection: Selection, reading: Reading) -> dict[str, Any]:
         "scale": preparation.scale,
         "shared_unit": preparation.shared_unit,
         "treated": _treated(preparation, reading),
-        "reading": reading.facts(),
+        "reading": _without_unused_cells(reading.facts()),
         "clusters": traits.clusters(reading.values, reading.described, labels),
         "averages": _averages(reading),
         "typical": rows_as_read(reading, labels, typical_positions),
         "ari": ari(reading, labels),
         "scene": scene(reading, preparation, labels),
+        "rare_values": _rare_values(preparation, reading.values),
     }
+
+
+def from_stored(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return a folder's findings, without the IDs and other cells that earlier releases quoted."""
+    reading, typical = stored["reading"], stored["typical"]
+    features = {name: typical["columns"][name] for name in reading["features"]}
+    return stored | {
+        "reading": _without_unused_cells(reading),
+        "typical": {"described": {}} | typical | {"columns": features},
+    }
+
+
+def _without_unused_cells(reading: Fact) -> Fact:
+    """Return a reading's facts with no cell of a column that neither shapes nor describes."""
+    left_out = reading["columns_left_out"]
+    unused = left_out.keys() - reading.get("described", {})
+
+    reasons = {name: without(reason, ["example"]) for name, reason in left_out.items()}
+    doubts = []
+    for doubt in reading["doubts"]:
+        if doubt.get("column") not in unused:
+            doubts.append(doubt)
+        elif "cell" not in doubt:  # how a cell was read is of no concern if it is not used
+            doubts.append(without(doubt, ["example"]))
+    form = dict(reading["form"])
+    if "orders" in form:  # the levels of each ordered category
+        orders = form["orders"].items()
+        form["orders"] = {name: levels for name, levels in orders if name not in unused}
+    return reading | {"columns_left_out": reasons, "doubts": doubts, "form": form}
+
+
+def _rare_values(preparation: Preparation, values: pd.DataFrame) -> dict[str, list[str]]:
+    """Return each text feature's training values that were too rare to get an indicator.
+
+    A folder keeps them, so that they are neither called unknown nor respelled as another value.
+    """
+    rare = {}
+    for column in preparation.columns:
+        if column.categories is not None:
+            others = set(values[column.name].dropna()) - set(column.categories)
+            if others:
+                rare[column.name] = sorted(others)
+    return rare
 
 
 def _treated(preparation: Preparation, reading: Reading) -> dict[str, list[str]]:
@@ -59,16 +108,18 @@ def _averages(reading: Reading) -> dict[str, str]:
 
 
 def rows_as_read(reading: Reading, labels: Ints, positions: Ints) -> dict[str, Any]:
-    """Return some rows' clusters, lines, names and features."""
-    lines = reading.values.index[positions]
-    names = reading.rows.drop(columns=reading.values.columns, errors="ignore")
-    rows = pd.concat([names.loc[lines], reading.values.loc[lines]], axis=1)
-    columns = rows.to_numpy(object, na_value=None).T.tolist()
+    """Return some rows' clusters, lines, features and describing columns."""
     return {
         "clusters": labels[positions].tolist(),
-        "lines": lines.tolist(),
-        "columns": dict(zip(rows.columns, columns, strict=True)),
+        "lines": reading.values.index[positions].tolist(),
+        "columns": _cells_by_column(reading.values.iloc[positions]),
+        "described": _cells_by_column(reading.described.iloc[positions]),
     }
+
+
+def _cells_by_column(rows: pd.DataFrame) -> dict[str, list[Any]]:
+    columns = rows.to_numpy(object, na_value=None).T.tolist()
+    return dict(zip(rows.columns, columns, strict=True))
 
 
 def ari(reading: Reading, labels: Ints) -> float | None:

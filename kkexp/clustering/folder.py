@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from kkexp.clustering import format1
+from kkexp.clustering.findings import from_stored
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.rule.model import Labeller
 from kkexp.clustering.runs import CHOICE
@@ -80,7 +81,7 @@ def read_model(stored: StoredFolder) -> tuple[Settings, Labeller]:
             remedy = f"Make one with: kkexp experiment={stored.path / CONFIG} out=NEW"
         raise InputError(f"{stored.path} has no model. {remedy}")
     with stored.reading(FINDINGS):
-        findings = json.loads(stored.content(FINDINGS))
+        findings = from_stored(json.loads(stored.content(FINDINGS)))
     with stored.reading(MODEL):
         return findings, Labeller.from_arrays(stored.arrays(MODEL))
 

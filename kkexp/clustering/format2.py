@@ -40,7 +40,6 @@ def as_dataframe(reading: Reading, findings: Settings) -> Reading:
         reading,
         values=reading.values.set_axis(reading.values.index - 1),
         described=described.set_axis(described.index - 1),
-        rows=reading.rows.set_axis(reading.rows.index - 1),
     )
 
 

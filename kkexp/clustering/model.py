@@ -75,7 +75,8 @@ class Model:
         Returns
         -------
         Series
-            On the same kind of index as `labels`. A row that `missing="drop"` left out has none.
+            On the same kind of index as `labels`. A row with no feature has none, and nor has one
+            that `missing="drop"` left out.
         """
         return self._predicted(table, override_words(overrides, keywords))["cluster"]
 

@@ -1,7 +1,6 @@
 """The page of `cluster`, and the part of it that a notebook shows. The answer comes first."""
 
 import math
-from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
@@ -33,14 +32,14 @@ def cluster_page(result: Clustering) -> bytes:
     """Return report.html."""
     answer = Answer(result)
     summary = _summary(answer)
-    shown_features = {column.name for column in summary["features"]}
+    profiled = [column.name for column in summary["described"] + summary["features"]]
     return render(
         "cluster.html",
         result.provenance,
         "kkexp.clustering",
         **summary,
         phone_map=figures.map_drawing(result.findings, figures.PHONE_WIDTH),
-        typical=_typical_rows(result.findings, shown_features),
+        typical=_typical_rows(result.findings, profiled),
         grounds=evidence.for_specialists(result.findings),
         evidence_figure=evidence_drawing(result.records),
         grids=_specialists_grids(answer.tables),
@@ -94,17 +93,14 @@ def _described_columns(answer: Answer, columns: dict[str, HeatColumn]) -> list[H
     return named + most_different(others, MOST_COLUMNS)
 
 
-def _typical_rows(findings: Settings, shown_features: Container[str]) -> Grid:
-    """Lay out each cluster's most typical rows, with their names and the features shown."""
+def _typical_rows(findings: Settings, profiled: list[str]) -> Grid:
+    """Lay out each cluster's most typical rows, in the columns that the page's profile has."""
     typical, reading = findings["typical"], findings["reading"]
-    names = [
-        name
-        for name in typical["columns"]
-        if name in shown_features or name not in reading["features"]
-    ]
+    cells_by_name = typical["described"] | typical["columns"]
+    names = [name for name in profiled if name in cells_by_name]
     columns = [typical["clusters"], typical["lines"]]
     for name in names:
-        cells = typical["columns"][name]
+        cells = cells_by_name[name]
         digits = digits_for(cells)
         columns.append([in_file_units(cell, name, reading, digits) for cell in cells])
     rows = [list(map(str, row)) for row in zip(*columns, strict=True)]

@@ -16,10 +16,10 @@ from kkexp.config.experiment import Experiment
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import Settings, is_sweep
 from kkexp.core.arrays import Ints
-from kkexp.data.preparation import Preparation
 from kkexp.data.read.file import read_rows, read_table
 from kkexp.data.read.frames import as_frame
 from kkexp.data.read.reading import Fact, Reading, named_lines
+from kkexp.data.read.rows import without_featureless_rows
 from kkexp.data.read.source import Source
 from kkexp.errors import InputError
 from kkexp.files import user_path
@@ -67,7 +67,7 @@ WARNINGS = {
 
 @dataclass
 class Prediction:
-    """The clusters of some new rows. A row that missing=drop left out has none."""
+    """The clusters of some new rows. A row with no feature has none, nor one that is dropped."""
 
     reading: Reading
     labels: Ints  # for each row of `reading.values`
@@ -102,18 +102,12 @@ class Prediction:
         empty = np.flatnonzero(sizes == 0).tolist()
         if empty:
             notes.append(f"Empty clusters, which got no row: {listed(empty, k)}.")
+        if n_left_out := len(self.reading.rows) - len(self.labels):
+            notes.append(f"Rows that got no cluster: {n_left_out:,}.")
         return Grid(["cluster", "rows", "unusual", "%", "% in training"], rows, notes)
 
     def log_warnings(self) -> None:
-        """Warn of rows with no value, and of each way in which the rows are unlike the training."""
-        values = self.reading.values
-        empty_lines = values.index[values.isna().all(axis=1)].tolist()
-        if empty_lines:
-            log.warning(
-                "every feature is missing on %s, so the cluster given there is only a guess. To "
-                "give none, use missing=drop.",
-                named_lines(empty_lines),
-            )
+        """Warn of each way in which the rows are unlike the training rows."""
         for fact in self.drift[:MOST_WARNINGS]:
             log.warning("%s", self._sentence(fact))
         others = [fact["column"] for fact in self.drift[MOST_WARNINGS:] if "column" in fact]
@@ -160,10 +154,13 @@ class Predictor:
         _refuse_sweeps(overrides)
         fitted_settings = Plan(self.experiment).cells[0].settings
         reading = self._read(table, fitted_settings, overrides.settings, keep_original)
+        _refuse_blank_features(reading)
+        missing = (fitted_settings | overrides.settings)["missing"]
+        if missing == "impute":
+            reading.values = without_featureless_rows(reading.values, reading)
         training = Training(self.labeller, self.findings)
         drift = training.missing_drift(reading.values)
-        _refuse_blank_features(reading, drift)
-        _settle_missing(reading, overrides.settings.get("missing", fitted_settings.get("missing")))
+        _settle_missing(reading, missing)
 
         labels, unusual = self.labeller.predict(reading.values)
         if len(labels):
@@ -208,20 +205,6 @@ class Predictor:
         return any(is_same_input(fitted, entry) for fitted in self.provenance["inputs"])
 
 
-def rare_values(preparation: Preparation, values: pd.DataFrame) -> dict[str, list[str]]:
-    """Return each text feature's training values that were too rare to get an indicator.
-
-    A folder keeps them, so that they are neither called unknown nor respelled as another value.
-    """
-    rare = {}
-    for column in preparation.columns:
-        if column.categories is not None:
-            others = set(values[column.name].dropna()) - set(column.categories)
-            if others:
-                rare[column.name] = sorted(others)
-    return rare
-
-
 def _refuse_sweeps(overrides: Overrides) -> None:
     swept = [key for key, value in overrides.settings.items() if is_sweep(key, value)]
     if swept:
@@ -238,9 +221,9 @@ def _refuse_flat_array(table: Source, n_features: int) -> None:
         )
 
 
-def _refuse_blank_features(reading: Reading, drift: list[Fact]) -> None:
+def _refuse_blank_features(reading: Reading) -> None:
     """Refuse a feature that has no value, as the reader refuses one that is not there."""
-    names = [fact["column"] for fact in drift if fact["code"] == "blank"]
+    names = reading.values.columns[reading.values.isna().all()].tolist()
     if not names or len(reading.values) < FEWEST_ROWS_TO_REFUSE_BLANK:
         return
     source = reading.path or "the table"
@@ -251,7 +234,7 @@ def _refuse_blank_features(reading: Reading, drift: list[Fact]) -> None:
     raise InputError(" ".join([message, *doubts({"doubts": reasons}), remedy]))
 
 
-def _settle_missing(reading: Reading, missing: str | None) -> None:
+def _settle_missing(reading: Reading, missing: str) -> None:
     """Do what missing= says. Under "impute" the model fills the values in."""
     is_incomplete = reading.values.isna().any(axis=1)
     lines = reading.values.index[is_incomplete].tolist()

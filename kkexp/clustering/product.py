@@ -13,7 +13,6 @@ from kkexp.clustering import folder, format1, recipe, rule, search
 from kkexp.clustering import present as presenting
 from kkexp.clustering.audit import audit, of_model
 from kkexp.clustering.compare import compare
-from kkexp.clustering.predict import rare_values
 from kkexp.clustering.recipe import KEPT_TABLE
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.runs import prepared
@@ -164,10 +163,7 @@ def _searched(plan: Plan, reading: Reading, options: Settings, command: str) -> 
 
     result = search.search(plan, reading, options)
     assert result.labeller is not None
-    preparation = result.labeller.preparation
-    if rare := rare_values(preparation, reading.values):
-        result.findings["rare_values"] = rare
-    digest = prepared(reading, preparation).digest
+    digest = prepared(reading, result.labeller.preparation).digest
     made_by |= cell_facts(result.sweep)
     made_by["data_hashes"] = [{"dataset": settings["dataset"], "sha256": digest}]
     made_by["rule"] = rule.VERSION

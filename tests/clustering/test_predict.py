@@ -64,11 +64,12 @@ def test_a_category_is_matched_however_it_is_spelled(kk, fitted, respelled):
     assert Path("p/labels.csv").read_text() == Path("o/labels.csv").read_text()
 
 
-def test_unknown_and_ambiguous_values_are_named(warnings_of):
+def test_unknown_values_are_named_and_respelled_ones_are_not(warnings_of):
     rows = customers().assign(plan=["ab", "AB", "gold"] * 30)
     model = kkexp.cluster(rows, features=list(rows), **METHOD)
     warning = warnings_of(model, rows[:3].assign(plan=["Ab", "zzz", "Gold"]))[0]
-    assert "'plan'" in warning and "'Ab', 'zzz'" in warning and "old" not in warning
+    assert "'plan'" in warning and "'zzz'" in warning
+    assert "Ab" not in warning and "old" not in warning
 
 
 def test_a_value_too_rare_for_an_indicator_is_still_known(warnings_of):
@@ -137,12 +138,34 @@ def test_a_code_for_a_missing_value_is_quoted(model, warnings_of):
     assert "as far as -999." in warnings_of(model, rows)[0]
 
 
-def test_one_row_without_any_value_is_named(model, warnings_of):
+@pytest.mark.parametrize("missing", ["impute", "drop"])
+@pytest.mark.parametrize("blank_rows", [[4], [0, 1, 7], list(range(8))])
+def test_a_row_with_no_feature_gets_no_cluster(model, blank_rows, missing):
+    rows = customers(1, 8)
+    expected = model.predict(rows).drop(blank_rows)
+    rows.loc[blank_rows] = np.nan
+    labels = model.predict(rows, missing=missing)
+    assert labels.index[labels.isna()].tolist() == blank_rows
+    assert labels.dropna().tolist() == expected.tolist()
+    assert model.unusual(rows, missing=missing).isna().equals(labels.isna())
+
+
+def test_rows_with_no_feature_are_not_said_to_be_filled_in(model, warnings_of):
     rows = customers(1)
-    rows.loc[4] = np.nan
-    (warning,) = warnings_of(model, rows)
-    assert "every feature is missing on line 5" in warning
-    assert not warnings_of(model, rows, missing="drop")
+    rows.loc[:36] = np.nan
+    assert not any("filled in" in warning for warning in warnings_of(model, rows))
+
+
+def test_rows_with_no_feature_keep_their_place_in_the_files(kk):
+    rows = customers().rename(index="c{}".format).rename_axis("name")
+    rows.iloc[10:33] = np.nan
+    rows.to_csv("t.csv")
+    kk(f"cluster t.csv {WORDS} out=o")
+    assert "no cluster: 23." in kk("predict o t.csv out=p").out
+    written = pd.read_csv("p/clustered.csv")
+    assert written["name"].tolist() == rows.index.tolist()
+    assert written["cluster"].isna().tolist() == rows["spend"].isna().tolist()
+    assert Path("p/labels.csv").read_text() == Path("o/labels.csv").read_text()
 
 
 def test_two_columns_with_a_features_name_are_refused_if_they_differ(kk, model):
