@@ -17,7 +17,7 @@ from kkexp.clustering.folder import CLUSTERED, FINDINGS, LABELS, PROFILE
 from kkexp.clustering.profile import profile
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.rule.model import Labeller
-from kkexp.clustering.tables import tables_of, without_scores
+from kkexp.clustering.tables import TABLE_NAMES, tables_of, without_scores
 from kkexp.config.settings import Settings, without
 from kkexp.core.arrays import Floats, Ints
 from kkexp.data.read.reading import Reading
@@ -32,6 +32,9 @@ from kkexp.store.stored import StoredFolder
 MAP_TOLERANCE = 1e-6
 """Of the map's width. PCA's last digits differ between machines, by far less than a dot."""
 
+SUMMARY_COUNTS = ("k", "rows", "unusual", "features", "filled")
+"""The columns of summary.csv that follow from the model and the data, whichever rule chose."""
+
 PRESENTATION = ("clusters", "averages", "typical", "scene", "reading", "repeat")
 """Findings that a release may choose otherwise under the same rule. `of_model` checks them."""
 
@@ -40,9 +43,15 @@ def audit(stored: StoredFolder, plan: Plan, options: Settings) -> Audit:
     """Verify a folder's model on the data, and make its choice again if this rule made it."""
     result = folder.read(stored)
     report = Audit(provenance("", plan.inputs(), registered=False))
-    for name, table in tables_of(result).items():
-        if f"{name}.csv" in stored:
-            report.compare_table(stored.records(f"{name}.csv"), table)
+    tables = tables_of(result)
+    for name in TABLE_NAMES:
+        file = f"{name}.csv"
+        if file not in stored:
+            continue
+        if name in tables:
+            report.compare_table(stored.records(file), tables[name])
+        else:
+            report.differences.append(Difference(file, "", "the table", "is there", "is not"))
 
     recorded = result.findings.get("reading")
     reading = search.read(plan, recorded=recorded, keep_original=CLUSTERED in stored)
@@ -83,9 +92,9 @@ def _of_records_and_findings(
 
     clusters = records.clusters(reading, labels)
     yield from differences.of_frames("clusters.csv", stored.records["clusters"], clusters)
-    summary = stored.records["summary"].iloc[0].to_dict()
     counts = records.counts(reading, unusual) | {"k": n_clusters}
-    yield from differences.of_records("summary.csv", "", summary, counts)
+    stored_counts = stored.records["summary"].filter(SUMMARY_COUNTS)
+    yield from differences.of_frames("summary.csv", stored_counts, pd.DataFrame([counts]))
     if CLUSTERED in stored.attached:
         clustered = records.clustered_csv(reading, labels, unusual)
         yield from _of_clustered(stored.attached[CLUSTERED], clustered, reading)
@@ -212,12 +221,13 @@ def _of_search(stored: Clustering, now: Clustering) -> Iterator[Difference]:
             yield from differences.of_frames(f"{name}.csv", stored_records[name], frame)
     stored_runs = stored.runs.drop(columns="dataset.path")  # the file may have moved
     yield from differences.of_frames("runs.csv", stored_runs, now.runs)
+    if len(stored.partitions) != len(now.partitions):
+        yield Difference("labels", "", "partitions", len(stored.partitions), len(now.partitions))
     pairs = zip(stored.partitions, now.partitions, strict=False)
     for number, (stored_labels, labels) in enumerate(pairs):
         yield from differences.of_partitions(f"cell {number}", stored_labels, labels)
-    for key, value in now.findings.items():
-        if key in stored.findings and key not in PRESENTATION:
-            yield from _of_finding(key, stored.findings[key], value)
+    for key, value in without(stored.findings, PRESENTATION).items():
+        yield from _of_finding(key, value, now.findings.get(key))
 
 
 def _of_sweep(stored: Clustering, plan: Plan, options: Settings) -> Iterator[Difference]:

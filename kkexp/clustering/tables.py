@@ -26,6 +26,9 @@ CHAPTER_TABLES = {
 }
 """With true labels, kernel k-means on the user's table gets the chapter's three tables."""
 
+TABLE_NAMES = ("summary", "clusters", "k", "choice", *CHAPTER_TABLES)
+"""All the tables that a clustering may have."""
+
 
 def tables_of(result: Clustering) -> dict[str, Table]:
     """Return a clustering's tables, by name."""
