@@ -370,3 +370,16 @@ def test_the_candidates_nmi_follows_nmi_norm_and_says_so(kk):
         assert "NMI: over" in Path(norm, "choice.md").read_text()
     assert pd.read_csv("max/choice.csv")["nmi_mean"].max() < 0.6
     assert pd.read_csv("min/choice.csv")["nmi_mean"].max() == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "method", ["kernel=precomputed", "algorithm=spectral affinity=precomputed"]
+)
+def test_the_advice_for_a_kernel_matrix_keeps_the_method_and_runs(kk, method):
+    distances = ((BLOBS[0][:, None] - BLOBS[0]) ** 2).sum(axis=2)
+    np.save("K.npy", np.exp(-distances / 20))
+    said = kk(f"cluster K.npy {method}")
+    advice = said.err.partition("experiment: kkexp ")[2]
+    assert said.code == 2 and method in advice
+    assert kk(advice.replace("FILE", "K.npy")).code == 0
