@@ -79,6 +79,8 @@ def read(
     """
     settings = plan.cells[0].settings
     options = {key: settings[key] for key in (*READING, "features", "describe") if key in settings}
+    if plan.experiment.format == 1:  # it recorded no reading, which would have had the version
+        options["version"] = 1
     source = settings["dataset.path"] if table is None else table
     reading = read_table(
         source, purpose=_purpose(plan), recorded=recorded, keep_original=keep_original, **options
