@@ -7,6 +7,7 @@ one thread, cuts its work into fixed blocks, and shares those among threads of i
         results = parallel_map(work_on_block, blocks(n, 128))
 """
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -134,7 +135,7 @@ class _BlasLimiter:
 
     @contextmanager
     def one_thread(self) -> Iterator[int]:
-        """Limit every loaded BLAS, and give the number of threads that it had before."""
+        """Limit every loaded BLAS, and give the number of threads that a fit may use."""
         thread_limits: _SavedLimits = {}
         with self.lock:
             self.users += 1
@@ -142,7 +143,7 @@ class _BlasLimiter:
             with self.lock:
                 libraries = _blas_libraries("scipy.linalg" in sys.modules)
                 counts = [self._limit(library, thread_limits) for library in libraries]
-            yield min(counts, default=1)
+            yield min(counts) if counts else _allowed_cores()
         finally:
             with self.lock:
                 self.users -= 1
@@ -176,6 +177,15 @@ def _blas_libraries(scipy_is_loaded: bool) -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+def _allowed_cores() -> int:
+    """Count the threads as a BLAS would, for one that threadpoolctl cannot see, such as Apple's."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("OMP_NUM_THREADS", "")  # the workers of a sweep are given their share
+    if limit.isdecimal() and int(limit) > 0:
+        return min(cores or 1, int(limit))
+    return cores or 1
 
 
 def _restore(saved: _SavedLimits) -> None:

@@ -119,3 +119,12 @@ def test_threadpoolctl_still_has_what_threads_py_uses():
         if library.internal_api == "openblas":
             assert library.threading_layer in ("openmp", "pthreads", "disabled", "unknown")
             assert version < (3, 8) or callable(library.clear_controlling_thread)
+
+
+@pytest.mark.parametrize(("limit", "expected"), [("", 8), ("3", 3), ("1", 1), ("64", 8)])
+def test_a_blas_that_cannot_be_seen_leaves_all_the_cores(monkeypatch, limit, expected):
+    monkeypatch.setattr(threads, "_blas_libraries", lambda scipy_is_loaded: [])
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(8), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    with threads.all_cores():
+        assert threads.thread_count() == expected
