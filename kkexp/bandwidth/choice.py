@@ -12,7 +12,7 @@ from kkexp.core.kernels import Radial
 from kkexp.core.method import Method
 from kkexp.core.points import Points, as_points
 from kkexp.core.problem import Problem
-from kkexp.core.sampling import sample
+from kkexp.core.sampling import sample, weighted_sample
 
 FINALIST_LEAK_FACTOR = 1.5
 """A partition is a finalist if its leak is within this factor of the least, as chance allows."""
@@ -46,10 +46,12 @@ def with_chosen_h(
     4.75
     """
     method.check_data(X)
-    sample_rows = sample(X.shape[0])
+    if weights is None or weights.min() == weights.max():
+        sample_rows = sample(X.shape[0])
+        weights = None if weights is None else weights[sample_rows]
+    else:
+        sample_rows, weights = weighted_sample(weights)
     X = as_points(X)[sample_rows]
-    if weights is not None:
-        weights = weights[sample_rows]
     evidence = Evidence(X, weights)
     candidates = [replace(method, h=h) for h in bandwidths(evidence, method)]
     seeds = range(first_seed, first_seed + RESTARTS)

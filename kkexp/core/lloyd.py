@@ -4,6 +4,7 @@ import numpy as np
 
 from kkexp.core.arrays import Bools, Ints
 from kkexp.core.hamerly import hamerly
+from kkexp.core.hartigan import hartigan
 from kkexp.core.partitions import Partitions
 from kkexp.core.spaces import MANY_POINTS
 from kkexp.core.threads import parallel_map
@@ -60,6 +61,31 @@ def lloyd(partitions: Partitions, max_iter: int) -> tuple[Ints, Bools]:
             finish(restart)
     else:
         parallel_map(finish, for_hamerly)
+    return rounds, converged
+
+
+def guarded_lloyd(partitions: Partitions, max_iter: int) -> tuple[Ints, Bools]:
+    """Run `lloyd` on a kernel that may be indefinite, and never end above the start.
+
+    On such a kernel, as on a graph without loops, a round can raise the objective, and the rounds
+    often cycle. A run that ends above its start, or would in one more round, is made again from
+    that start by Hartigan's method, which descends on any kernel. Returns what `lloyd` does.
+    """
+    start_labels = partitions.labels.copy()
+    limits = partitions.objective() + partitions.objective_tolerance
+    rounds, converged = lloyd(partitions, max_iter)
+
+    has_risen = partitions.objective() > limits
+    if not converged.all():  # a model labels the points by their nearest centres: one more round
+        next_round = partitions[~converged]  # a copy
+        next_round.move_to(next_round.nearest())
+        has_risen[~converged] |= next_round.objective() > limits[~converged]
+
+    if has_risen.any():
+        retries = partitions[has_risen]
+        retries.move_to(start_labels[has_risen])
+        rounds[has_risen], converged[has_risen] = hartigan(retries, max_iter)
+        partitions[has_risen] = retries
     return rounds, converged
 
 

@@ -9,28 +9,27 @@ import numpy as np
 from kkexp.core.arrays import Floats, cache_blocks
 from kkexp.core.kernels import Kernel
 from kkexp.core.points import Points, last_column, with_last_column
-from kkexp.core.sampling import sample
 from kkexp.core.threads import load_scipy_blas, parallel_map
 from kkexp.errors import InputError
 
 
 class Normalized(Kernel):
-    """K(x, y) / d(x) d(y), where K is the kernel `links`, and X are the weighted training points.
+    """K(x, y) / d(x) d(y), where K is the kernel `links`.
 
-    A prepared row is that of `links`, with 1 / d(x) as one more column. Exact degrees cost a pass
-    over K. Otherwise they are estimated from a sample of the points, in time linear in n.
+    A prepared row is that of `links`, with 1 / d(x) as one more column. A degree is the weighted
+    sum of the links to the `reference` points: all the training points, or a sample of them. A
+    sample may miss all of a point's links, even that to itself, so `min_degree` is a floor.
     """
 
-    def __init__(self, links: Kernel, X: Points, weights: Floats, *, exact: bool) -> None:
+    def __init__(
+        self, links: Kernel, reference: Points, weights: Floats, min_degree: float = 0.0
+    ) -> None:
         load_scipy_blas()  # the spectral start will need it
         self.links = links
         self.definite = links.definite
-        # A degree is the weighted sum of the links to these reference points.
-        chosen = slice(None) if exact else sample(len(weights))
-        self.reference_rows = links.support(links.prepare(X[chosen]))
-        self.reference_weights = weights[chosen] * (weights.sum() / weights[chosen].sum())
-        # A sample may miss all of a point's links, but the point still has one to itself.
-        self.min_degree = 0.0 if exact else weights.min()
+        self.reference_rows = links.support(links.prepare(reference))
+        self.reference_weights = weights
+        self.min_degree = min_degree
 
     @staticmethod
     def degrees(rows: Points) -> Floats:

@@ -6,7 +6,7 @@ from kkexp.core.arrays import Floats, cache_blocks
 from kkexp.core.kernels import Kernel
 from kkexp.core.memory_budget import GB, fits
 from kkexp.core.points import Points
-from kkexp.core.sampling import unsorted_sample
+from kkexp.core.sampling import unsorted_sample, weighted_sample
 from kkexp.core.spaces import Explicit
 from kkexp.core.threads import parallel_map
 from kkexp.errors import InputError
@@ -26,14 +26,23 @@ class Nystrom(Explicit):
 
     With U Λ Uᵀ the landmarks' kernel matrix, a point's features are K(x, landmarks) U / √Λ. This
     takes at most O(nM) memory and O(nM²) time. The landmarks are a fixed sample of the points, so
-    all restarts share the features.
+    all restarts share the features. With `weights`, it is drawn by weight.
     """
 
     def __init__(
-        self, kernel: Kernel, rows: Points, n_landmarks: int, memory: float | None
+        self,
+        kernel: Kernel,
+        rows: Points,
+        weights: Floats | None,
+        n_landmarks: int,
+        memory: float | None,
     ) -> None:
         n = rows.shape[0]
-        self.landmarks = rows[unsorted_sample(n, n_landmarks)]
+        if weights is None:
+            chosen = unsorted_sample(n, n_landmarks)
+        else:
+            chosen, _ = weighted_sample(weights, n_landmarks)
+        self.landmarks = rows[chosen]
         eigendecomposition_floats = 4 * min(n, n_landmarks) ** 2
         _require_memory(eigendecomposition_floats, n_landmarks, memory)
         self.projection = _projection(kernel.block(self.landmarks, self.landmarks))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from kkexp.core.arrays import Bools, Floats, Ints, blocks
 from kkexp.core.centres import Centres
 from kkexp.core.kernels import Kernel
-from kkexp.core.lloyd import lloyd
+from kkexp.core.lloyd import guarded_lloyd, lloyd
 from kkexp.core.memory_budget import GB, fits
 from kkexp.core.method import Method
 from kkexp.core.normalized import Normalized
@@ -23,9 +23,10 @@ from kkexp.core.partitions import Partitions
 from kkexp.core.points import Points, as_points, distances_to_centres, is_sparse
 from kkexp.core.refined import refine
 from kkexp.core.repeats import merge_repeats
+from kkexp.core.sampling import sample, weighted_sample
 from kkexp.core.seeding import initial_labels
 from kkexp.core.spaces import MANY_POINTS, Explicit, Space, Stored, Streamed, membership
-from kkexp.core.spectrum import spectral_embedding
+from kkexp.core.spectrum import connected_components, spectral_embedding
 from kkexp.core.storage import make_space
 from kkexp.core.threads import THREADED_POINTS, all_cores, parallel_map, thread_count
 from kkexp.core.ties import is_lower, typical_scale
@@ -131,8 +132,10 @@ class Problem:
             self.points, point_weights, self.point_of_row = merge_repeats(X, self.row_weights)
         self.n = len(point_weights)
         self.k = min(method.k, self.n)
+        self._point_weights = point_weights
+        self._is_weighted = self.row_weights.min() < self.row_weights.max()
 
-        self.kernel = self._make_kernel(point_weights)
+        self.kernel = self._make_kernel()
         with self._threads():
             self.rows = self.kernel.prepare(self.points)
         self.degrees = np.ones(self.n) if method.cut == "none" else Normalized.degrees(self.rows)
@@ -144,8 +147,11 @@ class Problem:
             raise InputError(
                 "the kernel's values overflow. Rescale the data, or lower degree or gamma."
             )
+        sample_weights = point_weights if self._is_weighted else None
         with self._threads():
-            self.space = make_space(method, self.kernel, self.rows, restarts, memory)
+            self.space = make_space(
+                method, self.kernel, self.rows, sample_weights, restarts, memory
+            )
         # The points' squared distances to the span of Nyström's landmarks; 0 without landmarks.
         self._landmark_residual = float((self.weights * (diagonal - self.space.diagonal)).sum())
 
@@ -242,14 +248,25 @@ class Problem:
         first_rows = np.unique(self.point_of_row, return_index=True)[1]
         return row_labels[None, first_rows]
 
-    def _make_kernel(self, weights: Floats) -> Kernel:
-        kernel = self.method.make_kernel(self.points)
+    def _make_kernel(self) -> Kernel:
+        kernel, weights = self.method.make_kernel(self.points), self._point_weights
         is_exact = kernel.explicit or not self.method.n_landmarks
-        if self.method.cut == "normalized":
-            return Normalized(kernel, self.points, weights, exact=is_exact)
+        if self.method.cut == "none":
+            if is_exact:
+                kernel.allow_shift()
+            return kernel
         if is_exact:
-            kernel.allow_shift()
-        return kernel
+            return Normalized(kernel, self.points, weights)
+        chosen, chosen_weights = self._sample()  # so that degrees take time linear in n
+        chosen_weights = chosen_weights * (weights.sum() / chosen_weights.sum())
+        return Normalized(kernel, self.points[chosen], chosen_weights, min_degree=weights.min())
+
+    def _sample(self) -> tuple[Ints, Floats]:
+        """Return a fixed sample of the points, sorted, and their weights in it."""
+        if self._is_weighted:
+            return weighted_sample(self._point_weights)
+        chosen = sample(self.n)
+        return chosen, self._point_weights[chosen]
 
     def _threads(self) -> AbstractContextManager[None]:
         return all_cores(self.n > THREADED_POINTS)
@@ -259,6 +276,8 @@ class Problem:
         init, greedy = self.method.init, self.method.solver == "refined"
         if self.method.cut == "none":
             return initial_labels(self.space, self.weights, self.k, init, rngs, greedy=greedy)
+        if self._component_labels is not None:
+            return np.tile(self._component_labels, (len(rngs), 1))
         # A normalised cut gets stuck near any start, so begin with k-means on its eigenvectors.
         space = self._spectral_space
         labels = initial_labels(space, self.weights, self.k, init, rngs, greedy=greedy)
@@ -267,9 +286,26 @@ class Problem:
         return partitions.labels
 
     @cached_property
+    def _component_labels(self) -> Ints | None:
+        """Labels that cut no link, if the graph has k connected components or more.
+
+        The heaviest k - 1 are a cluster each, and the others share the last.
+        """
+        if isinstance(self.space, Nystrom):  # the search could take n² time
+            return None
+        components = connected_components(self.space)
+        sizes = np.bincount(components, self._point_weights)
+        if len(sizes) < self.k:
+            return None
+        ranks = np.argsort(-sizes, kind="stable").argsort()
+        return np.minimum(ranks[components], self.k - 1)
+
+    @cached_property
     def _spectral_space(self) -> Space:
         exact = Streamed(self.kernel, self.rows) if isinstance(self.space, Nystrom) else self.space
-        return Explicit(spectral_embedding(exact, self.weights, self.k))
+        chosen, chosen_weights = self._sample()
+        weights = chosen_weights * self.degrees[chosen]
+        return Explicit(spectral_embedding(exact, chosen, weights, self.k))
 
     def _run_solver(self, labels: Ints, rngs: Sequence[Generator]) -> list[Run]:
         """Return a run for each row of initial labels (r, n)."""
@@ -279,7 +315,9 @@ class Problem:
         def solve_group(group: slice) -> tuple[Ints, Bools]:
             if self.method.solver == "refined":
                 return refine(partitions[group], self.method.max_iter, rngs[group])
-            return lloyd(partitions[group], self.method.max_iter)
+            if self.kernel.definite:
+                return lloyd(partitions[group], self.method.max_iter)
+            return guarded_lloyd(partitions[group], self.method.max_iter)
 
         # With a stored matrix, a restart's rounding does not depend on the others in its group, so
         # each thread can take a group. In other spaces the threads share out the points.

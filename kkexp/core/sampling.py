@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kkexp.core.arrays import Ints
+from kkexp.core.arrays import Floats, Ints
 
 SAMPLE = 3000
 """The most points that the local kernel's scales, spectral starts and h=auto look at.
@@ -23,3 +23,22 @@ def unsorted_sample(n: int, most: int) -> Ints:
     landmarks and the silhouette.
     """
     return np.random.default_rng(0).choice(n, min(most, n), replace=False)
+
+
+def weighted_sample(weights: Floats, most: int = SAMPLE) -> tuple[Ints, Floats]:
+    """Return up to `most` rows, sorted and drawn by weight, and the weight that each stands for.
+
+    This is priority sampling (Duffield, Lund and Thorup, 2007). A row heavier than a threshold is
+    sure to be drawn, and stands for itself. A lighter one also stands for those left out.
+
+    >>> rows, _ = weighted_sample(np.array([1.0, 1e9, 1.0, 1e9]), most=2)
+    >>> rows.tolist()
+    [1, 3]
+    """
+    n = len(weights)
+    if n <= most:
+        return np.arange(n), weights
+    priorities = weights / (1 - np.random.default_rng(0).random(n))
+    order = np.argsort(-priorities, kind="stable")
+    rows, threshold = np.sort(order[:most]), priorities[order[most]]
+    return rows, np.maximum(weights[rows], threshold)

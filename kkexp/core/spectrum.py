@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints, blocks
-from kkexp.core.sampling import sample
 from kkexp.core.spaces import Space
 from kkexp.core.threads import parallel_map
 
@@ -16,15 +15,34 @@ The iteration divides by 1 - λ, and at this distance that already costs half of
 """
 
 
-def spectral_embedding(space: Space, weights: Floats, k: int) -> Floats:
+def connected_components(space: Space) -> Ints:
+    """Return each point's component (n,), from 0, in the graph whose links are the kernel matrix.
+
+    The search reads each row at most once, and only one if that point is linked to all the others.
+    """
+    components = np.full(space.n, -1)
+    count = 0
+    for first in range(space.n):
+        if components[first] >= 0:
+            continue
+        components[first] = count
+        unread = np.array([first])
+        while len(unread) and components.min() < 0:
+            is_linked = space.vectors(unread[:64]).any(axis=0)
+            reached = np.flatnonzero(is_linked & (components < 0))
+            components[reached] = count
+            unread = np.concatenate([unread[64:], reached])
+        count += 1
+    return components
+
+
+def spectral_embedding(space: Space, sample_points: Ints, sample_weights: Floats, k: int) -> Floats:
     """Return k coordinates for each point, in which the graph's clusters are compact.
 
     `space` has the graph's kernel matrix, stored or streamed. A sample of m points gets the leading
     eigenvectors of its own graph, in O(m³) time. Then every point is put at the mean of the
     sample's coordinates, weighted by its links to them.
     """
-    sample_points = sample(space.n)
-    sample_weights = weights[sample_points]
     vectors = _leading_eigenvectors(_submatrix(space, sample_points), sample_weights, k)
     if vectors is None:
         pieces = _single_linkage(_submatrix(space, sample_points), k)
@@ -83,7 +101,8 @@ def _leading_eigenvectors(matrix: Floats, weights: Floats, k: int) -> Floats | N
 
     n = len(matrix)
     matrix += matrix.T  # rounding may have left it asymmetric, and its scale does not matter
-    scale = np.sqrt(weights / (matrix @ weights))
+    degrees = matrix @ weights  # 0 for a point that has all its links outside the sample
+    scale = np.sqrt(np.divide(weights, degrees, out=np.zeros(n), where=degrees > 0))
     matrix *= -scale
     matrix *= scale[:, None]  # now it is -M
     matrix[matrix > -1e-30] = 0  # products of these would underflow, which is slow
@@ -112,5 +131,7 @@ def _single_linkage(links: Floats, k: int) -> Ints:
 
     strengths = squareform(links, checks=False) / links.max()
     lengths = -np.log(np.maximum(strengths, 1e-300))
-    labels: Ints = fcluster(linkage(lengths, "single"), k, "maxclust") - 1
+    tree = linkage(lengths, "single")
+    tree[:, 2] = np.arange(len(tree))  # joins of equal height would be made together, past k
+    labels: Ints = fcluster(tree, k, "maxclust") - 1
     return labels

@@ -1,5 +1,6 @@
 """Which `Space` a problem gets. Apart from landmarks, this changes the speed and no answer."""
 
+from kkexp.core.arrays import Floats
 from kkexp.core.kernels import Kernel
 from kkexp.core.memory_budget import fits
 from kkexp.core.method import Method
@@ -9,9 +10,17 @@ from kkexp.core.spaces import MANY_POINTS, Explicit, Space, Stored, Streamed
 
 
 def make_space(
-    method: Method, kernel: Kernel, rows: Points, restarts: int, memory: float | None
+    method: Method,
+    kernel: Kernel,
+    rows: Points,
+    sample_weights: Floats | None,
+    restarts: int,
+    memory: float | None,
 ) -> Space:
-    """Return the cheapest space for the kernel's prepared rows that fits in `memory` GB."""
+    """Return the cheapest space for the kernel's prepared rows that fits in `memory` GB.
+
+    Landmarks are drawn by `sample_weights` (n,), or uniformly if that is None.
+    """
     n, d = rows.shape
     if method.family.precomputed:
         if method.cut == "none":
@@ -24,7 +33,7 @@ def make_space(
         if not matrix_is_cheaper:
             return Explicit(rows, kernel.diagonal(rows))
     elif method.n_landmarks:
-        return Nystrom(kernel, rows, method.n_landmarks, memory)
+        return Nystrom(kernel, rows, sample_weights, method.n_landmarks, memory)
 
     if not is_sparse(rows) and streaming_pays(method, n, d, restarts):
         return Streamed(kernel, rows)

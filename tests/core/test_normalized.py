@@ -1,6 +1,7 @@
 import numpy as np
 import oracle
 import pytest
+from scipy.linalg import block_diag
 from scipy.spatial.distance import cdist
 
 from kkexp import InputError, KernelKMeans
@@ -52,6 +53,75 @@ def test_a_graph_without_loops_is_cut_at_its_bridge(solver):
     model = KernelKMeans(2, kernel="precomputed", cut="normalized", solver=solver).fit(graph)
     assert adjusted_rand_index(np.arange(8) // 4, model.labels_) == 1
     assert model.inertia_ == pytest.approx(2 / 13)
+
+
+def clique(n):
+    return 1 - np.eye(n)
+
+
+def path(n):
+    return np.eye(n, k=1) + np.eye(n, k=-1)
+
+
+@pytest.mark.parametrize("solver", ["lloyd", "refined"])
+@pytest.mark.parametrize("init", ["k-means++", "random_labels", "random_points"])
+@pytest.mark.parametrize("k", [2, 3, 6])
+@pytest.mark.parametrize("component", [clique, path, lambda n: np.ones((n, n))])
+def test_a_graph_with_k_components_or_more_is_cut_between_them(component, k, init, solver):
+    order = np.random.default_rng(0).permutation(60)
+    graph = block_diag(*[component(10)] * 6)[np.ix_(order, order)]
+    method = Method(k=k, kernel="precomputed", cut="normalized", init=init, solver=solver)
+    for run in Problem(graph, method).solve(range(3)):
+        assert len(set(run.labels)) == k
+        assert run.objective == normalised_cut(graph, run.labels) == 0
+
+
+def test_the_largest_components_are_kept_apart():
+    graph = block_diag(clique(2), clique(20), clique(3), clique(30))
+    labels = KernelKMeans(2, kernel="precomputed", cut="normalized").fit_predict(graph)
+    assert labels[2] != labels[-1]
+
+
+def test_groups_that_a_narrow_kernel_all_but_disconnects_stay_whole():
+    points = (100 * np.arange(6)[:, None] + np.arange(5) / 10).reshape(-1, 1)
+    for run in Problem(points, Method(k=3, cut="normalized")).solve(range(5)):
+        assert run.objective == 0 and len(set(run.labels)) == 3
+
+
+@pytest.mark.slow
+def test_a_sparse_graph_larger_than_the_sample():
+    graph = block_diag(path(2000), path(2000), path(2))
+    method = Method(k=3, kernel="precomputed", cut="normalized")
+    assert Problem(graph, method).best(range(1)).objective == 0
+    graph[1999, 2000] = graph[2000, 1999] = 1  # now the sample has points with no link
+    assert len(set(Problem(graph, method).best(range(1)).labels)) == 3
+
+
+def bipartite_graph(seed):
+    across = (np.random.default_rng(seed).random((30, 30)) < 0.2) + path(30) + np.eye(30)
+    return np.block([[0 * across, across], [across.T, 0 * across]])
+
+
+@pytest.mark.parametrize("cut", ["none", "normalized"])
+@pytest.mark.parametrize("max_iter", [1, 2, 60])
+def test_no_run_on_an_indefinite_matrix_ends_above_its_start(cut, max_iter):
+    method = Method(k=4, kernel="precomputed", cut=cut, max_iter=max_iter)
+    for seed in range(10):
+        problem = Problem(bipartite_graph(seed), method)
+        start = problem.best([seed]).labels  # a good partition, from which there is room to rise
+        assert problem.improve(start, seed).objective <= problem.objective(start) + 1e-9
+        start = np.random.default_rng(seed).permutation(60) % 4
+        assert problem.improve(start, seed).objective <= problem.objective(start) + 1e-9
+
+
+@pytest.mark.filterwarnings("ignore:.*not converged")
+def test_the_estimator_s_labels_cut_a_bipartite_graph_better_than_chance():
+    for seed in range(10):
+        graph = bipartite_graph(seed)
+        model = KernelKMeans(4, kernel="precomputed", cut="normalized").fit(graph)
+        cut = normalised_cut(graph, model.labels_)
+        assert cut < normalised_cut(graph, np.arange(60) % 4)
+        assert model.inertia_ == pytest.approx(cut, rel=0.05)
 
 
 def test_a_weight_counts_as_copies():

@@ -104,12 +104,17 @@ def test_points_of_weight_zero_shape_no_cluster(kernel, solver):
 
 
 @pytest.mark.filterwarnings("ignore:.*a constant")
-def test_an_indefinite_kernel_stops_and_says_so():
+@pytest.mark.parametrize("solver", ["lloyd", "refined"])
+def test_a_fit_of_an_indefinite_kernel_descends(solver):
     K = sigmoid_kernel(IRIS, gamma=0.1, coef0=1)
+    model = KernelKMeans(3, kernel="precomputed", solver=solver).fit(K)
+    assert model.converged_
+    assert oracle.objective(K, model.labels_) < oracle.objective(K, SPECIES)
+
+
+def test_a_fit_that_has_not_converged_says_so():
     with pytest.warns(ConvergenceWarning, match="not converged"):
-        model = KernelKMeans(3, kernel="precomputed").fit(K)
-    assert not model.converged_ and np.isfinite(model.inertia_)
-    assert KernelKMeans(3, kernel="precomputed", solver="refined").fit(K).converged_
+        assert not KernelKMeans(5, max_iter=1, n_init=1).fit(IRIS).converged_
 
 
 @pytest.mark.parametrize(
