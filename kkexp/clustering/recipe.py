@@ -105,7 +105,7 @@ def _check_cell(plan: Plan, cell: Cell, first_data: Settings) -> None:
     swept = [key for key in first_data | data if data.get(key) != first_data.get(key)]
     if swept:
         raise InputError(f"`cluster` compares partitions of the same data. Give one {swept[0]}=.")
-    method = [key for key in ("algorithm", "kernel", "affinity") if key in cell.settings]
+    method = [key for key in ("algorithm", "kernel") if key in cell.settings]
     words = " ".join(override_word(key, cell.settings[key]) for key in method)
     remedy = f"Run it as an experiment: kkexp dataset=file dataset.path=FILE {words} k=3"
     if not isinstance(plan.algorithm(cell), KMeans):

@@ -373,10 +373,8 @@ def test_the_candidates_nmi_follows_nmi_norm_and_says_so(kk):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "method", ["kernel=precomputed", "algorithm=spectral affinity=precomputed"]
-)
-def test_the_advice_for_a_kernel_matrix_keeps_the_method_and_runs(kk, method):
+@pytest.mark.parametrize("method", ["kernel=precomputed", "algorithm=spectral"])
+def test_the_advice_to_run_an_experiment_keeps_the_method_and_runs(kk, method):
     distances = ((BLOBS[0][:, None] - BLOBS[0]) ** 2).sum(axis=2)
     np.save("K.npy", np.exp(-distances / 20))
     said = kk(f"cluster K.npy {method}")
