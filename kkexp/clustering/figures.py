@@ -44,6 +44,8 @@ def map_drawing(findings: Settings, width: float = PAGE_WIDTH) -> Drawing:
             " The map flattens many columns into two directions, so clusters that are apart may "
             "overlap in it."
         )
+    if findings["reading"]["gaps"]:
+        caption += _(" A row that lacks a value is drawn as if it had a typical one.")
     if len(scene["points"]) < findings["reading"]["n_rows"]:
         caption += _(" It shows a sample of {n:,} rows.", n=len(scene["points"]))
     return Drawing("partition", partial(_draw_map, findings, width), caption)
