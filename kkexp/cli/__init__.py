@@ -16,7 +16,9 @@ log = logging.getLogger("kkexp")
 
 class _Prefix(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        # The account of a table is printed whole here, so its omissions need not stand out.
+        is_plain = record.levelno <= logging.INFO or hasattr(record, "is_account")
+        level = "" if is_plain else f"{record.levelname.lower()}: "
         return f"kkexp: {level}{one_line(record.getMessage())}"
 
 

@@ -34,6 +34,7 @@ COLUMNS = {
     "formulas": N_("Left out column '{column}': its formulas were never calculated."),
     "text": N_("Left out column '{column}': text."),
     "id": N_("Left out column '{column}': an ID."),
+    "code": N_("Left out column '{column}': a code, and no quantity."),
     "counter": N_("Left out column '{column}': a row number or an ID."),
     "constant": N_("Left out column '{column}': the same in every row."),
 }
@@ -105,7 +106,7 @@ DOUBTS = {
         "give exclude={exclude}."
     ),
     "zero_padded": N_(
-        "'{column}' is a feature, though '{example}' starts with a zero, as codes do. If it is a "
+        "'{column}' is a feature, though its numbers start with zeros, as codes do. If it is a "
         "code, give exclude={exclude}."
     ),
     "alike": N_(
@@ -137,6 +138,9 @@ DOUBTS = {
 }
 SEPARATORS = (N_("comma"), N_("semicolon"), N_("tab"), N_("pipe"), N_("space"))
 
+EXPECTED_ROW_CODES = ("blank", "continued", "missing")
+"""These lines hold nothing, or are read as part of a row, or were dropped by missing=drop."""
+
 MOST_COLUMNS_LISTED = 100
 """A sentence lists this many columns and counts the rest. Users look their columns up here."""
 
@@ -149,12 +153,23 @@ def account(facts: Fact) -> list[str]:
     if facts["label"]:
         sentences.append(_("True labels, for scoring only: {column}.", column=facts["label"]))
     sentences += _other_columns(facts)
-    for reason, lines in facts["rows_left_out"].items():
-        sentences.append(_(ROWS[reason], lines=_lines(lines), n=len(lines), **facts["form"]))
+    sentences += [_rows_left_out(facts, reason) for reason in facts["rows_left_out"]]
     counts = [_("{n:,} in '{column}'", n=n, column=name) for name, n in facts["gaps"].items()]
     if counts:
         listing = listed(counts, MOST_COLUMNS_LISTED)
         sentences.append(_("Missing values that are filled in: {gaps}.", gaps=listing))
+    return sentences
+
+
+def omissions(facts: Fact) -> list[str]:
+    """Return those sentences of the account that say what kkexp itself chose to leave out."""
+    sentences = []
+    for name, reason in facts["columns_left_out"].items():
+        if reason["code"] in COLUMNS and name not in facts.get("described", {}):
+            sentences.append(_(COLUMNS[reason["code"]], column=name))
+    for reason in facts["rows_left_out"]:
+        if reason not in EXPECTED_ROW_CODES:
+            sentences.append(_rows_left_out(facts, reason))
     return sentences
 
 
@@ -211,11 +226,16 @@ def _other_columns(facts: Fact) -> list[str]:
         elif reason["code"] in COLUMN_LISTS:
             names_by_code[reason["code"]].append(name)
         else:
-            sentences.append(_(COLUMNS[reason["code"]], column=name, **reason))
+            sentences.append(_(COLUMNS[reason["code"]], column=name))
     for code, names in names_by_code.items():
         if names:
             sentences.append(_(COLUMN_LISTS[code], columns=listed(names, MOST_COLUMNS_LISTED)))
     return sentences
+
+
+def _rows_left_out(facts: Fact, reason: str) -> str:
+    lines = facts["rows_left_out"][reason]
+    return _(ROWS[reason], lines=_lines(lines), n=len(lines), **facts["form"])
 
 
 def _conversion(name: str, conversion: Fact) -> str:

@@ -1,6 +1,7 @@
 """Columns as people have them: amounts, orders, dates, descriptions, and a model's categories."""
 
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -303,13 +304,6 @@ def test_dates_that_a_spreadsheet_turned_into_numbers_are_doubted(write):
     assert read_table(column_file(write, [44929, 65120, 44938])).doubts == []
 
 
-def test_a_feature_with_leading_zeros_is_doubted(write):
-    reading = read_table(column_file(write, ["75008", "01000", "13001"]))
-    assert "'01000' starts with a zero" in doubts(reading.facts())[0]
-    for cells in (["75008", "0", "13001"], ["07.5", "01.25", "13.0"]):
-        assert read_table(column_file(write, cells)).doubts == []
-
-
 @pytest.mark.parametrize("role", ["features", "describe"])
 def test_spellings_of_one_answer_are_one_category_in_any_order(write, role):
     cells = ["Yes", "no\0", "yes", "No.", "YES ", "yes"]
@@ -342,3 +336,29 @@ def test_the_account_names_each_column_once(write):
     ]
     in_experiment = account(file(str(path)).reading.facts())
     assert "Left out column 'site': text." in in_experiment
+
+
+def test_a_decimal_type_is_a_number_whatever_the_text_beside_it(tmp_path):
+    polars, pyarrow = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
+    columns = {"d": [Decimal("1.250"), None, Decimal("12.375")], "t": ["0,5", "7,5", "2,25"]}
+    frame, path = pd.DataFrame(columns), tmp_path / "t.parquet"
+    frame.to_parquet(path)
+    arrow = pyarrow.table(columns)
+    mixed = frame.assign(d=[Decimal("1.250"), "NA", np.float32(12.375)])
+    backed = arrow.to_pandas(types_mapper=pd.ArrowDtype)
+    for source in (frame, path, arrow, backed, polars.DataFrame(columns), mixed):
+        values = read_table(source, missing="impute").values.to_numpy()
+        np.testing.assert_equal(values, [[1.25, 0.5], [NAN, 7.5], [12.375, 2.25]])
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("levels", [[10, 20, 50], [0.5, 1.5, 7.5]])
+def test_a_categorical_of_numbers_stays_one_through_parquet(tmp_path, levels, ordered):
+    pytest.importorskip("pyarrow")
+    codes = pd.Categorical.from_codes([2, 0, 0, -1, 1, 2], levels, ordered=ordered)
+    frame = pd.DataFrame({"x": X, "c": codes})
+    frame.to_parquet(tmp_path / "t.parquet")
+    expected = read_table(frame, missing="impute")
+    reading = read_table(tmp_path / "t.parquet", missing="impute")
+    pd.testing.assert_frame_equal(reading.values, expected.values)
+    pd.testing.assert_frame_equal(reading.described, expected.described)

@@ -8,7 +8,7 @@ import pytest
 
 from kkexp import InputError
 from kkexp.data.read import source
-from kkexp.data.read.file import file, read_table
+from kkexp.data.read.file import file, read_rows, read_table
 from kkexp.reporting.account import account, doubts
 
 X = [[1.5, 20.0], [2.25, -10.0], [0.5, 3000.5], [4.0, 7.0], [3.5, 8.0], [9.5, 2.0]]
@@ -56,7 +56,7 @@ FORMS = {
     + "\nSource: our garden, 2024\n",
     "header again": PLAIN.replace("a\n0.5", f"a\n{HEAD}\n0.5"),
     "note": PLAIN + "\nSource: the garden\n",
-    "named total": PLAIN + "3.5,7.5,Mean\n",
+    "named total": PLAIN + "3.54,504.6,Mean\n",
     "unnamed total": PLAIN + "21.25,3027.5,\n",
     "trailing separator": PLAIN.replace("\n", ",\n"),
     "names in capitals": PLAIN.replace("kind", " KIND "),
@@ -227,11 +227,6 @@ def test_labels_that_are_absent_or_nearly_alike_are_pointed_out(write):
     assert "'B.' and 'b'" in doubts(data.reading.facts())[1]
 
 
-def test_a_label_in_front_does_not_change_which_column_is_an_id(write):
-    rows = "".join(f"{i % 2},{i * i},{i % 7}.5\n" for i in range(30))
-    assert file(str(write("t.csv", "kind,ticket,x\n" + rows)), label="kind").features == ("x",)
-
-
 def test_a_file_past_the_limit_is_refused_unread(write, monkeypatch):
     monkeypatch.setattr(source, "TEXT_LIMIT_MB", 1)
     with pytest.raises(InputError, match=r"2 MB.*limit.*1 MB"):
@@ -243,3 +238,54 @@ def test_the_manuals_example_gives_the_account_that_it_shows(write):
     content, shown = re.findall(r"(?s)```text\n(.*?)```", page)
     reading = read_table(write("shops.csv", content), missing="impute", purpose="default_rule")
     assert account(reading.facts()) == shown.splitlines()
+
+
+SHOPS = "shop,staff,sales\na,4,1.25\nb,9,7.5\nc,2,3.5\nd,11,9\ne,5,2.75\nf,7,4\n"
+
+
+@pytest.mark.parametrize("spelling", [{}, {",": ";", ".": ","}])
+@pytest.mark.parametrize(
+    ("ending", "n_rows"),
+    [
+        ("average,3,8.5", 7),
+        ("average,6,8.5", 7),
+        ("Total,8,2.5", 7),
+        ("average,6.33,4.67", 6),
+        ("Mean,6,4.7", 6),
+        ("average,38,28", 6),
+        ("Total,38,4.1", 6),
+        ("Total,120,95.5", 6),
+        ("Total,38,28\nMean,6.3,4.7", 6),
+    ],
+)
+def test_a_last_row_is_a_summary_only_if_its_numbers_are(write, spelling, ending, n_rows):
+    path = write("t.csv", (SHOPS + ending).translate(str.maketrans(spelling)))
+    assert len(read_table(path).values) == n_rows
+    assert len(read_rows(path, {"staff": "number"}).values) == n_rows
+    assert len(read_table(path, version=2).values) == 6
+
+
+def test_a_last_answer_of_average_is_data_in_a_table_of_words(write):
+    path = write("t.csv", "food,room\n" + "good,bad\nbad,good\n" * 4 + "average,good\n")
+    assert len(read_table(path).values) == 9
+
+
+@pytest.mark.parametrize("sep", [",", "\t", " "])
+@pytest.mark.parametrize("row_names", ["abcdef", "123456", "415263"])
+@pytest.mark.parametrize("names", [["x"], ["kind", "x"], ["kind", "site", "x", "y"]])
+def test_a_header_that_is_one_name_short_is_rs(write, sep, row_names, names):
+    columns = {"kind": list("pqpqpq"), "site": list("uuuvvv")}
+    columns |= {"x": [row[0] for row in X], "y": [row[1] for row in X]}
+    frame = pd.DataFrame(columns, list(row_names))[names]
+    reading = read_table(write("t.csv", frame.to_csv(sep=sep, index_label=False)))
+    assert reading.values.to_dict("list") == frame.select_dtypes(float).to_dict("list")
+
+
+def test_a_title_above_rising_numbers_is_no_header(write):
+    path = write("t.txt", "Salaries\n" + "".join(f"{100 * i * i} {i % 3}\n" for i in range(1, 9)))
+    assert read_table(path).values.shape == (8, 2)
+
+
+def test_a_series_that_pandas_wrote_keeps_its_name(write):
+    series = pd.Series([1.5, 2.5, 0.5], [17, 4, 90], name="x")
+    assert read_table(write("t.csv", series.to_csv())).values.to_dict("list") == {"x": list(series)}

@@ -127,11 +127,6 @@ def test_the_order_of_rows_and_columns_does_not_change_the_features(counter):
         assert (set(reading.values), list(reading.rows)) == ({"a", "b"}, ["ticket"])
 
 
-def test_an_experiment_keeps_a_column_that_only_may_count_the_rows(write):
-    path = str(write("t.csv", "a,rank\n1.5,3\n2.5,1\n0.5,5\n4.5,2\n3.5,4\n"))
-    assert (file(path).features, list(read_table(path).values)) == (("a", "rank"), ["a"])
-
-
 def test_a_dataframe_of_any_types():
     frame = pd.DataFrame(
         {
@@ -251,6 +246,7 @@ def test_a_fault_in_new_rows_is_named(write, text, message):
         ("", None, "", True),
         ("Title\n\nid,a,kind\n", None, "\n\n", True),
         ("id,a,kind\n", "", "", False),
+        ("id,a,kind\n", "0300,2.5,1.50", "", False),
         ("id,a,kind\n", "300,NA,1.50", "", False),
         ("id,a,kind\n", "300,2.5,1.50,", "", False),
         ("id,a,kind\n", None, "Total,5,5\n", False),
@@ -259,7 +255,7 @@ def test_a_fault_in_new_rows_is_named(write, text, message):
 )
 def test_the_quick_way_reads_what_the_usual_way_does(write, monkeypatch, sep, top, odd, end, quick):
     more = ",0.5" * ("3" in top)
-    rows = [f"{i:04},{v!r},{i % 2}.50{more}" for i, v in enumerate(measured(500)["a"])]
+    rows = [f"{i},{v!r},{i % 2}.50{more}" for i, v in enumerate(measured(500)["a"])]
     rows[300] = rows[300] if odd is None else odd
     path = write("t.csv", (top + "\n".join(rows) + "\n" + end).replace(",", sep))
     with opened(path, FormOptions(), Expected()) as (table, _):

@@ -9,6 +9,7 @@ from forging import replace
 
 from kkexp.data.read import file as reader
 from kkexp.runner import datasets
+from kkexp.store.provenance import FORMAT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TABLE = "a,b,c,kind\n" + "".join(
@@ -84,6 +85,6 @@ def test_an_earlier_format_is_read_by_the_rules_of_its_time(kk, monkeypatch):
     assert set(versions) == {1}
     kk("out=again", f"experiment={FIXTURES}/format2/file/config.yaml")
     assert kk("check again").code == 0
-    assert json.loads(Path("again/manifest.json").read_text())["format"] == 3
+    assert json.loads(Path("again/manifest.json").read_text())["format"] == FORMAT
     (entry,) = json.loads(Path("again/manifest.json").read_text())["inputs"]
     assert {facts["version"] for facts in entry["readings"].values()} == {1}

@@ -5,8 +5,8 @@
 Start at file.py, which has the entry points. Each step has its own files:
 
 1. source.py tells the formats apart. text.py (with quotes.py) and workbook.py (with worksheet.py)
-   give a `Sheet` (sheet.py), which is every cell by line. arff.py, matrices.py and frames.py read
-   formats that declare their columns, and so skip the next step.
+   give a `Sheet` (sheet.py), which is every cell by line. arff.py, frames.py and matrices.py (with
+   variables.py) read formats that declare their columns, and so skip the next step.
 2. header.py and layout.py remove the titles, notes and totals. That leaves a `RawTable` (table.py)
    of named columns.
 3. columns.py (with identifiers.py) gives each column its role, or recorded.py takes the roles from

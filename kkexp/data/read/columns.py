@@ -8,16 +8,10 @@ import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Floats
-from kkexp.data.read.identifiers import (
-    ID_NAME,
-    MANY_ROWS,
-    Identifiers,
-    are_distinct_and_whole,
-    counts_rows,
-)
+from kkexp.data.read.identifiers import CODE_NAME, MANY_ROWS, Identifiers, are_distinct_and_whole
 from kkexp.data.read.numbers import has_unit, is_number
 from kkexp.data.read.reading import Fact, Reading
-from kkexp.data.read.table import Cells, RawTable
+from kkexp.data.read.table import RawTable
 from kkexp.data.read.values import ColumnValues, Converter
 from kkexp.errors import InputError
 
@@ -25,9 +19,8 @@ Purpose = Literal["kernel_matrix", "experiment", "cluster", "default_rule"]
 """What a table is read for. Each does more than the one before it:
 
 - "kernel_matrix" takes every numeric column.
-- "experiment" leaves out constants and clear IDs. It stays as it is, so that an experiment that
-  was stored without facts finds its columns again.
-- "cluster" also finds a counter out of order, and reads amounts, ordered categories and dates.
+- "experiment" leaves out constants, IDs and columns that are named as codes.
+- "cluster" also reads amounts, ordered categories and dates, and takes 01000 for text.
 - "default_rule" also makes features of categories that far outnumber the numeric columns.
 """
 
@@ -54,9 +47,6 @@ MOST_DOUBTED_CODES = 3
 SERIAL_DATES = (36_526, 51_136)
 """A spreadsheet's numbers for the years 2000 to 2039. Few measurements stay within them."""
 
-ZERO_PADDED = re.compile(r"\n(0\d+)")
-"""A number with a leading zero, in a column whose cells each follow a line break."""
-
 
 class ColumnChooser:
     """Chooses the features, and notes in the reading why each other column is left out."""
@@ -68,7 +58,7 @@ class ColumnChooser:
         self.left_out = converter.reading.columns_left_out
         self.purpose = purpose
         self.for_cluster = purpose in ("cluster", "default_rule")
-        self.identifiers = Identifiers(converter, strict=not self.for_cluster)
+        self.identifiers = Identifiers(converter)
 
     def leave_out(self, names: Collection[str], reason: str) -> None:
         """Take columns out of the features."""
@@ -89,14 +79,20 @@ class ColumnChooser:
             if conversion:
                 self.reading.conversions[name] = conversion
                 return True
-        return self.converter.is_numeric(name)
+        return self._holds_numbers(name)
+
+    def _holds_numbers(self, name: str) -> bool:
+        """Say whether a column is written as numbers, and not as codes such as 01000."""
+        if not self.converter.is_numeric(name):
+            return False
+        return not (self.for_cluster and self.identifiers.has_leading_zeros(name))
 
     def default_features(self, *, imputed: bool) -> ColumnValues:
         """Return the numeric columns that vary, and the categories where those are too few."""
         for name in self._remaining():
             if not self._becomes_numbers(name):
                 self.left_out[name] = self._why_not_numbers(name)
-            elif name not in self.reading.conversions and self.identifiers.is_code_id(name):
+            elif name not in self.reading.conversions and self.identifiers.is_id_with_letters(name):
                 self.left_out[name] = {"code": "id"}
         numbers = self.converter.numbers(self._remaining(), offer_exclude=True)
         self._leave_out_ids_and_constants(numbers, imputed)
@@ -117,17 +113,12 @@ class ColumnChooser:
         for name, values in numbers.items():
             known = values[~np.isnan(values)] if imputed else values
             is_plain = name not in self.reading.conversions
-            if is_plain and self.identifiers.is_number_id(name, values):
+            if is_plain and self.identifiers.is_id(name, values):
                 self.left_out[name] = {"code": "counter"}
+            elif is_plain and self.identifiers.is_named_as_code(name, values):
+                self.left_out[name] = {"code": "code"}
             elif (known == known[0]).all():
                 self.left_out[name] = {"code": "constant"}
-        if not self.for_cluster:
-            return
-        remaining = self._remaining()
-        unconverted = [name for name in remaining if name not in self.reading.conversions]
-        counters = [name for name in unconverted if counts_rows(numbers[name])]
-        if len(counters) < len(remaining):  # or else nothing would be left
-            self.leave_out(counters, "counter")
 
     def _restore_as_features(self, names: list[str]) -> None:
         """Make features of columns that were left out, and withdraw the doubts about that."""
@@ -156,6 +147,8 @@ class ColumnChooser:
         is_quantity = has_unit(example) and self.identifiers.holds_quantities(name)
         if is_quantity and not self._is_category(name):
             remedy = "Write it as plain numbers or as a few categories"
+        elif n_values > MOST_TEXT_FEATURE_VALUES and self.converter.is_numeric(name):
+            remedy = "If they are quantities, write them without leading zeros"
         elif n_values > MOST_TEXT_FEATURE_VALUES:
             remedy = "Group them into a few categories"
         else:
@@ -173,7 +166,7 @@ class ColumnChooser:
         numbers = self.converter.numbers(self._remaining())
         if len(numbers) == len(self.table.lines) + 1:
             first = next(iter(numbers))
-            if self.identifiers.is_number_id(first, numbers[first]):
+            if self.identifiers.is_id(first, numbers[first]):
                 self.left_out[first] = {"code": "counter"}
         return {name: numbers[name] for name in self._remaining()}
 
@@ -196,8 +189,9 @@ class ColumnChooser:
         """Name the categories among the columns that nobody has excluded or asked for."""
         names = []
         for name, reason in self.left_out.items():
-            is_unused = reason["code"] in ("text", "not_named")
-            if is_unused and not self.converter.is_numeric(name) and self._is_category(name):
+            is_unnamed_text = reason["code"] == "not_named" and not self._holds_numbers(name)
+            is_unused_text = reason["code"] in ("text", "code") or is_unnamed_text
+            if is_unused_text and self._is_category(name):
                 names.append(name)
         return names
 
@@ -211,7 +205,9 @@ class ColumnChooser:
         example = self.converter.example(name)
         if example is None:
             return {"code": "formulas" if name in self.table.uncalculated else "empty"}
-        if not self.table.is_declared_text(name) and not ID_NAME.fullmatch(name):
+        if self.converter.is_numeric(name):  # with leading zeros
+            return {"code": "code"}
+        if not self.table.is_declared_text(name) and not CODE_NAME.fullmatch(name):
             if has_unit(example) and self.identifiers.holds_quantities(name):
                 self.reading.doubts.append({"code": "unit", "column": name})
             elif self.table.sep == "\t" and _is_several_numbers(example):
@@ -246,18 +242,9 @@ def _doubt_default_features(features: ColumnValues, identifiers: Identifiers) ->
         if _may_be_serial_dates(values):
             word = table.override_word(name)
             reading.doubts.append({"code": "serial", "column": name, "exclude": word})
-        elif example := _zero_padded_cell(table.cells[name], values):
+        elif identifiers.has_leading_zeros(name):  # in an experiment
             word = table.override_word(name)
-            doubt = {"code": "zero_padded", "column": name, "example": example, "exclude": word}
-            reading.doubts.append(doubt)
-
-
-def _zero_padded_cell(cells: Cells, values: Floats) -> str | None:
-    """Return a cell such as 01000 from a column of whole numbers. Postcodes are written so."""
-    if not isinstance(cells, list) or (values > np.floor(values)).any():
-        return None
-    match = ZERO_PADDED.search("\n" + "\n".join(cells))
-    return match[1] if match else None
+            reading.doubts.append({"code": "zero_padded", "column": name, "exclude": word})
 
 
 def _doubt_codes(numbers: dict[str, Floats], table: RawTable, reading: Reading) -> None:

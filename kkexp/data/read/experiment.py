@@ -10,6 +10,7 @@ from kkexp.data.preparation import Preparation
 from kkexp.data.read import matrices, rows
 from kkexp.data.read.categories import MISSING_LABELS, classes_of, texts_of
 from kkexp.data.read.reading import Reading
+from kkexp.data.read.variables import is_sparse, load_variables
 from kkexp.errors import InputError
 
 
@@ -51,7 +52,7 @@ def matrix_dataset(
     """Return the matrix of a .mat or .npz file as it is stored: every column, sparse or dense."""
     if exclude:
         raise InputError("exclude= has no effect on a matrix. Name its variables with features=.")
-    variables = matrices.load_variables(path)
+    variables = load_variables(path)
     matrix = matrices.chosen_matrix(path, variables, features, label)
     X, label = matrix.X, matrix.label
     if X.shape[0] < 2:
@@ -59,7 +60,7 @@ def matrix_dataset(
     lines = pd.RangeIndex(1, X.shape[0] + 1)
     reading = Reading(path, matrix.form, version, label=label)
 
-    if matrices.is_sparse(X):
+    if is_sparse(X):
         if not (np.abs(X.data) <= rows.LARGEST_VALUE).all():
             raise InputError("its sparse matrix has a missing, infinite or huge value. Correct it.")
         reading.values = pd.DataFrame(index=lines)
@@ -70,6 +71,6 @@ def matrix_dataset(
         cells = pd.Series(matrices.vector_cells(variables, label, len(lines)), lines)
         labels = texts_of(cells, MISSING_LABELS).loc[reading.values.index]
         reading.y, reading.classes = classes_of(labels, reading)
-    if matrices.is_sparse(X):
+    if is_sparse(X):
         return Dataset(X, reading.y, tuple(matrix.column_names), reading.classes, reading)
     return dataset_of(reading)

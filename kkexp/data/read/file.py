@@ -26,6 +26,7 @@ WHY_NO_FEATURE = {
     "formulas": "has formulas without values",
     "text": "is text",
     "id": "is an ID",
+    "code": "is a code",
     "counter": "is a row number or an ID",
     "constant": "is the same in every row",
     "excluded": "is in exclude=",
@@ -88,7 +89,9 @@ def read_table(
         values = pd.DataFrame(columns, table.index)
         if purpose != "kernel_matrix":
             values = rows.without_totals(values, table, reading)
-            rows.check_not_distances(values, reading)
+            rows.refuse_half_distances(values, reading)
+        if chooser.for_cluster:  # the runner has its own warning
+            rows.doubt_whole_distances(values, reading)
         reading.values = rows.rows_to_cluster(values, missing, reading)
         _describe_and_label(converter, described)
         if recorded and "row_names" in recorded:
@@ -126,7 +129,7 @@ def read_rows(
         rows.check_finite(reading.values)
         reading.described = pd.DataFrame(index=table.index)
 
-        row_names = set(Identifiers(converter, strict=False).row_names())
+        row_names = set(Identifiers(converter).row_names())
         if recorded:  # a few new rows may not show that a column is an ID
             row_names.update(recorded.get("row_names", []))
         in_order = [name for name in reading.columns_left_out if name in row_names]
@@ -165,8 +168,8 @@ def file(
         with errors_named(path):
             options.refuse_all_but()
             version = version_of(recorded) if recorded else version
-            wanted, excluded = name_list(features), name_list(exclude)
-            data = matrix_dataset(checked, wanted, label, excluded, missing, version)
+            wanted = recorded["form"]["variables"] if recorded else name_list(features)
+            data = matrix_dataset(checked, wanted, label, name_list(exclude), missing, version)
     else:
         reading = read_table(
             path,

@@ -5,10 +5,12 @@ facts hold the types, so the two together give back the very table that was clus
 """
 
 import ast
+import base64
 import csv
 import io
 import os
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,8 @@ import numpy as np
 import pandas as pd
 
 from kkexp.data.read.numbers import DECIMAL_MARKS
-from kkexp.data.read.reading import Fact
-from kkexp.data.read.table import Cells, RawTable, cell_text
+from kkexp.data.read.reading import VERSION, Fact
+from kkexp.data.read.table import Cells, RawTable, cell_text, check_cells
 from kkexp.data.read.text import long_cells_allowed
 from kkexp.errors import InputError
 
@@ -73,7 +75,7 @@ def _arrow_frame(table: Any) -> pd.DataFrame:
     return frame
 
 
-def parquet_frame(path: Path) -> pd.DataFrame:
+def parquet_frame(path: Path, version: int = VERSION) -> pd.DataFrame:
     """Read a Parquet file."""
     try:
         from pyarrow import ArrowException, parquet  # type: ignore[import-untyped, unused-ignore]
@@ -81,9 +83,40 @@ def parquet_frame(path: Path) -> pd.DataFrame:
         raise InputError("Parquet needs pyarrow. Run: pip install 'kkexp[parquet]'") from error
     try:
         with path.open("rb") as stream:
-            return _arrow_frame(parquet.ParquetFile(stream).read())
+            file = parquet.ParquetFile(stream)
+            check_cells(file.metadata.num_rows, file.metadata.num_columns)
+            table = file.read()
+        if version < 3:
+            return _arrow_frame(table).apply(_decimals_as_text)
+        return _arrow_frame(_with_declared_categoricals(table, file.metadata.metadata or {}))
+    except InputError:
+        raise
     except (ArrowException, ValueError) as error:
         raise InputError(f"it is no Parquet file ({error}). Save it again.") from error
+
+
+def _decimals_as_text(column: pd.Series) -> pd.Series:
+    return column.map(str, na_action="ignore") if _holds_decimals(column) else column
+
+
+def _with_declared_categoricals(table: Any, metadata: dict[bytes, bytes]) -> Any:
+    """Make categoricals of the columns that were written as such. Arrow does so only for text.
+
+    The file does not keep the order of such levels, so they are sorted.
+    """
+    import pyarrow
+    from pyarrow import compute
+
+    if b"ARROW:schema" not in metadata:
+        return table
+    schema = pyarrow.ipc.read_schema(pyarrow.py_buffer(base64.b64decode(metadata[b"ARROW:schema"])))
+    for position, (field, column) in enumerate(zip(schema, table.columns, strict=True)):
+        if pyarrow.types.is_dictionary(field.type) and pyarrow.types.is_primitive(column.type):
+            levels = column.unique().drop_null().sort()
+            codes = compute.index_in(column, levels).combine_chunks()
+            column = pyarrow.DictionaryArray.from_arrays(codes, levels, ordered=field.type.ordered)
+            table = table.set_column(position, field.name, column)
+    return table
 
 
 def frame_table(frame: pd.DataFrame, decimal: str | None) -> RawTable:
@@ -122,8 +155,12 @@ def _without_arrow_dictionary(column: pd.Series) -> pd.Series:
     return column
 
 
+def _holds_decimals(column: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(column) == "decimal"
+
+
 def _declared_type(column: pd.Series) -> str:
-    if column.dtype.kind in "fiu":
+    if column.dtype.kind in "fiu" or _holds_decimals(column):
         return "number"
     if column.dtype.kind in "bmM" or isinstance(column.dtype, pd.CategoricalDtype):
         return "category"  # booleans and times are never taken for numbers either
@@ -142,8 +179,8 @@ def _texts(column: pd.Series, declared_type: str, decimal: str | None) -> list[s
     for value, is_missing in zip(column.astype(object), column.isna(), strict=True):
         if is_missing:
             texts.append("")
-        elif declared_type == "string" and isinstance(value, float):
-            texts.append(str(cell_text(value, decimal)))
+        elif declared_type == "string" and isinstance(value, float | np.floating | Decimal):
+            texts.append(str(cell_text(float(value), decimal)))
         else:  # one kind of line break, since git and editors change them in table.csv
             texts.append(str(value).replace("\r\n", "\n").replace("\r", "\n"))
     if column.dtype.kind == "M" and all(text.endswith(MIDNIGHT) for text in texts if text):

@@ -81,9 +81,25 @@ def _likeliest_header(body: Body, top: Rows) -> int | None:
         names = {cell for cell in top[line] if cell and cell[0] not in "(["}  # not (kg) or [m]
         return len(top[line]) == body.width, len(names), line
 
+    candidates = [line for line, row in top.items() if _names_the_numbers(body, line, row)]
+    return max(candidates, key=rank, default=None)
+
+
+def _names_the_numbers(body: Body, line: int, row: list[str]) -> bool:
+    """Say whether a row has words above most numeric columns, or above all but the first column.
+
+    Above row names, pandas writes an empty cell and R writes none.
+    """
     n_numeric = len(body.numeric_positions)
-    wordy = [line for line, row in top.items() if 2 * body.numbers_and_words(row)[1] > n_numeric]
-    return max(wordy, key=rank, default=None)
+    if 2 * body.numbers_and_words(row)[1] > n_numeric:
+        return True
+    names = row[1:] if row[0] == "" else row
+    is_one_short = len(names) == n_filled(names) == body.width - 1
+    if body.version < 3 or not is_one_short or has_number(names) or body.is_blank(line + 1):
+        return False
+    if row[0] == "":
+        return True
+    return not row[0].startswith("#") and body.starts_with_row_names(line)
 
 
 def _is_units(body: Body, row: list[str]) -> bool:

@@ -7,14 +7,17 @@ from itertools import chain, pairwise, zip_longest
 import numpy as np
 
 from kkexp.data.read.header import take_header
-from kkexp.data.read.numbers import is_missing, is_number
-from kkexp.data.read.rows import FEWEST_ROWS_FOR_PATTERN, refuse_triangle
+from kkexp.data.read.numbers import is_missing, is_number, is_number_or_amount, value_and_precision
+from kkexp.data.read.rows import FEWEST_ROWS_FOR_PATTERN, TOTAL_WORD, refuse_triangle
 from kkexp.data.read.sheet import Body, Sheet, commonest, has_number, n_filled
-from kkexp.data.read.table import RawTable, folded
+from kkexp.data.read.table import RawTable, check_cells, folded
 from kkexp.errors import InputError
 
 TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合计|总计|平均值?)\W*", re.I)
 COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.I)
+
+SUM_TOLERANCE = 0.01
+"""Relative. A report adds its numbers up before it rounds them."""
 
 
 def table_of(
@@ -36,6 +39,8 @@ def table_of(
         _check_commas_are_separators(body, has_names=bool(names))
     names = _name_for_each_column(body, names)
     _check_widths(body, len(names))
+    if len(names) > body.width:  # each row is padded to the header's width
+        check_cells(len(body.rows), len(names))
 
     sheet.form["no_header"] = not any(names)
     table = RawTable.of_rows(names, body.rows)
@@ -122,19 +127,60 @@ def _take_comments_and_repeated_headers(body: Body, names: list[str]) -> None:
 
 
 def _is_total(body: Body, line: int, names: list[str]) -> bool:
-    """Say whether a row has a word such as Total, which no other row has.
-
-    Among new rows for a model, "average" may well be a category.
-    """
+    """Say whether a row has a word such as Total, which no other row has, and is no data."""
     if body.model_kinds and len(body.rows) <= FEWEST_ROWS_FOR_PATTERN:
         return False
-    for name, cell in zip_longest(names, body.rows[line], fillvalue=""):
+    for position, (name, cell) in enumerate(zip_longest(names, body.rows[line], fillvalue="")):
         is_text_feature = body.model_kinds.get(folded(name)) == "text"
         if is_text_feature or not TOTAL.fullmatch(cell):
             continue
         if sum(cell in row for row in body.rows.values()) == 1:
-            return True
+            is_among_numbers = position in body.numeric_positions
+            return body.version < 3 or is_among_numbers or _sums_up_other_rows(body, line)
     return False
+
+
+def _sums_up_other_rows(body: Body, line: int) -> bool:
+    """Say whether a row has the sum of a column, or the means of most, as far as it shows them.
+
+    One sum is enough, since it is seldom chance, and a total row may have rates beside it.
+    """
+    others = [row for row in body.rows.values() if not any(map(_is_summary_heading, row))]
+    numbers = {
+        position: cell for position, cell in enumerate(body.rows[line]) if is_number_or_amount(cell)
+    }
+    if not numbers:
+        return not body.all_text
+    n_means = 0
+    for position, cell in numbers.items():
+        column = [row[position] for row in others if position < len(row)]
+        statistics = {_statistic_of(cell, column, mark) for mark in ".,"}
+        if "sum" in statistics:
+            return True
+        n_means += "mean" in statistics
+    return 2 * n_means > len(numbers)
+
+
+def _is_summary_heading(cell: str) -> bool:
+    return bool(TOTAL.fullmatch(cell) or TOTAL_WORD.search(cell.lower()))
+
+
+def _statistic_of(cell: str, column: list[str], decimal_mark: str) -> str | None:
+    """Return "sum" or "mean" if a cell is that of a column, read with this decimal mark.
+
+    A sum of positive numbers may be larger, since a report may list only its largest rows.
+    """
+    value, precision = value_and_precision(cell, decimal_mark)
+    values = np.array([value_and_precision(other, decimal_mark)[0] for other in column], float)
+    is_number_here = np.isfinite(values)
+    if not is_number_here.any() or is_number_here.sum() < sum(map(is_number_or_amount, column)):
+        return None
+    values = values[is_number_here]
+    if np.count_nonzero(values) > 1:
+        is_sum = np.isclose(value, values.sum(), rtol=SUM_TOLERANCE, atol=0)
+        if is_sum or (values.min() >= 0 and value > values.sum()):
+            return "sum"
+    return "mean" if np.isclose(value, values.mean(), rtol=1e-9, atol=precision / 2) else None
 
 
 def _is_note(body: Body, line: int) -> bool:
@@ -190,7 +236,7 @@ def _check_commas_are_separators(body: Body, *, has_names: bool) -> None:
         remedy = "give sep=semicolon" if body.width == 2 else "save it with semicolons"
         raise InputError(
             f"line {line} has more fields than line {line - 1}: its commas may be decimal. If "
-            f"so, {remedy}. If not, give header=false."
+            f"so, {remedy}. If not, give header={line - 1}, or header=false if it is a title."
         )
     if not has_names and not body.model_kinds and body.width == n_numeric == 2:
         body.sheet.doubts.append({"code": "two_columns"})
@@ -208,19 +254,19 @@ def _name_for_each_column(body: Body, names: list[str]) -> list[str]:
     too_few = any(any(row[len(names) : body.width]) for row in body.rows.values())
     if not names or not (too_many or too_few):
         return names + [""] * (body.width - len(names))
-    if len(names) == body.width - 1 and _starts_with_row_names(body):  # as R writes a header
+    if len(names) == body.width - 1 and _lacks_first_name(body):
         return ["", *names]
     body.sheet.left_out["misfit"] = [body.header_line]
     body.sheet.form |= {"names": len(names), "width": body.width}
     return [""] * body.width
 
 
-def _starts_with_row_names(body: Body) -> bool:
-    """Say whether the first column has rising whole numbers, or words that all differ."""
-    cells = [row[0] for row in body.rows.values()]
+def _lacks_first_name(body: Body) -> bool:
+    """Say whether a header that is one name short is R's, above row names or rising row numbers."""
+    cells = body.first_cells_below(body.header_line)
     if all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells)):
         return True
-    return 0 not in body.numeric_positions and len(set(cells)) == len(cells)
+    return body.starts_with_row_names(body.header_line)
 
 
 def _check_widths(body: Body, width: int) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -171,14 +172,29 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
+@cache
+def _to_plain(mark: str) -> dict[int, str | None]:
+    """Return the translation of a number with this decimal mark into one that float() takes."""
+    replacements: dict[str, str | None] = dict.fromkeys(".," + OTHER_THOUSANDS_MARKS)
+    replacements |= {mark: ".", "．": ".", "−": "-", "－": "-"}
+    return str.maketrans(replacements)
+
+
+def value_and_precision(cell: str, mark: str) -> tuple[float, float]:
+    """Return a number or an amount, and the unit of its last digit. Any other cell gives NaN."""
+    number = with_leading_minus(split_amount(cell)[1])
+    if not PATTERNS[mark].fullmatch(number):
+        return np.nan, 0.0
+    plain = number.translate(_to_plain(mark))
+    return float(plain), 10.0 ** -len(plain.partition(".")[2])
+
+
 def to_numbers(
     name: str, cells: Sequence[str], lines: Sequence[int], mark: str | None, remedy: str
 ) -> Floats:
     """Convert a column cell by cell. Anything but a number or a missing value is an error."""
     pattern = PATTERNS[mark or "."]
-    replacements: dict[str, str | None] = dict.fromkeys(".," + OTHER_THOUSANDS_MARKS)
-    replacements |= {mark or ".": ".", "．": ".", "−": "-", "－": "-"}
-    to_plain = str.maketrans(replacements)
+    to_plain = _to_plain(mark or ".")
     values = np.full(len(cells), np.nan)
     for row, cell in enumerate(cells):
         if pattern.fullmatch(cell):

@@ -19,7 +19,9 @@ Facts without one are of version 1. That took a first line such as `75 2`, a sub
 numbers in a quoted cell for a point, and a declared category `NA` for a missing value. It accepted
 half a table of distances, and ignored a workbook's merged cells, total rows and East Asian dates.
 
-Version 2 filled in a row that has no feature, and took `Yes` and `yes` for two categories.
+Version 2 filled in a row that has no feature, and took `Yes` and `yes` for two categories. It
+took any last row called "average" for a total, R's header for a title, and a Parquet decimal for
+text.
 """
 
 MOST_LINES_LISTED = 12

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kkexp.core.arrays import Floats
+from kkexp.core.similarity import is_pairwise
 from kkexp.data.read.reading import Reading, named_lines
 from kkexp.data.read.table import RawTable
 from kkexp.errors import InputError
@@ -169,8 +170,8 @@ def refuse_triangle(is_filled: NDArray[np.bool_]) -> None:
             )
 
 
-def check_not_distances(values: pd.DataFrame, reading: Reading) -> None:
-    """Refuse half a table of distances, the rest blank or zero, and warn of a whole one."""
+def refuse_half_distances(values: pd.DataFrame, reading: Reading) -> None:
+    """Refuse half a table of distances, whose other half is blank or zero."""
     numbers = values.select_dtypes(float).to_numpy(float)
     n_rows, n_columns = numbers.shape
     if reading.version == 1 or abs(n_rows - n_columns) > 2 or n_rows < FEWEST_ROWS_FOR_PATTERN:
@@ -179,5 +180,10 @@ def check_not_distances(values: pd.DataFrame, reading: Reading) -> None:
     refuse_triangle(is_present)
     if len(np.unique(numbers[is_present])) > 2:  # a triangle of 0 and 1 may be answers to a test
         refuse_triangle(is_present & (numbers != 0))
-    if np.array_equal(numbers, numbers.T, equal_nan=True):
+
+
+def doubt_whole_distances(values: pd.DataFrame, reading: Reading) -> None:
+    """Warn of a symmetric table, whose diagonal may be blank."""
+    numbers = values.select_dtypes(float)
+    if len(numbers) == numbers.shape[1] and is_pairwise(np.nan_to_num(numbers.to_numpy(float))):
         reading.doubts.append({"code": "distances"})

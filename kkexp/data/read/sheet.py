@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from kkexp.data.read.identifiers import counts_rows
 from kkexp.data.read.numbers import is_missing, is_number, is_numeric
 from kkexp.data.read.reading import Fact
 from kkexp.data.read.table import Rows, folded
@@ -84,11 +87,13 @@ class Body:
     all_text : whether the table is one of words, so that its header looks like any row.
     header_line : the line of the header, or 0.
     model_kinds : for new rows, the kind of each column that the model needs, by folded name.
+    version : that of the rules to read it by.
     """
 
     def __init__(self, sheet: Sheet, model_kinds: Mapping[str, str], version: int) -> None:
         self.sheet = sheet
         self.model_kinds = {folded(name): kind for name, kind in model_kinds.items()}
+        self.version = version
         self.header_line = 0
         self.rows = {}
         for line, row in sheet.rows.items():
@@ -154,6 +159,17 @@ class Body:
             n_numbers = 0  # (1), (2), (3) number the columns, and are not negative values
         n_missing = sum(map(is_missing, cells))
         return n_numbers, len(cells) - n_numbers - n_missing
+
+    def first_cells_below(self, header_line: int) -> list[str]:
+        """Return the first column."""
+        return [row[0] for line, row in self.rows.items() if line > header_line]
+
+    def starts_with_row_names(self, header_line: int) -> bool:
+        """Say whether the first column counts the rows, or has words that all differ."""
+        cells = self.first_cells_below(header_line)
+        if self.version > 2 and all(map(str.isdecimal, cells)):
+            return counts_rows(np.array(cells, float))
+        return 0 not in self.numeric_positions and len(set(cells)) == len(cells)
 
     def is_blank(self, line: int) -> bool:
         """Say whether the sheet has this line, and it is empty."""

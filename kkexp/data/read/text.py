@@ -31,6 +31,9 @@ WORD = re.compile(rb"[%b]*+((?:[^%b]|(?<=[\x80-\xff])\d)*)" % (BETWEEN_WORDS, BE
 
 QUOTED_CELL = re.compile(r'(?<![^\t;,| \n])"((?:[^"]|"")*+)"(?![^\t;,| \n])')
 
+PADDED_CELL = re.compile(r"0(?<![^,\t ]0)\d\d")
+"""A cell that starts as 01000 does. It may be a code, which only its text shows."""
+
 SAMPLE_LINES = 60
 """The separator is judged on at most this many lines, since each is cut in five ways."""
 
@@ -253,7 +256,7 @@ def _has_plain_start(head: RawTable, lines: list[str]) -> bool:
 
 def _loaded_numbers(lines: list[str], sep: str | None) -> Floats | None:
     allowed = b"0123456789+-eE. \t\n" + (sep or "").encode()
-    if any(line.encode().translate(None, allowed) for line in lines):
+    if any(line.encode().translate(None, allowed) or PADDED_CELL.search(line) for line in lines):
         return None
     try:
         return np.loadtxt(lines, delimiter=sep, comments=None, ndmin=2)

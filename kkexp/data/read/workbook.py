@@ -7,13 +7,17 @@ from collections.abc import Callable
 from contextlib import closing
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+from zipfile import ZipFile
 
 from kkexp.data.read.numbers import is_number
 from kkexp.data.read.sheet import Sheet
 from kkexp.data.read.table import check_cells
 from kkexp.data.read.worksheet import FilledCells, Worksheet, parse_worksheet
 from kkexp.errors import InputError, unknown
+
+UNPACKED_LIMIT_MB = 500
+"""A workbook is zipped XML. A cell takes 15 bytes or more, so this is under `MOST_CELLS`."""
 
 LONGEST_EMPTY_STRETCH = 50
 """More empty rows or columns in a run are not written out, so one far cell costs nothing."""
@@ -36,6 +40,7 @@ def workbook_sheet(
 
     try:
         with warnings.catch_warnings(), path.open("rb") as source:
+            _check_unpacked_size(source)
             warnings.simplefilter("ignore")  # about styles
             with closing(load_workbook(source, read_only=True, keep_links=False)) as book:
                 pages = {page.title: page for page in book.worksheets}
@@ -45,7 +50,7 @@ def workbook_sheet(
                     for title, page in pages.items()
                     if title == name or (name is None and title not in hidden)
                 }
-    except PermissionError:
+    except (PermissionError, InputError):
         raise
     except Exception as error:  # zip, XML and openpyxl share no base class
         raise InputError(f"it is no xlsx workbook ({error}). Save it again as xlsx.") from error
@@ -59,6 +64,17 @@ def workbook_sheet(
     if hidden and name not in hidden and not as_version_1:
         sheet.form["hidden_sheets"] = True
     return sheet
+
+
+def _check_unpacked_size(source: BinaryIO) -> None:
+    """Refuse too large a workbook before it is parsed. Its declared range says nothing of that."""
+    with ZipFile(source) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+    if size > UNPACKED_LIMIT_MB * 1e6:
+        raise InputError(
+            f"it unpacks to {size / 1e6:,.0f} MB, and the limit for this format is "
+            f"{UNPACKED_LIMIT_MB} MB. Use fewer rows, or save the table as CSV."
+        )
 
 
 def _only_table(worksheets: dict[str, Worksheet], hidden: list[str]) -> str:
