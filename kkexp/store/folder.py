@@ -1,9 +1,10 @@
-"""Writing an output folder. kkexp replaces only the files that its manifest lists, unchanged."""
+"""Writing an output folder. A file that kkexp did not write, or that has changed, is never lost."""
 
 import errno
 import json
 import logging
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterable, Mapping
@@ -17,6 +18,7 @@ from kkexp.store.manifest import MANIFEST, UNFINISHED, as_written, is_same_input
 
 OUTPUTS = Path("outputs")
 DATE = "%Y-%m-%d_%H-%M-%S"
+STORED_CONFIG_START = re.compile(rb"format: \d+\s+name: .+\s+description: ")
 log = logging.getLogger("kkexp")
 
 Manifest = Mapping[str, Any]
@@ -51,7 +53,7 @@ class Folder:
         manifest = {**facts, "committed": self.committed, "files": hashes}
         try:
             path = self._make()
-            _keep_earlier_result(path, manifest)
+            _keep_earlier_files(path, manifest)
         except OSError as error:
             raise _refusal(self.out or OUTPUTS, str(error.strerror)) from error
         try:
@@ -136,6 +138,12 @@ def _our_files(path: Path) -> set[str]:
     return names
 
 
+def _has_stored_config(path: Path) -> bool:
+    """Say whether a folder has a config.yaml that starts as each one that kkexp stores does."""
+    config = path / "config.yaml"
+    return config.is_file() and bool(STORED_CONFIG_START.match(config.read_bytes()))
+
+
 def _check_replaceable(
     path: Path, names: list[str], inputs: Iterable[Path], *, committed: bool
 ) -> None:
@@ -145,9 +153,9 @@ def _check_replaceable(
         is_inside = file.resolve().parent == path.resolve()
         if is_inside and file.resolve().name in {*names, *our_files}:
             raise _refusal(path, f"that would replace the input file, {file.name}")
-    if committed:
-        return
-    if _manifest_in(path).get("committed"):
+    if committed and _has_stored_config(path):
+        return  # git brings no manifest, so `write` keeps a copy of any file that differs
+    if not committed and _manifest_in(path).get("committed"):
         raise _refusal(path, "it holds committed tables, which only `kkexp tables` rewrites")
     for name in (*names, MANIFEST):
         if name not in our_files and os.path.lexists(path / name):
@@ -174,18 +182,40 @@ def _is_repeat(old: Manifest, new: Manifest) -> bool:
     )
 
 
-def _keep_earlier_result(path: Path, new: Manifest) -> None:
-    """Copy the folder's result into a dated folder, unless the new result repeats it."""
+def _displaced_result(path: Path, new: Manifest) -> set[str]:
+    """Name the files of the folder's result, unless the new result repeats it."""
     old = _manifest_in(path)
     if not old or old.get("committed") or _is_repeat(old, new):
-        return
+        return set()
     if any(_is_repeat(attempt, new) for attempt in _unfinished_in(path)):
-        return  # that attempt kept it, while it was still whole
+        return set()  # that attempt kept it, while it was still whole
+    return {*old["files"], MANIFEST}
+
+
+def _displaced_edits(path: Path, new: Manifest) -> set[str]:
+    """Name the files that the new result would change, and that no manifest shows to be ours."""
+    our_files = _our_files(path)
+    names = set()
+    for name, digest in {**new["files"], MANIFEST: ""}.items():
+        file = path / name
+        if name not in our_files and file.is_file() and as_written(file, digest) is None:
+            names.add(name)
+    return names
+
+
+def _keep_earlier_files(path: Path, new: Manifest) -> None:
+    """Copy into a dated folder whatever would be lost to the new result."""
+    result, edits = _displaced_result(path, new), _displaced_edits(path, new)
+    if not result and not edits:
+        return
     kept = _new_folder(path, f"{EARLIER}{time.strftime(DATE)}")
     for file in path.iterdir():
-        if file.name in (*old["files"], MANIFEST) and file.is_file():
+        if file.name in result | edits and file.is_file():
             shutil.copy2(file, kept)
-    log.info("%s held another result, which is kept whole in %s", path, kept)
+    if result:
+        log.info("%s held another result, which is kept whole in %s", path, kept)
+    else:
+        log.info("%s held another %s, now kept in %s", path, ", ".join(sorted(edits)), kept)
 
 
 def _replace_files(path: Path, files: Mapping[str, bytes], manifest: Manifest) -> None:

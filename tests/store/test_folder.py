@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -132,3 +133,43 @@ def test_a_full_disk_is_no_fault_of_the_command(kk, monkeypatch):
     monkeypatch.setattr(Path, "replace", failing_rename)
     said = kk("h=1 seeds=1 out=o")
     assert said.code == 1 and "Make room" in said.err
+
+
+@pytest.mark.parametrize(
+    "name", ["runs.csv", "mine.md", "mine.tex", "config.yaml", "manifest.json"]
+)
+def test_tables_refuses_a_folder_that_is_the_users(kk, write, name):
+    write("cfg/mine.yaml", "h: 1\nseeds: 1")
+    write(f"results/mine/{name}", "format: mine")
+    said = kk("tables --config-dir cfg experiment=mine")
+    assert said.code == 2 and name in said.err and "out=" in said.err
+    assert contents("results/mine") == {name: b"format: mine"}
+
+
+@pytest.fixture
+def cloned(kk):
+    """One folder of committed tables, as git checks it out."""
+    committed = Path(__file__).parents[2] / "results" / "baseline"
+    ignored = shutil.ignore_patterns("manifest.json", "runs.csv", "earlier-*")
+    return shutil.copytree(committed, Path("results/baseline"), ignore=ignored)
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_tables_rewrites_a_fresh_clone_and_keeps_no_copy(kk, cloned, line_end):
+    before = contents(cloned)
+    for name, content in before.items():
+        (cloned / name).write_bytes(content.replace(b"\n", line_end))
+    assert kk("tables experiment=baseline").code == 0
+    assert set(os.listdir(cloned)) == {*before, "manifest.json", "runs.csv"}
+
+
+@pytest.mark.parametrize("has_manifest", [False, True])
+@pytest.mark.parametrize("name", ["runs.csv", "baseline.md", "manifest.json"])
+def test_tables_keeps_a_copy_of_an_edited_file(kk, cloned, has_manifest, name):
+    if has_manifest:
+        kk("tables experiment=baseline")
+    (cloned / name).write_text("edited")
+    for _ in range(2):
+        assert kk("tables experiment=baseline").code == 0
+    (kept,) = cloned.glob("earlier-*")
+    assert contents(kept) == {name: b"edited"} and (cloned / name).read_text() != "edited"
