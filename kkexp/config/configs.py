@@ -2,21 +2,16 @@
 
 import logging
 import re
-import shutil
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from hydra import compose, initialize_config_dir
-from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import OmegaConf
 
+from kkexp.config.composing import ENDINGS as ENDINGS
+from kkexp.config.composing import composed
 from kkexp.config.settings import Settings
 from kkexp.errors import InputError
 from kkexp.files import user_path
@@ -27,7 +22,6 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 """Where conf/ and experiments/ are: inside a wheel, or at the top of a checkout."""
 
-ENDINGS = (".yml", ".yaml")
 PUBLISHED = ROOT / "experiments" / "published.csv"
 
 
@@ -78,11 +72,7 @@ class Configs:
 
 
 def _compose(path: Path, folders: list[Path]) -> Any:
-    config: Any = OmegaConf.load(path)
-    if not OmegaConf.is_dict(config):
-        raise ValueError("it is a list, and must be lines of `key: value`")
-    if "defaults" in config and "format" not in config:
-        config = _compose_with_hydra(path, folders)  # only then, since Hydra is slow to start
+    config: Any = composed(path, folders)
     as_written: Any = OmegaConf.to_container(config)
     if "format" in config:  # a stored config is plain data
         return _map_texts(as_written, lambda text: text.replace(r"\${", "${"))
@@ -95,37 +85,6 @@ def _compose(path: Path, folders: list[Path]) -> Any:
         if re.fullmatch(r"\$\{(dataset|algorithm|kernel)\.\w+\}", str(value)):
             config[key] = f"\\{value}"
     return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-
-
-def _compose_with_hydra(path: Path, folders: list[Path]) -> Any:
-    """Follow a file's `defaults:` list. Hydra reads no .yml, so it is given copies named .yaml."""
-    with TemporaryDirectory() as scratch:
-        search_path = []
-        for number, folder in enumerate([path.parent.resolve(), *folders]):
-            copies = Path(scratch, str(number))
-            copies.mkdir()
-            for file in folder.glob("*.yml"):
-                shutil.copyfile(file, copies / f"{file.stem}.yaml")
-            search_path += [folder, copies]
-        home = search_path.pop(0 if path.suffix == ".yaml" else 1)  # it holds the file itself
-        urls = [
-            QuotedString(f"file://{place}", Quote.single).with_quotes() for place in search_path
-        ]
-        with _hydra_in(home):
-            return compose(f"{path.stem}.yaml", [f"hydra.searchpath=[{','.join(urls)}]"])
-
-
-@contextmanager
-def _hydra_in(folder: Path) -> Iterator[None]:
-    """Start Hydra in `folder`, setting aside the Hydra of a program that calls us."""
-    callers_hydra = GlobalHydra.instance().hydra  # there is no public way to get it back
-    GlobalHydra.instance().clear()
-    try:
-        with initialize_config_dir(str(folder), version_base="1.3"), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        GlobalHydra.instance().hydra = callers_hydra
 
 
 def _map_texts(value: Any, change: Callable[[str], str]) -> Any:

@@ -85,3 +85,50 @@ def test_only_a_users_own_config_reads_the_environment_and_the_run_says_so(kk, w
         out = "o" if name == "theirs.yaml" else "p"
         assert kk(f"experiment={name} out={out}").code == 0
         assert "description: \\${oc.env:TOKEN}\n" in Path(out, "config.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "defaults: [{dataset: moons}]",
+        "defaults: [_self_, {dataset: moons}, {algorithm: kernel_kmeans}]",
+        "# @package _global_\ndefaults: [{override /dataset: moons}]",
+        "defaults: [base, {override /dataset: moons}, _self_]",
+        "defaults: [_self_, swept, {override /dataset: moons}]",
+        "defaults: [base, {size: small}, {override /dataset: moons}, {override size: large}]",
+        "defaults: [{dataset: own}, {override hydra/job_logging: disabled}]",
+    ],
+)
+def test_a_defaults_list_chooses_a_dataset_as_in_hydra(kk, write, text):
+    write("cfg/base.yaml", "defaults: [{dataset: iris}]")
+    write("cfg/swept.yaml", "dataset: [iris, blobs]")
+    write("cfg/size/large.yaml", "# @package _global_\nfirst_seed: 0")
+    write("cfg/dataset/own.yaml", "function: moons")
+    write("cfg/experiment/mine.yaml", f"{text}\nh: [0.3]\nseeds: 2")
+    chosen = kkexp.run("experiment=mine", config_dir="cfg").runs
+    assert chosen["objective"].equals(
+        kkexp.run("dataset=moons", "h=0.3", "seeds=2").runs["objective"]
+    )
+
+
+def test_a_chosen_group_is_adjusted_as_in_hydra_and_an_override_wins(kk, write):
+    write("e.yaml", "defaults: [{dataset: moons}, {algorithm: kmeans}]\ndataset: {n_samples: 50}")
+    run = kkexp.run("experiment=e.yaml").runs.iloc[0]
+    assert (run["dataset"], run["algorithm"], run["dataset.n_samples"]) == ("moons", "kmeans", 50)
+    assert set(kkexp.run("experiment=e.yaml", "dataset=blobs").runs["dataset"]) == {"blobs"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "hydra: {run: {dir: there}}",
+        "defaults: [_self_]\nhydra: {sweeper: {params: {h: '1,2'}}}",
+        "defaults: [base, _self_]",
+        "defaults: [{override hydra/sweeper: basic}]",
+    ],
+)
+def test_hydras_own_settings_are_refused_wherever_they_stand(kk, write, text):
+    write("base.yaml", "hydra: {sweep: {dir: there}}")
+    write("e.yaml", f"{text}\nh: 1")
+    said = kk("experiment=e.yaml")
+    assert said.code == 2 and "hydra" in said.err and "out=DIR" in said.err
