@@ -32,6 +32,7 @@ from kkexp.runner.execute import execute, execute_together
 from kkexp.runner.proofs import prove_cells
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.scenes import SCENES
+from kkexp.runner.user_functions import UserResultError
 from kkexp.store.folder import Folder
 from kkexp.store.provenance import provenance
 from kkexp.store.results import RUNS, write_result
@@ -210,7 +211,7 @@ def drawings(
         try:
             if view.kind in SCENES:
                 _add_scenes(view, get_plan())
-        except InputError as error:
+        except (InputError, UserResultError) as error:
             log.warning("%s cannot be drawn: %s", view.name, error)
         else:
             yield figures.draw(view)

@@ -4,6 +4,7 @@ To add one, subclass `Algorithm`, name it in `ALGORITHMS`, and give its default 
 conf/algorithm/NAME.yaml. A key `tol` there is the setting `algorithm.tol`, which `uses` must name.
 """
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -15,6 +16,7 @@ import numpy as np
 from kkexp.bandwidth.choice import with_chosen_h
 from kkexp.config.settings import Settings
 from kkexp.core.arrays import Ints
+from kkexp.core.degeneracy import degeneracy_warning
 from kkexp.core.kernels import Kernel
 from kkexp.core.memory_budget import GB, fits
 from kkexp.core.method import Method, kernel_family
@@ -168,6 +170,8 @@ class KMeans(Algorithm):
             method = with_chosen_h(X, method, settings["first_seed"], None, memory)
             chosen = {"h_chosen": method.h}
         problem = Problem(X, method, restarts=settings["seeds"], memory=memory)
+        if settings.get("h") != "auto" and (warning := degeneracy_warning(problem)):
+            warnings.warn(warning, stacklevel=1)
         solve = self.user_solver.bound_to(problem) if self.user_solver else problem.solve
         return Setup(solve, problem.objective, chosen)
 

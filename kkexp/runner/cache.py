@@ -1,12 +1,8 @@
 """Finished cells on disk, found again by their settings, their data and the code that ran them."""
 
-import inspect
 import json
 import logging
-import marshal
-import sys
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +12,7 @@ from kkexp.config.settings import METHOD, Settings
 from kkexp.files import ignored_folder, sha256, write_whole
 from kkexp.parallel.code import versions
 from kkexp.runner.cells import Plan
-from kkexp.runner.imports import user_files
+from kkexp.runner.code_hash import hash_of_user_code
 from kkexp.runner.results import CellResult
 from kkexp.runner.scores import SCORES
 
@@ -72,8 +68,10 @@ class Cache:
     def write_runs(self, result: CellResult) -> None:
         """Keep a cell's runs, unless it failed or was cheap."""
         if not result.error and result.seconds >= CHEAP_SECONDS:
-            facts = {"runs": result.runs, "warnings": result.warnings}
-            self.write(result, facts, result.labels.astype("<i4").tobytes())
+            facts: Settings = {"runs": result.runs, "warnings": result.warnings}
+            facts["kernel_sketch"] = result.kernel_sketch
+            blank = replace(result, kernel_sketch=[])  # as `read_runs` is given it
+            self.write(blank, facts, result.labels.astype("<i4").tobytes())
 
     def read(self, result: CellResult) -> tuple[Settings, bytes] | None:
         """Return what `write` kept of a cell, or None if it is missing, damaged or withheld."""
@@ -122,47 +120,15 @@ class Cache:
             if key in RUN_SETTINGS or key.startswith(("algorithm.", "kernel."))
         ]
         algorithm = type(self.plan.algorithm(cell)).__name__
-        what = (algorithm, settings, cell.seeds, result.data_digest, self.extra_key)
+        data = (result.data_digest, result.kernel_sketch)
+        what = (algorithm, settings, cell.seeds, data, self.extra_key)
         return FOLDER / sha256(repr((what, code_hashes, versions())).encode())[:40]
 
     def _hash(self, code: Any) -> str | None:
         if id(code) not in self._hashes:  # a model or a partial may have no hash of its own
-            self._hashes[id(code)] = _hash_of_user_code(code)
+            self._hashes[id(code)] = hash_of_user_code(code)
         return self._hashes[id(code)]
 
 
 def _checksum(path: Path, body: bytes) -> bytes:
     return sha256(path.name.encode() + body).encode()
-
-
-def _hash_of_user_code(code: Any) -> str | None:
-    """Hash what can be seen under registered code, or return None if it has no source file.
-
-    That is its own state and package, the user's files, and the version of every installed package.
-    """
-    import joblib
-
-    try:
-        installed = {path.name for folder in sys.path for path in Path(folder).glob("*.dist-info")}
-        sources = [file.read_bytes() for file in (*_package_files(code), *user_files().values())]
-        return str(joblib.hash([_state(code), sorted(installed), *sources]))
-    except Exception:  # whatever cannot be hashed is not cached
-        return None
-
-
-def _state(code: Any) -> Any:
-    """Return something that can be pickled, as a lambda cannot, and that changes with `code`."""
-    if isinstance(code, partial):
-        return [_state(code.func), code.args, code.keywords]
-    if inspect.isfunction(code):
-        closure = [cell.cell_contents for cell in code.__closure__ or ()]
-        return [marshal.dumps(code.__code__, 2), code.__defaults__, code.__kwdefaults__, closure]
-    return code
-
-
-def _package_files(code: Any) -> list[Path]:
-    """Return the source files of the package, or the lone module, that defines `code`."""
-    if isinstance(code, partial):
-        return _package_files(code.func)
-    file = Path(inspect.getfile(sys.modules[code.__module__.partition(".")[0]]))
-    return sorted(file.parent.rglob("*.py")) if file.name == "__init__.py" else [file]

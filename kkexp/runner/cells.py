@@ -26,7 +26,7 @@ from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
 from kkexp.runner import registry, sweep
 from kkexp.runner.algorithms import Algorithm
-from kkexp.runner.datasets import DATASETS, Datasets, data_settings
+from kkexp.runner.datasets import DATASETS, Datasets
 from kkexp.runner.scores import SCORES, Score
 
 log = logging.getLogger("kkexp")
@@ -51,7 +51,7 @@ class Cell:
 
     def label(self, keys: Iterable[str], separator: str = " ") -> str:
         """Name the cell by some of its settings."""
-        given = [key for key in keys if self.settings.get(key) is not None]
+        given = [key for key in keys if key in self.settings]
         return separator.join(f"{key}={show(self.settings[key])}" for key in given)
 
 
@@ -151,7 +151,6 @@ class Plan:
                 _settle_k(settings, data, algorithm)
             algorithm.check_size(data.n_points, settings, memory)
             algorithm.check_data(data.X, settings)
-        _warn_of_matrix_as_points(cells)
 
 
 def _check_counts(settings: Settings) -> None:
@@ -182,24 +181,6 @@ def _settle_k(settings: Settings, data: Dataset, algorithm: Algorithm) -> None:
             f"k={settings['k']} is more than the number of distinct points among the "
             f"{data.n_points} of dataset '{settings['dataset']}'. {remedy}."
         )
-
-
-def _warn_of_matrix_as_points(cells: Sequence[Cell]) -> None:
-    """Say so if some cells take the rows of other cells' kernel matrix for points."""
-    matrices = [cell for cell in cells if cell.settings.get("kernel") == "precomputed"]
-    if not matrices:
-        return
-    known = {repr(sorted(data_settings(cell.settings).items())) for cell in matrices}
-    labels = []
-    for cell in cells:
-        as_matrix = data_settings(cell.settings | {"kernel": "precomputed"})
-        if (
-            cell.settings.get("kernel") != "precomputed"
-            and repr(sorted(as_matrix.items())) in known
-        ):
-            labels.append(cell.label(BRANCHES))
-    for label in dict.fromkeys(labels):
-        log.warning("%s takes the rows of the precomputed kernel matrix for points", label)
 
 
 def _require_registered(experiment: Experiment) -> None:

@@ -14,7 +14,7 @@ from kkexp.core.arrays import Ints
 from kkexp.core.points import Points
 from kkexp.core.problem import Run
 from kkexp.runner.algorithms import Algorithm, Setup
-from kkexp.runner.user_functions import checked_labels, is_required
+from kkexp.runner.user_functions import checked_labels, checked_number, is_required
 
 K_NAMES = ("n_clusters", "n_components")
 """What scikit-learn's models call k. Where a model has both, the first is meant."""
@@ -126,7 +126,10 @@ class Clusterer(Algorithm):
             final = _final_model(model)
             rounds = getattr(final, "n_iter_", None)
             rounds = int(rounds) if isinstance(rounds, int | np.integer) else None
-            return Run(labels, float(getattr(final, "inertia_", np.nan)), rounds)
+            objective = np.nan
+            if hasattr(final, "inertia_"):
+                objective = checked_number(float(final.inertia_), "its inertia_")
+            return Run(labels, objective, rounds)
 
         return Setup(partial(map, run))
 

@@ -6,15 +6,17 @@ default settings in conf/dataset/NAME.yaml.
 
 import inspect
 import json
+import logging
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from kkexp.config import registered
-from kkexp.config.settings import DATA, READING, Settings, arguments_for
+from kkexp.config.settings import DATA, READING, Settings, arguments_for, without
 from kkexp.core.memory_budget import GB, fits
 from kkexp.core.points import is_sparse
+from kkexp.core.similarity import matrix_as_points_warning
 from kkexp.data import generators
 from kkexp.data.dataset import Dataset
 from kkexp.data.preprocess import as_kernel_matrix, dominant_feature, preprocess, sampled
@@ -22,6 +24,8 @@ from kkexp.data.read.file import file
 from kkexp.data.read.reading import VERSION, Fact, Reading
 from kkexp.errors import InputError
 from kkexp.files import user_path
+
+log = logging.getLogger("kkexp")
 
 DATASETS: dict[str, Callable[..., Dataset]] = {
     "blobs": generators.blobs,
@@ -96,6 +100,7 @@ class Datasets:
         self._moved = moved or {}
         self.recorded = recorded or {}
         self._kept: dict[str, Dataset] = {}
+        self._digests: dict[str, str] = {}  # of all that were ever kept
         self._readings: dict[Path, dict[str, Reading]] = {}
 
     def readings(self) -> dict[Path, dict[str, Fact]]:
@@ -108,28 +113,45 @@ class Datasets:
     def get(self, function: str, settings: Settings) -> Dataset:
         """Return the prepared data of a cell, given the name of its dataset's function."""
         settings = data_settings(settings)
-        key = repr((function, settings))
-        if key in self._kept:
-            return self._kept[key]
-        sample_size = settings.pop("sample", None)
-        if sample_size:
-            data = sampled(self.get(function, settings), sample_size)
-        else:
-            data = self._given or self._load(function, settings)
-            if sum(kept.nbytes for kept in self._kept.values()) > KEPT_BYTES:
-                self._kept.clear()
-        self._kept[key] = data
-        return data
+        key = repr(("prepared", function, sorted(settings.items())))
+        if key not in self._kept:
+            self._keep(key, self._prepare(function, settings), settings["dataset"])
+        return self._kept[key]
 
-    def _load(self, function: str, settings: Settings) -> Dataset:
+    def _keep(self, key: str, data: Dataset, name: str) -> None:
+        """Keep a dataset. One that was dropped for room must have come back the same."""
+        if self._digests.setdefault(key, data.digest) != data.digest:
+            raise InputError(
+                f"dataset '{name}' gave other data when it was loaded again. If it draws random "
+                "numbers, seed them inside it, as with np.random.default_rng(0)."
+            )
+        distinct = {id(kept.X): kept.nbytes for kept in self._kept.values() if kept.X is not data.X}
+        if sum(distinct.values()) > KEPT_BYTES:
+            self._kept.clear()
+        self._kept[key] = data
+
+    def _generated(self, function: str, settings: Settings) -> Dataset:
+        """Return what a function gives, from one call for all the ways to prepare it."""
+        key = repr(("generated", function, sorted(arguments_for("dataset", settings).items())))
+        if key not in self._kept:
+            self._keep(key, _generate(function, settings), settings["dataset"])
+        return self._kept[key]
+
+    def _prepare(self, function: str, settings: Settings) -> Dataset:
+        if settings.get("sample"):
+            return sampled(self.get(function, without(settings, ["sample"])), settings["sample"])
+        if self._given:
+            return self._given
         if function == "file":
             data, features = self._read(settings), None  # the reader has chosen the features
         else:
-            data, features = _generate(function, settings), settings.get("features")
+            data, features = self._generated(function, settings), settings.get("features")
         scale, degree = settings.get("scale", "none"), settings.get("poly_features", 1)
         if settings.get("kernel") == "precomputed":
             _refuse_changes_to_matrix(settings)
             return as_kernel_matrix(preprocess(data, features, "none", 1))
+        if warning := matrix_as_points_warning(data.X):
+            log.warning("dataset '%s': %s", settings["dataset"], warning)
         if data.reading and scale == "none" and not is_sparse(data.X):
             _note_dominant_feature(data, data.reading)
         return preprocess(data, features, scale, degree)
@@ -169,7 +191,8 @@ def _generate(function: str, settings: Settings) -> Dataset:
                 f"dataset.n_samples={n} needs {peak_bytes / GB:,.0f} GB of memory for the points "
                 "alone. Use fewer."
             )
-    return _call(function, settings, arguments)
+    data = _call(function, settings, arguments)
+    return replace(data, X=data.X.copy())  # its next call may write to the same array
 
 
 def _call(function: str, settings: Settings, arguments: Settings) -> Dataset:

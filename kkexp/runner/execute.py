@@ -2,10 +2,11 @@
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kkexp.config.settings import Settings
+from kkexp.config.settings import Settings, arguments_for
 from kkexp.core.problem import restarts_per_batch
 from kkexp.errors import InputError
 from kkexp.parallel.transport import Lost
@@ -15,6 +16,7 @@ from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.proofs import ProofBatch
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.task import Task, joined
+from kkexp.runner.user_functions import UserResultError, require_same_matrix
 
 log = logging.getLogger("kkexp")
 
@@ -130,11 +132,29 @@ class RunBatch(Batch[tuple[int, range], CellResult]):
         if all(result.bad_input for result in self.results):
             raise InputError(str(self.results[0].error))
         result = ExperimentResult(self.plan.experiment, self.results)
+        _fail_cells_of_unrepeatable_kernels(result)
         for message in _warnings(result):
             log.warning("%s: %s", result.experiment.name, message)
         for failure in result.failures:
             log.error("%s: %s", result.experiment.name, failure)
         return result
+
+
+def _fail_cells_of_unrepeatable_kernels(result: ExperimentResult) -> None:
+    """Fail the cells that should share a registered kernel's matrix, if theirs differ."""
+    groups = defaultdict(list)
+    for cell_result in result.finished:
+        if cell_result.kernel_sketch:
+            settings = cell_result.cell.settings
+            arguments = repr(sorted(arguments_for("kernel", settings).items()))
+            groups[settings["kernel"], arguments, cell_result.data_digest].append(cell_result)
+    for (kernel, _, _), group in groups.items():
+        try:
+            for cell_result in group[1:]:
+                require_same_matrix(kernel, group[0].kernel_sketch, cell_result.kernel_sketch)
+        except UserResultError as error:
+            for cell_result in group:
+                result.fail(cell_result, str(error))
 
 
 def _warnings(result: ExperimentResult) -> list[str]:

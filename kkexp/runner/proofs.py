@@ -11,7 +11,6 @@ from zipfile import BadZipFile
 import numpy as np
 
 from kkexp.config.settings import Settings
-from kkexp.core.arrays import Ints
 from kkexp.core.memory_budget import fits
 from kkexp.core.problem import Problem
 from kkexp.data.dataset import Dataset
@@ -24,6 +23,8 @@ from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Plan
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.scores import built_in_scores
+from kkexp.runner.task import input_as_run
+from kkexp.runner.user_functions import UserResultError
 
 log = logging.getLogger("kkexp")
 
@@ -49,24 +50,25 @@ class ProofTask:
     name: str
     data: Dataset
     algorithm: Algorithm
-    settings: Settings
-    labels: Ints
+    result: CellResult
     steps: int
     memory: float | None
     last_report: float = 0.0
 
-    def __call__(self) -> Proved | Lost:
+    def __call__(self) -> Proved | UserResultError | Lost:
         self.last_report = time.monotonic()
         try:
             proof = prove(
-                self.algorithm.input_of(self.data.X, self.settings),
-                method_of(self.settings),
-                self.labels,
+                input_as_run(self.algorithm, self.data, self.result),
+                method_of(self.result.settings_as_run),
+                self.result.labels,
                 steps=self.steps,
                 memory=self.memory,
                 progress=self._report,
             )
-        except (MemoryError, ValueError) as error:  # an unproved cell is never an error
+        except UserResultError as error:
+            return error
+        except (MemoryError, ValueError) as error:  # the runs stand without a bound
             return Lost(described(error))
         certificate = npz(proof.certificate) if proof.certificate else b""
         return _facts(proof, self.data), certificate
@@ -78,21 +80,19 @@ class ProofTask:
             log.info("proving %s: step %d of at most %d%s", self.name, step, steps, so_far)
 
 
-class ProofBatch(Batch[int, Proved]):
-    """The proofs that a result lacks. A key is a place in `result.finished`."""
+class ProofBatch(Batch[int, Proved | UserResultError]):
+    """The proofs that a result lacks. A key is a place in `cells`."""
 
     def __init__(self, plan: Plan, result: ExperimentResult, options: Settings) -> None:
         self.plan, self.result = plan, result
         self.steps = plan.experiment.prove_steps or DEFAULT_STEPS
         self.memory = plan.experiment.memory
         self.cache = Cache.of(plan, options, ("proof", self.steps, self.memory), [])
-        for cell_result in result.finished:
+        self.cells = result.finished
+        for cell_result in self.cells:
             if not cell_result.proof:
                 self._settle_without_proving(cell_result)
-        self.keys = [
-            place for place, cell_result in enumerate(result.finished) if not cell_result.proof
-        ]
-        self._label_keys = result.label_keys
+        self.keys = [place for place, cell_result in enumerate(self.cells) if not cell_result.proof]
         self._n_collected = 0
 
     def _settle_without_proving(self, cell_result: CellResult) -> None:
@@ -108,25 +108,28 @@ class ProofBatch(Batch[int, Proved]):
 
         A smaller share of the memory would change the bound, so otherwise proofs must take turns.
         """
-        n = max((self.result.finished[place].n_points for place in self.keys), default=0)
+        n = max((self.cells[place].n_points for place in self.keys), default=0)
         return fits(BYTES * min(n, FULL_ROWS) ** 2, pool.share(self.memory, len(self.keys)))
 
     def task(self, key: int) -> ProofTask:
-        cell_result = self.result.finished[key]
+        cell_result = self.cells[key]
         return ProofTask(
-            name=cell_result.cell.label(self._label_keys),
+            name=self.result.name_of(cell_result.cell),
             data=self.plan.data(cell_result.cell).for_worker(),
             algorithm=self.plan.algorithm(cell_result.cell),
-            settings=cell_result.settings_as_run,
-            labels=cell_result.labels,
+            result=cell_result,
             steps=self.steps,
             memory=self.memory,
         )
 
-    def collect(self, key: int, value: Proved | Lost) -> None:
-        cell_result = self.result.finished[key]
-        name = cell_result.cell.label(self._label_keys)
+    def collect(self, key: int, value: Proved | UserResultError | Lost) -> None:
+        cell_result = self.cells[key]
+        name = self.result.name_of(cell_result.cell)
         self._n_collected += 1
+        if isinstance(value, UserResultError):
+            log.error("%s: %s failed: %s", self.result.experiment.name, name, value)
+            self.result.fail(cell_result, str(value))
+            return
         if isinstance(value, Lost):
             log.warning("%s has no bound: %s", name, value.reason)
             cell_result.proof = {"bound": "stopped"}
@@ -150,8 +153,8 @@ def verified(plan: Plan, cell_result: CellResult, certificate: bytes, steps: int
             arrays: dict[str, Any] = dict(file)
     except (OSError, EOFError, TypeError, BadZipFile, zlib.error) as error:
         raise ValueError("it is no .npz file of arrays") from error
-    data, settings = plan.data(cell_result.cell), cell_result.settings_as_run
-    X, method = plan.algorithm(cell_result.cell).input_of(data.X, settings), method_of(settings)
+    data, method = plan.data(cell_result.cell), method_of(cell_result.settings_as_run)
+    X = input_as_run(plan.algorithm(cell_result.cell), data, cell_result)
     verdict = check(X, method, arrays)
     labels = arrays["labels"].astype(int)
     objective = Problem(X, method).objective(labels)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from kkexp.config.experiment import Experiment
 from kkexp.config.kinds import show
-from kkexp.config.settings import Settings
+from kkexp.config.settings import Settings, values_of
 from kkexp.core.arrays import Ints
 from kkexp.core.ties import earliest_least
 from kkexp.runner.cells import Cell
@@ -34,6 +34,7 @@ class CellResult:
     bad_input: bool = False  # whether the error is in the settings or the data
     proof: Settings = field(default_factory=dict)  # what prove=true found, by column
     certificate: bytes = b""  # as an .npz file
+    kernel_sketch: list[float] = field(default_factory=list)  # of a registered kernel's matrix
 
     @property
     def best(self) -> int:
@@ -59,18 +60,32 @@ class ExperimentResult:
         """The cells that have runs."""
         return [result for result in self.cells if not result.error]
 
-    @property
+    def fail(self, result: CellResult, reason: str) -> None:
+        """Take back a finished cell's runs."""
+        result.error, result.runs, result.from_cache = reason, [], False
+        for cached in ("finished", "runs"):
+            vars(self).pop(cached, None)
+
+    @cached_property
     def label_keys(self) -> list[str]:
         """The settings that name a cell in a message."""
         all_settings = [result.cell.settings for result in self.cells]
         return self.experiment.keys(all_settings) or ["algorithm"]
 
+    def name_of(self, cell: Cell) -> str:
+        """Name a cell in a message. Its settings leave out one that was swept to null."""
+        layers = [self.experiment.settings, *self.experiment.cases.values()]
+        nulls = {
+            key: None for layer in layers for key in layer if None in values_of(key, layer[key])
+        }
+        named_cell = Cell(nulls | cell.settings)
+        return named_cell.label(self.label_keys) or cell.label(["algorithm"])
+
     @property
     def failures(self) -> list[str]:
         """A message for each cell that failed."""
-        keys = self.label_keys
         failed = [result for result in self.cells if result.error]
-        return [f"{result.cell.label(keys)} failed: {result.error}" for result in failed]
+        return [f"{self.name_of(result.cell)} failed: {result.error}" for result in failed]
 
     @cached_property
     def runs(self) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from kkexp.data.dataset import Dataset
 from kkexp.runner.algorithms import KMeans, method_of
 from kkexp.runner.cells import Plan
 from kkexp.runner.results import CellResult
+from kkexp.runner.task import input_as_run
 
 MOST_POINTS = 5000
 """A scatter plot of more points than this is a blot, and a large file."""
@@ -130,7 +131,7 @@ def kernel_scene(plan: Plan, result: CellResult) -> Scene:
     across, up = (scene.points - scene.points.mean(axis=0)).T
     groups = scene.labels if scene.truth is None else scene.truth
     rows = sample(data.n_points, MOST_IN_MATRIX)[np.lexsort((np.arctan2(up, across), groups))]
-    X, method = plan.algorithm(result.cell).input_of(data.X, settings), method_of(settings)
+    X, method = input_as_run(plan.algorithm(result.cell), data, result), method_of(settings)
     if method.family.precomputed:
         scene.kernel = X[np.ix_(rows, rows)]
     else:

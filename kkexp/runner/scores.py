@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from kkexp.core.method import Method
 from kkexp.core.neighbours import drawn
 from kkexp.core.points import Points, is_sparse
 from kkexp.core.problem import Problem
+from kkexp.runner.user_functions import checked_number
 
 SILHOUETTE_SAMPLE = 5000
 """The silhouette costs n², so on more points than this it uses a fixed sample of this size."""
@@ -38,6 +38,7 @@ class Score:
     on_request: bool = True  # whether the runs record it only if a table asks for it
     decimals: int = 3
     settings: tuple[str, ...] = ()  # those that `function` takes as keywords, if a cell has them
+    bounds: tuple[float, float] | None = None  # the least and the greatest value that it can have
 
     @property
     def needs_points(self) -> bool:
@@ -98,7 +99,7 @@ def calinski_harabasz(X: Points, labels: Ints) -> float:
     n, k = len(labels), len(np.unique(labels))  # scikit-learn's takes no sparse data
     sum_of_squares = Problem(X, Method(k=k, kernel="linear")).objective
     within, total = sum_of_squares(labels), sum_of_squares(np.zeros(n, int))
-    return (total - within) * (n - k) / (within * (k - 1)) if within else 1.0
+    return float((total - within) * (n - k) / (within * (k - 1))) if within else 1.0
 
 
 def _is_trivial(labels: Ints) -> bool:
@@ -107,14 +108,14 @@ def _is_trivial(labels: Ints) -> bool:
 
 
 _BUILT_IN = (
-    Score("ari", "ARI", adjusted_rand_index, on_request=False),
-    Score("nmi", "NMI", nmi, settings=("nmi_norm",)),
-    Score("acc", "accuracy", accuracy),
-    Score("purity", "purity", purity),
+    Score("ari", "ARI", adjusted_rand_index, on_request=False, bounds=(-0.5, 1)),
+    Score("nmi", "NMI", nmi, settings=("nmi_norm",), bounds=(0, 1)),
+    Score("acc", "accuracy", accuracy, bounds=(0, 1)),
+    Score("purity", "purity", purity, bounds=(0, 1)),
     Score(
         "calinski_harabasz", "Calinski-Harabasz", calinski_harabasz, needs_truth=False, decimals=1
     ),
-    Score("silhouette", "silhouette", silhouette, needs_truth=False),
+    Score("silhouette", "silhouette", silhouette, needs_truth=False, bounds=(-1, 1)),
     Score(
         "objective",
         "objective",
@@ -149,15 +150,13 @@ def measure(
             continue
         keywords = {key: settings[key] for key in score.settings if key in settings}
         if not score.needs_truth:
-            value = np.nan if X is None else score.function(X, labels, **keywords)
+            values[score.name] = np.nan if X is None else score.function(X, labels, **keywords)
         elif y is None or y.max() < 0:
-            value = np.nan
+            values[score.name] = np.nan
         else:
             is_known = y >= 0
             value = score.function(y[is_known], labels[is_known], **keywords)
-        if not isinstance(value, Real | np.bool_) or np.isinf(float(value)):
-            raise ValueError(f"the score '{score.name}' must be one finite number, not {value!r}")
-        values[score.name] = float(value)
+            values[score.name] = checked_number(value, f"the score '{score.name}'")
     return values
 
 

@@ -7,16 +7,17 @@ from time import perf_counter
 import numpy as np
 
 from kkexp.config.settings import Settings
+from kkexp.core.points import Points
 from kkexp.core.problem import Run
 from kkexp.core.ties import is_lower
 from kkexp.data.dataset import Dataset
 from kkexp.errors import NO_MEMORY, InputError
 from kkexp.parallel.task_warnings import caught_warnings
 from kkexp.parallel.transport import described
-from kkexp.runner.algorithms import Algorithm, Setup
+from kkexp.runner.algorithms import Algorithm, KMeans, Setup
 from kkexp.runner.results import CellResult
 from kkexp.runner.scores import Score, measure
-from kkexp.runner.user_functions import UserResultError
+from kkexp.runner.user_functions import UserResultError, require_same_matrix, sketch_of
 
 
 @dataclass
@@ -51,31 +52,34 @@ class Task:
         return any(score.name == "time" for score in self.scores)
 
     def _run(self) -> CellResult:
-        setup, setup_seconds = self._set_up()
+        settings = self.blank.cell.settings
+        began = perf_counter()
+        X = self.algorithm.input_of(self.data.X, settings)
+        input_seconds = perf_counter() - began
+        setup, setup_seconds = self._set_up(X)
         y = self.data.y
         true_objective = np.nan if y is None or y.min() < 0 else setup.objective(y)
         result = replace(self.blank, runs=[])
+        if isinstance(self.algorithm, KMeans) and self.algorithm.user_kernel:
+            result.kernel_sketch = sketch_of(X)
         least_objective = np.nan
         for seed, (run, seconds) in zip(self.seeds, self._solve(setup), strict=True):
             record = setup.chosen | self._record(seed, run, true_objective)
             if self._is_timed:
-                record["time"] = setup_seconds + seconds
+                record["time"] = input_seconds + setup_seconds + seconds
             result.runs.append(record)
             if seed == self.seeds[0] or is_lower(run.objective, least_objective):
                 result.labels, least_objective = run.labels, run.objective
         return result
 
-    def _set_up(self) -> tuple[Setup, float]:
+    def _set_up(self, X: Points) -> tuple[Setup, float]:
         """Do the work that the seeds share, and return its seconds too."""
         settings = self.blank.cell.settings
-        began = perf_counter()
-        X = self.algorithm.input_of(self.data.X, settings)
-        input_seconds = perf_counter() - began
         if self._is_timed:  # once untimed, so that imports and first-call costs are not counted
             next(self.algorithm.set_up(X, settings, self.memory).solve(self.seeds[:1]))
         began = perf_counter()
         setup = self.algorithm.set_up(X, settings, self.memory)
-        return setup, input_seconds + perf_counter() - began
+        return setup, perf_counter() - began
 
     def _solve(self, setup: Setup) -> Iterator[tuple[Run, float]]:
         """Yield each run and its seconds. Unless they are timed, seeds advance together."""
@@ -98,6 +102,15 @@ class Task:
             "converged": run.converged,
             "clusters": int(np.count_nonzero(np.bincount(run.labels))),
         }
+
+
+def input_as_run(algorithm: Algorithm, data: Dataset, result: CellResult) -> Points:
+    """Return what a finished cell clustered. Raises UserResultError if its kernel gives another."""
+    settings = result.settings_as_run
+    X = algorithm.input_of(data.X, settings)
+    if result.kernel_sketch:
+        require_same_matrix(settings["kernel"], result.kernel_sketch, sketch_of(X))
+    return X
 
 
 def joined(parts: list[CellResult]) -> CellResult:

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,6 +19,9 @@ from kkexp.core.points import Points
 from kkexp.core.problem import Problem, Run
 from kkexp.core.similarity import checked_kernel_matrix
 from kkexp.errors import InputError
+
+SKETCH_TOLERANCE = 1e-9
+"""Kernel matrices that differ by less than this share of their norm differ only by rounding."""
 
 
 class UserResultError(ValueError):
@@ -84,6 +88,26 @@ class UserKernel(UserFunction):
             raise UserResultError(error) from error
 
 
+def sketch_of(matrix: Floats) -> list[float]:
+    """Return a few fixed projections of a kernel matrix, to tell it from another.
+
+    A hash would also tell apart matrices that differ by rounding, as on another number of threads.
+    """
+    directions = np.random.default_rng(0).normal(size=(len(matrix), 3))
+    sketch: list[float] = (directions.T @ matrix @ directions).ravel().tolist()
+    return sketch
+
+
+def require_same_matrix(kernel: str, first_sketch: list[float], second_sketch: list[float]) -> None:
+    """Raise UserResultError unless two calls of a registered kernel gave one matrix."""
+    difference = np.linalg.norm(np.subtract(first_sketch, second_sketch))
+    if difference > SKETCH_TOLERANCE * np.linalg.norm(first_sketch):
+        raise UserResultError(
+            f"the kernel '{kernel}' gave two different matrices for the same data and parameters. "
+            "If it draws random numbers, seed them inside it, as with np.random.default_rng(0)."
+        )
+
+
 class UserSolver(UserFunction):
     """`function(K, k, seed)` returns labels. Their objective is computed here."""
 
@@ -107,6 +131,13 @@ def is_required(parameter: inspect.Parameter) -> bool:
     """Say whether a call must give this parameter."""
     is_variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     return parameter.default is parameter.empty and not is_variadic
+
+
+def checked_number(value: Any, subject: str) -> float:
+    """Return one finite number. A NaN would drop its run out of every mean."""
+    if not isinstance(value, Real | np.bool_) or not np.isfinite(float(value)):
+        raise UserResultError(f"{subject} must be one finite number, not {value!r}.")
+    return float(value)
 
 
 def checked_labels(labels: Any, n: int, subject: str) -> Ints:

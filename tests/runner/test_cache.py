@@ -159,3 +159,70 @@ def test_a_registered_method_resumes_only_when_the_user_vouches_for_it(kk, write
         "1 of 1 cells from the cache"
         in kk("--import mine.py algorithm=mine seeds=1 cache=true").err
     )
+
+
+READERS = """
+import dataclasses, functools, os
+import kkexp, numpy as np, values
+
+RADIUS = float(os.environ["RADIUS"])
+values.radius = RADIUS
+
+def helper(): return RADIUS
+
+@functools.cache
+def remembered(): return RADIUS
+
+@dataclasses.dataclass
+class Options:
+    'Its own docstring, since a made one would list the set in any order.'
+    names: frozenset = frozenset("abcdef")
+    @property
+    def radius(self): return RADIUS
+
+class Constants:
+    radius = RADIUS
+
+def imported_late():
+    from values import radius
+    return radius
+
+def enclosing(radius): return lambda: radius
+
+def with_default(radius=RADIUS): return radius
+
+enclosed, options, table = enclosing(RADIUS), Options(), {"radius": np.array([RADIUS])}
+kkexp.register("mine", score=lambda truth, labels: %s)
+"""
+
+
+@pytest.mark.parametrize(
+    "radius",
+    [
+        *("RADIUS", "[RADIUS for _ in 'a'][0]", "globals()['RADIUS']", "table['radius'][0]"),
+        *("helper()", "remembered()", "enclosed()", "with_default()", "imported_late()"),
+        *("options.radius", "Constants.radius", "values.radius"),
+    ],
+)
+@pytest.mark.slow
+def test_a_change_to_a_value_that_registered_code_reads_misses_the_cache(
+    kk, write, computed, monkeypatch, radius
+):
+    write("values.py", "")
+    write("mine.py", READERS % radius)
+    for value in ("2.000", "9.000", "2.000"):
+        monkeypatch.setenv("RADIUS", value)
+        said = kk("--import mine.py h=1 seeds=1 columns=mine_mean cache=true")
+        assert value in said.rows[0]
+    assert len(computed) == 2
+
+
+@pytest.mark.slow
+def test_registered_code_is_found_in_the_cache_by_another_process(kk, write, monkeypatch):
+    write("values.py", "from kkexp.runner import cache\ncache.CHEAP_SECONDS = 0")
+    write("mine.py", READERS % "options.radius + remembered()")
+    monkeypatch.setenv("RADIUS", "2")
+    line = "--import mine.py h=1 seeds=1 columns=mine_mean cache=true"
+    for is_cached in (False, True):
+        said = subprocess.run([sys.executable, "-m", "kkexp", *line.split()], capture_output=True)
+        assert (b"from the cache" in said.stderr) == is_cached

@@ -97,3 +97,32 @@ def test_a_numpy_file_with_the_other_ending_is_read(kk, save, name):
     np.save("plain.npy", X)
     misnamed, plain = (runs(f"dataset.path={path} k=3 h=1") for path in (name, "plain.npy"))
     assert misnamed["objective"].equals(plain["objective"])
+
+
+def gram_matrix():
+    points = np.random.default_rng(0).normal(size=(30, 2))
+    return np.exp(-((points[:, None] - points) ** 2).sum(axis=2) / 2)
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_a_kernel_matrix_given_as_points_is_noticed_in_any_format(kk, scale):
+    np.savez("K.npz", X=gram_matrix())
+    said = kk(f"dataset=file dataset.path=K.npz k=2 h=5 scale={scale}")
+    assert said.code == 0 and "kernel=precomputed" in said.err
+
+
+def test_an_identity_kernel_is_noticed(kk):
+    np.savez("far.npz", X=1000 * np.random.default_rng(0).normal(size=(30, 2)))
+    said = kk("dataset=file dataset.path=far.npz k=2 h=1")
+    assert said.code == 0 and "identity" in said.err
+    np.savez("K.npz", X=np.eye(30))
+    said = kk("dataset=file dataset.path=K.npz k=2 kernel=precomputed")
+    assert "identity" in said.err and "gaussian" not in said.err
+
+
+def test_a_negative_diagonal_is_refused(kk):
+    K = gram_matrix()
+    K[3, 3] = -1
+    np.savez("K.npz", X=K)
+    said = kk("dataset=file dataset.path=K.npz k=2 kernel=precomputed")
+    assert said.code == 2 and "negative diagonal" in said.err

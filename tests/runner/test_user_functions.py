@@ -1,4 +1,7 @@
-"""Registered kernels, solvers and scores."""
+"""Registered kernels, solvers, scores and datasets."""
+
+import inspect
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -215,7 +218,7 @@ def test_a_score_is_ranked_and_its_folder_opens_without_its_code(kk, monkeypatch
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("value", ["high", [1, 2], np.inf, None])
+@pytest.mark.parametrize("value", ["high", [1, 2], np.inf, np.nan, None])
 def test_a_score_that_is_no_number_fails_the_cell(kk, value):
     kkexp.register("bad", score=lambda truth, labels: value)
     said = kk(f"{SMALL} h=1 columns=bad_mean")
@@ -244,3 +247,101 @@ def test_a_bad_registration_is_refused(kk, name, functions, words):
 def test_a_name_must_be_text(kk, name):
     with pytest.raises(kkexp.InputError, match="must be text"):
         kkexp.register(name, kernel=lambda X: X @ X.T)
+
+
+def test_one_run_whose_score_is_nan_fails_its_cell(kk):
+    values = iter([0.5, np.nan, 0.5])
+    kkexp.register("patchy", score=lambda truth, labels: next(values))
+    said = kk(f"{SMALL} h=1 columns=patchy_mean")
+    assert said.code == 1 and "'patchy'" in said.err and not said.rows
+
+
+@pytest.mark.slow
+def test_an_objective_that_is_nan_fails_its_cell(kk):
+    class Patchy:
+        inertia_ = np.nan
+
+        def fit_predict(self, X):
+            return X[:, 0] > 0
+
+    kkexp.register("patchy", algorithm=Patchy)
+    said = kk(f"{SMALL} algorithm=patchy")
+    assert said.code == 1 and "inertia_" in said.err
+
+
+def random_features(X, seed=None):
+    features = np.cos(X @ np.random.default_rng(seed).normal(size=(2, 20)))
+    return features @ features.T
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("words", ["solver=lloyd,refined", "prove=true prove_steps=20"])
+def test_a_kernel_must_give_one_matrix_to_all_that_is_compared_or_proved(kk, words, jobs):
+    kkexp.register("random", kernel=random_features)
+    line = f"{SMALL} kernel=random,linear {words} jobs={jobs}"
+    said = kk(f"{line} out=o")
+    assert said.code == 1 and "kernel 'random'" in said.err and "seed" in said.err
+    assert set(pd.read_csv("o/runs.csv")["kernel"]) == {"linear"}
+    assert kk("show o").rows == said.rows
+    assert kk(f"{line} kernel.seed=0,1").code == 0
+
+
+@pytest.mark.slow
+def test_a_cached_cell_is_not_compared_on_another_matrix(kk, write, imported):
+    lines = [
+        "import kkexp, numpy as np",
+        inspect.getsource(random_features),
+        "kkexp.register('random', kernel=random_features)",
+    ]
+    write("mine.py", "\n".join(lines))
+    assert kk(f"{imported} kernel=random solver=lloyd cache=true").code == 0
+    said = kk(f"{imported} kernel=random solver=lloyd,refined cache=true")
+    assert said.code == 1 and "from the cache" in said.err and not said.rows
+
+
+@pytest.mark.slow
+def test_a_figure_shows_no_other_matrix_than_the_runs_had(kk):
+    kkexp.register("random", kernel=random_features)
+    assert "kernel 'random'" in kk(f"{SMALL} kernel=random figures=kernel out=o").err
+    assert not list(Path("o").glob("*.png"))
+
+
+def random_points(n=30):
+    return np.random.default_rng().normal(size=(n, 2))
+
+
+def test_a_dataset_is_drawn_once_for_every_way_to_prepare_it(kk, write):
+    kkexp.register("random", dataset=random_points)
+    cases = "{a: {scale: none}, b: {features: [x1, x2]}, c: {features: [x2, x1]}}"
+    write("e.yaml", f"dataset: random\nh: 1\nk: 1\nseeds: 1\ncases: {cases}")
+    objectives = runs("experiment=e.yaml")["objective"]
+    assert len(objectives) == 3 and np.allclose(objectives, objectives[0], rtol=1e-12)
+
+
+def test_a_dataset_that_is_not_kept_must_come_back_the_same(kk, monkeypatch):
+    monkeypatch.setattr("kkexp.runner.datasets.KEPT_BYTES", 0)
+    kkexp.register("random", dataset=random_points)
+    said = kk("dataset=random dataset.n=20,30 h=1 k=2")
+    assert said.code == 2 and "dataset 'random'" in said.err and "seed" in said.err
+    assert kk("dataset.n_samples=20,30 h=1").code == 0
+
+
+def test_a_dataset_that_reuses_its_array_changes_no_earlier_cell(kk):
+    points = np.empty_like(LINE)
+    kkexp.register("line", dataset=lambda times=1: np.multiply(LINE, times, out=points))
+    objectives = runs("dataset=line dataset.times=1,2 algorithm=kmeans k=1 seeds=1")["objective"]
+    assert objectives.tolist() == pytest.approx([101, 404])
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [("kernel.width=null,1", "kernel.width=null"), ("sample=null,20", "sample=null")],
+)
+def test_a_failed_cell_whose_value_is_null_is_named(kk, words, name):
+    def picky(X, width=1.0):
+        return gaussian(X, width) if len(X) < 40 or "width" in words else None
+
+    kkexp.register("picky", kernel=picky)
+    said = kk(f"{SMALL} kernel=picky {words}")
+    assert said.code == 1 and f"{name} failed" in said.err
