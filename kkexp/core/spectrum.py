@@ -50,7 +50,8 @@ def spectral_embedding(space: Space, sample_points: Ints, sample_weights: Floats
     vectors_and_weights = np.column_stack([vectors, sample_weights])
 
     def sum_over_links(block: slice) -> Floats:
-        return space.vectors(sample_points, block).T @ vectors_and_weights
+        block_sums: Floats = space.vectors(sample_points, block).T @ vectors_and_weights
+        return block_sums
 
     sums = np.vstack(parallel_map(sum_over_links, blocks(space.n, 128)))
     total_links = np.maximum(sums[:, -1:], 1e-300)
