@@ -140,6 +140,13 @@ def test_a_notebook_gets_the_answer_the_profile_and_the_map_as_a_fragment():
     assert selectors and all(selector.startswith(".kkexp") for selector in selectors)
 
 
+def test_the_map_says_so_if_it_draws_values_that_were_filled_in():
+    table = pd.DataFrame({"x": np.r_[0:10, 100:110] / 2, "y": np.r_[0:10, 50:60] / 4})
+    assert "lacks a value" not in kkexp.cluster(table, k=2, **QUICK)._repr_html_()
+    table.loc[3, "y"] = np.nan
+    assert "lacks a value" in kkexp.cluster(table, k=2, **QUICK)._repr_html_()
+
+
 def test_a_wide_table_shows_the_features_that_differ_most_and_counts_the_rest(monkeypatch):
     monkeypatch.setattr(page, "MOST_COLUMNS", 2)
     apart = np.r_[0:10, 100:110] / 2
@@ -155,7 +162,8 @@ def test_a_wide_table_shows_the_features_that_differ_most_and_counts_the_rest(mo
 def test_the_map_has_a_legend_for_any_k_that_fits_its_width(k, width):
     scene = {"points": [[i, i % 7] for i in range(k)], "labels": range(k), "truth": None}
     scene |= {"features": ["a", "b"], "shares": []}
-    findings = {"k": k, "scene": scene, "reading": {"n_rows": k, "features": ["a", "b"]}}
+    reading = {"n_rows": k, "features": ["a", "b"], "gaps": {}}
+    findings = {"k": k, "scene": scene, "reading": reading}
     figure = figures.map_drawing(findings, width).draw()
     legend = figure.axes[0].get_legend()
     figure.draw_without_rendering()
