@@ -18,10 +18,9 @@ from kkexp.data.read.variables import (
     check_dense_shape,
     checked_npy_header,
     count_values,
+    is_sparse,
     shape_text,
 )
-from kkexp.data.read.variables import is_sparse as is_sparse
-from kkexp.data.read.variables import load_variables as load_variables
 from kkexp.errors import InputError, unknown
 
 MOST_MEMBERS_LISTED = 12

@@ -179,7 +179,8 @@ def _file_table(path: Path, options: FormOptions, expected: Expected, reading: R
     if suffix == ".parquet":
         options.refuse_all_but("decimal")
         reading.form = {"kind": "parquet"}
-        return frames.frame_table(frames.parquet_frame(path), options.decimal_mark)
+        frame = frames.parquet_frame(path, expected.version)
+        return frames.frame_table(frame, options.decimal_mark)
     if suffix in WORKBOOKS:
         options.refuse_all_but("header", "decimal", "sheet")
         write = partial(cell_text, decimal=options.decimal_mark)
