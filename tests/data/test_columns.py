@@ -349,6 +349,7 @@ def test_a_decimal_type_is_a_number_whatever_the_text_beside_it(tmp_path):
     for source in (frame, path, arrow, backed, polars.DataFrame(columns), mixed):
         values = read_table(source, missing="impute").values.to_numpy()
         np.testing.assert_equal(values, [[1.25, 0.5], [NAN, 7.5], [12.375, 2.25]])
+    assert read_table(path, missing="impute", version=2).values["d"][1] == 1250  # as it was stored
 
 
 @pytest.mark.parametrize("ordered", [False, True])

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from kkexp import InputError
-from kkexp.data.read.file import file, read_table
+from kkexp.data.read.file import file, read_rows, read_table
 from kkexp.data.read.frames import as_frame, table_csv
 
 FORMAT2 = Path(__file__).parents[1] / "fixtures" / "format2"
@@ -174,3 +174,10 @@ def test_a_matrix_of_version_2_keeps_its_rows(tmp_path):
     facts = stored(file(path, missing="impute").reading)
     assert len(file(path, missing="impute", recorded=facts).X) == 2
     assert len(file(path, missing="impute", recorded=facts | {"version": 2}).X) == 3
+
+
+def test_a_model_that_took_rs_header_for_a_title_still_finds_its_columns(write):
+    path = write("t.csv", "kind,x\nAl,p,1.5\nBo,q,2.5\nCy,p,4.5\n")
+    fitted = read_table(path, version=2)
+    new = read_rows(path, fitted.columns, recorded=stored(fitted))
+    assert new.values.to_dict("list") == {"x3": [1.5, 2.5, 4.5]}

@@ -118,8 +118,9 @@ def read_rows(
     that it knows for each text feature.
     """
     expected = Expected(recorded, columns)
-    if recorded and recorded["form"]["kind"] == "workbook":
-        expected.version = version_of(recorded)  # its column names and numbers depended on that
+    if recorded:  # its column names and numbers depended on the version
+        oldest = 1 if recorded["form"]["kind"] == "workbook" else 2
+        expected.version = max(version_of(recorded), oldest)
     with opened(source, FormOptions(**options), expected) as (table, reading):
         converter = Converter(table, reading)
         values = model_columns(converter, columns, recorded, categories or {})
