@@ -12,6 +12,7 @@ from kkexp.config.overrides import Overrides
 from kkexp.errors import InputError
 from kkexp.flows import products
 from kkexp.flows.recompute import moved_files
+from kkexp.flows.withdrawn import Withdrawal, set_aside
 from kkexp.reporting import differences, pivot
 from kkexp.reporting.columns import PROOF
 from kkexp.reporting.differences import Audit
@@ -62,16 +63,17 @@ def check(path: Path, overrides: Overrides) -> tuple[bool, str]:
     plan = _plan_of(stored, overrides)
     options = overrides.options | {"cache": False}
     audit = products.product_of(stored.experiment).audit(stored, plan, options)
+    audit.differences, withdrawals = set_aside(stored, audit.differences)
     if audit.differences:
         return False, _failure_text(stored, audit)
-    return True, _success_text(stored, audit)
+    return True, _success_text(stored, audit, withdrawals)
 
 
 def _plan_of(stored: StoredFolder, overrides: Overrides) -> Plan:
     return products.plan(Configs(), [str(stored.path / CONFIG)], overrides)[0]
 
 
-def _success_text(stored: StoredFolder, audit: Audit) -> str:
+def _success_text(stored: StoredFolder, audit: Audit, withdrawals: list[Withdrawal]) -> str:
     lines = [f"{stored.path} holds: its tables, runs and labels come out the same."]
     if audit.earlier_rule:
         lines = [
@@ -79,8 +81,8 @@ def _success_text(stored: StoredFolder, audit: Audit) -> str:
             "Note: the rule that chose and judged these clusters has changed since, so its "
             "candidates and its evidence were not recomputed.",
         ]
-    for file, column in audit.withdrawn:
-        lines.append(f"Note: kkexp has since withdrawn a number of {column} in {file}.")
+    for item in withdrawals:
+        lines.append(f"Note: in {item.file}, kkexp has since withdrawn {item.numbers}.")
     lines += [f"Note: {cause}, which changes no number." for cause in _causes(stored, audit)]
     return "\n".join(lines)
 

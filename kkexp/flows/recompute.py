@@ -7,13 +7,12 @@ from kkexp.config.settings import Settings
 from kkexp.reporting import differences
 from kkexp.reporting.differences import Audit, Difference
 from kkexp.reporting.results import tables_of
-from kkexp.reporting.samples import repeats_a_method
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.execute import execute
 from kkexp.runner.proofs import prove_cells, verified
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.store.provenance import provenance
-from kkexp.store.results import certificate_name, read_result
+from kkexp.store.results import RUNS, certificate_name, read_result
 from kkexp.store.stored import StoredFolder
 
 MOST_CELLS_NAMED = 12
@@ -27,11 +26,11 @@ def audit(stored: StoredFolder, plan: Plan, options: Settings) -> Audit:
     """Compare a folder's tables with its runs, and its runs with new ones."""
     then = read_result(stored)
     report = Audit(provenance("", plan.inputs(), registered=bool(plan.experiment.registered)))
-    for name, table in tables_of(then).items():
-        if name == "pivot" and _has_an_earlier_pivot(stored, then):
-            report.withdrawn.append(("pivot.csv", "pool= or best="))
-        else:
-            report.compare_table(stored.records(f"{name}.csv"), table)
+    tables = {f"{name}.csv": table for name, table in tables_of(then).items()}
+    stored_tables = [file for file in stored.hashes if file.endswith(".csv") and file != RUNS]
+    report.differences += differences.of_names("tables", stored_tables, tables)
+    for file, table in tables.items():
+        report.compare_table(stored.records(file), table)
 
     now = execute(plan, plan.cells, options)
     if then.experiment.prove:
@@ -43,17 +42,15 @@ def audit(stored: StoredFolder, plan: Plan, options: Settings) -> Audit:
     now = _with_paths_of(then, now)
     keys = differences.telling_keys(then, now)
     report.differences += _of_numbers(then, now, keys)
+    if now.finished:
+        recorded_columns = then.runs.dropna(axis="columns", how="all")
+        report.differences += differences.of_names(RUNS, recorded_columns, now.runs)
     report.differences += _of_settings(then, now, keys)
     for label in _only_in(then, now, keys):
         report.differences.append(Difference("cells", label, "has runs", True, False))
     for label in _only_in(now, then, keys):
         report.differences.append(Difference("cells", label, "has runs", False, True))
     return report
-
-
-def _has_an_earlier_pivot(stored: StoredFolder, result: ExperimentResult) -> bool:
-    """Say whether a pivot is from before format 3, and left out a method for lacking a setting."""
-    return stored.format < 3 and repeats_a_method(result)
 
 
 def compare(first: StoredFolder, second: StoredFolder) -> tuple[bool, list[str]]:

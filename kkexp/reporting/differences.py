@@ -1,7 +1,7 @@
 """How two results differ: in their numbers, their settings and what made them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,14 +42,13 @@ class Audit:
 
     provenance: Settings  # of the recomputation
     differences: list[Difference] = field(default_factory=list)
-    withdrawn: list[tuple[str, str]] = field(default_factory=list)  # each file and its column
     changed_data: list[str] = field(default_factory=list)  # datasets, by name
     earlier_rule: bool = False  # whether the choice was taken as stored, and not made again
 
     def compare_table(self, stored: pd.DataFrame, table: Table) -> None:
         """Compare a table's CSV file with the table that the same runs give today.
 
-        A number that kkexp no longer gives is withdrawn. One that only it gives is passed over.
+        A number that only today's table has is passed over.
         """
         file, today = f"{table.name}.csv", as_strings(table)
         if len(stored) != len(today):
@@ -58,12 +57,8 @@ class Audit:
         for column in stored:
             values = today[column] if column in today else [""] * len(stored)
             for line, (then, now) in enumerate(zip(stored[column], values, strict=True), 2):
-                if then == "" or agree(then, now, column):
-                    continue
-                if now != "":
+                if then != "" and not agree(then, now, column):
                     self.differences.append(Difference(file, f"line {line}", column, then, now))
-                elif (file, column) not in self.withdrawn:
-                    self.withdrawn.append((file, column))
 
 
 def agree(first: Any, second: Any, column: str = "") -> bool:
@@ -88,13 +83,18 @@ def of_records(table: str, row: str, first: Settings, second: Settings) -> Itera
             yield Difference(table, row, column, value, second[column])
 
 
+def of_names(place: str, first: Iterable[str], second: Container[str]) -> Iterator[Difference]:
+    """Name each column, file or finding of the first side that the second lacks."""
+    for name in first:
+        if name not in second:
+            yield Difference(place, "", name, "is there", "is not")
+
+
 def of_frames(table: str, first: pd.DataFrame, second: pd.DataFrame) -> Iterator[Difference]:
     """Compare each column of the first frame with that of the second, line by line."""
     if len(first) != len(second):
         yield Difference(table, "", "rows", len(first), len(second))
-    for column in first:
-        if column not in second:
-            yield Difference(table, "", column, "is there", "is not")
+    yield from of_names(table, first, second)
     if first.equals(second):
         return
     rows = zip(first.to_dict("records"), second.to_dict("records"), strict=False)

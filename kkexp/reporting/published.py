@@ -1,7 +1,7 @@
 """Published numbers against computed ones. No table is made from the published ones.
 
 A number matches if it is equal at its printed precision. A mean of random runs cannot be, so if it
-has `sd` and `runs` it matches unless a test tells it from our runs.
+has `sd` and `runs` it matches unless a test tells it from our runs, or could not have done so.
 """
 
 import math
@@ -9,19 +9,22 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from difflib import get_close_matches
+from enum import Enum, auto
 from typing import Any
 
 import pandas as pd
 
 from kkexp.config.experiment import Experiment
 from kkexp.config.kinds import show
+from kkexp.core.arrays import Floats
 from kkexp.reporting.columns import columns_of, scores_behind
+from kkexp.reporting.differences import TOLERANCE
 from kkexp.reporting.formats import fixed
 from kkexp.reporting.grid import Grid
 from kkexp.reporting.language import _, listed
 from kkexp.reporting.published_file import Published, as_decimal, read_published
 from kkexp.reporting.samples import distinct_values
-from kkexp.reporting.significance import Summary, WelchTest, holm, welch_test
+from kkexp.reporting.significance import Summary, TwoSampleTest, holm
 from kkexp.reporting.tables import Table
 from kkexp.runner.cells import Cell
 
@@ -29,6 +32,7 @@ __all__ = [
     "Comparison",
     "Published",
     "Tables",
+    "Verdict",
     "compare",
     "differences",
     "marks",
@@ -52,20 +56,29 @@ Tables = Mapping[str, Mapping[str, Table]]
 """By experiment, and then by name."""
 
 
+class Verdict(Enum):
+    """What a comparison found. They are listed in this order."""
+
+    DIFFERS = auto()
+    UNDECIDED = auto()  # it could not have seen a difference as large as the score's whole range
+    MATCHES = auto()
+
+
 @dataclass(frozen=True)
 class MeanTest:
     """How far our mean is from a published one."""
 
     ours: Summary
-    welch: WelchTest
+    two_samples: TwoSampleTest
     rounding: float  # how far the printed mean may be from the one that its authors had
     difference: float  # ours less theirs, beyond that rounding
+    score_range: float  # the greatest difference that there can be
     smallest_seen: float = math.nan  # the least difference that fails, if no other mean does
 
     @property
     def standard_errors(self) -> float:
-        """The difference in standard errors, which is Welch's t."""
-        return self.difference / self.welch.standard_error
+        """The difference in standard errors."""
+        return self.difference / self.two_samples.standard_error
 
 
 @dataclass(frozen=True)
@@ -74,9 +87,14 @@ class Comparison:
 
     published: Published
     got: str
-    matches: bool
-    test: MeanTest | None = None  # if the match is statistical
+    verdict: Verdict
+    test: MeanTest | None = None  # if the comparison is statistical
     advice: str = ""  # what to correct in the published file, if the fault may lie there
+
+    @property
+    def matches(self) -> bool:
+        """Whether the number is confirmed. One that is undecided is not."""
+        return self.verdict is Verdict.MATCHES
 
 
 def scores_needed(numbers: Iterable[Published], experiment: Experiment) -> tuple[str, ...]:
@@ -89,12 +107,18 @@ def compare(numbers: Iterable[Published], tables: Tables) -> list[Comparison]:
     """Compare each number with its experiment's results. The means are one family of tests."""
     comparisons = [_compare(number, tables.get(number.table, {}).values()) for number in numbers]
     tests = {place: item.test for place, item in enumerate(comparisons) if item.test}
-    p_values = [test.welch.p_value(test.difference) for test in tests.values()]
+    p_values = [test.two_samples.p_value(test.difference) for test in tests.values()]
     rejections = holm(p_values, FILE_LEVEL, len(tests))
     for (place, test), is_rejected in zip(tests.items(), rejections, strict=True):
-        smallest_seen = test.rounding + test.welch.least_significant(FILE_LEVEL / len(tests))
+        smallest_seen = test.rounding + test.two_samples.least_significant(FILE_LEVEL / len(tests))
+        if is_rejected:
+            verdict = Verdict.DIFFERS
+        elif smallest_seen >= test.score_range:
+            verdict = Verdict.UNDECIDED
+        else:
+            verdict = Verdict.MATCHES
         test = replace(test, smallest_seen=smallest_seen)
-        comparisons[place] = replace(comparisons[place], matches=not is_rejected, test=test)
+        comparisons[place] = replace(comparisons[place], verdict=verdict, test=test)
     return comparisons
 
 
@@ -106,9 +130,11 @@ def _compare(number: Published, tables: Collection[Table]) -> Comparison:
             if number.is_about(cell) and table.can_give(number.column):
                 places[id(cell)] = table, row  # two tables may have the same cell
     if not places:
-        return Comparison(number, _("no computed cell"), False, advice=_why_absent(number, tables))
+        advice = _why_absent(number, tables)
+        return Comparison(number, _("no computed cell"), Verdict.DIFFERS, advice=advice)
     if len(places) > 1:
-        return Comparison(number, _("{n} rows fit; name more settings", n=len(places)), False)
+        reason = _("{n} rows fit; name more settings", n=len(places))
+        return Comparison(number, reason, Verdict.DIFFERS)
 
     ((table, row),) = places.values()
     exact = _compare_exactly(number, table.value(row, number.column))
@@ -116,9 +142,8 @@ def _compare(number: Published, tables: Collection[Table]) -> Comparison:
         may_be_random = number.column.endswith("_mean") and not exact.matches
         return replace(exact, advice=EXACT_MEAN) if may_be_random else exact
     values = table.run_values(row, number.column.removesuffix("_mean"))
-    if not len(values):
-        return exact
-    return _compare_means(number, Summary.of(values))
+    test = _mean_test(number, values) if len(values) else None
+    return replace(exact, test=test)
 
 
 def _why_absent(number: Published, tables: Collection[Table]) -> str:
@@ -146,23 +171,25 @@ def _compare_exactly(number: Published, value: Any) -> Comparison:
     printed = as_decimal(number.value)
     if printed is None or isinstance(value, str) or pd.isna(value):
         got = fixed(value, None)
+        matches = got == number.value if printed is None else as_decimal(got) == printed
     else:
         got = _rounded(float(value), _decimals(number.value))
-    matches = got == number.value if printed is None else as_decimal(got) == printed
-    return Comparison(number, got or _("blank"), matches)
+        matches = abs(float(value) - _float(number.value)) <= _rounding(number.value)
+    return Comparison(number, got or _("blank"), Verdict.MATCHES if matches else Verdict.DIFFERS)
 
 
-def _compare_means(number: Published, ours: Summary) -> Comparison:
-    mean, sd, runs = (_float(text) for text in (number.value, number.sd, number.runs))
-    decimals = _mean_decimals(number)
-    got = _rounded(ours.mean, decimals)
-    welch = welch_test(ours, Summary(mean, sd, int(runs)))
-    if welch is None:
-        return Comparison(number, got, as_decimal(got) == as_decimal(number.value))
-    rounding = 0.5 * 10.0**-decimals
-    distance = max(abs(ours.mean - mean) - rounding, 0.0)
-    test = MeanTest(ours, welch, rounding, math.copysign(distance, ours.mean - mean))
-    return Comparison(number, got, True, test)
+def _mean_test(number: Published, values: Floats) -> MeanTest | None:
+    """Return the test of a mean, or None if neither side varies, so that chance plays no part."""
+    ours = Summary.of(values)
+    theirs = Summary(_float(number.value), _float(number.sd), int(_float(number.runs)))
+    if not (ours.varies or theirs.varies):
+        return None
+    rounding = _rounding(number.value)
+    distance = max(abs(ours.mean - theirs.mean) - rounding, 0.0)
+    difference = math.copysign(distance, ours.mean - theirs.mean)
+    known_values = number.score_bounds or (0.0, theirs.mean, *values)
+    score_range = max(known_values) - min(known_values)
+    return MeanTest(ours, TwoSampleTest.of(ours, theirs), rounding, difference, score_range)
 
 
 def _float(text: str) -> float:
@@ -173,9 +200,10 @@ def _decimals(text: str) -> int:
     return -int(Decimal(text.replace("−", "-")).as_tuple().exponent)
 
 
-def _mean_decimals(number: Published) -> int:
-    """Return a mean's precision. Its sd tells too, since a spreadsheet drops a last zero."""
-    return max(_decimals(number.value), _decimals(number.sd))
+def _rounding(text: str) -> float:
+    """Return how far a number may be from this print of it, here or on another machine."""
+    half_of_last_digit = float(f"5e{-_decimals(text) - 1}")
+    return half_of_last_digit + TOLERANCE * abs(_float(text))
 
 
 def _rounded(value: float, decimals: int) -> str:
@@ -200,13 +228,15 @@ def differences(comparisons: Sequence[Comparison]) -> str:
     if means is None:
         return "\n\n".join([*paragraphs, count])
     count += f" For {len(means.rows)} of the {len(comparisons)} the comparison is statistical."
+    if undecided := sum(item.verdict is Verdict.UNDECIDED for item in comparisons):
+        count += f" It is undecided for {undecided}: give more seeds=."
     return "\n\n".join([*paragraphs, count, means.text()])
 
 
 def means_grid(comparisons: Sequence[Comparison]) -> Grid | None:
     """Lay out the tested means, those that differ first; or return None if there are none."""
     rows, tests = [], []
-    for item in sorted(comparisons, key=lambda item: item.matches):
+    for item in sorted(comparisons, key=lambda item: item.verdict.value):
         if item.test:
             rows.append(_means_row(item, item.test))
             tests.append(item.test)
@@ -216,8 +246,8 @@ def means_grid(comparisons: Sequence[Comparison]) -> Grid | None:
     headings += [_("standard errors"), _("could see"), ""]
     notes = [
         _(
-            "A mean matches unless Welch's test tells it from our runs, at {level:.0%} with Holm's "
-            "correction over all {n}.",
+            "A mean differs if Welch's t-test and the pooled one both tell it from our runs, at "
+            "{level:.0%} with Holm's correction over all {n}.",
             level=FILE_LEVEL,
             n=len(rows),
         ),
@@ -233,11 +263,20 @@ def means_grid(comparisons: Sequence[Comparison]) -> Grid | None:
             most=max(test.smallest_seen for test in tests),
         ),
     ]
+    if any(item.verdict is Verdict.UNDECIDED for item in comparisons):
+        notes.append(
+            _(
+                "UNDECIDED: the test could not have seen a difference as large as the score's "
+                "whole range. Give more seeds=, and check the published sd and runs."
+            )
+        )
     return Grid(headings, rows, notes).without_blanks()
 
 
 def _means_row(item: Comparison, test: MeanTest) -> list[str]:
-    number, decimals = item.published, max(_mean_decimals(item.published), LEAST_DECIMALS)
+    number = item.published
+    decimals = max(_decimals(number.value), _decimals(number.sd), LEAST_DECIMALS)
+    words = {Verdict.DIFFERS: _("DIFFERS"), Verdict.UNDECIDED: _("UNDECIDED")}
     got = fixed(test.ours.mean, decimals)
     if test.ours.count > 1:
         got += f" ± {fixed(test.ours.deviation, decimals)}"
@@ -249,7 +288,7 @@ def _means_row(item: Comparison, test: MeanTest) -> list[str]:
         got,
         f"{test.standard_errors:+z.2f}",
         fixed(test.smallest_seen, decimals, keep_small=True),
-        "" if item.matches else _("DIFFERS"),
+        words.get(item.verdict, ""),
     ]
 
 

@@ -1,5 +1,6 @@
 """A file of published numbers: what each is about, and how it is read."""
 
+import math
 import re
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
@@ -10,6 +11,7 @@ from kkexp.config.kinds import show
 from kkexp.data.read.source import rows_of
 from kkexp.errors import InputError
 from kkexp.runner.cells import Cell
+from kkexp.runner.scores import SCORES
 
 FIELDS = ["table", "row", "column", "value"]
 SPREAD_FIELDS = ["sd", "runs"]
@@ -24,7 +26,7 @@ def as_decimal(text: str) -> Decimal | None:
         number = Decimal(text.replace("−", "-"))
     except InvalidOperation:
         return None
-    return number if number.is_finite() else None
+    return number if number.is_finite() and math.isfinite(number) else None
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ class Published:
     def settings(self) -> list[str]:
         """The parts of the row, each like h=0.5."""
         return [setting.strip() for setting in self.row.split(";") if setting.strip()]
+
+    @property
+    def score_bounds(self) -> tuple[float, float] | None:
+        """The least and the greatest value of a mean's score, if it has them."""
+        score = SCORES.get(self.column.removesuffix("_mean"))
+        return score.bounds if score else None
 
     def is_about(self, cell: Cell) -> bool:
         """Say whether the cell has each of the row's settings."""
@@ -107,4 +115,12 @@ def _fault(number: Published, *, has_extra_cells: bool) -> str | None:
         return "Its sd must be a plain number from 0 up, such as 0.023."
     if runs is None or runs < 2 or runs != runs.to_integral_value():
         return "Its runs must be a whole number from 2 up. For one run, leave sd and runs blank."
+    if number.score_bounds:
+        low, high = number.score_bounds
+        greatest_sd = (high - low) / 2 * math.sqrt(runs / (runs - 1))  # with half at each end
+        if sd > greatest_sd:
+            return (
+                f"Its score lies between {low:g} and {high:g}, so its sd cannot be {number.sd}. "
+                "Write 2.29% as 0.0229."
+            )
     return None

@@ -1,4 +1,4 @@
-"""Welch's t-test and Holm's correction, for published means and for the rows of a pivot."""
+"""The test of two means, and Holm's correction: for published means, and for a pivot's marks."""
 
 import math
 from collections.abc import Sequence
@@ -38,14 +38,14 @@ class Summary:
         return self.deviation > FLOAT_NOISE * abs(self.mean)
 
     @property
-    def variance_of_mean(self) -> float:
-        """The square of the mean's standard error."""
-        return self.deviation**2 / self.count
+    def spread(self) -> float:
+        """The deviation, or 0 if the values do not vary."""
+        return self.deviation if self.varies else 0.0
 
 
 @dataclass(frozen=True)
-class WelchTest:
-    """The two-sided test of a difference between two means (Welch, 1947)."""
+class TTest:
+    """A two-sided t-test of a difference between two means."""
 
     standard_error: float
     degrees_of_freedom: float
@@ -63,21 +63,68 @@ class WelchTest:
         return float(-stdtrit(self.degrees_of_freedom, level / 2) * self.standard_error)
 
 
-def welch_test(first: Summary, second: Summary) -> WelchTest | None:
-    """Return the test of two means, or None if neither side varies, so that chance plays no part.
+def welch_test(first: Summary, second: Summary) -> TTest:
+    """Return Welch's (1947) test. Each side has several values, and at least one side varies."""
+    sides = (first, second)
+    errors = [side.spread / math.sqrt(side.count) for side in sides]
+    standard_error = math.hypot(*errors)
+    terms = [
+        (error / standard_error) ** 4 / (side.count - 1)
+        for error, side in zip(errors, sides, strict=True)
+    ]
+    return TTest(standard_error, 1 / sum(terms))  # Welch and Satterthwaite's formula
 
-    Equal values count as one exact value, which makes this the one-sample t-test of the other
-    side. A single run is not exact: it is taken to vary as much as the other side's runs.
+
+def pooled_test(first: Summary, second: Summary) -> TTest:
+    """Return Student's test, which takes both sides to vary alike. At least one side varies."""
+    degrees_of_freedom = first.count + second.count - 2
+    parts = [
+        side.spread * math.sqrt((side.count - 1) / degrees_of_freedom) for side in (first, second)
+    ]
+    standard_error = math.hypot(*parts) * math.sqrt(1 / first.count + 1 / second.count)
+    return TTest(standard_error, degrees_of_freedom)
+
+
+@dataclass(frozen=True)
+class TwoSampleTest:
+    """Tells two means apart only if Welch's test and the pooled one both do.
+
+    Scores are far from normal, since runs end in a few optima. A small sample often misses a rare
+    bad one, and then has too small a deviation, which misleads Welch's test. The pooled test is
+    misled instead where the smaller sample truly varies more.
+
+    Very few runs mislead both. If two optima are equally likely, then all n runs of one side reach
+    the first, and all m of the other the second, with a chance of 2 / 2^(n + m). So no p-value is
+    less than that.
     """
-    varying = [side for side in (first, second) if side.varies]
-    if not varying:
-        return None
-    if min(first.count, second.count) == 1:
-        (several,) = varying
-        return WelchTest(several.deviation * math.sqrt(1 + 1 / several.count), several.count - 1)
-    variance = sum(side.variance_of_mean for side in varying)
-    terms = [(side.variance_of_mean / variance) ** 2 / (side.count - 1) for side in varying]
-    return WelchTest(math.sqrt(variance), 1 / sum(terms))  # Welch and Satterthwaite's formula
+
+    t_tests: tuple[TTest, ...]  # none if neither side varies
+    least_p_value: float
+
+    @classmethod
+    def of(cls, first: Summary, second: Summary) -> "TwoSampleTest":
+        """Return the test of two samples' means."""
+        t_tests = []
+        if first.varies or second.varies:
+            t_tests.append(pooled_test(first, second))
+            if min(first.count, second.count) > 1:
+                t_tests.append(welch_test(first, second))
+        return cls(tuple(t_tests), 0.5 ** (first.count + second.count - 1))
+
+    @property
+    def standard_error(self) -> float:
+        """The larger of the t-tests' standard errors."""
+        return max(test.standard_error for test in self.t_tests)
+
+    def p_value(self, difference: float) -> float:
+        """Return the chance of so large a difference, if both samples are of one method."""
+        return max([self.least_p_value, *(test.p_value(difference) for test in self.t_tests)])
+
+    def least_significant(self, level: float) -> float:
+        """Return the least difference that is significant at `level`, or infinity if none is."""
+        if level < self.least_p_value:
+            return math.inf
+        return max(test.least_significant(level) for test in self.t_tests)
 
 
 def holm(p_values: Sequence[float], level: float, family_size: int) -> list[bool]:
@@ -116,8 +163,7 @@ def standings(summaries: Sequence[Summary], *, higher_is_better: bool = True) ->
         if math.isclose(summary.mean, best.mean, rel_tol=FLOAT_NOISE):
             results[position] = Standing.BEST
         elif min(best.count, summary.count) > 1:
-            test = welch_test(best, summary)
-            p_values[position] = test.p_value(best.mean - summary.mean) if test else 0.0
+            p_values[position] = TwoSampleTest.of(best, summary).p_value(best.mean - summary.mean)
     rejections = holm(list(p_values.values()), ROW_LEVEL, math.comb(len(summaries), 2))
     for position, is_worse in zip(p_values, rejections, strict=True):
         if not is_worse:

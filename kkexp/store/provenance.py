@@ -19,7 +19,7 @@ from kkexp.parallel.code import code_hash
 from kkexp.runner.imports import imported_by, user_files
 from kkexp.store.manifest import input_entry, with_unix_line_ends
 
-FORMAT = 3
+FORMAT = 4
 """The version of output folders. docs/folders.md says how the earlier ones differ."""
 
 PACKAGES = ("numpy", "pandas", "hydra-core", "scipy", "scikit-learn")

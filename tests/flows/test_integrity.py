@@ -172,15 +172,30 @@ def test_line_ends_are_no_change_for_a_rerun_either(kk):
     assert kk(line).code == 0 and not list(Path("o").glob("earlier-*"))
 
 
-def test_a_withdrawn_number_is_a_note_and_a_changed_one_is_not(kk, monkeypatch):
-    def with_restarts(compute):
-        column = columns.COLUMNS["restarts_99"]
-        monkeypatch.setitem(columns.COLUMNS, "restarts_99", replace_field(column, compute=compute))
-        return kk("check sweep")
+@pytest.mark.parametrize("value", [np.nan, 99])
+@pytest.mark.parametrize("name", ["sweep", pytest.param("labelled", marks=pytest.mark.slow)])
+def test_a_column_that_turns_blank_fails_as_a_changed_one_does(kk, monkeypatch, name, value):
+    column = columns.COLUMNS["rate_high"]
+    faulty = replace_field(column, compute=lambda groups: groups.rate * 0 + value)
+    monkeypatch.setitem(columns.COLUMNS, "rate_high", faulty)
+    said = kk(f"check {name}")
+    assert said.code == 1 and "rate_high" in said.out
 
-    said = with_restarts(lambda groups: groups.rate * np.nan)
-    assert said.code == 0 and "withdrawn a number of restarts_99 in bandwidth.csv" in said.out
-    assert with_restarts(lambda groups: groups.rate * 0 + 99).code == 1
+
+def test_a_table_that_is_no_longer_made_fails(kk, monkeypatch):
+    monkeypatch.setattr("kkexp.reporting.results.build_tables", lambda *_: {})
+    said = kk("check sweep")
+    assert said.code == 1 and "bandwidth.csv" in said.out
+
+
+def test_a_number_that_the_runs_no_longer_record_fails(kk):
+    kk("dataset.n_samples=40 h=1 seeds=2 out=o")
+    runs = pd.read_csv("o/runs.csv", dtype=str)
+    runs.insert(runs.columns.get_loc("ari"), "rand", "0.5")
+    runs.to_csv("o/runs.csv", index=False)
+    rehash("o/runs.csv")
+    said = kk("check o")
+    assert said.code == 1 and "rand" in said.out
 
 
 @pytest.mark.slow

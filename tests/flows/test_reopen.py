@@ -129,7 +129,7 @@ def test_a_failed_cell_is_stored_too(kk):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda: replace("o/manifest.json", '"format": 3', '"format": 9'), "Upgrade kkexp"),
+        (lambda: replace("o/manifest.json", '"format": 4', '"format": 9'), "Upgrade kkexp"),
         (lambda: os.remove("o/manifest.json"), "no manifest.json"),
         (lambda: os.truncate("o/manifest.json", 99), "damaged: cannot read manifest.json"),
         (lambda: replace("o/manifest.json", '"versions"', '"v"'), "damaged"),

@@ -27,6 +27,11 @@ from kkexp.store.manifest import manifest_file
 SMALL = "dataset.n_samples=60 algorithm=kmeans,kernel_kmeans"
 
 
+def set_format(folder, number):
+    manifest = Path(folder, "manifest.json")
+    manifest.write_bytes(manifest_file(json.loads(manifest.read_text()) | {"format": number}))
+
+
 def read(folder):
     return pd.read_csv(f"{folder}/pivot.csv", index_col=0), pd.read_csv(f"{folder}/runs.csv")
 
@@ -52,17 +57,55 @@ def test_the_numbers_are_those_of_pandas_on_a_new_run_and_on_a_stored_one(kk):
     assert kk("check shown").code == 1
 
 
-def test_a_method_without_a_setting_is_repeated_down_its_rows_or_across_its_columns(kk):
+def test_a_method_without_a_setting_is_repeated_down_its_rows(kk):
     kk(f"{SMALL} h=0.5,1,2 pivot=algorithm out=o")
     pivot = read("o")[0]
     assert (
         list(pivot.index[:3]) == ["0.5", "1.0", "2.0"] and pivot["kmeans_mean"][:3].nunique() == 1
     )
-    kk("show o pivot=h out=p")
-    assert (
-        read("p")[0].loc["kmeans"].filter(like="mean").tolist()
-        == [pivot["kmeans_mean"].iloc[0]] * 3
-    )
+
+
+@pytest.mark.slow
+def test_a_method_without_the_pivots_setting_moves_no_other_columns_mean(kk):
+    sweep = "dataset=iris,moons dataset.n_samples=60 h=1 seeds=3 solver=lloyd,refined pivot=solver"
+    kk(f"{sweep} out=alone")
+    kk(f"{sweep} algorithm=spectral,kernel_kmeans out=o")
+    (pivot, runs), alone = read("o"), read("alone")[0]
+    assert list(pivot) == [*alone, "spectral_mean", "spectral_std"]
+    assert pivot[list(alone)].drop("mean rank").equals(alone.drop("mean rank"))
+    spectral = runs.query("algorithm == 'spectral'").groupby("dataset")["ari"].mean()
+    assert pivot["spectral_mean"][:3].tolist() == pytest.approx([*spectral, spectral.mean()])
+    ranks = pivot.filter(like="_mean")[:2].rank(axis=1, ascending=False).mean()
+    assert pivot.loc["mean rank", ranks.index].tolist() == pytest.approx(ranks.tolist())
+    assert kk("check o").code == 0
+
+
+@pytest.mark.parametrize(
+    ("sweep", "names"),
+    [
+        (f"{SMALL} kernel=gaussian,linear h=1,2 pivot=h", ["1.0", "2.0", "kmeans", "linear"]),
+        (f"{SMALL} h=1 kernel=gaussian,linear pivot=kernel", ["gaussian", "linear", "kmeans"]),
+        (f"{SMALL} h=1 n_landmarks=null,20 pivot=n_landmarks", ["null", "20", "kmeans"]),
+        (
+            "dataset=circles,iris h=1 dataset.n_samples=30,40 pivot=dataset.n_samples",
+            ["30", "40", "iris"],
+        ),
+    ],
+)
+def test_whatever_lacks_the_pivots_setting_gets_a_column_of_its_own(kk, sweep, names):
+    kk(f"{sweep} seeds=2 out=o")
+    means = pd.read_csv("o/pivot.csv").filter(like="_mean")[:-2]
+    assert list(means) == [f"{name}_mean" for name in names] and len(means) == 1
+    wanted = read("o")[1].groupby("cell")["ari"].mean()
+    assert sorted(means.iloc[0]) == pytest.approx(sorted(wanted))
+
+
+def test_two_columns_never_share_a_name(kk):
+    kkexp.register("named", kernel=lambda X, name="linear": X @ X.T)
+    sweep = "dataset=iris kernel=named,linear kernel.name=linear,other seeds=2"
+    assert "kernel=linear" in kk(f"{sweep} pivot=kernel.name out=o").out
+    names = ["kernel.name=linear_mean", "other_mean", "kernel=linear_mean"]
+    assert list(read("o")[0].filter(like="_mean")) == names
 
 
 def test_pooled_draws_are_the_units(kk):
@@ -117,8 +160,10 @@ def test_a_mean_of_objectives_in_an_old_folder_is_a_note(kk, monkeypatch):
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr("kkexp.reporting.pivot.lines.can_average", lambda *_: True)
         kk(f"{line} dataset.n_samples=60 out=o")
+    assert kk("check o").code == 1
+    set_format("o", 2)
     said = kk("check o")
-    assert said.code == 0 and "withdrawn a number of lloyd_mean in pivot.csv" in said.out
+    assert said.code == 0 and "withdrawn the means of objectives" in said.out
 
 
 def test_several_scores_each_get_a_line_and_their_own_best(kk):
@@ -196,6 +241,17 @@ def test_one_of_ten_equal_methods_is_called_worse_in_at_most_5_percent_of_rows()
     assert np.mean(["OTHER" in standing_names(*row) for row in rows]) <= 0.05
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("success_rate", "counts"),
+    [(0.5, [2, 2]), (0.5, [3, 3, 3]), (0.5, [4] * 10), (0.5, [10, 10]), (0.92, [10, 100])],
+)
+def test_equal_methods_with_two_optima_are_called_worse_in_at_most_5_percent(success_rate, counts):
+    rng = np.random.default_rng(0)
+    rows = [[1.0 * (rng.random(count) < success_rate) for count in counts] for _ in range(2000)]
+    assert np.mean(["OTHER" in standing_names(*row) for row in rows]) <= 0.05
+
+
 def test_holms_correction_is_over_all_pairs():
     best = np.array([-1.0, 0, 1, -1, 0, 1])
     near, far = best - 1.45, best - 9
@@ -205,7 +261,7 @@ def test_holms_correction_is_over_all_pairs():
     assert standing_names(near, best, far) == ["OTHER", "BEST", "OTHER"]  # not so by Bonferroni
 
 
-def test_the_test_is_welchs():
+def test_welchs_test_must_reject_too():
     best, other = np.linspace(0.9, 1.1, 30), np.array([0.0, 0.5, 1])
     assert ttest_ind(best, other).pvalue < 0.001
     assert standing_names(best, other) == ["BEST", "NOT_WORSE"]
@@ -367,7 +423,6 @@ def test_an_old_pivot_that_left_such_a_kernel_out_is_a_note(kk, monkeypatch):
         earlier_release.setattr("kkexp.reporting.samples.METHOD_KEYS", ())
         kk(f"{line} out=o")
     assert kk("check o").code == 1
-    manifest = Path("o/manifest.json")
-    manifest.write_bytes(manifest_file(json.loads(manifest.read_text()) | {"format": 2}))
+    set_format("o", 2)
     said = kk("check o")
-    assert said.code == 0 and "withdrawn a number of pool= or best= in pivot.csv" in said.out
+    assert said.code == 0 and "withdrawn the rows in which pool= or best=" in said.out

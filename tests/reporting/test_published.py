@@ -1,5 +1,6 @@
 import os
 
+import pandas as pd
 import pytest
 
 from kkexp.config.configs import PUBLISHED
@@ -45,6 +46,16 @@ def test_a_narrower_sweep_cannot_pass(kk):
 def test_the_printed_precision_decides(kk, write, value, code):
     write("p.csv", f"{HEADER}objective,h=1,objective_found,{value}")
     assert kk("check published=p.csv").code == code
+
+
+@pytest.mark.parametrize("spread", [",,", ",0,2"])
+@pytest.mark.parametrize(("factor", "code"), [(1 + 5e-10, 0), (1 + 2e-9, 1)])
+def test_a_value_pasted_in_full_must_match_to_nine_digits(kk, write, spread, factor, code):
+    write("e.yaml", "dataset: iris\nalgorithm: kmeans\nk: 2\nseeds: 1")
+    kk("experiment=e.yaml out=o")
+    value = pd.read_csv("o/runs.csv")["objective"][0] * factor
+    write("p.csv", f"{HEADER.strip()},sd,runs\ne,k=2,objective_mean,{value:.16g}{spread}")
+    assert kk("check --config-dir . published=p.csv").code == code
 
 
 @pytest.mark.parametrize("text", ["", HEADER, "a,b\n1,2", HEADER + "bandwidth,h=1,ari_max"])

@@ -9,7 +9,7 @@ from scipy import stats
 
 import kkexp
 from kkexp.reporting.groups import Groups
-from kkexp.reporting.published import Published, compare, differences
+from kkexp.reporting.published import Published, Verdict, compare, differences
 from kkexp.reporting.tables import Table
 from kkexp.runner.cells import Cell
 
@@ -56,13 +56,51 @@ def test_a_mean_that_is_one_and_a_half_deviations_off_mostly_fails():
     assert failed_checks(1.5) > 100
 
 
-def test_the_test_is_welchs():
+@pytest.mark.slow
+@pytest.mark.parametrize("sweep", ["dataset=iris algorithm=kmeans", "h=1.0"])
+def test_true_means_of_runs_with_a_few_optima_fail_at_most_2_percent_of_checks(kk, sweep):
+    kk(f"{sweep} seeds=300 out=o")
+    population = pd.read_csv("o/runs.csv")["ari"].to_numpy()
+    rng = np.random.default_rng(0)
+    for their_runs in (20, 100):
+        ours = rng.choice(population, (1000, 10))
+        theirs = rng.choice(population, (1000, their_runs))
+        trials = [compared([a], [printed(b)])[0] for a, b in zip(ours, theirs, strict=True)]
+        assert np.mean([not trial.matches for trial in trials]) <= 0.02
+
+
+@pytest.mark.parametrize("sd", [0.05, 0.5])
+def test_the_p_value_is_the_larger_of_welchs_and_the_pooled_one(sd):
     ours = np.array([0.1, 0.2, 0.3, 0.6])
-    (comparison,) = compared([ours], [("0.50000000", "0.05000000", "20")])
-    wanted = stats.ttest_ind_from_stats(0.3, ours.std(ddof=1), 4, 0.5, 0.05, 20, equal_var=False)
-    test = comparison.test
+    test = compared([ours], [("0.50000000", str(sd), "20")])[0].test
+    summaries = (0.3, ours.std(ddof=1), 4, 0.5, sd, 20)
+    results = [stats.ttest_ind_from_stats(*summaries, equal_var=pooled) for pooled in (False, True)]
+    wanted = max(results, key=lambda result: result.pvalue)
     assert test.standard_errors == pytest.approx(wanted.statistic)
-    assert test.welch.p_value(test.difference) == pytest.approx(wanted.pvalue)
+    assert test.two_samples.p_value(test.difference) == pytest.approx(wanted.pvalue)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "verdict"),
+    [
+        ([0.0, 1, 1], ("0.100", "0.010", "20"), Verdict.UNDECIDED),
+        ([0.0, 1, 1] * 10, ("0.100", "0.010", "20"), Verdict.DIFFERS),
+        ([0.0, 1, 1] * 10, ("0.700", "0.010", "20"), Verdict.MATCHES),
+        ([1.0, 1, 1], ("0.001", "0.001", "3"), Verdict.UNDECIDED),  # as chance gives 1 time in 32
+    ],
+)
+def test_a_test_that_could_not_have_failed_is_undecided(ours, theirs, verdict):
+    assert compared([ours], [theirs])[0].verdict is verdict
+
+
+@pytest.mark.parametrize(
+    "fields", ["acc_mean,0.100,0.010,20", "objective_mean,90,1e200,20", "iterations_mean,5,99,20"]
+)
+def test_an_undecided_check_exits_1_and_asks_for_seeds(kk, write, fields):
+    write("e.yaml", "dataset: iris\nalgorithm: kmeans\nseeds: 3")
+    write("p.csv", f"{HEADER}e,k=3,{fields}")
+    said = kk("check --config-dir . published=p.csv")
+    assert said.code == 1 and "UNDECIDED" in said.out and "more seeds=" in said.out
 
 
 def test_the_smallest_difference_that_it_could_see_is_where_it_begins_to_fail():
@@ -86,7 +124,9 @@ def test_holms_correction_is_over_the_file():
     [
         ([0.7304] * 20, ("0.730", "0.000", "20"), True),  # neither varies: only rounding may differ
         ([0.7306] * 20, ("0.730", "0.000", "20"), False),
-        ([0.74] * 20, ("0.7", "0.000", "20"), False),  # a spreadsheet has dropped two zeros
+        ([0.409, 0.419] * 10, ("0.41", "0.001", "20"), True),  # the mean has its own rounding
+        ([0.414] * 20, ("0.41", "0.000", "20"), True),
+        ([0.8125] * 20, ("0.813", "0", "20"), True),  # a half may be rounded either way
         ([0.73] * 20, ("0.72", "0.03", "20"), True),
         ([0.73] * 20, ("0.69", "0.03", "20"), False),
         ([0.70, 0.74] * 10, ("0.725", "0", "20"), True),
@@ -129,6 +169,10 @@ def test_the_report_records_a_score_that_only_a_published_number_needs(kk, write
         ("ari_mean,0.5,,20", "both sd and runs"),
         ("ari_mean,high,0.1,20", "Its value"),
         ("ari_mean,0.5,-0.1,20", "Its sd"),
+        ("acc_mean,0.5,2.29,20", "sd cannot be 2.29"),
+        ("ari_mean,0.5,1e200,20", "sd cannot be 1e200"),
+        ("objective_mean,0.5,1e999,20", "Its sd"),
+        ("ari_mean,0.5,0.1,1e999", "Its runs"),
         ("ari_mean,0.5,0.1,1", "Its runs"),
         ("ari_mean,0.5,0.1,2.5", "Its runs"),
     ],

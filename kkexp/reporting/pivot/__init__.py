@@ -16,7 +16,7 @@ from kkexp.config.kinds import show
 from kkexp.config.settings import Settings, is_sweep
 from kkexp.errors import InputError
 from kkexp.reporting.pivot.layout import layout
-from kkexp.reporting.pivot.lines import Pivot, pivot_of
+from kkexp.reporting.pivot.lines import Pivot, distinct_names, pivot_of
 from kkexp.reporting.samples import can_average
 from kkexp.reporting.tables import Table
 from kkexp.runner.registry import score_named
@@ -110,13 +110,15 @@ def _frame(pivot: Pivot, dataset: str) -> pd.DataFrame:
         for line in row.lines:
             numbers = _interleaved(line.means, line.deviations)
             records.append([*(labels or [dataset]), line.score.name, *numbers])
-    no_deviations = [math.nan] * len(pivot.column_values)
+    no_deviations = [math.nan] * len(pivot.columns)
     for title, lines in (("mean", pivot.means), ("mean rank", pivot.mean_ranks)):
         labels = [title, *("" for _key in keys[1:])]
         for score, values in zip(pivot.scores, lines, strict=True):
             records.append([*labels, score.name, *_interleaved(values, no_deviations)])
 
-    names = [f"{show(value)}_{end}" for value in pivot.column_values for end in ("mean", "std")]
+    values = ["_".join(map(show, column.values())) for column in pivot.columns]
+    methods = distinct_names(pivot.columns, values)
+    names = [f"{method}_{end}" for method in methods for end in ("mean", "std")]
     frame = pd.DataFrame(records, columns=[*keys, "score", *names])
     return frame if len(pivot.scores) > 1 else frame.drop(columns="score")
 

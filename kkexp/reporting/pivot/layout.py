@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from kkexp.config.experiment import Experiment
+from kkexp.config.settings import Settings
 from kkexp.reporting.formats import UNSCALED_SCORES, fixed
 from kkexp.reporting.joins import only
 from kkexp.reporting.language import _, listed
 from kkexp.reporting.legend import INCOMPARABLE, approximation_notes, failure_notes, score_notes
 from kkexp.reporting.names import PATH, DisplayNames
 from kkexp.reporting.paper import PaperGrid
-from kkexp.reporting.pivot.lines import Pivot, PivotLine, PivotRow
+from kkexp.reporting.pivot.lines import Pivot, PivotLine, PivotRow, distinct_names
 from kkexp.reporting.samples import Sample, can_average
 from kkexp.reporting.significance import FLOAT_NOISE, ROW_LEVEL, Standing, standings
 from kkexp.runner.results import ExperimentResult
@@ -51,10 +52,10 @@ class _Layout:
         summary_start = len(self.lines)
         if len(pivot.rows) > 1:
             self._add_summary(_("mean"), pivot.means, None)
-        if len(pivot.rows) > 1 and len(pivot.column_values) > 1:
+        if len(pivot.rows) > 1 and len(pivot.columns) > 1:
             self._add_summary(_("mean rank"), pivot.mean_ranks, 2)
 
-        methods = [self.names.of_setting(pivot.column_key, value) for value in pivot.column_values]
+        methods = distinct_names(pivot.columns, [self._heading(c) for c in pivot.columns])
         notes = _notes(pivot, self.result, self.names, "".join(self.marks.values()))
         return PaperGrid(
             [*self.label_headings, *methods],
@@ -66,6 +67,9 @@ class _Layout:
             row_starts=row_starts,
             summary_start=summary_start,
         )
+
+    def _heading(self, column: Settings) -> str:
+        return ", ".join(self.names.of_setting(key, value) for key, value in column.items())
 
     def _label_headings(self) -> list[str]:
         """Head the settings that go down, or else the one dataset, and then the score."""
@@ -222,10 +226,10 @@ def _mark_notes(pivot: Pivot, shown: list[Sample], marks: str) -> Iterator[str]:
     summaries = [sample.summary for sample in shown]
     if any(summary.count > 1 and not summary.varies for summary in summaries):
         yield _("No ±: all equal.")
-    if any(pivot.can_compare(score) for score in pivot.scores) and len(pivot.column_values) > 1:
+    if any(pivot.can_compare(score) for score in pivot.scores) and len(pivot.columns) > 1:
         if any(_has_test(line) for row in pivot.rows for line in row.lines):
             yield _(
-                "Bold: best. {mark}: not significantly worse (Welch, Holm, {level:.0%}).",
+                "Bold: best. {mark}: not significantly worse (t-tests, Holm, {level:.0%}).",
                 mark=NOT_WORSE,
                 level=ROW_LEVEL,
             )
@@ -241,9 +245,8 @@ def _mark_notes(pivot: Pivot, shown: list[Sample], marks: str) -> Iterator[str]:
 
 
 def _has_test(line: PivotLine) -> bool:
-    """Say whether a line has two samples that Welch's test can compare."""
-    summaries = [sample.summary for sample in line.samples if sample and sample.summary.count > 1]
-    return len(summaries) > 1 and any(summary.varies for summary in summaries)
+    """Say whether a line has two samples that the test can compare."""
+    return sum(sample.summary.count > 1 for sample in line.samples if sample) > 1
 
 
 def _objective_notes(pivot: Pivot, experiment: Experiment) -> Iterator[str]:

@@ -1,18 +1,18 @@
 """The numbers of a pivot. Each row has a line for each score, with a sample for each column."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import chain
 
 import pandas as pd
 
-from kkexp.config.kinds import show
 from kkexp.config.settings import Settings
 from kkexp.reporting.columns import titled_scores
-from kkexp.reporting.joins import fitting_positions, rows_of
-from kkexp.reporting.samples import Sample, can_average, distinct_values, samples
+from kkexp.reporting.joins import fitting_positions, identity, rows_of
+from kkexp.reporting.samples import METHOD_KEYS, Sample, can_average, distinct_values, samples
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.scores import Score
 
@@ -51,8 +51,7 @@ class Pivot:
     """All that a pivot table shows."""
 
     scores: list[Score]
-    column_key: str
-    column_values: list[Any]
+    columns: list[Settings]  # each a value of the setting that goes across, or a method without it
     row_keys: list[str]
     rows: list[PivotRow]
     constants: Settings  # the swept settings that have only one value, and so name no row
@@ -69,7 +68,7 @@ class Pivot:
 
     def can_compare(self, score: Score) -> bool:
         """Say whether a score means the same in all the columns."""
-        return can_average(score.name, [self.column_key])
+        return can_average(score.name, (key for column in self.columns for key in column))
 
     def _means(self, score: Score) -> list[float]:
         if not can_average(score.name, self.row_keys):
@@ -87,7 +86,15 @@ class Pivot:
         return pd.DataFrame([row.lines[position].means for row in self.rows], dtype=float).dropna()
 
     def _blanks(self) -> list[float]:
-        return [math.nan] * len(self.column_values)
+        return [math.nan] * len(self.columns)
+
+
+def distinct_names(columns: Sequence[Settings], names: Sequence[str]) -> list[str]:
+    """Write out the settings of columns that would share a name, as kernel=linear."""
+    counts = Counter(names)
+    written_out = [" ".join(map("=".join, identity(column))) for column in columns]
+    pairs = zip(names, written_out, strict=True)
+    return [name if counts[name] == 1 else settings for name, settings in pairs]
 
 
 def pivot_of(result: ExperimentResult) -> Pivot:
@@ -100,38 +107,62 @@ def pivot_of(result: ExperimentResult) -> Pivot:
         swept.append(column_key)
     best = experiment.best or ()
     by_score = [samples(experiment, result.finished, swept, score.name, best) for score in scores]
-    all_samples = [sample for score_samples in by_score for sample in score_samples]
-    all_settings = [sample.settings for sample in all_samples]
+    summed_up = (*(experiment.pool or ()), *best)
+    all_samples = list(chain(*by_score))
+    headings = _Headings(all_samples, column_key, summed_up)
+    all_columns = headings.split(all_samples)
+    all_settings = _settings_of(chain(*all_columns))
 
-    taken = {column_key, *(experiment.pool or ()), *best}
+    taken = {column_key, *summed_up}
     values = {key: distinct_values(all_settings, key) for key in swept if key not in taken}
     row_keys = [key for key in values if len(values[key]) > 1]
-    constants = {key: values[key][0] for key in values if len(values[key]) == 1}
-    column_values = distinct_values(all_settings, column_key)
-    all_columns = _split_into_columns(all_samples, column_key, column_values)
+    shared_keys = [key for key in values if not any(key in column for column in headings.columns)]
+    constants = {key: values[key][0] for key in shared_keys if len(values[key]) == 1}
     row_settings = rows_of(map(_settings_of, all_columns), row_keys)
 
     rows = [PivotRow(settings, []) for settings in row_settings]
     for score, score_samples in zip(scores, by_score, strict=True):
-        columns = _split_into_columns(score_samples, column_key, column_values)
+        columns = headings.split(score_samples)
         chosen = [_best_in_each_row(column, row_settings, row_keys, score) for column in columns]
         for position, row in enumerate(rows):
             row.lines.append(PivotLine(score, [column[position] for column in chosen]))
-    return Pivot(scores, column_key, column_values, row_keys, rows, constants)
+    return Pivot(scores, headings.columns, row_keys, rows, constants)
 
 
-def _split_into_columns(
-    samples: Iterable[Sample], key: str, values: Sequence[Any]
-) -> list[list[Sample]]:
-    """Return the samples for each value of a setting. One that lacks the setting is in all."""
-    columns: dict[str, list[Sample]] = {show(value): [] for value in values}
-    for sample in samples:
-        if key in sample.settings:
-            columns[show(sample.settings[key])].append(sample)
-        else:
-            for column in columns.values():
-                column.append(sample)
-    return list(columns.values())
+class _Headings:
+    """The columns: one for each value of the pivot's setting, and then the methods that lack it."""
+
+    def __init__(self, samples: Sequence[Sample], key: str, summed_up: Collection[str]) -> None:
+        self._key = key
+        with_key = [sample.settings for sample in samples if sample.settings.get(key) is not None]
+        self._methods_with_key = {
+            method_key: distinct_values(with_key, method_key)
+            for method_key in METHOD_KEYS
+            if method_key not in summed_up
+        }
+        headings = [self._heading(sample.settings) for sample in samples]
+        distinct = {identity(heading): heading for heading in headings}.values()
+        self.columns = sorted(distinct, key=lambda heading: key not in heading)
+
+    def _heading(self, settings: Settings) -> Settings:
+        """Return a sample's value, or else what sets its method apart from all that have one."""
+        if settings.get(self._key) is not None:
+            return {self._key: settings[self._key]}
+        method = {
+            key: settings[key]
+            for key, values in self._methods_with_key.items()
+            if key in settings and settings[key] not in values
+        }
+        return method or {self._key: None}
+
+    def split(self, samples: Iterable[Sample]) -> list[list[Sample]]:
+        """Return each column's samples. A setting that heads its column names no row of one."""
+        columns: dict[object, list[Sample]] = {identity(heading): [] for heading in self.columns}
+        for sample in samples:
+            heading = self._heading(sample.settings)
+            other_settings = {k: v for k, v in sample.settings.items() if k not in heading}
+            columns[identity(heading)].append(replace(sample, settings=other_settings))
+        return list(columns.values())
 
 
 def _settings_of(column: Iterable[Sample]) -> list[Settings]:

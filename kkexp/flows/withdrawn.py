@@ -1,0 +1,72 @@
+"""The numbers that earlier releases stored, and that kkexp no longer gives because they misled.
+
+A stored folder may differ from today's result in these, and in nothing else.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kkexp.reporting.differences import Difference
+from kkexp.reporting.pivot.lines import pivot_of
+from kkexp.reporting.samples import can_average, repeats_a_method
+from kkexp.store.results import read_result
+from kkexp.store.stored import StoredFolder
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    """Some numbers of one file, in the folders that have them."""
+
+    last_format: int  # the last one that stored them
+    file: str
+    numbers: str  # which they are, for the user
+    is_in: Callable[[StoredFolder], bool]
+    covers: Callable[[Difference], bool] = lambda difference: True  # by default, the whole file
+
+
+def _averages_unlike_objectives(stored: StoredFolder) -> bool:
+    experiment = stored.experiment
+    averaged_over = [*pivot_of(read_result(stored)).row_keys, *(experiment.pool or ())]
+    return not all(can_average(score, averaged_over) for score in experiment.pivot_scores)
+
+
+def _has_a_method_without_the_pivots_setting(stored: StoredFolder) -> bool:
+    columns = pivot_of(read_result(stored)).columns
+    return any(column.get(str(stored.experiment.pivot)) is None for column in columns)
+
+
+WITHDRAWN = (
+    Withdrawal(
+        last_format=2,
+        file="pivot.csv",
+        numbers="the means of objectives of different data or kernels",
+        is_in=_averages_unlike_objectives,
+        covers=lambda difference: difference.second == "",
+    ),
+    Withdrawal(
+        last_format=2,
+        file="pivot.csv",
+        numbers="the rows in which pool= or best= left out a method for lacking a setting",
+        is_in=lambda stored: repeats_a_method(read_result(stored)),
+    ),
+    Withdrawal(
+        last_format=3,
+        file="pivot.csv",
+        numbers="the rows, means and ranks that gave one method's result to every column",
+        is_in=_has_a_method_without_the_pivots_setting,
+    ),
+)
+
+
+def set_aside(
+    stored: StoredFolder, differences: list[Difference]
+) -> tuple[list[Difference], list[Withdrawal]]:
+    """Return the differences that no withdrawal explains, and the withdrawals that explain some."""
+    used = []
+    for withdrawal in WITHDRAWN:
+        others = [d for d in differences if d.table != withdrawal.file or not withdrawal.covers(d)]
+        covers_some = len(others) < len(differences)
+        if covers_some and stored.format <= withdrawal.last_format and withdrawal.is_in(stored):
+            differences = others
+            used.append(withdrawal)
+    return differences, used
