@@ -25,6 +25,7 @@ from kkexp.reporting import differences
 from kkexp.reporting.differences import Audit, Difference
 from kkexp.runner.cells import Plan
 from kkexp.runner.execute import execute
+from kkexp.runner.results import CellResult
 from kkexp.store.provenance import provenance
 from kkexp.store.records import from_csv
 from kkexp.store.stored import StoredFolder
@@ -44,14 +45,11 @@ def audit(stored: StoredFolder, plan: Plan, options: Settings) -> Audit:
     result = folder.read(stored)
     report = Audit(provenance("", plan.inputs(), registered=False))
     tables = tables_of(result)
-    for name in TABLE_NAMES:
-        file = f"{name}.csv"
-        if file not in stored:
-            continue
-        if name in tables:
-            report.compare_table(stored.records(file), tables[name])
-        else:
-            report.differences.append(Difference(file, "", "the table", "is there", "is not"))
+    stored_tables = [name for name in TABLE_NAMES if f"{name}.csv" in stored]
+    report.differences += differences.of_names("tables", stored_tables, tables)
+    for name, table in tables.items():
+        if name in stored_tables:
+            report.compare_table(stored.records(f"{name}.csv"), table)
 
     recorded = result.findings.get("reading")
     reading = search.read(plan, recorded=recorded, keep_original=CLUSTERED in stored)
@@ -137,6 +135,7 @@ def _of_clustered(stored_file: bytes, file: bytes, reading: Reading) -> Iterator
 
 def _of_profile(stored: pd.DataFrame, now: pd.DataFrame) -> Iterator[Difference]:
     """Compare each stored row of profile.csv with the same statistic of the same column now."""
+    yield from differences.of_names(PROFILE, stored, now)
     rows_now = {(row["column"], row["statistic"]): row for row in now.to_dict("records")}
     for stored_row in stored.to_dict("records"):
         key = stored_row["column"], stored_row["statistic"]
@@ -238,7 +237,14 @@ def _of_sweep(stored: Clustering, plan: Plan, options: Settings) -> Iterator[Dif
     repeated = execute(plan, [result.cell for result in stored_results], options)
     for stored_result, result in zip(stored_results, repeated.cells, strict=True):
         label = stored_result.cell.label(("k", "kernel", "cut", "h", "init"))
-        yield from differences.of_cells(label, stored_result, result)
+        yield from _of_cell(label, stored_result, result)
+
+
+def _of_cell(label: str, stored: CellResult, now: CellResult) -> Iterator[Difference]:
+    """Compare a cell's runs. The new ones must have all that the stored ones recorded."""
+    if now.runs:
+        yield from differences.of_names("runs", stored.runs[0], now.runs[0])
+    yield from differences.of_cells(label, stored, now)
 
 
 def _of_chosen_cell(stored: Clustering, now: Clustering) -> Iterator[Difference]:
@@ -247,7 +253,7 @@ def _of_chosen_cell(stored: Clustering, now: Clustering) -> Iterator[Difference]
     settings = without(chosen.cell.settings, ["dataset.path"])
     matching = [result for result in stored.sweep.finished if result.cell.matches(settings)]
     if matching:
-        yield from differences.of_cells("chosen", matching[0], chosen)
+        yield from _of_cell("chosen", matching[0], chosen)
     else:
         yield Difference("cells", "chosen", "has runs", False, True)
     stored_labels = stored.records["labels"][["line", "cluster"]]

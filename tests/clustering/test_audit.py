@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kkexp.clustering import audit, grounds, records, search
+from kkexp.clustering import audit, grounds, records, rule, search
 
 pytestmark = pytest.mark.slow
 
@@ -45,6 +45,22 @@ def test_partitions_that_are_gone_differ(check_with):
     assert said.code == 1 and "partitions" in said.out
 
 
-def test_a_blank_column_of_the_profile_differs(check_with):
-    said = check_with(audit, "profile", lambda profile: profile.assign(all=np.nan))
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda profile: profile.assign(all=np.nan), lambda profile: profile.drop(columns="all")],
+)
+def test_a_column_of_the_profile_that_is_blank_or_gone_differs(check_with, spoil):
+    said = check_with(audit, "profile", spoil)
     assert said.code == 1 and "profile.csv" in said.out
+
+
+def test_a_score_that_is_gone_from_the_runs_of_an_earlier_rule_differs(check_with, monkeypatch):
+    def without_ari(result):
+        for cell in result.cells:
+            for run in cell.runs:
+                del run["ari"]
+        return result
+
+    monkeypatch.setattr(rule, "VERSION", rule.VERSION + 1)
+    said = check_with(audit, "execute", without_ari)
+    assert said.code == 1 and "ari" in said.out
