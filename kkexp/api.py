@@ -87,7 +87,8 @@ def check(*overrides: str, config_dir: str | Path | None = None, **keywords: Any
     Returns
     -------
     DataFrame
-        A row for each number: `table`, `row`, `column`, `published`, `got` and `matches`.
+        A row for each number: `table`, `row`, `column`, `published`, `got`, `matches` and
+        `verdict`, which is "matches", "differs" or "undecided".
 
     Examples
     --------
@@ -101,8 +102,10 @@ def check(*overrides: str, config_dir: str | Path | None = None, **keywords: Any
     for comparison in comparisons:
         number = comparison.published
         place = [number.table, number.row, number.column]
-        rows.append([*place, number.value, comparison.got, comparison.matches])
-    return pd.DataFrame(rows, columns=["table", "row", "column", "published", "got", "matches"])
+        verdict = comparison.verdict.name.lower()
+        rows.append([*place, number.value, comparison.got, comparison.matches, verdict])
+    columns = ["table", "row", "column", "published", "got", "matches", "verdict"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def cluster(table: Source, *overrides: str, **keywords: Any) -> "Model":
