@@ -5,20 +5,24 @@ A stored folder may differ from today's result in these, and in nothing else.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from kkexp.reporting.differences import Difference
 from kkexp.reporting.pivot.lines import pivot_of
 from kkexp.reporting.samples import can_average, repeats_a_method
-from kkexp.store.results import read_result
+from kkexp.store.results import RUNS, read_result
 from kkexp.store.stored import StoredFolder
+
+SCORES_OF_TWO_CLUSTERS = ("silhouette", "calinski_harabasz")
+"""A run that finds one cluster lacks these."""
 
 
 @dataclass(frozen=True)
 class Withdrawal:
-    """Some numbers of one file, in the folders that have them."""
+    """Some numbers of some files, in the folders that have them."""
 
     last_format: int  # the last one that stored them
-    file: str
+    file: str  # a name, or a pattern such as *.csv
     numbers: str  # which they are, for the user
     is_in: Callable[[StoredFolder], bool]
     covers: Callable[[Difference], bool] = lambda difference: True  # by default, the whole file
@@ -33,6 +37,17 @@ def _averages_unlike_objectives(stored: StoredFolder) -> bool:
 def _has_a_method_without_the_pivots_setting(stored: StoredFolder) -> bool:
     columns = pivot_of(read_result(stored)).columns
     return any(column.get(str(stored.experiment.pivot)) is None for column in columns)
+
+
+def _has_a_score_of_only_some_runs(stored: StoredFolder) -> bool:
+    runs = stored.records(RUNS)
+    is_blank = runs.filter(SCORES_OF_TWO_CLUSTERS) == ""
+    return bool((is_blank.groupby(runs["cell"]).nunique() > 1).any(axis=None))
+
+
+def _is_from_such_a_score(difference: Difference) -> bool:
+    turned_blank = difference.second == "" and difference.column.startswith(SCORES_OF_TWO_CLUSTERS)
+    return turned_blank or difference.table == "pivot.csv"
 
 
 WITHDRAWN = (
@@ -55,6 +70,13 @@ WITHDRAWN = (
         numbers="the rows, means and ranks that gave one method's result to every column",
         is_in=_has_a_method_without_the_pivots_setting,
     ),
+    Withdrawal(
+        last_format=3,
+        file="*.csv",
+        numbers="the statistics of a score that only some of a cell's runs have",
+        is_in=_has_a_score_of_only_some_runs,
+        covers=_is_from_such_a_score,
+    ),
 )
 
 
@@ -64,7 +86,13 @@ def set_aside(
     """Return the differences that no withdrawal explains, and the withdrawals that explain some."""
     used = []
     for withdrawal in WITHDRAWN:
-        others = [d for d in differences if d.table != withdrawal.file or not withdrawal.covers(d)]
+        others = [
+            difference
+            for difference in differences
+            if not (
+                fnmatchcase(difference.table, withdrawal.file) and withdrawal.covers(difference)
+            )
+        ]
         covers_some = len(others) < len(differences)
         if covers_some and stored.format <= withdrawal.last_format and withdrawal.is_in(stored):
             differences = others

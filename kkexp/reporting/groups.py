@@ -36,10 +36,14 @@ class Groups:
         return self.runs[self.runs["selected"]].set_index("cell")
 
     def statistic(self, score: str, statistic: str) -> pd.Series:
-        """Return a score's min, median, max, mean or std, or its value in the `selected` run."""
+        """Return a score's min, median, max, mean or std, or its value in the `selected` run.
+
+        A statistic is of all a cell's runs, and so is blank if one of them lacks the score.
+        """
         if statistic == "selected":
             return self.selected[score].astype(float)
-        return self.runs[score].astype(float).groupby(self.runs["cell"]).agg(statistic)
+        values = self.runs[score].astype(float).groupby(self.runs["cell"])
+        return values.agg(statistic).where(values.count() == values.size())
 
     def count(self, flag: str) -> pd.Series:
         """Count the runs for which a flag is true; blank where it is unknown."""

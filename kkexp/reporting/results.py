@@ -7,7 +7,7 @@ from dataclasses import replace
 from kkexp.config.experiment import STORED_OPTIONS, Experiment
 from kkexp.config.settings import Settings
 from kkexp.errors import InputError
-from kkexp.reporting.account import account, doubts
+from kkexp.reporting.account import account, doubts, omissions
 from kkexp.reporting.columns import DEFAULT
 from kkexp.reporting.pivot import keys_without, pivot_table
 from kkexp.reporting.tables import Table, build_tables
@@ -97,8 +97,15 @@ def warn_of_blank_columns(
 
 
 def log_readings(readings: Sequence[Settings]) -> None:
-    """Log what was read from each table, and then the doubts. Equal accounts are given once."""
-    for level, sentences_of in ((logging.INFO, account), (logging.WARNING, doubts)):
-        for sentences in dict.fromkeys(tuple(sentences_of(reading)) for reading in readings):
-            for sentence in sentences:
-                log.log(level, "%s", sentence)
+    """Log what was read from each table, and then the doubts. Equal accounts are given once.
+
+    What kkexp chose to leave out is a warning, since Python shows nothing less by default.
+    """
+    omitted = {sentence for reading in readings for sentence in omissions(reading)}
+    for sentences in dict.fromkeys(tuple(account(reading)) for reading in readings):
+        for sentence in sentences:
+            level = logging.WARNING if sentence in omitted else logging.INFO
+            log.log(level, "%s", sentence, extra={"is_account": True})
+    for sentences in dict.fromkeys(tuple(doubts(reading)) for reading in readings):
+        for sentence in sentences:
+            log.warning("%s", sentence)

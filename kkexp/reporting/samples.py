@@ -54,7 +54,7 @@ def samples(
     score: str,
     best: Sequence[str] = (),
 ) -> list[Sample]:
-    """Return a sample for each combination of `keys` that has the score, pooled as asked.
+    """Return a sample for each combination of `keys` whose runs have the score, pooled as asked.
 
     `best` names the settings among whose values the caller will choose.
     """
@@ -62,7 +62,7 @@ def samples(
     nullable = _keys_given_null(experiment)
     entries = []
     for cell_result in cells:
-        if all(math.isnan(value) for value in _values(cell_result, score)):
+        if np.isnan(_values(cell_result, score)).any():
             continue
         given = cell_result.cell.settings
         settings = {key: given.get(key) for key in keys if key in given or key in nullable}
@@ -129,7 +129,6 @@ def _sample(settings: Settings, cells: list[CellResult], score: str, pool: Seque
     parts = []
     for cell_result in cells:
         values = _values(cell_result, score)
-        values = values[~np.isnan(values)]
         parts.append(values.mean(keepdims=True) if pool else values)
     values = np.concatenate(parts)
     if len(cells) > 1 and not can_average(score, pool):

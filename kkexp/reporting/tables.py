@@ -65,11 +65,11 @@ class Table:
         return self.columns[name].compute(self.groups).iloc[row]
 
     def run_values(self, row: int, score: str) -> Floats:
-        """Return the score of each of a row's runs that has it."""
+        """Return the score of each of a row's runs, or nothing if one of them lacks it."""
         if self.groups is None or score not in self.groups.runs:
             return np.zeros(0)
         runs = self.groups.by_cell.get_group(self.groups.cells[row])
-        return np.asarray(runs[score].dropna(), float)
+        return np.zeros(0) if runs[score].hasnans else np.asarray(runs[score], float)
 
     def repeatable(self) -> "Table":
         """Leave out the columns that differ from one run or one machine to the next."""

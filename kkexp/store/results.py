@@ -88,6 +88,8 @@ def cell_facts(result: ExperimentResult) -> Settings:
         entry |= {key: getattr(cell_result, key) for key in CELL_FACTS}
         if cell_result.from_cache and "time" in cell_result.runs[0]:  # only a time depends on it
             entry["from_cache"] = True
+        if cell_result.kernel_sketch:
+            entry["kernel_sketch"] = cell_result.kernel_sketch
         cells.append(entry)
     return {
         "data_hashes": [{"dataset": name, "sha256": key} for key, name in datasets.items()],
@@ -118,7 +120,8 @@ def listed_cells(stored: StoredFolder, runs: pd.DataFrame) -> list[CellResult]:
                     settings[key] = tuple(settings[key])
             cell = Cell(settings, set(entry["cases"]))
             facts = {key: entry[key] for key in CELL_FACTS}
-            cells.append(CellResult(cell, **facts, from_cache=entry.get("from_cache", False)))
+            facts |= {key: entry[key] for key in ("from_cache", "kernel_sketch") if key in entry}
+            cells.append(CellResult(cell, **facts))
         return cells
 
 

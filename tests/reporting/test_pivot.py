@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from forging import rehash
 from scipy.stats import ttest_ind
 from sklearn.cluster import DBSCAN
 
@@ -426,3 +427,21 @@ def test_an_old_pivot_that_left_such_a_kernel_out_is_a_note(kk, monkeypatch):
     set_format("o", 2)
     said = kk("check o")
     assert said.code == 0 and "withdrawn the rows in which pool= or best=" in said.out
+
+
+@pytest.mark.slow
+def test_a_score_that_only_some_runs_have_has_no_mean(kk):
+    kkexp.register("sometimes", solver=lambda K, k, seed: np.arange(len(K)) % (1 + seed % 2))
+    sweep = "dataset.n_samples=30 h=1,2 solver=lloyd,sometimes seeds=4"
+    kk(f"{sweep} pivot=solver score=ari,silhouette out=o")
+    table, pivot = pd.read_csv("o/bandwidth.csv"), read("o")[0]
+    assert table["silhouette_mean"].isna().equals(table["solver"] == "sometimes")
+    assert pivot.query("score == 'silhouette'")["sometimes_mean"].isna().all()
+
+    table = pd.read_csv("o/bandwidth.csv", dtype=str).fillna({"silhouette_mean": "0.100"})
+    table.to_csv("o/bandwidth.csv", index=False)
+    rehash("o/bandwidth.csv")
+    assert kk("check o").code == 1
+    set_format("o", 3)
+    said = kk("check o")
+    assert said.code == 0 and "withdrawn the statistics of a score" in said.out

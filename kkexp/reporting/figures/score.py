@@ -104,7 +104,7 @@ def suitable(result: ExperimentResult) -> list[int]:
     return [
         number
         for number, cell_result in enumerate(result.finished)
-        if any(not math.isnan(run[name]) for name in names for run in cell_result.runs)
+        if any(all(not math.isnan(run[name]) for run in cell_result.runs) for name in names)
     ]
 
 
