@@ -25,6 +25,9 @@ from kkexp.core.threads import load_scipy_blas, one_blas_thread
 SETS = 900
 """Of each group: tables, shapes, and sets with no clusters. Far more would take over an hour."""
 
+PLAIN_SHARE = 0.1
+"""The plain sets are only this share as many, since they are rare in use and much alike."""
+
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
@@ -64,7 +67,7 @@ def fit_weights(examples: list[Example]) -> dict[str, Weights]:
 def main(arguments: list[str] | None = None) -> None:
     """Run the command."""
     parser = argparse.ArgumentParser("python -m fitting", description=__doc__)
-    parser.add_argument("--sets", type=int, default=SETS, help="of each of the three groups")
+    parser.add_argument("--sets", type=int, default=SETS, help="of tables, of shapes and of nulls")
     parser.add_argument("--jobs", type=int, default=2, help="processes that measure the sets")
     parser.add_argument("--out", type=Path, default=stored.FILE, help="where the weights go")
     parser.add_argument(
@@ -75,7 +78,13 @@ def main(arguments: list[str] | None = None) -> None:
     if options.cache:
         options.cache.mkdir(parents=True, exist_ok=True)
 
-    names = [SetName(group, number) for number in range(options.sets) for group in FAMILIES]
+    counts = dict.fromkeys(FAMILIES, options.sets) | {"plain": round(PLAIN_SHARE * options.sets)}
+    names = [
+        SetName(group, number)
+        for number in range(options.sets)
+        for group in FAMILIES
+        if number < counts[group]
+    ]
     examples = in_parallel(partial(example, cache=options.cache), names, options.jobs)
     examples = [entry for entry in examples if entry.candidates]  # all rows may be the same
     load_scipy_blas()

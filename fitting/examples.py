@@ -53,6 +53,10 @@ FAMILIES: dict[str, dict[Family, int]] = {
         nulls.single_shape: 1,
         nulls.single_curve: 1,
     },
+    "plain": {
+        tables.among_noise: 1,
+        tables.many_small: 1,
+    },
 }
 """For each group of sets, how often each family takes a turn. A new fault gets a new family."""
 

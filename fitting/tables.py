@@ -173,6 +173,27 @@ def separate(rng: Generator) -> Labelled:
     return as_table(X), classes
 
 
+def among_noise(rng: Generator) -> Labelled:
+    """Groups that stand far apart in one or two columns, beside many columns of noise."""
+    k = rng.choice([2, 2, 2, 3, 3, 4, 5])
+    classes = draw_classes(rng, k, _draw_rows(rng, k), fewest=15)
+    informative = rng.choice([1, 1, 2])
+    X = rng.normal(size=(len(classes), informative + int(log_uniform(rng, 4, 100))))
+    X[:, :informative] += draw_centres(rng, k, informative, log_uniform(rng, 8, 40))[classes]
+    if rng.random() < 0.5:
+        X *= 10 ** rng.uniform(-1, 2, X.shape[1])
+    return as_table(X), classes
+
+
+def many_small(rng: Generator) -> Labelled:
+    """Dozens of groups of a few rows each that stand far apart, as repeated measurements do."""
+    k = int(log_uniform(rng, 30, 90))
+    classes = np.repeat(np.arange(k), rng.integers(4, 8))
+    columns = int(log_uniform(rng, 2, 12))
+    X = rng.normal(0, log_uniform(rng, 30, 300), (k, columns))[classes]
+    return as_table(X + rng.normal(size=X.shape)), classes
+
+
 def tiny(rng: Generator) -> Labelled:
     """Two or three groups of a few rows each, as in an example typed by hand."""
     k = rng.choice([2, 2, 3])

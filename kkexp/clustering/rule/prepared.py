@@ -9,6 +9,7 @@ import pandas as pd
 from kkexp.clustering.rule.cleaning import completed, dithered, wild_rows
 from kkexp.clustering.rule.order import canonical_order
 from kkexp.clustering.rule.sample import THIN_COLUMNS, RowSample
+from kkexp.clustering.rule.stretching import stretched
 from kkexp.core import sampling
 from kkexp.core.arrays import Floats, Ints
 from kkexp.data.preparation import SAME_UNIT, Preparation, alike, polynomial
@@ -42,13 +43,14 @@ class PreparedTable:
         preparation = Preparation.fit(table, scale, poly_features)
         is_wild = wild_rows(preparation.encode(table))
         if not is_wild.any() or len(np.unique(order.row_codes[~is_wild])) < k:
-            return cls(table, order.rows, order.row_codes, preparation)
+            return cls(table, order.rows, order.row_codes, stretched(preparation, table))
 
         tame_rows = order.rows[~is_wild]
         tame_order = canonical_order(values.iloc[tame_rows])
         positions = np.append(tame_rows[tame_order.rows], order.rows[is_wild])
         table = values.iloc[positions, tame_order.columns]
-        tame = Preparation.fit(table[: len(tame_rows)], scale, poly_features)
+        tame_table = table[: len(tame_rows)]
+        tame = stretched(Preparation.fit(tame_table, scale, poly_features), tame_table)
         return cls(table, positions, tame_order.row_codes, _with_counts(tame, preparation))
 
     @property

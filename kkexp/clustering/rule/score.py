@@ -12,6 +12,12 @@ from kkexp.core.arrays import Floats, Ints
 MOST_CLARITY = 6.0
 """Log odds beyond this are as good as certain, and count no more."""
 
+CERTAIN_CLEARANCE = math.log(3)
+"""A gap of so many times the longest step within either cluster is certain to part classes.
+
+Clarity alone doubts it between groups of a few rows, which are too few to show a dip or a valley.
+"""
+
 SHORTFALL_FLOOR = 0.02
 """Shortfalls in BIC well under this, per row and per √d, are all as good as none."""
 
@@ -50,6 +56,7 @@ def _own_terms(candidate: Measured, clarity: Linear) -> dict[str, float]:
     clarities = np.clip(weighted_sum(clarity, borders.measures), -MOST_CLARITY, MOST_CLARITY)
     entropies = border_entropies(candidate.sizes, borders.pairs, clarities)
     chances = 1 / (1 + np.exp(-clarities))
+    chances[borders.measures["clearance"] >= CERTAIN_CLEARANCE] = 1
     return candidate.measures | {
         "agreement": candidate.agreement,
         "clear_entropy": entropies @ chances,

@@ -16,6 +16,7 @@ from kkexp.clustering.rule.result import Border
 from kkexp.clustering.rule.sample import RowSample, principal_axes
 from kkexp.clustering.rule.score import border_entropies
 from kkexp.clustering.rule.scoreboard import Scoreboard
+from kkexp.clustering.rule.stretching import stretched
 from kkexp.clustering.rule.valleys import valley_depth
 from kkexp.data.preparation import Preparation
 
@@ -123,3 +124,36 @@ def test_small_columns_are_noise_only_if_unrelated_to_the_large():
 def test_dithering_spreads_a_value_over_its_own_step_and_no_further():
     codes = np.arange(300.0)[:, None] % 3 * 10
     assert 4.5 < np.abs(dithered(codes, np.arange(1), rng(0)) - codes).max() <= 5
+
+
+def stretches(X, scale="auto"):
+    values = pd.DataFrame(X).add_prefix("x")
+    plain = Preparation.fit(values, scale)
+    pairs = zip(plain.columns, stretched(plain, values).columns, strict=True)
+    return [before.spread / after.spread for before, after in pairs]
+
+
+def noise_with_groups_in(columns, width):
+    X = np.random.default_rng(0).normal(size=(300, width))
+    X[:150, columns] += 20
+    return X
+
+
+def test_hidden_groups_are_stretched_as_far_apart_as_two_rows_are_in_the_other_columns():
+    expected = [np.sqrt(2 * 32) / 2] + [1] * 32
+    assert stretches(noise_with_groups_in([0], 33)) == pytest.approx(expected, rel=0.02)
+
+
+def test_groups_are_not_stretched_if_other_columns_show_them_or_the_scale_is_named():
+    assert stretches(noise_with_groups_in([0, 1, 2], 10)) == [1] * 10
+    assert stretches(noise_with_groups_in([0], 3)) == [1] * 3
+    assert stretches(noise_with_groups_in([0], 10), "standard") == [1] * 10
+
+
+def test_columns_without_groups_are_not_stretched():
+    draw = np.random.default_rng(0)
+    size = 200, 20
+    amounts = draw.lognormal(size=size)
+    mostly_zero = amounts * (draw.random(size) < 0.3)
+    X = np.hstack([draw.random(size), amounts, mostly_zero, draw.integers(2, size=size)])
+    assert stretches(X) == [1] * 80

@@ -65,6 +65,23 @@ def thirty_groups(seed):
     return blobs([10] * 30, rng([seed, 1]).normal(0, 30, (30, 5)), seed)
 
 
+def sixty_groups_of_five(seed):
+    return blobs([5] * 60, rng([seed, 1]).normal(0, 30, (60, 5)), seed)
+
+
+def sixty_groups_of_five_in_a_plane(seed):
+    return blobs([5] * 60, rng([seed, 1]).uniform(0, 500, (60, 2)), seed)
+
+
+def two_groups_in_one_column_of_31(seed):
+    return blobs([150, 150], [[0] * 31, [20] + [0] * 30], seed)
+
+
+def unequal_groups_in_one_column_of_61_in_other_units(seed):
+    X, y = blobs([90, 40, 20], [[12 * group] + [0] * 60 for group in range(3)], seed)
+    return X * 10 ** rng([seed, 1]).uniform(-1, 2, 61), y
+
+
 def field_of_blobs(seed):
     return blobs([30] * 16, 7 * np.indices((4, 4)).reshape(2, -1).T, seed)
 
@@ -83,6 +100,9 @@ def field_of_blobs(seed):
         groups_of_unlike_size_and_spread,
         few_wide_rows,
         thirty_groups,
+        sixty_groups_of_five,
+        two_groups_in_one_column_of_31,
+        unequal_groups_in_one_column_of_61_in_other_units,
         field_of_blobs,
     ],
 )
@@ -96,6 +116,13 @@ def test_plain_clusters_are_found_without_k_eight_times_in_ten(make):
 def test_plain_clusters_are_good_or_strong_eight_times_in_ten(make):
     tables = [make(seed) for seed in range(10)]
     assert sum(run(X, y, y.max() + 1)[0].valleys for X, y in tables) >= 8
+
+
+@pytest.mark.slow
+def test_sixty_small_groups_at_random_in_a_plane_get_fifty_clusters_eight_times_in_ten():
+    # Some of the groups fall close together, and those may be merged.
+    results = [run(*sixty_groups_of_five_in_a_plane(seed)) for seed in range(10)]
+    assert sum(50 <= selection.k <= 60 and ari > 0.8 for selection, ari in results) >= 8
 
 
 @pytest.mark.slow
