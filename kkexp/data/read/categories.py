@@ -114,7 +114,7 @@ def nearly_alike(values: Iterable[str]) -> list[list[str]]:
 def in_commonest_spelling(texts: pd.Series, groups: list[list[str]]) -> pd.Series:
     """Write each group of spellings as its commonest. A tie goes to the first of the group."""
     counts = texts.value_counts().to_dict()
-    commonest = {}
+    commonest: dict[str, str] = {}
     for group in groups:
         commonest |= dict.fromkeys(group, max(group, key=counts.__getitem__))
     return pd.Series([commonest.get(text, text) for text in texts], texts.index, object)

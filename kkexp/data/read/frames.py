@@ -156,7 +156,7 @@ def _without_arrow_dictionary(column: pd.Series) -> pd.Series:
 
 
 def _holds_decimals(column: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(column) == "decimal"
+    return bool(pd.api.types.infer_dtype(column) == "decimal")
 
 
 def _declared_type(column: pd.Series) -> str:

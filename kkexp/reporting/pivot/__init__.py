@@ -116,8 +116,8 @@ def _frame(pivot: Pivot, dataset: str) -> pd.DataFrame:
         for score, values in zip(pivot.scores, lines, strict=True):
             records.append([*labels, score.name, *_interleaved(values, no_deviations)])
 
-    values = ["_".join(map(show, column.values())) for column in pivot.columns]
-    methods = distinct_names(pivot.columns, values)
+    headings = ["_".join(map(show, column.values())) for column in pivot.columns]
+    methods = distinct_names(pivot.columns, headings)
     names = [f"{method}_{end}" for method in methods for end in ("mean", "std")]
     frame = pd.DataFrame(records, columns=[*keys, "score", *names])
     return frame if len(pivot.scores) > 1 else frame.drop(columns="score")
