@@ -45,9 +45,13 @@ def _has_a_score_of_only_some_runs(stored: StoredFolder) -> bool:
     return bool((is_blank.groupby(runs["cell"]).nunique() > 1).any(axis=None))
 
 
-def _is_from_such_a_score(difference: Difference) -> bool:
-    turned_blank = difference.second == "" and difference.column.startswith(SCORES_OF_TWO_CLUSTERS)
-    return turned_blank or difference.table == "pivot.csv"
+def _pivots_such_a_score(stored: StoredFolder) -> bool:
+    is_pivoted = not set(SCORES_OF_TWO_CLUSTERS).isdisjoint(stored.experiment.pivot_scores)
+    return is_pivoted and _has_a_score_of_only_some_runs(stored)
+
+
+def _is_blank_statistic(difference: Difference) -> bool:
+    return difference.second == "" and difference.column.startswith(SCORES_OF_TWO_CLUSTERS)
 
 
 WITHDRAWN = (
@@ -75,7 +79,13 @@ WITHDRAWN = (
         file="*.csv",
         numbers="the statistics of a score that only some of a cell's runs have",
         is_in=_has_a_score_of_only_some_runs,
-        covers=_is_from_such_a_score,
+        covers=_is_blank_statistic,
+    ),
+    Withdrawal(
+        last_format=3,
+        file="pivot.csv",
+        numbers="the means and ranks of a score that only some of a cell's runs have",
+        is_in=_pivots_such_a_score,
     ),
 )
 

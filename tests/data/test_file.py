@@ -265,6 +265,12 @@ def test_a_last_row_is_a_summary_only_if_its_numbers_are(write, spelling, ending
     assert len(read_table(path, version=2).values) == 6
 
 
+def test_a_last_average_that_reaches_the_sum_of_a_rare_count_is_data(write):
+    rows = [f"{n}.5,{int(n < 2)},{'good' if n % 2 else 'bad'}" for n in range(12)]
+    path = write("t.csv", "\n".join(["size,claims,rating", *rows, "8.1,2,average"]))
+    assert len(read_table(path).values) == 13
+
+
 def test_a_last_answer_of_average_is_data_in_a_table_of_words(write):
     path = write("t.csv", "food,room\n" + "good,bad\nbad,good\n" * 4 + "average,good\n")
     assert len(read_table(path).values) == 9

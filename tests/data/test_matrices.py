@@ -191,6 +191,11 @@ def test_labels_are_not_clustered_for_unreadable_data(save, read, labels, data):
         read(save(data=data, Y=labels))
 
 
+def test_one_hot_labels_are_not_clustered_for_a_smaller_cell_array(save):
+    with pytest.raises(InputError, match="features="):
+        file(save(data=cells(X[:, :2]), Y=np.eye(6)))
+
+
 def test_the_refusal_lists_kinds_shapes_and_members(tmp_path):
     savemat(path := tmp_path / "t.mat", {"V": cells(POINTS, X), "s": {"name": "a"}, "y": Y})
     with pytest.raises(InputError) as refusal:

@@ -9,16 +9,25 @@ from kkexp.core.arrays import Floats
 from kkexp.data.read.numbers import NUMBER_WITH_SUFFIX, has_unit
 from kkexp.data.read.values import Converter
 
-CODE_NAME = re.compile(r"(?i:(.*[\W_])?(id|idx|uid)|id[\W_].*)|.*[a-z]I[Dd]|.*(编号|序号|学号)")
+NUMBERED_THING = (
+    "account|booking|card|case|client|contract|cust|customer|employee|invoice|item|member|order"
+    "|part|passenger|patient|phone|policy|product|record|reference|row|sample|serial|store|student"
+    "|subject|ticket|transaction|user"
+)
+"""These tell the IDs `order number` and `userid` from the quantities `cell number` and `lipid`."""
+
+CODE_NAME = re.compile(
+    rf"(?i:(.*[\W_])?(({NUMBERED_THING})?id|idx|uid)|id[\W_].*)|.*[a-z]I[Dd]|.*(编号|序号|学号)"
+)
 """Names that no quantity has, such as id, sample_id and CustomerID."""
 
-POSTCODE_NAME = re.compile(r"(.*[\W_])?(zip|(zip|post|postal)[\W_]?code)|.*邮编", re.IGNORECASE)
+POSTCODE_NAME = re.compile(r"(.*[\W_])?(zip\d?|(zip|post|postal)[\W_]?code)|.*邮编", re.IGNORECASE)
 """A postcode has no leading zero in most places, and loses it in a program that stores numbers."""
 
 ID_NAME = re.compile(
     rf"{CODE_NAME.pattern}|(?i:(.*[\W_])?(key|code|ref|serial|nr\.?|no\.|№)"
-    r"|.+[\W_](no|num|number|#)|row(no|num|number)?|unnamed: \d+)"
-    r"|.*[a-z](Key|Code|Ref|No|Nr|Num|Number)|index"
+    rf"|.+[\W_](no|#)|.*({NUMBERED_THING})[\W_]?(no|num|number)|row|unnamed: \d+)"
+    r"|.*[a-z](Key|Code|Ref|No|Nr)|index"
 )
 """Those, and the names that IDs share with other things, such as Customer Key and order_no.
 

@@ -168,7 +168,8 @@ def _is_summary_heading(cell: str) -> bool:
 def _statistic_of(cell: str, column: list[str], decimal_mark: str) -> str | None:
     """Return "sum" or "mean" if a cell is that of a column, read with this decimal mark.
 
-    A sum of positive numbers may be larger, since a report may list only its largest rows.
+    A sum of positive numbers may be larger, since a report may list only its largest rows. A
+    column of mostly zeros has no telling sum, since any row may reach it.
     """
     value, precision = value_and_precision(cell, decimal_mark)
     values = np.array([value_and_precision(other, decimal_mark)[0] for other in column], float)
@@ -176,7 +177,7 @@ def _statistic_of(cell: str, column: list[str], decimal_mark: str) -> str | None
     if not is_number_here.any() or is_number_here.sum() < sum(map(is_number_or_amount, column)):
         return None
     values = values[is_number_here]
-    if np.count_nonzero(values) > 1:
+    if np.count_nonzero(values) > max(1, len(values) / 2):
         is_sum = np.isclose(value, values.sum(), rtol=SUM_TOLERANCE, atol=0)
         if is_sum or (values.min() >= 0 and value > values.sum()):
             return "sum"

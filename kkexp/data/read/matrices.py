@@ -126,7 +126,8 @@ def _exact_name(variables: Variables, wanted: str) -> str:
 def _only_matrix(variables: Variables, label: str | None) -> str:
     """Name the file's one numeric matrix or, if it has none, its one numeric vector.
 
-    Beside an unreadable variable that is as large, that matrix may be just the labels.
+    Beside an unreadable variable that is as large, that matrix may be just the labels. Its zeros
+    do not count, since one-hot labels are nearly all zeros.
     """
     numeric, most_unreadable_values = {}, 0
     for name, array in variables.arrays.items():
@@ -137,7 +138,7 @@ def _only_matrix(variables: Variables, label: str | None) -> str:
         elif max(array.shape) > 1:
             numeric[name] = array
     candidates = [name for name, array in numeric.items() if not _is_vector(array)] or list(numeric)
-    if len(candidates) == 1 and count_values(numeric[candidates[0]]) > most_unreadable_values:
+    if len(candidates) == 1 and (numeric[candidates[0]] != 0).sum() > most_unreadable_values:
         return candidates[0]
     raise InputError(
         f"it holds {_contents(variables)}. Name the data, a matrix of numbers, with features=."
