@@ -193,7 +193,7 @@ def test_labels_are_not_clustered_for_unreadable_data(save, read, labels, data):
 
 def test_one_hot_labels_are_not_clustered_for_a_smaller_cell_array(save):
     with pytest.raises(InputError, match="features="):
-        file(save(data=cells(X[:, :2]), Y=np.eye(6)))
+        file(save(data=cells(np.ones((60, 2)), np.ones((60, 2))), Y=np.eye(6)[np.arange(60) % 6]))
 
 
 def test_the_refusal_lists_kinds_shapes_and_members(tmp_path):
