@@ -3,7 +3,7 @@
 import json
 import platform
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, distribution, packages_distributions
@@ -69,9 +69,15 @@ def _versions_imported_by(files: Iterable[Path]) -> dict[str, str]:
     modules = {module for file in files for module in imported_by(file)} - {"kkexp"}
     if not modules:
         return {}
-    installed = packages_distributions()
+    installed = _installed_packages()
     packages = [package for module in sorted(modules) for package in installed.get(module, ())]
     return {package: distribution(package).version for package in packages}
+
+
+@cache
+def _installed_packages() -> Mapping[str, list[str]]:
+    """Return the packages that hold each top-level module. Finding them takes seconds."""
+    return packages_distributions()
 
 
 def _commit() -> dict[str, Any]:

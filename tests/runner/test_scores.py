@@ -1,6 +1,7 @@
 """Scores, held to values worked out by hand."""
 
 from math import log, sqrt
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -62,7 +63,10 @@ def test_nmi_norm_as_an_override_needs_an_nmi(kk, write):
 
     write("e.yaml", "dataset.n_samples: 20\nh: 1\nseeds: 2\nnmi_norm: max")
     assert kk("experiment=e.yaml out=o").code == 0 and kk("check o").code == 0
-    write("p.csv", "table,row,column,value,sd,runs\ne,,nmi_mean,0.3,0.9,2")
+    kk("experiment=e.yaml nmi_norm=min columns=nmi_mean:6 out=least")
+    mean = Path("least/e.csv").read_text().split(",")[-1].strip()
+    write("p.csv", f"table,row,column,value\ne,,nmi_mean,{mean}")
+    assert kk("check --config-dir . published=p.csv").code == 1
     assert kk("check --config-dir . published=p.csv nmi_norm=min").code == 0
 
 
