@@ -33,7 +33,7 @@ accuracy: .venv/.bench
 	$(BIN)/python -m benchmarks.accuracy $(if $(suite),"$(suite)")
 
 weights: .venv/.base
-	$(BIN)/python -m fitting
+	$(BIN)/python -m rule_fitting
 
 .venv/.base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv >&2

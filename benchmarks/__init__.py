@@ -1,1 +1,1 @@
-"""Benchmarks. See docs/performance.md and docs/choosing.md."""
+"""Benchmarks. See docs/performance.md and docs/clustering/choosing.md."""

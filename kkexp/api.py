@@ -19,8 +19,8 @@ from kkexp.data.read.source import Source
 from kkexp.errors import InputError
 from kkexp.files import user_path
 from kkexp.flows import products
-from kkexp.flows.published import check_published
-from kkexp.reporting.results import FILE_OPTIONS
+from kkexp.runner.paper.check import check_published
+from kkexp.runner.tables.results import FILE_OPTIONS
 from kkexp.store.stored import StoredFolder
 
 if TYPE_CHECKING:

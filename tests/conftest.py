@@ -5,8 +5,7 @@ import pytest
 from hypothesis import settings
 
 from kkexp.cli import main
-from kkexp.config import registered
-from kkexp.runner import imports
+from kkexp.config import imports, registered
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

@@ -7,11 +7,11 @@ import pytest
 from kkexp.cli.commands import COMMANDS, RUN
 from kkexp.config.settings import OPTIONS, SETTINGS
 from kkexp.core.kernels import KERNELS
-from kkexp.reporting.columns import COLUMNS
-from kkexp.runner.scores import SCORES
+from kkexp.core.scores import SCORES
+from kkexp.runner.tables.columns import COLUMNS
 
 CHECKOUT = Path(__file__).parents[1]
-PAGES = [*CHECKOUT.glob("README*.md"), *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [*CHECKOUT.glob("README*.md"), *sorted(CHECKOUT.glob("docs/**/*.md"))]
 
 
 def text_of(page):
@@ -20,7 +20,7 @@ def text_of(page):
 
 @pytest.mark.slow
 def test_the_tutorial_prints_what_it_shows(kk):
-    blocks = re.findall(r"(?s)```console\n(.*?)```", text_of("docs/tutorial.md"))
+    blocks = re.findall(r"(?s)```console\n(.*?)```", text_of("docs/runner/tutorial.md"))
     steps = "".join(blocks).split("$ kkexp")[1:]
     assert len(steps) > 5
     for step in steps:

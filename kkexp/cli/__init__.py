@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from kkexp.cli.parser import dispatch
+from kkexp.cli.main import dispatch
 from kkexp.errors import NO_MEMORY, DiskFullError, InputError, one_line
 
 log = logging.getLogger("kkexp")

@@ -3,8 +3,8 @@
 from kkexp.cli.call import Call
 from kkexp.files import user_path
 from kkexp.flows import folders
-from kkexp.flows.published import check_published
-from kkexp.reporting.published import differences
+from kkexp.runner.paper.check import check_published
+from kkexp.runner.paper.published import differences
 
 
 def check(call: Call) -> int:

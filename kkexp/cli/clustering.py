@@ -7,10 +7,10 @@ from kkexp.cli.running import run_plans
 from kkexp.clustering.folder import CLUSTERED, LABELS, MODEL
 from kkexp.clustering.predict import OVERRIDES, Predictor
 from kkexp.clustering.recipe import recipe
+from kkexp.data.read.account import log_readings
 from kkexp.errors import InputError
 from kkexp.files import user_path
 from kkexp.flows import products
-from kkexp.reporting.results import log_readings
 from kkexp.store.folder import Folder
 from kkexp.store.provenance import provenance
 

@@ -9,13 +9,14 @@ from tabulate import tabulate
 from kkexp.cli.call import Call
 from kkexp.config import registered
 from kkexp.config.configs import PUBLISHED, to_yaml
-from kkexp.config.loading import definition
 from kkexp.errors import InputError
-from kkexp.flows import experiments, products
-from kkexp.reporting.published import read_published
-from kkexp.reporting.results import OUTPUT_OPTIONS, PIVOT_OPTIONS
+from kkexp.flows import products
 from kkexp.runner import registry
+from kkexp.runner import run as experiments
 from kkexp.runner.cells import Plan
+from kkexp.runner.experiment import definition
+from kkexp.runner.paper.published import read_published
+from kkexp.runner.tables.results import OUTPUT_OPTIONS, PIVOT_OPTIONS
 from kkexp.store.folder import OUTPUTS, Folder
 from kkexp.store.provenance import environment
 
@@ -101,7 +102,7 @@ def _write_tables(
 
 def report(call: Call) -> int:
     """Run every experiment, judge the claims, and write report.html."""
-    from kkexp.flows.report import make_report  # matplotlib and Jinja take long to import
+    from kkexp.runner.paper.report import make_report
 
     call.overrides.forbid("report", "figures", "report", *PIVOT_OPTIONS)
     plans = call.plans(list(call.configs.files("experiment")))

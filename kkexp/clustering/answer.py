@@ -12,10 +12,10 @@ from kkexp.clustering.tables import tables_of
 from kkexp.clustering.traits import Trait
 from kkexp.clustering.units import digits_for, in_file_units
 from kkexp.errors import one_line
-from kkexp.reporting.formats import fixed
-from kkexp.reporting.grid import Grid
-from kkexp.reporting.language import N_, _, listed
-from kkexp.reporting.tables import Table
+from kkexp.render.formats import fixed
+from kkexp.render.grid import Grid
+from kkexp.render.language import N_, _, listed
+from kkexp.runner.tables.build import Table
 
 TRAITS = {
     "high": N_("high {column} ({value})"),

@@ -21,11 +21,12 @@ from kkexp.clustering.tables import TABLE_NAMES, tables_of, without_scores
 from kkexp.config.settings import Settings, without
 from kkexp.core.arrays import Floats, Ints
 from kkexp.data.read.reading import Reading
-from kkexp.reporting import differences
-from kkexp.reporting.differences import Audit, Difference
 from kkexp.runner.cells import Plan
 from kkexp.runner.execute import execute
+from kkexp.runner.recompute import of_cells
 from kkexp.runner.results import CellResult
+from kkexp.store import differences
+from kkexp.store.differences import Audit, Difference
 from kkexp.store.provenance import provenance
 from kkexp.store.records import from_csv
 from kkexp.store.stored import StoredFolder
@@ -244,7 +245,7 @@ def _of_cell(label: str, stored: CellResult, now: CellResult) -> Iterator[Differ
     """Compare a cell's runs. The new ones must have all that the stored ones recorded."""
     if now.runs:
         yield from differences.of_names("runs", stored.runs[0], now.runs[0])
-    yield from differences.of_cells(label, stored, now)
+    yield from of_cells(label, stored, now)
 
 
 def _of_chosen_cell(stored: Clustering, now: Clustering) -> Iterator[Difference]:

@@ -11,8 +11,8 @@ from kkexp.core.ari import adjusted_rand_index
 from kkexp.data.read.categories import canonical
 from kkexp.data.read.identifiers import ID_NAME, ROW_NAME, counts_rows
 from kkexp.data.read.table import folded
-from kkexp.reporting import differences
-from kkexp.reporting.grid import Grid
+from kkexp.render.grid import Grid
+from kkexp.store import differences
 from kkexp.store.manifest import is_same_input
 from kkexp.store.stored import StoredFolder
 

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from kkexp.config.settings import Settings
-from kkexp.reporting.language import N_, _
-from kkexp.reporting.tables import Table
+from kkexp.render.language import N_, _
+from kkexp.runner.tables.build import Table
 
 EVIDENCE = {
     "strong": N_("The evidence is strong: every cluster stands well apart from the others."),

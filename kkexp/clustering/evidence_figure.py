@@ -5,8 +5,8 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from kkexp.reporting.figures.style import Drawing, look, panels
-from kkexp.reporting.language import _
+from kkexp.render.language import _
+from kkexp.render.style import Drawing, look, panels
 
 
 def evidence_drawing(records: dict[str, pd.DataFrame]) -> Drawing:

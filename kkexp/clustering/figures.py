@@ -11,8 +11,8 @@ from kkexp.clustering.evidence_figure import evidence_drawing
 from kkexp.clustering.result import Clustering
 from kkexp.config.settings import Settings
 from kkexp.core.arrays import Floats, Ints
-from kkexp.reporting.figures.style import Drawing, legible, look, wrapped
-from kkexp.reporting.language import _
+from kkexp.render.language import _
+from kkexp.render.style import Drawing, legible, look, wrapped
 
 PAGE_WIDTH, PHONE_WIDTH = 9.0, 3.6
 """Of the map, in inches. Stretched over either screen, its text is about as large as the page's."""

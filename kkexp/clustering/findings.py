@@ -21,7 +21,7 @@ from kkexp.core.sampling import sample
 from kkexp.data.dataset import Dataset
 from kkexp.data.preparation import Preparation
 from kkexp.data.read.reading import Fact, Reading
-from kkexp.runner.scenes import Scene
+from kkexp.data.scene import Scene
 
 MOST_ROWS_IN_MAP = 2000
 """More dots would hide each other, and swell findings.json."""

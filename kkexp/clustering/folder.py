@@ -15,11 +15,11 @@ from kkexp.clustering.runs import CHOICE
 from kkexp.config.settings import Settings
 from kkexp.errors import InputError
 from kkexp.files import npz
+from kkexp.runner import folder as results
+from kkexp.runner.folder import BEST, RUNS
 from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.store import results
 from kkexp.store.folder import Folder
 from kkexp.store.records import to_csv
-from kkexp.store.results import BEST, RUNS
 from kkexp.store.stored import CONFIG, StoredFolder
 
 FINDINGS = "findings.json"

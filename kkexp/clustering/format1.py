@@ -3,12 +3,12 @@
 import pandas as pd
 
 from kkexp.clustering.runs import CHOICE, INIT, LIKE, differs_only_in_bandwidth
-from kkexp.config.experiment import Experiment
 from kkexp.config.settings import BANDWIDTH, BRANCHES, METHOD, RUNS, Settings
 from kkexp.errors import InputError
+from kkexp.runner.experiment import Experiment
 from kkexp.runner.results import CellResult
-from kkexp.store.format1 import settings_of
 from kkexp.store.records import from_csv
+from kkexp.store.upgrade import settings_of
 
 
 def _chosen_number(choice: pd.DataFrame) -> int:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from kkexp.config.settings import Settings
 from kkexp.data.read.reading import Reading
-from kkexp.reporting.differences import Difference
+from kkexp.store.differences import Difference
 
 FLOAT32_TOLERANCE = 1e-6
 """Relative. pandas writes a float32 with the fewest digits that identify it, which is about 7."""

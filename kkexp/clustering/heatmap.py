@@ -15,7 +15,7 @@ from kkexp.clustering.result import Clustering
 from kkexp.clustering.units import digits_for, in_file_units, percent
 from kkexp.config.settings import Settings
 from kkexp.core.arrays import Floats
-from kkexp.reporting.language import N_, _
+from kkexp.render.language import N_, _
 
 FULL_SHADE_DEVIATIONS = 1.3
 """A cluster this far from all rows gets the full shade. It is the standing of the top quarter."""

@@ -10,8 +10,8 @@ from kkexp.clustering.predict import OVERRIDES, Predictor
 from kkexp.clustering.result import Clustering
 from kkexp.config.keywords import override_words
 from kkexp.config.overrides import parse
+from kkexp.data.read.account import log_readings
 from kkexp.data.read.source import Source
-from kkexp.reporting.results import log_readings
 from kkexp.store.records import as_typed
 from kkexp.store.stored import StoredFolder
 

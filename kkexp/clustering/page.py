@@ -14,12 +14,12 @@ from kkexp.clustering.result import Clustering
 from kkexp.clustering.tables import CHAPTER_TABLES
 from kkexp.clustering.units import digits_for, in_file_units, percent
 from kkexp.config.settings import Settings
-from kkexp.reporting.account import account, doubts
-from kkexp.reporting.formats import grid_of
-from kkexp.reporting.grid import Grid
-from kkexp.reporting.language import _
-from kkexp.reporting.pages import render
-from kkexp.reporting.tables import Table
+from kkexp.data.read.account import account, doubts
+from kkexp.render.formats import grid_of
+from kkexp.render.grid import Grid
+from kkexp.render.language import _
+from kkexp.render.pages import render
+from kkexp.runner.tables.build import Table
 
 MOST_COLUMNS = 30
 """The page profiles this many features, and as many categories: a screen or two of each."""

@@ -12,10 +12,10 @@ from kkexp.clustering import folder, records
 from kkexp.clustering.drift import Mask, Training
 from kkexp.clustering.rule.model import Labeller
 from kkexp.clustering.units import in_file_units
-from kkexp.config.experiment import Experiment
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import Settings, is_sweep
 from kkexp.core.arrays import Ints
+from kkexp.data.read.account import doubts
 from kkexp.data.read.file import read_rows, read_table
 from kkexp.data.read.frames import as_frame
 from kkexp.data.read.reading import Fact, Reading, named_lines
@@ -23,10 +23,10 @@ from kkexp.data.read.rows import without_featureless_rows
 from kkexp.data.read.source import Source
 from kkexp.errors import InputError
 from kkexp.files import user_path
-from kkexp.reporting.account import doubts
-from kkexp.reporting.grid import Grid
-from kkexp.reporting.language import listed
+from kkexp.render.grid import Grid
+from kkexp.render.language import listed
 from kkexp.runner.cells import Plan
+from kkexp.runner.experiment import Experiment
 from kkexp.store.manifest import input_entry, is_same_input
 from kkexp.store.records import to_csv
 from kkexp.store.stored import StoredFolder

@@ -8,10 +8,11 @@ from kkexp.clustering.folder import CLUSTERED, LABELS, PROFILE, write
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.tables import tables_of
 from kkexp.config.settings import Settings
-from kkexp.reporting.formats import grid_of, table_files
-from kkexp.reporting.language import language
-from kkexp.reporting.results import figure_kinds, log_readings, warn_of_blank_columns
-from kkexp.reporting.tables import Table
+from kkexp.data.read.account import log_readings
+from kkexp.render.formats import grid_of, table_files
+from kkexp.render.language import language
+from kkexp.runner.tables.build import Table
+from kkexp.runner.tables.results import figure_kinds, warn_of_blank_columns
 from kkexp.store.folder import Folder
 
 log = logging.getLogger("kkexp")

@@ -19,21 +19,20 @@ from kkexp.clustering.runs import prepared
 from kkexp.clustering.tables import tables_of
 from kkexp.clustering.tables import typed_runs as runs_of
 from kkexp.config.configs import Configs
-from kkexp.config.experiment import Experiment
-from kkexp.config.loading import load
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import READING, Settings, without
 from kkexp.data.read.frames import table_csv
 from kkexp.data.read.reading import Reading
 from kkexp.errors import InputError
 from kkexp.files import user_path
-from kkexp.reporting.results import with_options
-from kkexp.reporting.tables import wanted_scores
 from kkexp.runner.cells import Plan
+from kkexp.runner.experiment import Experiment, load
+from kkexp.runner.folder import RUNS, cell_facts
+from kkexp.runner.tables.build import wanted_scores
+from kkexp.runner.tables.results import with_options
 from kkexp.store.folder import Folder
 from kkexp.store.manifest import MANIFEST, input_entry, is_same_input
 from kkexp.store.provenance import provenance
-from kkexp.store.results import RUNS, cell_facts
 from kkexp.store.stored import CONFIG, StoredFolder
 
 __all__ = [

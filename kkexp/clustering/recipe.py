@@ -7,9 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kkexp.config.configs import ROOT, Configs
-from kkexp.config.experiment import Experiment
 from kkexp.config.keywords import override_word
-from kkexp.config.loading import load
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import BANDWIDTH, METHOD, Settings, values_of
 from kkexp.core.kernels import KERNELS
@@ -17,6 +15,7 @@ from kkexp.errors import InputError
 from kkexp.runner.algorithms import KMeans
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.datasets import data_settings
+from kkexp.runner.experiment import Experiment, load
 
 log = logging.getLogger("kkexp")
 

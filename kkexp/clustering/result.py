@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from kkexp.clustering.rule.model import Labeller
-from kkexp.config.experiment import Experiment
 from kkexp.config.settings import Settings
 from kkexp.core.arrays import Ints
+from kkexp.runner.experiment import Experiment
 from kkexp.runner.results import ExperimentResult
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from kkexp.bandwidth.choice import bandwidths, choose
-from kkexp.bandwidth.evidence import Evidence
 from kkexp.clustering.rule.result import Candidate
 from kkexp.config.settings import BANDWIDTH, METHOD, Settings, with_bandwidth, without
 from kkexp.core.arrays import Ints
+from kkexp.core.bandwidth import Evidence, bandwidths, choose
+from kkexp.core.scores import built_in_scores
 from kkexp.data.dataset import Dataset
 from kkexp.data.preparation import Preparation
 from kkexp.data.read.reading import Reading
@@ -19,7 +19,6 @@ from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.datasets import Datasets
 from kkexp.runner.execute import execute
 from kkexp.runner.results import CellResult, ExperimentResult, frame_of
-from kkexp.runner.scores import built_in_scores
 
 # The roles of a cell of kernel k-means. Folders store these words, as the cell's `cases`.
 CHOICE = "choice"  # it is a candidate

@@ -7,12 +7,12 @@ import pandas as pd
 from kkexp.clustering.evidence import with_legend
 from kkexp.clustering.result import Clustering
 from kkexp.clustering.runs import INIT, LIKE
-from kkexp.config.experiment import TableSpec
-from kkexp.reporting.columns import COLUMNS, DEFAULT, Groups, parse_column
-from kkexp.reporting.language import _
-from kkexp.reporting.legend import NMI_NORMS
-from kkexp.reporting.tables import Table, build_tables
-from kkexp.runner.scores import DEFAULT_NMI_NORM
+from kkexp.core.scores import DEFAULT_NMI_NORM
+from kkexp.render.language import _
+from kkexp.runner.experiment import TableSpec
+from kkexp.runner.tables.build import Table, build_tables
+from kkexp.runner.tables.columns import COLUMNS, DEFAULT, Groups, parse_column
+from kkexp.runner.tables.legend import NMI_NORMS
 from kkexp.store.records import as_typed
 
 CHAPTER_TABLES = {

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from kkexp.config.kinds import show
 from kkexp.config.overrides import parse
 from kkexp.config.settings import LISTS, OPTIONS, SETTINGS, kind_of
+from kkexp.core.kinds import show
 from kkexp.errors import InputError
 
 

@@ -9,19 +9,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from kkexp.config.kinds import (
-    ANY,
-    AS_TYPED,
-    FLAG,
-    NAMES,
-    POSITIVE,
-    TEXT,
-    Kind,
-    number,
-    one_of,
-    whole,
-)
 from kkexp.core.kernels import KERNELS
+from kkexp.core.kinds import ANY, AS_TYPED, FLAG, NAMES, POSITIVE, TEXT, Kind, number, one_of, whole
 from kkexp.core.method import CUTS, SOLVERS
 from kkexp.core.seeding import STARTS
 from kkexp.data.preparation import SCALES

@@ -1,4 +1,4 @@
-"""From a table in its own units to the points that are clustered. See docs/choosing.md."""
+"""From a table in its own units to the points that are clustered."""
 
 import json
 import math

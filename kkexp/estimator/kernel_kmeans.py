@@ -15,12 +15,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kkexp.bandwidth.choice import with_chosen_h
-from kkexp.config.kinds import one_of, whole
 from kkexp.config.settings import METHOD, OPTIONS, checked
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.bandwidth import with_chosen_h
 from kkexp.core.degeneracy import degeneracy_warning
 from kkexp.core.kernels import KERNELS
+from kkexp.core.kinds import one_of, whole
 from kkexp.core.method import KernelFunction, Method, kernel_family
 from kkexp.core.points import Points, as_points
 from kkexp.core.problem import Problem

@@ -11,22 +11,23 @@ from kkexp.config.configs import Configs
 from kkexp.config.overrides import Overrides
 from kkexp.errors import InputError
 from kkexp.flows import products
-from kkexp.flows.recompute import moved_files
 from kkexp.flows.withdrawn import Withdrawal, set_aside
-from kkexp.reporting import differences, pivot
-from kkexp.reporting.columns import PROOF
-from kkexp.reporting.differences import Audit
-from kkexp.reporting.results import (
+from kkexp.runner.cells import Plan
+from kkexp.runner.datasets import Datasets
+from kkexp.runner.recompute import moved_files
+from kkexp.runner.results import ExperimentResult
+from kkexp.runner.tables import pivot
+from kkexp.runner.tables.build import wanted_scores
+from kkexp.runner.tables.columns import PROOF
+from kkexp.runner.tables.results import (
     FILE_OPTIONS,
     OUTPUT_OPTIONS,
     PIVOT_OPTIONS,
     column_names,
     with_options,
 )
-from kkexp.reporting.tables import wanted_scores
-from kkexp.runner.cells import Plan
-from kkexp.runner.datasets import Datasets
-from kkexp.runner.results import ExperimentResult
+from kkexp.store import differences
+from kkexp.store.differences import Audit
 from kkexp.store.folder import Folder
 from kkexp.store.provenance import source_hash
 from kkexp.store.stored import CONFIG, StoredFolder

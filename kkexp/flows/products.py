@@ -10,17 +10,16 @@ from typing import Any, Protocol
 import pandas as pd
 
 from kkexp.config.configs import Configs
-from kkexp.config.experiment import Experiment
-from kkexp.config.loading import load
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import Settings
 from kkexp.errors import InputError
-from kkexp.flows import experiments
-from kkexp.reporting.differences import Audit
-from kkexp.reporting.tables import Table
+from kkexp.runner import run as experiments
 from kkexp.runner.cache import BUILT_IN_ONLY
 from kkexp.runner.cells import Plan, refuse_or_drop_unused
+from kkexp.runner.experiment import Experiment, load
 from kkexp.runner.globs import expanded
+from kkexp.runner.tables.build import Table
+from kkexp.store.differences import Audit
 from kkexp.store.folder import Folder
 from kkexp.store.stored import StoredFolder
 

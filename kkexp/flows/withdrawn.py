@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from kkexp.reporting.differences import Difference
-from kkexp.reporting.pivot.lines import pivot_of
-from kkexp.reporting.samples import can_average, repeats_a_method
-from kkexp.store.results import RUNS, read_result
+from kkexp.runner.folder import RUNS, read_result
+from kkexp.runner.tables.pivot.lines import pivot_of
+from kkexp.runner.tables.samples import can_average, repeats_a_method
+from kkexp.store.differences import Difference
 from kkexp.store.stored import StoredFolder
 
 SCORES_OF_TWO_CLUSTERS = ("silhouette", "calinski_harabasz")

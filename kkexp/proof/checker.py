@@ -1,4 +1,4 @@
-"""Check a certificate from the data alone. Nothing else needs to be trusted: see docs/proof.md.
+"""Check a certificate from the data alone. Nothing else needs to be trusted.
 
 With weights w, let s = √w, u = s / ‖s‖ and A = diag(s) K diag(s). A partition into k clusters is
 the matrix Z with Z_ij = s_i s_j / (its cluster's weight) inside a cluster, and 0 elsewhere. It is

@@ -89,7 +89,7 @@ def prove(
 ) -> Proof:
     """Improve on `labels`, and bound the objective of every partition of X into k ≤ n clusters.
 
-    The bound is that of Peng and Wei (2007), with triangle cuts; see docs/proof.md. It takes
+    The bound is that of Peng and Wei (2007), with triangle cuts; see docs/runner/proof.md. It takes
     O(n²) memory, and O(n²k) time for each iteration. Larger data is bounded in blocks.
 
     Parameters

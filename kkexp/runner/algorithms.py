@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from kkexp.bandwidth.choice import with_chosen_h
 from kkexp.config.settings import Settings
 from kkexp.core.arrays import Ints
+from kkexp.core.bandwidth import with_chosen_h
 from kkexp.core.degeneracy import degeneracy_warning
 from kkexp.core.kernels import Kernel
 from kkexp.core.memory_budget import GB, fits

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from kkexp.config.settings import METHOD, Settings
+from kkexp.core.scores import SCORES
 from kkexp.files import ignored_folder, sha256, write_whole
-from kkexp.parallel.code import versions
 from kkexp.runner.cells import Plan
 from kkexp.runner.code_hash import hash_of_user_code
 from kkexp.runner.results import CellResult
-from kkexp.runner.scores import SCORES
+from kkexp.store.code import versions
 
 FOLDER = Path("outputs", ".cache")
 

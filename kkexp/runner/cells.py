@@ -9,8 +9,6 @@ from functools import cache
 from pathlib import Path
 
 from kkexp.config import registered
-from kkexp.config.experiment import Experiment
-from kkexp.config.kinds import show
 from kkexp.config.settings import (
     BRANCHES,
     MAX_RUNS,
@@ -20,14 +18,16 @@ from kkexp.config.settings import (
     misspelt,
     values_of,
 )
+from kkexp.core.kinds import show
 from kkexp.core.repeats import has_distinct
+from kkexp.core.scores import SCORES, Score
 from kkexp.data.dataset import Dataset
 from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
 from kkexp.runner import registry, sweep
 from kkexp.runner.algorithms import Algorithm
 from kkexp.runner.datasets import DATASETS, Datasets
-from kkexp.runner.scores import SCORES, Score
+from kkexp.runner.experiment import Experiment
 
 log = logging.getLogger("kkexp")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType, SimpleNamespace
 from typing import Any
 
-from kkexp.runner.imports import user_files
+from kkexp.config.imports import user_files
 
 BOOKKEEPING = {
     *("__builtins__", "__loader__", "__spec__", "__warningregistry__"),

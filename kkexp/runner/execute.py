@@ -9,14 +9,14 @@ from dataclasses import replace
 from kkexp.config.settings import Settings, arguments_for
 from kkexp.core.problem import restarts_per_batch
 from kkexp.errors import InputError
-from kkexp.parallel.transport import Lost
-from kkexp.parallel.workers import Batch, Pool, run_batches, workers
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.proofs import ProofBatch
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.task import Task, joined
 from kkexp.runner.user_functions import UserResultError, require_same_matrix
+from kkexp.runner.workers.pool import Batch, Pool, run_batches, workers
+from kkexp.runner.workers.transport import Lost
 
 log = logging.getLogger("kkexp")
 

@@ -4,13 +4,13 @@ import logging
 from dataclasses import replace
 
 from kkexp.config.configs import Configs
-from kkexp.config.loading import load
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import Settings
 from kkexp.errors import InputError
 from kkexp.runner import registry
 from kkexp.runner.cells import Plan
 from kkexp.runner.clusterer import Clusterer
+from kkexp.runner.experiment import load
 
 log = logging.getLogger("kkexp")
 

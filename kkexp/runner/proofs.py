@@ -13,18 +13,18 @@ import numpy as np
 from kkexp.config.settings import Settings
 from kkexp.core.memory_budget import fits
 from kkexp.core.problem import Problem
+from kkexp.core.scores import built_in_scores
 from kkexp.data.dataset import Dataset
 from kkexp.files import npz
-from kkexp.parallel.transport import Lost, described
-from kkexp.parallel.workers import Batch, Pool, run_batches, workers
 from kkexp.proof.prove import BYTES, DEFAULT_STEPS, FULL_ROWS, Proof, check, prove
 from kkexp.runner.algorithms import Algorithm, KMeans, method_of
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Plan
 from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.runner.scores import built_in_scores
 from kkexp.runner.task import input_as_run
 from kkexp.runner.user_functions import UserResultError
+from kkexp.runner.workers.pool import Batch, Pool, run_batches, workers
+from kkexp.runner.workers.transport import Lost, described
 
 log = logging.getLogger("kkexp")
 

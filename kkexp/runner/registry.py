@@ -5,13 +5,13 @@ from collections.abc import Collection
 from typing import Any
 
 from kkexp.config import registered
-from kkexp.config.experiment import Experiment
 from kkexp.config.settings import BUILT_IN_VALUES, SETTINGS
+from kkexp.core.scores import SCORES, Score
 from kkexp.errors import InputError, unknown
 from kkexp.runner.algorithms import ALGORITHMS, Algorithm
 from kkexp.runner.clusterer import Clusterer, is_model
 from kkexp.runner.datasets import DATASETS
-from kkexp.runner.scores import SCORES, Score
+from kkexp.runner.experiment import Experiment
 
 BUILT_IN: dict[str, Collection[str]] = {
     "algorithm": ALGORITHMS,

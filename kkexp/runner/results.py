@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kkexp.config.experiment import Experiment
-from kkexp.config.kinds import show
 from kkexp.config.settings import Settings, values_of
 from kkexp.core.arrays import Ints
+from kkexp.core.kinds import show
 from kkexp.core.ties import earliest_least
 from kkexp.runner.cells import Cell
+from kkexp.runner.experiment import Experiment
 
 
 @dataclass

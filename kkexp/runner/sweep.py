@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from kkexp.config.experiment import Experiment
-from kkexp.config.kinds import ANY
 from kkexp.config.settings import (
     BRANCHES,
     DATA,
@@ -27,10 +25,12 @@ from kkexp.config.settings import (
     with_bandwidth,
     without,
 )
+from kkexp.core.kinds import ANY
 from kkexp.errors import InputError
 from kkexp.runner.algorithms import Algorithm
 from kkexp.runner.clusterer import Clusterer
 from kkexp.runner.datasets import DATASETS, dataset_uses
+from kkexp.runner.experiment import Experiment
 
 
 @dataclass

@@ -9,15 +9,15 @@ import numpy as np
 from kkexp.config.settings import Settings
 from kkexp.core.points import Points
 from kkexp.core.problem import Run
+from kkexp.core.scores import Score, measure
 from kkexp.core.ties import is_lower
 from kkexp.data.dataset import Dataset
 from kkexp.errors import NO_MEMORY, InputError
-from kkexp.parallel.task_warnings import caught_warnings
-from kkexp.parallel.transport import described
 from kkexp.runner.algorithms import Algorithm, KMeans, Setup
 from kkexp.runner.results import CellResult
-from kkexp.runner.scores import Score, measure
 from kkexp.runner.user_functions import UserResultError, require_same_matrix, sketch_of
+from kkexp.runner.workers.task_warnings import caught_warnings
+from kkexp.runner.workers.transport import described
 
 
 @dataclass

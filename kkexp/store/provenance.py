@@ -14,9 +14,9 @@ import numpy as np
 
 from kkexp import __version__
 from kkexp.config.configs import ROOT
+from kkexp.config.imports import imported_by, user_files
 from kkexp.files import sha256
-from kkexp.parallel.code import code_hash
-from kkexp.runner.imports import imported_by, user_files
+from kkexp.store.code import code_hash
 from kkexp.store.manifest import input_entry, with_unix_line_ends
 
 FORMAT = 4

@@ -14,11 +14,10 @@ import numpy as np
 import pandas as pd
 
 from kkexp.config.configs import Configs
-from kkexp.config.experiment import Experiment
-from kkexp.config.loading import load
 from kkexp.config.settings import Settings
 from kkexp.errors import InputError
 from kkexp.files import resolved
+from kkexp.runner.experiment import Experiment, load
 from kkexp.store.manifest import MANIFEST, UNFINISHED, as_written, is_as_written
 from kkexp.store.provenance import FORMAT
 from kkexp.store.records import from_csv

@@ -9,7 +9,7 @@ import pytest
 import kkexp
 from kkexp.config.keywords import override_word
 from kkexp.config.overrides import parse
-from kkexp.flows import experiments
+from kkexp.runner import run as experiments
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
-from kkexp.bandwidth.choice import with_chosen_h
+from kkexp.core.bandwidth import with_chosen_h
 from kkexp.core.method import Method
 from kkexp.core.minibatch import minibatch
 from kkexp.core.points import as_points

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from kkexp import InputError
+from kkexp.data.read.account import account, doubts
 from kkexp.data.read.file import file, read_rows, read_table
-from kkexp.reporting.account import account, doubts
 
 NAN = np.nan
 X = [0.5, 2.5, 1.5, 7.5, 4.5, 3.5]

@@ -8,8 +8,8 @@ import pytest
 
 from kkexp import InputError
 from kkexp.data.read import source
+from kkexp.data.read.account import account, doubts
 from kkexp.data.read.file import file, read_rows, read_table
-from kkexp.reporting.account import account, doubts
 
 X = [[1.5, 20.0], [2.25, -10.0], [0.5, 3000.5], [4.0, 7.0], [3.5, 8.0], [9.5, 2.0]]
 NAMES = "aabbcc"

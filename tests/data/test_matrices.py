@@ -11,8 +11,8 @@ from scipy.io import savemat
 
 from kkexp import InputError
 from kkexp.data.read import matrices
+from kkexp.data.read.account import account
 from kkexp.data.read.file import file, read_rows, read_table
-from kkexp.reporting.account import account
 
 # A counter, a constant, and a last row that is the sum of the others in the third column.
 X = np.array([[1, 0, 10], [2, 0, 30], [3, 0, 0], [4, 0, 90], [5, 0, 70], [6, 0, 200]], np.uint8)

@@ -9,9 +9,9 @@ import pytest
 
 from kkexp import InputError
 from kkexp.data.read import text as text_format
+from kkexp.data.read.account import account, doubts
 from kkexp.data.read.file import file, read_rows, read_table
 from kkexp.data.read.source import Expected, FormOptions, opened
-from kkexp.reporting.account import account, doubts
 
 NAN = np.nan
 PETS = """\

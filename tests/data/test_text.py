@@ -11,9 +11,9 @@ import pytest
 
 from kkexp import InputError
 from kkexp.data.read import values
+from kkexp.data.read.account import account, doubts
 from kkexp.data.read.file import file, read_table
 from kkexp.data.read.source import rows_of
-from kkexp.reporting.account import account, doubts
 
 X = np.random.default_rng(0).normal(size=(40, 2)).round(2).tolist()
 LINES = list(range(2, 42))

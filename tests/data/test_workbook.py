@@ -9,9 +9,9 @@ from openpyxl.worksheet.table import Table
 
 from kkexp import InputError
 from kkexp.data.read import workbook
+from kkexp.data.read.account import account, doubts
 from kkexp.data.read.file import file, read_rows, read_table
 from kkexp.data.read.source import rows_of
-from kkexp.reporting.account import account, doubts
 
 X = [[1.5, 20], [2.125, -10], [0.5, 3], [4, 7], [3.5, 8], [9.5, 2]]
 FORMULAS = {"C1": "c"} | {f"C{line}": f"=A{line}*2" for line in range(2, 8)}

@@ -7,9 +7,9 @@ from forging import forge, rehash
 from sklearn.cluster import KMeans
 
 import kkexp
-from kkexp.reporting.formats import as_strings
-from kkexp.reporting.tables import Table
+from kkexp.render.formats import as_strings
 from kkexp.runner import proofs
+from kkexp.runner.tables.build import Table
 
 SMALL = "dataset.n_samples=60 h=1,3 prove=true"
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from kkexp.runner.scenes import _pca
+from kkexp.data.scene import _pca
 
 
 @pytest.mark.parametrize("shape", [(3, 3), (20, 50), (600, 4), (600, 50), (40, 51)])

@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kkexp.bandwidth.choice import choose
-from kkexp.bandwidth.evidence import Evidence
 from kkexp.clustering.rule.candidates import CandidatePool, renumbered
 from kkexp.clustering.rule.extension import extend
 from kkexp.clustering.rule.measures import measure
@@ -19,6 +17,7 @@ from kkexp.clustering.rule.sample import RowSample
 from kkexp.clustering.rule.scoreboard import Scoreboard
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.bandwidth import Evidence, choose
 from kkexp.core.method import Method
 from kkexp.core.problem import Problem
 from kkexp.core.sampling import sample

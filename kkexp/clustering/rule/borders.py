@@ -26,7 +26,7 @@ def measure_borders(sample: RowSample, labels: Ints) -> Borders:
     """Measure the borders of a partition into two or more clusters.
 
     Each measure is clipped where more of it would say nothing new, so that no single one can
-    outweigh the rest. docs/choosing.md defines them.
+    outweigh the rest. docs/clustering/choosing.md defines them.
     """
     sizes = np.bincount(labels)
     k = len(sizes)

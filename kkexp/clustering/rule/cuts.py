@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kkexp.bandwidth.graph import NeighbourGraph
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.graph import NeighbourGraph
 from kkexp.core.neighbours import NEIGHBOURS
 from kkexp.core.spectrum import subspace_iteration
 

@@ -4,11 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from kkexp.bandwidth.graph import NeighbourGraph
 from kkexp.clustering.rule.cuts import Cuts
 from kkexp.clustering.rule.mixture import Mixture, estimate
 from kkexp.clustering.rule.valleys import Valleys
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.graph import NeighbourGraph
 from kkexp.core.spectrum import subspace_iteration
 
 MOST_AXES = 30

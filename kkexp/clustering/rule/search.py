@@ -1,4 +1,4 @@
-"""The default route from a table to its clusters. docs/choosing.md explains it."""
+"""The default route from a table to its clusters. docs/clustering/choosing.md explains it."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kkexp.bandwidth.graph import NeighbourGraph
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.graph import NeighbourGraph
 from kkexp.core.neighbours import NEIGHBOURS
 
 SPACING_RANK = 4

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fitting.__main__ import main
-from fitting.ablation import ablation_table
-from fitting.examples import FAMILIES, SetName, example
-from fitting.regression import best_score, logistic
 from kkexp.clustering.rule.weights import shipped
+from rule_fitting.__main__ import main
+from rule_fitting.ablation import ablation_table
+from rule_fitting.examples import FAMILIES, SetName, example
+from rule_fitting.regression import best_score, logistic
 
 
 @pytest.mark.parametrize("group", FAMILIES)

@@ -1,1 +1,0 @@
-"""Fits the weights of the default rule on generated data: `python -m fitting`."""

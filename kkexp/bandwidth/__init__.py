@@ -1,1 +1,0 @@
-"""h=auto: choosing a bandwidth without labels. docs/bandwidth.md explains the idea."""

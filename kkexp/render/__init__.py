@@ -1,0 +1,1 @@
+"""Facts for a person: grids, LaTeX, figure style, pages and translation."""

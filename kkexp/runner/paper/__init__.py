@@ -1,0 +1,1 @@
+"""A paper's numbers and claims, against the computed ones."""

@@ -1,0 +1,1 @@
+"""Runs to tables: a row for each cell, or a pivot."""

@@ -1,0 +1,154 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.text import Text
+
+import kkexp
+from kkexp.config.configs import Configs
+from kkexp.config.overrides import parse
+from kkexp.flows import products
+from kkexp.runner import run as experiments
+from kkexp.runner.figures import KINDS
+
+
+def draw(experiment, *words):
+    overrides = parse(words)
+    (plan,) = products.plan(Configs(), [str(experiment)], overrides)
+    result = experiments.compute(plan, {})
+    drawings = experiments.drawings(result, lambda: plan, overrides.options.get("figures", ()))
+    return {drawing.name: drawing.draw() for drawing in drawings}
+
+
+@pytest.mark.slow
+def test_figures_true_writes_png_and_pdf(kk):
+    assert kk("figures=true out=o").code == 0
+    for name in ("partitions", "kernel", "success"):
+        assert Path(f"o/{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert Path(f"o/{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_success_chart_shows_the_tables_rates():
+    (axes,) = draw("bandwidth")["success"].axes
+    assert list(axes.lines[0].get_ydata()) == [0, 0.4, 0.5, 0.6, 0, 0]
+
+
+def test_the_boundary_runs_between_the_rings():
+    truth, found = draw("bandwidth", "h=1")["partitions"].axes
+    radii = np.linalg.norm(found.collections[-1].get_paths()[0].vertices, axis=1)
+    assert truth.get_title() == "true classes" and 1 < radii.min() < radii.max() < 3
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["algorithm=kmeans,spectral", "dataset=iris,circles k=1,2", "kernel=polynomial,linear"],
+)
+def test_every_kind_suits_any_sweep(write, line):
+    drawn = draw(write("all.yaml", f"seeds: 2\nfigures: {list(KINDS)}"), *line.split())
+    assert len(drawn) >= 6 and all(figure.axes for figure in drawn.values())
+
+
+@pytest.mark.slow
+def test_names_are_not_read_as_mathematics(kk):
+    labels = ["$\\nonsense$", "_hidden"] * 5
+    kkexp.register("odd", dataset=lambda: (np.arange(10.0)[:, None], labels))
+    assert kk("experiment=baseline dataset=odd figures=true").code == 0
+    figure = draw("baseline", "dataset=odd")["partitions"]
+    assert [text.get_text() for text in figure.axes[0].get_legend().texts] == labels[:2]
+
+
+@pytest.mark.slow
+def test_what_the_user_sweeps_is_drawn_on_as_many_pages_as_it_takes():
+    drawn = draw("bandwidth", "h=range(0.6,1.5,0.1)", "algorithm=kmeans,kernel_kmeans", "seeds=1")
+    titles = [
+        axes.get_title() for name in ("partitions", "partitions-2") for axes in drawn[name].axes
+    ]
+    assert sum("ARI" in title for title in titles) == 10
+    assert "kmeans" in [text.get_text() for text in drawn["success"].legends[0].texts]
+
+
+@pytest.mark.slow
+def test_what_a_figure_leaves_out_is_said(kk):
+    err = kk("algorithm=kmeans,kernel_kmeans dataset.n_samples=700 seeds=1 figures=true").err
+    assert "partitions shows 4 of 7 cells: the experiment asks only for h=[0.5, 1.0, 3.0]" in err
+    assert "1 lack kernel k-means" in err and "kernel shows a sample of 600 points" in err
+    assert (
+        "kernel cannot be drawn: it needs kernel k-means" in kk("algorithm=kmeans figures=true").err
+    )
+
+
+@pytest.mark.slow
+def test_figures_are_picked_by_kind_for_a_new_run_and_a_stored_one(kk):
+    line = "h=0.5,1.0,2.0 algorithm=kmeans,kernel_kmeans"
+    kk(f"{line} figures=score,box report=true out=o")
+    assert {file.name for file in Path("o").glob("*.pdf")} == {"score.pdf", "box.pdf"}
+    page = Path("o/report.html").read_text()
+    assert page.count("<img") == 2 and "<table" in page and f"kkexp {line}" in page
+    kk("show o figures=partitions,score out=p")
+    assert Path("p/score.png").read_bytes() == Path("o/score.png").read_bytes()
+    assert Path("p/partitions.pdf").exists()
+    assert "score cannot be drawn: it needs" in kk("h=1 figures=score").err
+
+
+@pytest.mark.slow
+def test_a_stored_folder_finds_its_data_or_says_why_not(kk, write, monkeypatch):
+    data = write("a/t.csv", "x\n0.5\n1.5\n8.5\n9.5\n")
+    kk("dataset=file dataset.path=a/t.csv k=2 h=1 out=a/o")
+    monkeypatch.chdir("a")
+    assert kk("show o figures=true out=p").code == 0 and Path("p/partitions.png").exists()
+    data.write_text("x\n0.5\n1.5\n8.5\n7.5\n")
+    assert "partitions cannot be drawn: the data has changed" in kk("show o report=true").err
+
+
+def test_the_score_figure_has_a_panel_for_each_dataset_and_one_colour_for_each_method(write):
+    text = """
+    seeds: 3
+    figures: [score]
+    cases:
+      a: {dataset: iris, algorithm: [kmeans, kernel_kmeans], h: [2, 1]}
+      b: {dataset: circles, h: [1, 2]}
+    """
+    path = write("e.yaml", text)
+    iris, rings = draw(path)["score"].axes
+    (level, line), (other,) = iris.lines, rings.lines
+    assert line.get_color() == other.get_color() != level.get_color()
+    assert list(level.get_xdata()) == [1, 2] and len(set(level.get_ydata())) == 1
+    runs = kkexp.run(f"experiment={path}").runs.query("dataset == 'circles'").groupby("h")["ari"]
+    assert list(other.get_ydata()) == pytest.approx(runs.mean().tolist())
+    top = np.minimum(runs.mean() + runs.std(), runs.max()).max()
+    assert rings.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(top)
+
+
+def test_a_band_says_what_it_is_and_stays_within_the_scores_range():
+    words = ("h=1.0,1.4", "solver=lloyd,refined", "figures=score")
+    runs = kkexp.run(*words[:2]).runs.groupby(["h", "solver"])["ari"]
+    assert (runs.mean() + runs.std()).max() > 1
+    figure = draw("bandwidth", *words)["score"]
+    bands = figure.axes[0].collections
+    assert max(band.get_paths()[0].vertices[:, 1].max() for band in bands) == 1
+    assert "1 s.d." in figure.legends[0].get_title().get_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "line",
+    [
+        "h=0.5,1,2",
+        "h=0.5,1,2 dataset=circles,moons,iris algorithm=kmeans,kernel_kmeans score=acc,nmi,purity",
+        "h=1 solver=lloyd,refined init=k-means++,random_points,random_labels",
+    ],
+)
+def test_the_score_figure_fits_one_of_two_columns_in_legible_type(line):
+    words = ("dataset.n_samples=60", "seeds=2", "figures=score", *line.split())
+    figure = draw("bandwidth", *words)["score"]
+    figure.draw_without_rendering()
+    assert figure.get_tightbbox().width * 72 < 225 and figure.get_figheight() * 72 < 510
+    texts = [text for text in figure.findobj(Text) if text.get_visible() and text.get_text()]
+    assert min(text.get_fontsize() for text in texts) >= 8
+
+
+def test_more_datasets_than_fit_a_column_go_to_another_score_figure():
+    words = ["dataset=circles,moons,iris,blobs,noisy_circles", "dataset.n_samples=40", "h=1,2"]
+    drawn = draw("bandwidth", *words, "seeds=1", "score=acc,nmi,purity", "figures=score")
+    assert [len(figure.axes) for figure in drawn.values()] == [12, 3]
+    assert drawn["score"].axes[1].get_ylabel() == "NMI (arithmetic)"
