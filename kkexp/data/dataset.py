@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kkexp.core.arrays import Ints
 from kkexp.core.points import Points, as_points, is_sparse
-from kkexp.data.read.reading import Reading
+from kkexp.data.reading import Reading
 from kkexp.errors import InputError
 
 

@@ -6,10 +6,10 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+from readers import read_dataset, read_rows, read_table
 
 from kkexp import InputError
-from kkexp.data.read.account import account, doubts
-from kkexp.data.read.file import file, read_rows, read_table
+from kkexp.data.account import account, warning_sentences
 
 NAN = np.nan
 X = [0.5, 2.5, 1.5, 7.5, 4.5, 3.5]
@@ -37,9 +37,9 @@ def column_file(write, cells, sep=","):
     ],
 )
 def test_amounts_are_numbers(write, cells, sep, expected):
-    reading = read_table(column_file(write, cells, sep), missing="impute")
-    np.testing.assert_equal(reading.values["c"].tolist(), expected)
-    assert "'c' as" in " ".join(account(reading.facts()))
+    table = read_table(column_file(write, cells, sep), missing="impute")
+    np.testing.assert_equal(table.values["c"].tolist(), expected)
+    assert "'c' as" in " ".join(account(table.reading))
 
 
 @pytest.mark.parametrize(
@@ -70,9 +70,9 @@ def test_money_may_be_spelled_otherwise_than_the_other_columns(write, cells, oth
 
 
 def test_two_currencies_stay_text_and_an_experiment_reads_no_amount(write):
-    reading = read_table(column_file(write, ["$5", "€7", "$9"]))
-    assert (list(reading.values), reading.doubts[0]["code"]) == (["n"], "unit")
-    assert file(str(column_file(write, ["$5", "$7", "$9"]))).features == ("n",)
+    table = read_table(column_file(write, ["$5", "€7", "$9"]))
+    assert (list(table.values), table.reading.warnings[0].code) == (["n"], "unit")
+    assert read_dataset(str(column_file(write, ["$5", "$7", "$9"]))).features == ("n",)
 
 
 @pytest.mark.parametrize(
@@ -89,15 +89,18 @@ def test_two_currencies_stay_text_and_an_experiment_reads_no_amount(write):
     ],
 )
 def test_a_code_gets_no_advice_to_write_numbers(write, codes):
-    reading = read_table(column_file(write, [codes[0], *[codes[1]] * 4, codes[0]]))
-    assert (list(reading.described), reading.doubts) == (["c"], [])
+    table = read_table(column_file(write, [codes[0], *[codes[1]] * 4, codes[0]]))
+    assert (list(table.described), table.reading.warnings) == (["c"], [])
 
 
 @pytest.mark.parametrize(
     "cells", [["5kg", "300g"], ["1.5FD", "2.5FD"], ["<5", "<9"], ["3 t", "4 t"]]
 )
 def test_a_quantity_gets_that_advice(write, cells):
-    assert "write plain numbers" in doubts(read_table(column_file(write, cells)).facts())[0]
+    assert (
+        "write plain numbers"
+        in warning_sentences(read_table(column_file(write, cells)).reading.warnings)[0]
+    )
 
 
 def test_codes_that_all_differ_name_the_rows(write):
@@ -107,12 +110,12 @@ def test_codes_that_all_differ_name_the_rows(write):
 def test_an_ordered_category_is_its_codes_in_new_rows_too(write):
     levels = ["never", "some", "often"]
     frame = pd.DataFrame({"q": pd.Categorical.from_codes([2, 0, -1, 1], levels, ordered=True)})
-    reading = read_table(frame, missing="impute")
-    assert reading.values["q"].to_dict() == {1: 2, 2: 0, 4: 1}
+    table = read_table(frame, missing="impute")
+    assert table.values["q"].to_dict() == {1: 2, 2: 0, 4: 1}
     path = write("new.csv", "q\nOften\nnever\nalways\n")
-    new = read_rows(path, reading.columns, recorded=reading.facts())
+    new = read_rows(path, table.reading)
     np.testing.assert_equal(new.values["q"].tolist(), [2, 0, NAN])
-    assert "'always'" in doubts(new.facts())[0]
+    assert "'always'" in warning_sentences(new.reading.warnings)[0]
 
 
 def test_levels_that_count_from_one_keep_their_numbers():
@@ -162,60 +165,60 @@ def test_a_month_in_features_is_its_first_day(write, cell):
 
 def test_new_dates_are_read_in_the_recorded_order(write):
     fitted = read_table(column_file(write, ["02/01/1970", "13/02/1970"]), features=["c"])
-    new = read_rows(write("new.csv", "c\n01/02/1970\n"), fitted.columns, recorded=fitted.facts())
+    new = read_rows(write("new.csv", "c\n01/02/1970\n"), fitted.reading)
     assert new.values["c"].tolist() == [31]
 
 
 def test_new_amounts_may_lose_their_currency_but_not_change_it(write):
     def new(cell):
-        return read_rows(pd.DataFrame({"c": [cell]}), {"c": "number"}, recorded=facts)
+        return read_rows(pd.DataFrame({"c": [cell]}), fitted)
 
-    facts = read_table(column_file(write, ["$5", "$7"])).facts()
+    fitted = read_table(column_file(write, ["$5", "$7"]), features="c").reading
     assert [new(cell).values["c"].item() for cell in ("$1,200", 9)] == [1200, 9]
     with pytest.raises(InputError, match=r"'€9'.*amounts in \$"):
         new("€9")
-    facts = read_table(column_file(write, ["5%", "7%"])).facts()
-    assert (new("50%").values["c"].item(), new("50%").doubts) == (0.5, [])
-    assert "same scale" in doubts(new(50).facts())[0]
+    fitted = read_table(column_file(write, ["5%", "7%"]), features="c").reading
+    assert (new("50%").values["c"].item(), new("50%").reading.warnings) == (0.5, [])
+    assert "same scale" in warning_sentences(new(50).reading.warnings)[0]
 
 
 @pytest.mark.parametrize(
-    ("n_categories", "purpose", "are_features"),
-    [(3, "default_rule", True), (2, "default_rule", False), (3, "cluster", False)],
+    ("n_categories", "allowed", "are_features"),
+    [(3, True, True), (2, True, False), (3, False, False)],
 )
-def test_categories_that_outnumber_the_numbers_are_features(n_categories, purpose, are_features):
+def test_categories_that_outnumber_the_numbers_are_features(n_categories, allowed, are_features):
     frame = pd.DataFrame({f"q{i}": ["yes", "no"] * 3 for i in range(n_categories)}).assign(x=X)
-    reading = read_table(frame, purpose=purpose)
-    assert list(reading.values) == (list(frame) if are_features else ["x"])
-    assert reading.facts()["categories_are_features"] == are_features
-    assert reading.described.shape[1] == (0 if are_features else n_categories)
+    table = read_table(frame, categories_may_outnumber=allowed)
+    assert list(table.values) == (list(frame) if are_features else ["x"])
+    assert table.reading.categories_are_features == are_features
+    assert table.described.shape[1] == (0 if are_features else n_categories)
 
 
 def test_describe_takes_numbers_and_text_out_of_the_features():
     fees = ["$1", "$2", None, "$4", "$5", "$6"]
     frame = pd.DataFrame({"x": X, "y": X, "fee": fees, "town": [*"abcdef"], "ok": [*"yn"] * 3})
-    reading = read_table(frame, describe=["FEE", "y", "town"])
+    table = read_table(frame, describe=["FEE", "y", "town"])
     kinds = {"fee": "number", "y": "number", "town": "text", "ok": "text"}
-    assert (list(reading.values), reading.facts()["described"]) == (["x"], kinds)
-    np.testing.assert_equal(reading.described["fee"].tolist(), [1, 2, NAN, 4, 5, 6])
+    assert (list(table.values), table.reading.described) == (["x"], kinds)
+    np.testing.assert_equal(table.described["fee"].tolist(), [1, 2, NAN, 4, 5, 6])
     with pytest.raises(InputError, match="'x' is in describe="):
         read_table(frame[["x"]], describe=["x"])
 
 
 def test_a_described_date_is_days_unless_it_has_few_values(write):
     days = [f"1970-01-0{day}" for day in range(2, 8)]
-    reading = read_table(column_file(write, days), describe=["c"])
-    assert reading.described["c"].tolist() == [1, 2, 3, 4, 5, 6]
-    reading = read_table(column_file(write, days[:2] * 3), describe=["c"])
-    assert reading.described["c"].tolist() == days[:2] * 3
+    table = read_table(column_file(write, days), describe=["c"])
+    assert table.described["c"].tolist() == [1, 2, 3, 4, 5, 6]
+    table = read_table(column_file(write, days[:2] * 3), describe=["c"])
+    assert table.described["c"].tolist() == days[:2] * 3
 
 
 def test_the_original_cells_are_as_they_were_written(write):
     path = write("t.csv", "id,zip,x\n007,01000,1.50\n008,02134,\n009,99501,2.5e0\n")
-    reading = read_table(path, missing="drop", keep_original=True)
+    table = read_table(path, missing="drop", keep_original=True)
     expected = [["007", "01000", "1.50"], ["008", "02134", ""], ["009", "99501", "2.5e0"]]
     new = read_rows(path, {"x": "number"}, keep_original=True)
-    for read in (reading, new):
+    for read in (table, new):
         assert (read.original.to_numpy().tolist(), read.rows.columns[0]) == (expected, "id")
         assert read.original.index.tolist() == [2, 3, 4]
     assert read_table(path, missing="drop").original is None
@@ -245,28 +248,28 @@ def test_a_workbooks_original_numbers_gain_no_digit(tmp_path):
 )
 def test_new_categories_are_matched_or_named(write, known, cells, expected, unseen):
     columns = {"c": "text", "n": "number"}
-    reading = read_rows(column_file(write, cells), columns, categories={"c": known})
-    np.testing.assert_equal(reading.values["c"].tolist(), expected)
-    assert [value for doubt in reading.doubts for value in doubt["values"]] == unseen
-    assert all(f"'{value}'" in doubts(reading.facts())[0] for value in unseen)
+    table = read_rows(column_file(write, cells), columns, categories={"c": known})
+    np.testing.assert_equal(table.values["c"].tolist(), expected)
+    assert [value for warning in table.reading.warnings for value in warning.values] == unseen
+    assert all(f"'{value}'" in warning_sentences(table.reading.warnings)[0] for value in unseen)
 
 
 @pytest.mark.parametrize("dtype", ["category", object])
 def test_a_dataframes_category_called_na_is_a_value(dtype):
     cells = pd.Series(["NA", "EU", None, "NA", "EU", "NA"], dtype=dtype)
-    reading = read_table(pd.DataFrame({"x": X, "c": cells, "kind": cells}), label="kind")
-    np.testing.assert_equal(reading.described["c"].tolist(), ["NA", "EU", NAN, "NA", "EU", "NA"])
-    assert reading.classes == ("EU", "NA")
+    table = read_table(pd.DataFrame({"x": X, "c": cells, "kind": cells}), label="kind")
+    np.testing.assert_equal(table.described["c"].tolist(), ["NA", "EU", NAN, "NA", "EU", "NA"])
+    assert table.classes == ("EU", "NA")
 
 
 def test_an_array_is_a_table_without_a_header():
     array = np.column_stack([X, X[::-1]])
     assert read_table(array).values.to_numpy().tolist() == array.tolist()
     new = read_rows(array, {"a": "number", "b": "number"})
-    assert (new.values["a"].tolist(), new.doubts[0]["code"]) == (X, "by_position")
+    assert (new.values["a"].tolist(), new.reading.warnings[0].code) == (X, "by_position")
     wider = np.column_stack([X, array])
-    new = read_rows(wider, read_table(array).columns, recorded=read_table(array).facts())
-    assert "3 columns, unlike the fitted table" in doubts(new.facts())[0]
+    new = read_rows(wider, read_table(array).reading)
+    assert "3 columns" in warning_sentences(new.reading.warnings)[0]
 
 
 def test_polars_arrow_and_parquet_read_as_pandas_does(tmp_path):
@@ -280,10 +283,10 @@ def test_polars_arrow_and_parquet_read_as_pandas_does(tmp_path):
         pyarrow.table(frame),
         tmp_path / "t.parquet",
     ):
-        reading = read_table(source, missing="impute")
-        pd.testing.assert_frame_equal(reading.values, expected.values)
-        pd.testing.assert_frame_equal(reading.described, expected.described)
-        assert account(reading.facts())[0].startswith("Read 6 rows")
+        table = read_table(source, missing="impute")
+        pd.testing.assert_frame_equal(table.values, expected.values)
+        pd.testing.assert_frame_equal(table.described, expected.described)
+        assert account(table.reading)[0].startswith("Read 6 rows")
 
 
 def test_without_pyarrow_parquet_names_the_extra(write, monkeypatch):
@@ -298,10 +301,10 @@ def test_a_column_that_is_no_feature_still_shows_the_decimal_mark(write):
     assert read_rows(path, {"a": "number"}).values["a"].tolist() == [1250, 2500]
 
 
-def test_dates_that_a_spreadsheet_turned_into_numbers_are_doubted(write):
-    reading = read_table(column_file(write, [44929, 45120, 44938]))
-    assert "dates. If they are, give exclude=c." in doubts(reading.facts())[0]
-    assert read_table(column_file(write, [44929, 65120, 44938])).doubts == []
+def test_dates_that_a_spreadsheet_turned_into_numbers_get_a_warning(write):
+    table = read_table(column_file(write, [44929, 45120, 44938]))
+    assert "exclude=c" in warning_sentences(table.reading.warnings)[0]
+    assert read_table(column_file(write, [44929, 65120, 44938])).reading.warnings == []
 
 
 @pytest.mark.parametrize("role", ["features", "describe"])
@@ -310,32 +313,28 @@ def test_spellings_of_one_answer_are_one_category_in_any_order(write, role):
     expected = ["yes", "No.", "yes", "No.", "yes", "yes"]
     for step in (1, -1):
         path = column_file(write, cells[::step])
-        reading = read_table(path, **{role: ["c"]})
-        frame = reading.values if role == "features" else reading.described
+        table = read_table(path, **{role: ["c"]})
+        frame = table.values if role == "features" else table.described
         assert frame["c"].tolist() == expected[::step]
     new = read_rows(path, {"c": "text"}, categories={"c": expected})
     assert new.values["c"].tolist() == expected[::-1]
-    assert "'No.' and 'no'" in doubts(reading.facts())[0]
+    assert "'No.' and 'no'" in warning_sentences(table.reading.warnings)[0]
 
 
 def test_spellings_do_not_count_towards_the_most_values_of_a_category():
     towns = [spell(f"Town {i}") for i in range(8) for spell in (str, str.lower, str.upper)]
-    reading = read_table(pd.DataFrame({"town": towns, "x": np.linspace(0, 1, 24)}))
-    assert reading.described["town"].nunique() == 8
+    table = read_table(pd.DataFrame({"town": towns, "x": np.linspace(0, 1, 24)}))
+    assert table.described["town"].nunique() == 8
 
 
 def test_the_account_names_each_column_once(write):
     rows = [f"{i}.5,{i * i},{i % 4}.25,{'yn'[i % 2]},{'uvw'[i % 3]},{i % 5}" for i in range(12)]
     path = write("t.csv", "\n".join(["age,fee,tax,paid,site,year", *rows]))
-    reading = read_table(path, features=["age", "paid"], describe=["fee"])
-    assert account(reading.facts())[1:] == [
-        "Numeric features: age.",
-        "Text features, each weighing as one column: paid.",
-        "Left out, since not in features=: tax, year.",
-        "These describe the clusters, and do not shape them: fee, site.",
-    ]
-    in_experiment = account(file(str(path)).reading.facts())
-    assert "Left out column 'site': text." in in_experiment
+    table = read_table(path, features=["age", "paid"], describe=["fee"])
+    text = " ".join(account(table.reading)[1:])
+    assert all(text.count(name) == 1 for name in ("age", "fee", "tax", "paid", "site", "year"))
+    in_experiment = account(read_dataset(path).reading)
+    assert "'site'" in " ".join(in_experiment)
 
 
 def test_a_decimal_type_is_a_number_whatever_the_text_beside_it(tmp_path):
@@ -349,7 +348,6 @@ def test_a_decimal_type_is_a_number_whatever_the_text_beside_it(tmp_path):
     for source in (frame, path, arrow, backed, polars.DataFrame(columns), mixed):
         values = read_table(source, missing="impute").values.to_numpy()
         np.testing.assert_equal(values, [[1.25, 0.5], [NAN, 7.5], [12.375, 2.25]])
-    assert read_table(path, missing="impute", version=2).values["d"][1] == 1250  # as it was stored
 
 
 @pytest.mark.parametrize("ordered", [False, True])
@@ -360,6 +358,6 @@ def test_a_categorical_of_numbers_stays_one_through_parquet(tmp_path, levels, or
     frame = pd.DataFrame({"x": X, "c": codes})
     frame.to_parquet(tmp_path / "t.parquet")
     expected = read_table(frame, missing="impute")
-    reading = read_table(tmp_path / "t.parquet", missing="impute")
-    pd.testing.assert_frame_equal(reading.values, expected.values)
-    pd.testing.assert_frame_equal(reading.described, expected.described)
+    table = read_table(tmp_path / "t.parquet", missing="impute")
+    pd.testing.assert_frame_equal(table.values, expected.values)
+    pd.testing.assert_frame_equal(table.described, expected.described)

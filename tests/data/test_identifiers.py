@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-
-from kkexp.data.read.file import file, read_rows, read_table
+from readers import read_dataset, read_rows, read_table
 
 N = 60
 RISING = np.cumsum(np.arange(N) * 7 % 11 + 1) * 13 + 500
@@ -50,7 +49,7 @@ def test_a_columns_role_is_the_same_in_any_order(write, name, cells, is_feature)
     for table in (frame, frame.sample(frac=1, random_state=0), frame.iloc[:, ::-1]):
         path = str(write("t.csv", table.to_csv(index=False)))
         expected = {name, "x", "y"} if is_feature else {"x", "y"}
-        assert set(read_table(path).values) == set(file(path).features) == expected
+        assert set(read_table(path).values) == set(read_dataset(path).features) == expected
 
 
 def test_an_id_with_a_few_repeats_names_the_rows():
@@ -71,15 +70,15 @@ def test_a_measurement_called_no_may_lack_a_value(write):
 def test_numbers_with_leading_zeros_are_text(write, n_rows):
     cells = ["75008", "01000", "13001"] * (n_rows // 3)
     path = write("t.csv", table_with("area", cells).to_csv(index=False))
-    reading = read_table(path)
-    assert (list(reading.values), reading.doubts) == (["x"], [])
-    assert reading.described["area"].tolist() == cells
+    table = read_table(path)
+    assert (list(table.values), table.reading.warnings) == (["x"], [])
+    assert table.described["area"].tolist() == cells
 
     named = read_table(path, features=["area"])
     assert named.values["area"].tolist() == cells
-    new = read_rows(pd.DataFrame({"area": [1000]}), named.columns, categories={"area": cells})
+    new = read_rows(pd.DataFrame({"area": [1000]}), named.reading, categories={"area": cells})
     assert new.values["area"].tolist() == ["01000"]
-    assert file(str(path)).reading.doubts[-1]["code"] == "zero_padded"
+    assert read_dataset(path).reading.warnings[-1].code == "zero_padded"
 
 
 @pytest.mark.parametrize(
@@ -88,12 +87,3 @@ def test_numbers_with_leading_zeros_are_text(write, n_rows):
 def test_other_zeros_leave_a_column_numeric(write, cells):
     path = write("t.csv", table_with("c", cells).to_csv(index=False))
     assert read_table(path).values["c"].tolist() == list(map(float, cells))
-
-
-@pytest.mark.parametrize(
-    ("name", "cells", "was_feature"),
-    [("salary", RISING, False), ("NO", MANY_REPEATS, False), ("zip", MANY_REPEATS, True)],
-)
-def test_an_experiment_that_recorded_no_columns_finds_the_same(write, name, cells, was_feature):
-    path = str(write("t.csv", table_with(name, cells).to_csv(index=False)))
-    assert (name in file(path, version=1).features) == was_feature

@@ -1,17 +1,16 @@
-"""read_table, read_rows, and what file makes of text and gaps."""
+"""Tables to cluster, new rows, and what a dataset makes of text and missing values."""
 
-import json
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from readers import read_dataset, read_rows, read_table
 
 from kkexp import InputError
-from kkexp.data.read import text as text_format
-from kkexp.data.read.account import account, doubts
-from kkexp.data.read.file import file, read_rows, read_table
-from kkexp.data.read.source import Expected, FormOptions, opened
+from kkexp.data.account import warning_sentences
+from kkexp.data.read.reader import with_missing_settled
+from kkexp.data.reading import Form, Reading
 
 NAN = np.nan
 PETS = """\
@@ -40,34 +39,25 @@ def same(frame, expected):
 
 
 def test_each_column_gets_its_part(pets):
-    reading = read_table(pets, label="kind", missing="impute")
-    same(reading.values, [[1.5, 20], [2.5, NAN], [NAN, 30], [4.5, 70], [0.5, 10], [9.5, 40]])
-    same(reading.described, [["red"], ["red"], ["none"], ["none"], ["red"], [NAN]])
-    assert list(reading.rows) == ["pet", "kind"]
-    assert (reading.y.tolist(), reading.classes) == ([0, 0, 1, 1, -1, 1], ("cat", "dog"))
-    assert reading.facts()["gaps"] == {"age": 1, "mass": 1}
-    assert reading.columns_left_out["void"] == {"code": "empty"}
+    table = read_table(pets, label="kind", missing="impute")
+    same(table.values, [[1.5, 20], [2.5, NAN], [NAN, 30], [4.5, 70], [0.5, 10], [9.5, 40]])
+    same(table.described, [["red"], ["red"], ["none"], ["none"], ["red"], [NAN]])
+    assert list(table.rows) == ["pet", "kind"]
+    assert (table.y.tolist(), table.classes) == ([0, 0, 1, 1, -1, 1], ("cat", "dog"))
+    assert table.reading.gaps == {"age": 1, "mass": 1}
+    assert table.reading.columns_left_out["void"] == "empty"
 
 
 def test_dropped_rows_keep_only_their_names(pets):
-    reading = read_table(pets, label="kind", missing="drop")
-    assert reading.values.index.tolist() == reading.described.index.tolist() == [2, 5, 6, 7]
-    assert (len(reading.y), len(reading.rows)) == (4, 6)
-
-
-def test_the_sentences_come_from_stored_facts(pets):
-    reading = read_table(pets, label="kind", features=["age", "coat"], missing="impute")
-    facts = json.loads(json.dumps(reading.facts()))
-    assert (account(facts), doubts(facts)) == (account(reading.facts()), doubts(reading.facts()))
-    assert "Missing values that are filled in: 1 in 'age', 1 in 'coat'." in account(facts)
-    assert facts["features"] == {"age": "number", "coat": "text"}
-    assert (facts["categories"], list(reading.rows)) == ([], ["pet", "kind"])
+    table = read_table(pets, label="kind", missing="drop")
+    assert table.values.index.tolist() == table.described.index.tolist() == [2, 5, 6, 7]
+    assert (len(table.y), len(table.rows)) == (4, 6)
 
 
 @pytest.mark.parametrize("exclude", [["MASS", "coat"], ["2", 3]])
 def test_exclude(pets, exclude):
-    reading = read_table(pets, exclude=exclude, missing="impute")
-    assert (list(reading.values), list(reading.described)) == (["age"], ["kind"])
+    table = read_table(pets, exclude=exclude, missing="impute")
+    assert (list(table.values), list(table.described)) == (["age"], ["kind"])
     with pytest.raises(InputError, match="Did you mean 'mass'"):
         read_table(pets, exclude=["mas"])
 
@@ -80,11 +70,11 @@ def test_exclude(pets, exclude):
 def test_the_exclude_that_a_message_offers_works(name, cells):
     frame = pd.DataFrame({name: cells}).join(measured())
     try:
-        message = doubts(read_table(frame).facts())[0]
+        message = warning_sentences(read_table(frame).reading.warnings)[0]
     except InputError as error:
         message = str(error)
-    reading = read_table(frame, exclude=re.search(r"exclude=(\w+)\.$", message)[1])
-    assert (list(reading.values), reading.doubts) == (["a", "b"], [])
+    table = read_table(frame, exclude=re.search(r"exclude=(\w+)\.$", message)[1])
+    assert (list(table.values), table.reading.warnings) == (["a", "b"], [])
 
 
 def test_drop_is_offered_only_where_it_leaves_rows(write):
@@ -104,9 +94,9 @@ def test_one_value_among_gaps_is_a_constant():
 def test_a_table_without_numbers_is_clustered_by_its_categories(write, title, head, names):
     rows = [["yes", "big"], ["no", "big"], ["no", "small"]] * 5
     title = title if head else title.replace(",", " ")
-    reading = read_table(write("t.csv", title + head + "".join(f"{a},{b}\n" for a, b in rows)))
-    assert (list(reading.values), reading.values.to_numpy().tolist()) == (names, rows)
-    assert reading.described.shape == (15, 0)
+    table = read_table(write("t.csv", title + head + "".join(f"{a},{b}\n" for a, b in rows)))
+    assert (list(table.values), table.values.to_numpy().tolist()) == (names, rows)
+    assert table.described.shape == (15, 0)
 
 
 @pytest.mark.parametrize("form", ["{} kg", "name {}"])
@@ -123,8 +113,8 @@ def test_the_order_of_rows_and_columns_does_not_change_the_features(counter):
     frame = measured(len(counter))
     frame.insert(0, "ticket", counter)
     moved = frame.sample(frac=1, random_state=0).iloc[:, ::-1]
-    for reading in map(read_table, (frame, moved)):
-        assert (set(reading.values), list(reading.rows)) == ({"a", "b"}, ["ticket"])
+    for table in map(read_table, (frame, moved)):
+        assert (set(table.values), list(table.rows)) == ({"a", "b"}, ["ticket"])
 
 
 def test_a_dataframe_of_any_types():
@@ -141,13 +131,13 @@ def test_a_dataframe_of_any_types():
         }
     ).set_axis(["r", "r", None, 5])
     before = frame.copy()
-    reading = read_table(frame, label="kind", missing="impute")
-    assert list(reading.values) == ["0", "x cm", "mixed"]
-    same(reading.values, [[1, 0.5, 1.125], [NAN, 1.5, 2.5], [30, NAN, NAN], [4, 2.5, 4]])
-    same(reading.described, [["True", "1"], ["False", "2"]] * 2)
-    assert reading.rows["id"].to_dict() == {1: str(2**60 + 1), 2: str(2**61), 3: "7", 4: "3"}
-    assert (reading.y.tolist(), reading.classes) == ([0, -1, 1, 1], ("1", "2"))
-    assert account(json.loads(json.dumps(reading.facts())))[0] == "Read 4 rows from a DataFrame."
+    table = read_table(frame, label="kind", missing="impute")
+    assert list(table.values) == ["0", "x cm", "mixed"]
+    same(table.values, [[1, 0.5, 1.125], [NAN, 1.5, 2.5], [30, NAN, NAN], [4, 2.5, 4]])
+    same(table.described, [["True", "1"], ["False", "2"]] * 2)
+    assert table.rows["id"].to_dict() == {1: str(2**60 + 1), 2: str(2**61), 3: "7", 4: "3"}
+    assert (table.y.tolist(), table.classes) == ([0, -1, 1, 1], ("1", "2"))
+    assert (table.reading.form.kind, table.reading.n_rows) == ("frame", 4)
     pd.testing.assert_frame_equal(frame, before)
 
 
@@ -158,7 +148,6 @@ def test_a_dataframe_of_any_types():
         (pd.DataFrame(index=range(5)), {}, "no column"),
         (pd.DataFrame({"a": [1.5, np.inf]}), {}, "line 2, column 'a'"),
         (measured(), {"sep": ";"}, "sep= has no effect"),
-        (measured(), {"missing": "mean"}, "impute"),
         (measured(), {"exclude": ["a", "b"]}, "'a' is in exclude="),
         ([[1, 2], [3, 4]], {}, "a list is not a table"),
         (np.zeros((3, 2, 2)), {}, r"shape \(3, 2, 2\)"),
@@ -170,7 +159,7 @@ def test_what_cannot_be_used_is_named(source, options, message):
 
 
 def test_a_dataset_fills_gaps_and_weighs_text_as_one_column(pets):
-    data = file(pets, features=["mass", "coat"], missing="impute")
+    data = read_dataset(pets, features=["mass", "coat"], missing="impute")
     assert data.features == ("mass", "coat=none", "coat=red")
     assert data.X[:, 0].tolist() == [20, 30, 30, 70, 10, 40]
     assert (data.X[:, 2] > 0).tolist() == [True, True, False, False, True, True]
@@ -178,7 +167,9 @@ def test_a_dataset_fills_gaps_and_weighs_text_as_one_column(pets):
 
 
 def test_a_named_header_may_have_units_under_it(write):
-    assert file(str(write("t.csv", "a,b\ncm,g\n1.5,2\n3.5,1\n")), header=1).X[0].tolist() == [
+    assert read_dataset(str(write("t.csv", "a,b\ncm,g\n1.5,2\n3.5,1\n")), header=1).X[
+        0
+    ].tolist() == [
         1.5,
         2,
     ]
@@ -202,15 +193,15 @@ MODEL = {"age": "number", "mass": "number", "coat": "text"}
     ],
 )
 def test_new_rows(write, text, expected):
-    reading = read_rows(write("new.csv", text), MODEL)
-    assert reading.columns == MODEL
-    same(reading.values, expected)
+    table = read_rows(write("new.csv", text), MODEL)
+    assert table.reading.features == MODEL
+    same(table.values, expected)
 
 
 def test_the_training_table_reads_as_it_did(pets):
     first = read_table(pets, features=list(MODEL), missing="impute")
     for source in (pets, pd.read_csv(pets).iloc[:, ::-1]):
-        again = read_rows(source, first.columns)
+        again = read_rows(source, first.reading)
         same(again.values, first.values.to_numpy().tolist())
         assert again.rows["pet"].tolist() == first.rows["pet"].tolist()
 
@@ -219,8 +210,10 @@ def test_the_training_table_reads_as_it_did(pets):
     ("text", "names"), [("7,1.5,2.5\n", ["x2", "x3"]), ("2020,2019\n2.5,1.5\n", ["2019", "2020"])]
 )
 def test_new_rows_without_a_header_of_words(write, text, names):
-    reading = read_rows(write("new.csv", text), dict.fromkeys(names, "number"))
-    assert (reading.values.to_numpy().tolist(), reading.doubts) == ([[1.5, 2.5]], [])
+    kinds = dict.fromkeys(names, "number")
+    fitted = Reading(Form("text"), features=kinds, columns_left_out={"x1": "counter"})
+    table = read_rows(write("new.csv", text), fitted)
+    assert (table.values.to_numpy().tolist(), table.reading.warnings) == ([[1.5, 2.5]], [])
 
 
 @pytest.mark.parametrize(
@@ -239,35 +232,6 @@ def test_a_fault_in_new_rows_is_named(write, text, message):
         read_rows(write("new.csv", text), MODEL)
 
 
-@pytest.mark.parametrize("sep", [",", "\t", " ", ", "])
-@pytest.mark.parametrize(
-    ("top", "odd", "end", "quick"),
-    [
-        ("", None, "", True),
-        ("Title\n\nid,a,kind\n", None, "\n\n", True),
-        ("id,a,kind\n", "", "", False),
-        ("id,a,kind\n", "0300,2.5,1.50", "", False),
-        ("id,a,kind\n", "300,NA,1.50", "", False),
-        ("id,a,kind\n", "300,2.5,1.50,", "", False),
-        ("id,a,kind\n", None, "Total,5,5\n", False),
-        ("0,1,2,3\n", "0,1,2,3", "", False),
-    ],
-)
-def test_the_quick_way_reads_what_the_usual_way_does(write, monkeypatch, sep, top, odd, end, quick):
-    more = ",0.5" * ("3" in top)
-    rows = [f"{i},{v!r},{i % 2}.50{more}" for i, v in enumerate(measured(500)["a"])]
-    rows[300] = rows[300] if odd is None else odd
-    path = write("t.csv", (top + "\n".join(rows) + "\n" + end).replace(",", sep))
-    with opened(path, FormOptions(), Expected()) as (table, _):
-        assert bool(table.written) == (quick or (sep == " " and odd == "300,2.5,1.50,"))
-    first = read_table(path, label=2, missing="drop")
-    monkeypatch.setattr(text_format, "HEAD_LINES", 1000)
-    second = read_table(path, label=2, missing="drop")
-    assert (first.facts(), first.classes) == (second.facts(), second.classes)
-    pd.testing.assert_frame_equal(first.values, second.values, check_exact=True)
-    pd.testing.assert_frame_equal(first.rows, second.rows)
-
-
 @pytest.mark.parametrize(
     ("name", "levels", "part"),
     [
@@ -279,8 +243,8 @@ def test_the_quick_way_reads_what_the_usual_way_does(write, monkeypatch, sep, to
     ],
 )
 def test_text_is_a_category_or_a_name_by_its_count_of_values(name, levels, part):
-    reading = read_table(measured().assign(**{name: [f"v{i % levels}" for i in range(40)]}))
-    assert (name in reading.described, name in reading.rows) == (
+    table = read_table(measured().assign(**{name: [f"v{i % levels}" for i in range(40)]}))
+    assert (name in table.described, name in table.rows) == (
         part == "categories",
         part == "rows",
     )
@@ -296,14 +260,33 @@ def test_a_dataset_has_exactly_numpys_median_for_a_missing_number(tmp_path, n_ro
     X[0, 0] = X[1, 0] = X[2, 1] = NAN
     np.save(tmp_path / "t.npy", X)
     filled = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)
-    assert file(str(tmp_path / "t.npy"), missing="impute").X.tobytes() == filled.tobytes()
+    assert read_dataset(str(tmp_path / "t.npy"), missing="impute").X.tobytes() == filled.tobytes()
 
 
 def test_a_row_without_any_feature_is_left_out_and_counted(write):
     path = write("t.csv", "who,a,b,kind\nAl,1.5,2,x\nBo,,NA,x\nCy,,7,y\nDi,,,y\nEd,4.5,1,y\n")
-    reading = read_table(path, missing="impute", label="kind")
-    same(reading.values, [[1.5, 2], [NAN, 7], [4.5, 1]])
-    facts = reading.facts()
-    assert (facts["rows_left_out"], facts["gaps"]) == ({"no_feature": [3, 5]}, {"a": 1})
-    assert (len(reading.rows), reading.y.tolist()) == (5, [0, 1, 1])
-    assert len(file(str(path), missing="impute").X) == 3
+    table = read_table(path, missing="impute", label="kind")
+    same(table.values, [[1.5, 2], [NAN, 7], [4.5, 1]])
+    assert (table.reading.rows_left_out, table.reading.gaps) == ({"no_feature": [3, 5]}, {"a": 1})
+    assert (len(table.rows), table.y.tolist()) == (5, [0, 1, 1])
+    assert len(read_dataset(path, missing="impute").X) == 3
+
+
+def test_new_rows_follow_the_same_policy_for_missing_values(write):
+    path = write("t.csv", "who,a,b\nAl,1.5,2\nBo,,NA\nCy,,7\nDi,4.5,1\n")
+    new = read_rows(path, {"a": "number", "b": "number"})
+    for missing, lines in {"impute": [2, 4, 5], "drop": [2, 5]}.items():
+        fitted, settled = read_table(path, missing=missing), with_missing_settled(new, missing)
+        assert settled.values.index.tolist() == fitted.values.index.tolist() == lines
+        assert settled.reading.rows_left_out == fitted.reading.rows_left_out
+    with pytest.raises(InputError, match=r"lines 3, 4.*missing=drop"):
+        with_missing_settled(new, "error")
+    assert (len(new.values), new.reading.rows_left_out) == (4, {})
+
+
+def test_a_reading_quotes_no_cell_of_a_column_that_is_left_out():
+    level = pd.Categorical(["secret", "private"] * 20, ordered=True)
+    frame = measured().assign(level=level, debt="(4711)")
+    reading = read_table(frame, exclude="level").reading
+    assert list(reading.columns_left_out) == ["level", "debt"]
+    assert not re.search("secret|4711", str(reading))

@@ -1,273 +1,359 @@
-"""Choose each column's role: a feature, a description of the clusters, or none."""
+"""What a raw table's column holds, and its values as numbers or as categories."""
 
 import re
-from collections.abc import Collection, Sequence
-from typing import Literal
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Floats
-from kkexp.data.read.identifiers import CODE_NAME, MANY_ROWS, Identifiers, are_distinct_and_whole
-from kkexp.data.read.numbers import has_unit, is_number
-from kkexp.data.read.reading import Fact, Reading
+from kkexp.data.read import dates, numbers
 from kkexp.data.read.table import RawTable
-from kkexp.data.read.values import ColumnValues, Converter
+from kkexp.data.reading import Conversion, ReadWarning
 from kkexp.errors import InputError
 
-Purpose = Literal["kernel_matrix", "experiment", "cluster", "default_rule"]
-"""What a table is read for. Each does more than the one before it:
+PLAIN = Conversion("plain")
 
-- "kernel_matrix" takes every numeric column.
-- "experiment" leaves out constants, IDs and columns that are named as codes.
-- "cluster" also reads amounts, ordered categories and dates, and takes 01000 for text.
-- "default_rule" also makes features of categories that far outnumber the numeric columns.
+MISSING_LABELS = ("", "na", "n/a", "nan", "?")
+MISSING_TEXTS = (*MISSING_LABELS, "null", "#n/a")
+"""The spellings of a missing value in text. Unlike among numbers, "none" and "-" are values."""
+
+MISSING_BY_TYPE = {"category": ("",), "nominal": ("", "?"), "string": ("", "?", "nan")}
+"""A source that declares types has its own mark for a missing value, so there `NA` is a value.
+
+In a DataFrame's plain text, "?" and "nan" are what read_csv and astype(str) leave of one.
 """
 
-MOST_CATEGORY_VALUES = 20
-"""Text with more values is not taken for a category unasked: no reader could take in its shares."""
+MOST_UNSEEN_VALUES = 20
+"""A warning names this many values: enough to see what went wrong, and short enough to read."""
 
-MOST_TEXT_FEATURE_VALUES = 100
-"""features= takes text with up to this many values, since each becomes a column."""
+POINT_CURRENCIES = ("$", "US$", "£", "¥", "元", "円", "₹", "USD", "GBP", "JPY", "CNY", "RMB")
+"""These go with a decimal point, so $1,250 needs no question. Euros are written both ways."""
 
-CATEGORIES_PER_NUMBER = 3
-"""With this many categories for each numeric column, the numbers alone would miss the table."""
+SIMPLE_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+|\d+,\d\d?)")
+"""A number whose comma, if it has one, can only be decimal: 1,25 but not 1,250."""
 
-LABEL_NAME = re.compile(r"\W*(labels?|class|target|cluster|species|标签|类别)", re.IGNORECASE)
+LEADING_ZERO = re.compile(r"\n0\d\d")
+"""The start of a code such as 007, where each cell follows a line break. 07 may be an hour."""
 
-MOST_CODE_VALUES = 5
-"""A numeric column with at most this many values may be a code, such as a class or a year."""
-
-FEWEST_MEASUREMENT_VALUES = 20
-"""A column with this many values is a measurement. Codes stand out only beside one of those."""
-
-MOST_DOUBTED_CODES = 3
-"""More columns of codes than this get no warning, since they are likely a survey's answers."""
-
-SERIAL_DATES = (36_526, 51_136)
-"""A spreadsheet's numbers for the years 2000 to 2039. Few measurements stay within them."""
+FRACTION_OR_SIGN = re.compile(r"[.,]\d|\n[-+]\d")
 
 
-class ColumnChooser:
-    """Chooses the features, and notes in the reading why each other column is left out."""
+@dataclass(frozen=True)
+class Numbers:
+    """A column as numbers. A missing value is NaN."""
 
-    def __init__(self, converter: Converter, purpose: Purpose) -> None:
-        self.converter = converter
-        self.table = converter.table
-        self.reading = converter.reading
-        self.left_out = converter.reading.columns_left_out
-        self.purpose = purpose
-        self.for_cluster = purpose in ("cluster", "default_rule")
-        self.identifiers = Identifiers(converter)
+    values: Floats
+    conversion: Conversion
+    decimal_mark: str | None = None
+    warnings: list[ReadWarning] = field(default_factory=list)
 
-    def leave_out(self, names: Collection[str], reason: str) -> None:
-        """Take columns out of the features."""
-        for name in self.table.cells:
-            if name in names and name != self.reading.label:
-                self.left_out[name] = {"code": reason}
 
-    def _remaining(self) -> list[str]:
-        label = self.reading.label
-        return [name for name in self.table.cells if name != label and name not in self.left_out]
+@dataclass(frozen=True)
+class Texts:
+    """A column as categories, by line. A missing value is NaN."""
 
-    def _becomes_numbers(self, name: str, *, dates: bool = False) -> bool:
-        """Say whether a column is read as numbers, and note the conversion that this takes."""
-        if self.for_cluster:
-            conversion = self.converter.as_ordered(name) or self.converter.as_amount(name)
-            if dates and not conversion:
-                conversion = self.converter.as_date(name)
-            if conversion:
-                self.reading.conversions[name] = conversion
-                return True
-        return self._holds_numbers(name)
+    values: pd.Series
+    warnings: list[ReadWarning] = field(default_factory=list)
 
-    def _holds_numbers(self, name: str) -> bool:
-        """Say whether a column is written as numbers, and not as codes such as 01000."""
-        if not self.converter.is_numeric(name):
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column of a raw table. Several rules ask what it holds, so the answers are kept.
+
+    An experiment's columns are literal: amounts, ordered categories and dates stay text, and 01000
+    is a number.
+    """
+
+    table: RawTable
+    name: str
+    is_literal: bool = False
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """The cells as text."""
+        cells = self.table.cells[self.name]
+        if isinstance(cells, list):
+            return cells
+        return list(self.table.series(self.name).astype(str).fillna(""))
+
+    @property
+    def is_declared_text(self) -> bool:
+        """Whether the source says that it is text, even if it spells numbers."""
+        return self.table.is_declared_text(self.name)
+
+    @cached_property
+    def plain(self) -> numbers.PlainNumbers | None:
+        """Its values, if it has nothing but plain numbers and missing values."""
+        cells = self.table.cells[self.name]
+        if isinstance(cells, list):
+            return numbers.plain_numbers(cells)
+        return numbers.PlainNumbers(cells.astype(float), "")
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether at least half of the cells that hold anything are written as numbers."""
+        if self.is_declared_text:
             return False
-        return not (self.for_cluster and self.identifiers.has_leading_zeros(name))
+        if self.plain:
+            return not np.isnan(self.plain.values).all()
+        return numbers.is_numeric(self.cells)
 
-    def default_features(self, *, imputed: bool) -> ColumnValues:
-        """Return the numeric columns that vary, and the categories where those are too few."""
-        for name in self._remaining():
-            if not self._becomes_numbers(name):
-                self.left_out[name] = self._why_not_numbers(name)
-            elif name not in self.reading.conversions and self.identifiers.is_id_with_letters(name):
-                self.left_out[name] = {"code": "id"}
-        numbers = self.converter.numbers(self._remaining(), offer_exclude=True)
-        self._leave_out_ids_and_constants(numbers, imputed)
-        numbers = {name: numbers[name] for name in self._remaining()}
+    @cached_property
+    def has_leading_zeros(self) -> bool:
+        """Whether it has whole numbers such as 01000. Postcodes are written so."""
+        if not isinstance(self.table.cells[self.name], list):
+            return False
+        text = "\n" + "\n".join(self.cells)
+        return bool(LEADING_ZERO.search(text)) and not FRACTION_OR_SIGN.search(text)
 
-        categories = self._categories()
-        if numbers and self.purpose == "default_rule":
-            outnumber = len(categories) >= CATEGORIES_PER_NUMBER * len(numbers)
-            self.reading.categories_are_features = outnumber
-        if not numbers or self.reading.categories_are_features:
-            self._restore_as_features(categories)
-        features = self.converter.with_texts(self._remaining(), numbers)
-        if features:
-            _doubt_default_features(features, self.identifiers)
-        return features
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether it is written as numbers, and not as codes such as 01000."""
+        return self.is_numeric and (self.is_literal or not self.has_leading_zeros)
 
-    def _leave_out_ids_and_constants(self, numbers: dict[str, Floats], imputed: bool) -> None:
-        for name, values in numbers.items():
-            known = values[~np.isnan(values)] if imputed else values
-            is_plain = name not in self.reading.conversions
-            if is_plain and self.identifiers.is_id(name, values):
-                self.left_out[name] = {"code": "counter"}
-            elif is_plain and self.identifiers.is_named_as_code(name, values):
-                self.left_out[name] = {"code": "code"}
-            elif (known == known[0]).all():
-                self.left_out[name] = {"code": "constant"}
+    @cached_property
+    def example(self) -> str | None:
+        """Its first value, or None if it is empty."""
+        if self.is_declared_text:
+            return next(iter(self.table.series(self.name)[self.texts.values.notna()]), None)
+        cells = map(str, self.table.cells[self.name])
+        return next((cell for cell in cells if not numbers.is_missing(cell)), None)
 
-    def _restore_as_features(self, names: list[str]) -> None:
-        """Make features of columns that were left out, and withdraw the doubts about that."""
-        for name in names:
-            del self.left_out[name]
-        doubts = self.reading.doubts
-        self.reading.doubts = [doubt for doubt in doubts if doubt.get("column") not in names]
+    @cached_property
+    def amount_sign(self) -> str:
+        """The one currency or percent sign that its numbers have, or ""."""
+        if self.is_declared_text or self.plain:
+            return ""
+        return numbers.amount_sign(self.cells)
 
-    def named_features(self, wanted: Sequence[str]) -> ColumnValues:
-        """Return the columns of features=, as numbers where they can be, and else as text."""
-        numeric = [name for name in self._remaining() if self._becomes_numbers(name, dates=True)]
-        numbers = self.converter.numbers(numeric, offer_exclude=True)
-        for name in self._remaining():
-            if name not in numbers:
-                self._check_text_feature(name)
-        features = [name for name in wanted if name not in self.left_out]
-        return self.converter.with_texts(features, numbers)
+    def conversion(self, *, of_dates: bool = False) -> Conversion | None:
+        """Say how it becomes numbers, or None if it is text. Dates are text unless asked for."""
+        if not self.is_literal:
+            levels = self.table.orders.get(self.name)
+            if levels and self.example is not None:
+                counts_from_one = levels == [str(position + 1) for position in range(len(levels))]
+                return Conversion("ordered", levels=levels, first=1 if counts_from_one else 0)
+            if self.amount_sign:
+                return Conversion("amount", sign=self.amount_sign)
+            if of_dates and not self.is_numeric and dates.holds_dates(self.cells):
+                return Conversion("date", day_first=dates.is_day_first(self.name, self.cells))
+        return PLAIN if self.holds_numbers else None
 
-    def _check_text_feature(self, name: str) -> None:
-        """Leave out an empty column, and refuse text that would not work as a category."""
-        example = self.converter.example(name)
-        if example is None:
-            self.left_out[name] = self._why_not_numbers(name)
-            return
-        n_values = self.converter.texts(name).nunique()
-        is_quantity = has_unit(example) and self.identifiers.holds_quantities(name)
-        if is_quantity and not self._is_category(name):
-            remedy = "Write it as plain numbers or as a few categories"
-        elif n_values > MOST_TEXT_FEATURE_VALUES and self.converter.is_numeric(name):
-            remedy = "If they are quantities, write them without leading zeros"
-        elif n_values > MOST_TEXT_FEATURE_VALUES:
-            remedy = "Group them into a few categories"
+    @cached_property
+    def texts(self) -> Texts:
+        """It as categories. Those that are nearly alike take their commonest spelling."""
+        texts = self._canonical(MISSING_TEXTS)
+        groups = nearly_alike(texts.dropna().unique())
+        if not groups:
+            return Texts(texts)
+        counts = texts.value_counts().to_dict()
+        commonest: dict[str, str] = {}
+        for group in groups:
+            commonest |= dict.fromkeys(group, max(group, key=counts.__getitem__))
+        merged = pd.Series([commonest.get(text, text) for text in texts], texts.index, object)
+        return Texts(merged, [ReadWarning("merged", column=self.name, labels=groups[0])])
+
+    def labels(self) -> pd.Series:
+        """Return it as the names of classes, which are never merged."""
+        return self._canonical(MISSING_LABELS)
+
+    def _canonical(self, usual_missing: Collection[str]) -> pd.Series:
+        missing = MISSING_BY_TYPE.get(self.table.types.get(self.name, ""), usual_missing)
+
+        def convert(cell: str) -> str | float:
+            text = canonical(cell)
+            return np.nan if text.lower() in missing else text
+
+        return self._map_cells(convert)
+
+    def spelled_as(self, known: Collection[str]) -> Texts:
+        """Return it as categories, each spelled as the only known one that is like it, if any.
+
+        So `NA` is a missing value unless it is known as a category.
+        """
+        exact = set(known)
+        alike: dict[str | Decimal, list[str]] = {}
+        for value in exact:
+            alike.setdefault(_loose_key(value), []).append(value)
+
+        def convert(cell: str) -> str | float:
+            text = canonical(cell)
+            if not text:
+                return np.nan
+            for spelling in (cell.strip(), text):
+                if spelling in exact:
+                    return spelling
+            matches = alike.get(_loose_key(text), [])
+            if len(matches) == 1:
+                return matches[0]
+            return np.nan if text.lower() in MISSING_TEXTS else text
+
+        texts = self._map_cells(convert)
+        unseen = texts[texts.notna() & ~texts.isin(exact)]
+        if unseen.empty:
+            return Texts(texts)
+        commonest = unseen.value_counts().index[:MOST_UNSEEN_VALUES].tolist()
+        warning = ReadWarning("unseen", column=self.name, values=commonest, n_rows=len(unseen))
+        return Texts(texts, [warning])
+
+    def _map_cells(self, convert: Callable[[str], str | float]) -> pd.Series:
+        """Convert the cells as they were written, each different one once."""
+        written = self.table.series(self.name)
+        cells = (written if written.dtype == object else written.astype(str).fillna("")).tolist()
+        converted = {cell: convert(cell) for cell in set(cells)}
+        return pd.Series([converted[cell] for cell in cells], self.table.index, object)
+
+
+def canonical(text: str) -> str:
+    """Return a category as it is stored. 1 and 1.0 are one value, as are é and e + ´."""
+    text = text.replace("\0", "").strip()  # fixed-width exports pad with NUL
+    return re.sub(r"\.0+$", "", normalize("NFKC", text))
+
+
+def nearly_alike(values: Iterable[str]) -> list[list[str]]:
+    """Return the groups of values that differ only in case, spaces or a final point."""
+    spellings: dict[str, list[str]] = {}
+    for value in sorted(values):
+        spellings.setdefault(_plain_spelling(value), []).append(value)
+    return [group for group in spellings.values() if len(group) > 1]
+
+
+def _plain_spelling(text: str) -> str:
+    return "".join(text.casefold().split()).rstrip(".")
+
+
+def _loose_key(text: str) -> str | Decimal:
+    """Return what remains of a category after a spreadsheet or another program has respelled it."""
+    key = _plain_spelling(canonical(text).removesuffix(" 00:00:00"))
+    key = {"true": "1", "false": "0"}.get(key, key)
+    return Decimal(key.replace(",", ".")) if SIMPLE_NUMBER.fullmatch(key) else key
+
+
+def as_numbers(
+    table: RawTable, conversions: Mapping[Column, Conversion], *, offer_exclude: bool = False
+) -> dict[str, Numbers]:
+    """Convert columns together, since one may show the decimal mark of another.
+
+    A cell that is not a number is an error, which may offer exclude= as a remedy.
+    """
+    converted: dict[Column, Numbers] = {}
+    bare_cells, warnings = {}, {}
+    for column, conversion in conversions.items():
+        if conversion.code == "ordered":
+            converted[column] = _level_numbers(column, conversion)
+        elif conversion.code == "date":
+            day_first = dates.is_day_first(column.name, column.cells, conversion.day_first)
+            days = dates.to_days(column.name, column.cells, table.lines, bool(day_first))
+            converted[column] = Numbers(days, conversion)
         else:
-            return
-        raise InputError(
-            f"column '{name}' is text with {n_values:,} values, such as '{example[:40]}'. "
-            f"{remedy}, or take it out of features=."
-        )
+            bare_cells[column], warnings[column] = _bare_cells(column, conversion.sign)
 
-    def matrix_features(self) -> ColumnValues:
-        """Return every numeric column, less a leading row number that makes one too many."""
-        for name in self._remaining():
-            if not self.converter.is_numeric(name):
-                self.left_out[name] = self._why_not_numbers(name)
-        numbers = self.converter.numbers(self._remaining())
-        if len(numbers) == len(self.table.lines) + 1:
-            first = next(iter(numbers))
-            if self.identifiers.is_id(first, numbers[first]):
-                self.left_out[first] = {"code": "counter"}
-        return {name: numbers[name] for name in self._remaining()}
-
-    def described(self, wanted: Sequence[str]) -> ColumnValues:
-        """Return the columns of describe=, and then the categories that are not features."""
-        numeric = []
-        for name in wanted:
-            if self.converter.example(name) is None:
-                raise InputError(f"column '{name}' is empty. Take it out of describe=.")
-            # Levels, and a few dates such as cohorts, say more by their shares than by a mean.
-            if name in self.table.orders:
-                continue
-            if self._becomes_numbers(name, dates=not self._is_category(name)):
-                numeric.append(name)
-        return self.converter.with_texts(
-            [*wanted, *self._categories()], self.converter.numbers(numeric)
-        )
-
-    def _categories(self) -> list[str]:
-        """Name the categories among the columns that nobody has excluded or asked for."""
-        names = []
-        for name, reason in self.left_out.items():
-            is_unnamed_text = reason["code"] == "not_named" and not self._holds_numbers(name)
-            is_unused_text = reason["code"] in ("text", "code") or is_unnamed_text
-            if is_unused_text and self._is_category(name):
-                names.append(name)
-        return names
-
-    def _is_category(self, name: str) -> bool:
-        """Say whether a column has few values, most of them shared by several rows."""
-        texts = self.converter.texts(name)
-        return bool(2 <= texts.nunique() <= min(MOST_CATEGORY_VALUES, texts.count() * 2 / 3))
-
-    def _why_not_numbers(self, name: str) -> Fact:
-        """Return the reason to leave out a column, with a doubt if it nearly holds numbers."""
-        example = self.converter.example(name)
-        if example is None:
-            return {"code": "formulas" if name in self.table.uncalculated else "empty"}
-        if self.converter.is_numeric(name):  # with leading zeros
-            return {"code": "code"}
-        if not self.table.is_declared_text(name) and not CODE_NAME.fullmatch(name):
-            if has_unit(example) and self.identifiers.holds_quantities(name):
-                self.reading.doubts.append({"code": "unit", "column": name})
-            elif self.table.sep == "\t" and _is_several_numbers(example):
-                self.reading.doubts.append({"code": "spaced", "column": name})
-        return {"code": "text"}
+    for column, mark in _decimal_marks(table, bare_cells, conversions).items():
+        if column.plain and column.plain.mark in ("", mark):
+            values = column.plain.values
+        else:
+            remedy = "Correct it."
+            if offer_exclude and len(conversions) > 1:
+                remedy = f"Correct it, or give exclude={table.override_word(column.name)}."
+            values = numbers.to_numbers(column.name, bare_cells[column], table.lines, mark, remedy)
+        if conversions[column].sign == "%":
+            values = _fractions(column, values)
+        converted[column] = Numbers(values, conversions[column], mark, warnings[column])
+    return {column.name: converted[column] for column in conversions}
 
 
-def _is_several_numbers(cell: str) -> bool:
-    words = cell.split()
-    return len(words) > 1 and all(map(is_number, words))
+def _level_numbers(column: Column, conversion: Conversion) -> Numbers:
+    """Number the levels of an ordered category. An unknown level is a missing value."""
+    number_of = {level: number for number, level in enumerate(conversion.levels, conversion.first)}
+    texts = column.spelled_as(conversion.levels)
+    values = np.array([number_of.get(text, np.nan) for text in texts.values], float)
+    return Numbers(values, conversion, warnings=texts.warnings)
 
 
-def _doubt_default_features(features: ColumnValues, identifiers: Identifiers) -> None:
-    """Warn of features that the rules chose, and that may be IDs, classes, codes or dates."""
-    table, reading = identifiers.table, identifiers.reading
-    numbers = {name: column for name, column in features.items() if isinstance(column, np.ndarray)}
-    plain = {name: numbers[name] for name in numbers if name not in reading.conversions}
-
-    first = identifiers.first_column()
-    is_among_others = first in plain and len(features) > 1 and len(table.lines) >= MANY_ROWS
-    if is_among_others and are_distinct_and_whole(plain[first]):
-        word = table.override_word(first)
-        reading.doubts.append({"code": "maybe_id", "column": first, "exclude": word})
-
-    named_like_label = [name for name in features if LABEL_NAME.fullmatch(name)]
-    if named_like_label and reading.label is None and len(features) > 1:
-        reading.doubts.append({"code": "maybe_label", "column": named_like_label[0]})
-    else:
-        _doubt_codes(numbers, table, reading)
-
-    for name, values in plain.items():
-        if _may_be_serial_dates(values):
-            word = table.override_word(name)
-            reading.doubts.append({"code": "serial", "column": name, "exclude": word})
-        elif identifiers.has_leading_zeros(name):  # in an experiment
-            word = table.override_word(name)
-            reading.doubts.append({"code": "zero_padded", "column": name, "exclude": word})
+def _fractions(column: Column, percents: Floats) -> Floats:
+    """Divide percents by 100. A bare 0.5 among them is an error: it may be 0.5% or 50%."""
+    for line, cell, percent in zip(column.table.lines, column.cells, percents, strict=True):
+        if abs(percent) > 0 and not numbers.split_amount(cell)[0]:
+            raise InputError(
+                f"line {line}, column '{column.name}': '{cell}' lacks the percent sign that others "
+                "have. Write them all alike."
+            )
+    return percents / 100
 
 
-def _doubt_codes(numbers: dict[str, Floats], table: RawTable, reading: Reading) -> None:
-    """Note features with few values beside measurements, such as a year."""
-    counts = {name: _count_values(values) for name, values in numbers.items()}
-    codes = [name for name, count in counts.items() if count <= MOST_CODE_VALUES]
-    has_measurement = FEWEST_MEASUREMENT_VALUES in counts.values()
-    if has_measurement and 0 < len(codes) <= MOST_DOUBTED_CODES:
-        words = ",".join(map(table.override_word, codes))
-        reading.doubts.append({"code": "few_values", "columns": codes, "exclude": words})
+def _bare_cells(column: Column, sign: str) -> tuple[list[str], list[ReadWarning]]:
+    """Return a column's cells without their currency, or none if it has no point or comma to read.
+
+    Brackets may also mean a footnote or a standard error, so reading (3.5) as -3.5 has a warning.
+    """
+    if column.plain:
+        return (column.cells if column.plain.mark else []), []
+    cells = column.cells
+    if sign:
+        amounts = zip(cells, map(numbers.split_amount, cells), strict=True)
+        cells = [number if its_sign == sign else cell for cell, (its_sign, number) in amounts]
+    signed_cells = list(map(numbers.with_leading_minus, cells))
+    for line, cell, signed in zip(column.table.lines, cells, signed_cells, strict=True):
+        if cell != signed:
+            warning = ReadWarning("negative", column.name, line=line, cell=cell, number=signed)
+            return signed_cells, [warning]
+    return signed_cells, []
 
 
-def _may_be_serial_dates(values: Floats) -> bool:
-    first_day, last_day = SERIAL_DATES
-    if not first_day <= np.nanmin(values) <= np.nanmax(values) <= last_day:
-        return False
-    return not (values % 1 > 0).any()
+def _decimal_marks(
+    table: RawTable, cells: dict[Column, list[str]], conversions: Mapping[Column, Conversion]
+) -> dict[Column, str | None]:
+    """Return each column's decimal mark, or None where nothing settles it.
+
+    A column with only the likes of 1,250 takes the mark that the other columns show.
+    """
+    marks = {column: table.decimal or numbers.decimal_mark(cells[column]) for column in cells}
+    unsettled = {column: "".join(cells[column]) for column in cells if not marks[column]}
+    has_comma = any("," in text for text in unsettled.values())
+    has_point = any("." in text for text in unsettled.values())
+    marks_seen = set(marks.values()) - {None}
+    if not marks_seen and (has_comma or (has_point and table.form.sep != "comma")):
+        marks_seen = _marks_of_other_columns(table, {column.name for column in cells})
+
+    has_semicolons = table.form.sep == "semicolon"  # usual with decimal commas, but no proof
+    for column in unsettled:
+        sign = conversions[column].sign
+        if mark := _mark_of_money(cells[column], sign, has_semicolons):
+            marks[column] = mark
+        elif len(marks_seen) == 1:
+            marks[column] = next(iter(marks_seen))
+        elif not has_semicolons:
+            is_beyond_doubt = sign in ("", "%") and not marks_seen and not has_comma
+            marks[column] = "." if is_beyond_doubt or sign in POINT_CURRENCIES else None
+    return marks
 
 
-def _count_values(values: Floats) -> int:
-    """Count the different values, up to those of a measurement. The first rows usually suffice."""
-    for sample in (values[:100], values):
-        count = len(pd.unique(sample[~np.isnan(sample)]))
-        if count >= FEWEST_MEASUREMENT_VALUES:
-            return FEWEST_MEASUREMENT_VALUES
-    return count
+def _mark_of_money(cells: list[str], sign: str, has_semicolons: bool) -> str | None:
+    """Return the decimal mark of a column of money in which the other mark must group.
+
+    So it is in $1,250, and in €1.250 beside €980: a price with three decimals always has them.
+    """
+    if sign in ("", "%"):
+        return None
+    text = "".join(cells)
+    if sign in POINT_CURRENCIES and not has_semicolons:
+        return "." if "," in text else None
+    if ("." in text) == ("," in text):
+        return None
+    if not any(cell.lstrip("-").isdecimal() and int(cell) for cell in cells):
+        return None
+    return "," if "." in text else "."
+
+
+def _marks_of_other_columns(table: RawTable, names: Collection[str]) -> set[str | None]:
+    marks = {
+        numbers.decimal_mark(cells)
+        for name, cells in table.cells.items()
+        if name not in names and isinstance(cells, list) and Column(table, name).is_numeric
+    }
+    return marks - {None}

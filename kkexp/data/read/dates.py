@@ -39,10 +39,10 @@ def holds_dates(cells: Sequence[str]) -> bool:
     return bool(values) and 2 * sum(map(is_date, values)) >= len(values)
 
 
-def is_day_first(name: str, cells: Sequence[str], recorded: bool | None = None) -> bool | None:
+def is_day_first(name: str, cells: Sequence[str], known: bool | None = None) -> bool | None:
     """Say whether 01/02/2024 is in February in this column. None if it has no date of that form.
 
-    A day past the 12th decides, then what was `recorded` of the column, and then points, with
+    A day past the 12th decides, then what was `known` of the column, and then points, with
     which nobody writes the month first.
     """
     dates = [match for cell in dict.fromkeys(cells) if (match := YEAR_LAST.fullmatch(cell))]
@@ -55,8 +55,8 @@ def is_day_first(name: str, cells: Sequence[str], recorded: bool | None = None) 
         raise InputError(f"column '{name}' has both {day_first[0]} and {month_first[0]}. {remedy}")
     if day_first or month_first:
         return bool(day_first)
-    if recorded is not None:
-        return recorded
+    if known is not None:
+        return known
     if dates[0][2] == ".":
         return True
     raise InputError(f"column '{name}': {dates[0][0]} may start with the day or month. {remedy}")

@@ -1,4 +1,4 @@
-"""How a cell spells a number: decimal marks, thousands marks, signs, currencies and units."""
+"""How cells spell numbers (marks, signs, currencies, units), and when numbers only count rows."""
 
 import re
 from collections import Counter
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 
 from kkexp.core.arrays import Floats
 from kkexp.errors import InputError
@@ -37,6 +38,18 @@ UNIT = re.compile(
     r"|mph|bn)|[ghlsKkM]"
 )
 """Common units. Other letters straight after a whole number are taken for part of a code."""
+
+FEWEST_ROWS_TO_COUNT = 5
+"""A counter needs this many rows. With fewer, a measurement may well read 1, 2, 3."""
+
+MANY_ROWS = 20
+"""From this many rows, whole numbers seldom fill a range by chance, so it may start anywhere."""
+
+WIDEST_COUNT = 1.25
+"""A counter may span this many times the rows, since a fifth of them may have been removed."""
+
+DISTINCT_NUMBER_SHARE = 0.9
+"""Whole numbers nearly all differ if this share of them do. A few rows may be there twice."""
 
 
 def _number_pattern(decimal_marks: str, thousands_mark: str) -> re.Pattern[str]:
@@ -76,13 +89,9 @@ def is_number(cell: str) -> bool:
     return _matches_either_pattern(with_leading_minus(cell))
 
 
-def _value_counts(cells: Sequence[str]) -> dict[str, int]:
-    return {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
-
-
 def is_numeric(cells: Sequence[str]) -> bool:
     """Say whether at least half of a column's values are numbers."""
-    counts = _value_counts(cells)
+    counts = {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
     n_numbers = sum(count for cell, count in counts.items() if is_number(cell))
     return bool(counts) and 2 * n_numbers >= sum(counts.values())
 
@@ -108,15 +117,15 @@ def is_number_or_amount(cell: str) -> bool:
     return is_number(split_amount(cell)[1])
 
 
-def amount_sign(cells: Sequence[str]) -> str | None:
-    """Return the one sign that a column's amounts have, if it is numeric without that sign."""
+def amount_sign(cells: Sequence[str]) -> str:
+    """Return the one sign of a column's amounts, if it is numeric without it, or else no sign."""
     if not AMOUNT_SIGN.search("\n".join(cells)):
-        return None
+        return ""
     amounts = {cell: split_amount(cell) for cell in set(cells)}
     signs = {sign for sign, _ in amounts.values() if sign}
     if len(signs) == 1 and is_numeric([amounts[cell][1] for cell in cells]):
         return signs.pop()
-    return None
+    return ""
 
 
 def has_unit(cell: str) -> bool:
@@ -208,3 +217,26 @@ def to_numbers(
             fault = f"lacks the decimal mark '{mark}'" if is_number(cell) else "is not a number"
             raise InputError(f"line {lines[row]}, column '{name}': '{cell[:60]}' {fault}. {remedy}")
     return values
+
+
+def are_whole(values: Floats) -> bool:
+    """Say whether the values that are present are whole numbers."""
+    values = values[np.isfinite(values)]
+    return bool((values == values.round()).all())
+
+
+def are_distinct_and_whole(values: Floats, share: float = 1.0) -> bool:
+    """Say whether the values that are present are whole numbers, of which this share differ."""
+    values = values[np.isfinite(values)]
+    return len(values) > 1 and are_whole(values) and len(pd.unique(values)) >= share * len(values)
+
+
+def counts_rows(values: Floats) -> bool:
+    """Say whether values count the rows, in any order."""
+    if not are_distinct_and_whole(values, DISTINCT_NUMBER_SHARE):
+        return False
+    distinct = pd.unique(values[np.isfinite(values)])
+    if len(distinct) >= MANY_ROWS:
+        return bool(np.ptp(distinct) < WIDEST_COUNT * len(distinct))
+    skips_none = bool(np.ptp(distinct) < len(distinct))
+    return len(distinct) >= FEWEST_ROWS_TO_COUNT and distinct.min() in (0, 1) and skips_none

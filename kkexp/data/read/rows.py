@@ -1,4 +1,4 @@
-"""Checks on the rows once their values are known: totals, missing values and distance tables."""
+"""Checks on the rows once their values are known: totals, huge values and distance tables."""
 
 import re
 
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from kkexp.core.arrays import Floats
 from kkexp.core.similarity import is_pairwise
-from kkexp.data.read.reading import Reading, named_lines
 from kkexp.data.read.table import RawTable
 from kkexp.errors import InputError
 
@@ -40,17 +39,16 @@ def check_finite(values: pd.DataFrame) -> None:
         )
 
 
-def without_totals(values: pd.DataFrame, table: RawTable, reading: Reading) -> pd.DataFrame:
-    """Leave out the rows that add up other rows, since each would be a far outlier."""
-    if reading.version > 1:
-        lines = _subtotal_lines(values.select_dtypes(float), _lines_called_total(table))
-        if len(values) - len(lines) >= FEWEST_ROWS_FOR_PATTERN:
-            reading.leave_out("total", lines)
-            values = values.drop(index=lines)
-    if _ends_in_sum(values.select_dtypes(float).to_numpy(float)):
-        reading.leave_out("total", [int(values.index[-1])])
-        values = values.iloc[:-1]
-    return values
+def total_lines(values: pd.DataFrame, table: RawTable) -> list[int]:
+    """Return the lines that add up other rows."""
+    numbers = values.select_dtypes(float)
+    lines = _subtotal_lines(numbers, _lines_called_total(table))
+    if len(numbers) - len(lines) < FEWEST_ROWS_FOR_PATTERN:
+        lines = []
+    others = numbers.drop(index=lines)
+    if _ends_in_sum(others.to_numpy(float)):
+        lines.append(int(others.index[-1]))
+    return lines
 
 
 def _ends_in_sum(numbers: Floats) -> bool:
@@ -106,46 +104,6 @@ def _subtotal_lines(numbers: pd.DataFrame, candidates: list[int]) -> list[int]:
     return lines if 2 * len(lines) > len(candidates) else []
 
 
-def rows_to_cluster(values: pd.DataFrame, missing: str, reading: Reading) -> pd.DataFrame:
-    """Return the rows that missing= leaves, and refuse them if they cannot be clustered."""
-    check_finite(values)
-    values = _with_missing_settled(values, missing, reading)
-    if all(column.nunique() < 2 for _, column in values.items()):
-        raise InputError("its rows are identical. Clustering needs rows that differ.")
-    return values
-
-
-def without_featureless_rows(values: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    """Leave out the rows that lack every feature. Filled in, they would be one invented point."""
-    is_featureless = values.isna().all(axis=1)
-    if not is_featureless.any():
-        return values
-    reading.leave_out("no_feature", values.index[is_featureless].tolist())
-    return values[~is_featureless]
-
-
-def _with_missing_settled(values: pd.DataFrame, missing: str, reading: Reading) -> pd.DataFrame:
-    """Do what missing= says. Under "impute" the missing values stay NaN, to be filled later."""
-    if missing == "impute":
-        return without_featureless_rows(values, reading) if reading.version > 2 else values
-    is_missing = values.isna()
-    lines = values.index[is_missing.any(axis=1)].tolist()
-    if not lines:
-        return values
-    columns = ", ".join(f"'{name}'" for name in values.columns[is_missing.any()][:6])
-    if len(values) - len(lines) < 2:
-        raise InputError(
-            f"under two rows have all of {columns}. Give missing=impute to fill them in."
-        )
-    if missing == "error":
-        raise InputError(
-            f"values of {columns} are missing on {named_lines(lines)}. Give missing=impute to "
-            "fill them in, or missing=drop to leave those rows out."
-        )
-    reading.leave_out("missing", lines)
-    return values.drop(index=lines)
-
-
 def refuse_triangle(is_filled: NDArray[np.bool_]) -> None:
     """Refuse a table whose filled cells form a triangle, in any order of its rows and columns.
 
@@ -170,11 +128,11 @@ def refuse_triangle(is_filled: NDArray[np.bool_]) -> None:
             )
 
 
-def refuse_half_distances(values: pd.DataFrame, reading: Reading) -> None:
+def refuse_half_distances(values: pd.DataFrame) -> None:
     """Refuse half a table of distances, whose other half is blank or zero."""
     numbers = values.select_dtypes(float).to_numpy(float)
     n_rows, n_columns = numbers.shape
-    if reading.version == 1 or abs(n_rows - n_columns) > 2 or n_rows < FEWEST_ROWS_FOR_PATTERN:
+    if abs(n_rows - n_columns) > 2 or n_rows < FEWEST_ROWS_FOR_PATTERN:
         return
     is_present = ~np.isnan(numbers)
     refuse_triangle(is_present)
@@ -182,8 +140,7 @@ def refuse_half_distances(values: pd.DataFrame, reading: Reading) -> None:
         refuse_triangle(is_present & (numbers != 0))
 
 
-def doubt_whole_distances(values: pd.DataFrame, reading: Reading) -> None:
-    """Warn of a symmetric table, whose diagonal may be blank."""
+def are_distances(values: pd.DataFrame) -> bool:
+    """Say whether the numbers form a symmetric table, whose diagonal may be blank."""
     numbers = values.select_dtypes(float)
-    if len(numbers) == numbers.shape[1] and is_pairwise(np.nan_to_num(numbers.to_numpy(float))):
-        reading.doubts.append({"code": "distances"})
+    return len(numbers) == numbers.shape[1] and is_pairwise(np.nan_to_num(numbers.to_numpy(float)))

@@ -1,15 +1,13 @@
-"""Sentences about how a table was read, made from the facts that `Reading.facts` returns.
+"""Sentences about how a table was read, made from its `Reading`.
 
-The tables here are keyed by the facts' codes. Never remove one: stored folders may have it.
+The tables here are keyed by the reading's codes.
 No sentence quotes a cell of a column that is left out, since the page may be sent to others.
 """
 
 import logging
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from kkexp.config.settings import Settings
-from kkexp.data.read.reading import Fact
+from kkexp.data.reading import Conversion, Reading, ReadWarning
 from kkexp.render.language import N_, _, listed
 
 log = logging.getLogger("kkexp")
@@ -65,7 +63,7 @@ ROWS = {
     "missing": N_("Left out {lines}: a value is missing."),
     "no_feature": N_("Left out {lines}: every feature is missing, in {n:,} of the rows."),
 }
-DOUBTS = {
+WARNINGS = {
     "stray_quote": N_(
         "a quote opens a cell on {lines} and does not close it. It is read as part of "
         "the text, and each line as a row."
@@ -113,9 +111,6 @@ DOUBTS = {
         "'{column}' is a feature, though its numbers start with zeros, as codes do. If it is a "
         "code, give exclude={exclude}."
     ),
-    "alike": N_(
-        "in '{column}', {labels} count as different values. If they are one, spell them alike."
-    ),
     "merged": N_("in '{column}', {labels} count as one value. If they differ, rename one."),
     "unseen": N_(
         "'{column}' has values that the model does not know, in {n_rows} of the rows: {values}. "
@@ -149,60 +144,79 @@ MOST_COLUMNS_LISTED = 100
 """A sentence lists this many columns and counts the rest. Users look their columns up here."""
 
 
-def account(facts: Fact) -> list[str]:
-    """Say what was read and what was left out, from a reading's facts."""
-    sentences = [_source(facts), *_features(facts)]
-    for name, conversion in facts.get("conversions", {}).items():
+def log_readings(readings: Sequence[Reading]) -> None:
+    """Log what was read from each table, and then the warnings. Equal accounts are given once.
+
+    What kkexp chose to leave out is a warning too, since Python shows nothing less by default.
+    """
+    omitted = {sentence for reading in readings for sentence in _omissions(reading)}
+    for sentences in dict.fromkeys(tuple(account(reading)) for reading in readings):
+        for sentence in sentences:
+            level = logging.WARNING if sentence in omitted else logging.INFO
+            log.log(level, "%s", sentence, extra={"is_account": True})
+    for sentences in dict.fromkeys(tuple(warning_sentences(each.warnings)) for each in readings):
+        for sentence in sentences:
+            log.warning("%s", sentence)
+
+
+def account(reading: Reading) -> list[str]:
+    """Say what was read and what was left out."""
+    sentences = [_source(reading), *_features(reading)]
+    for name, conversion in reading.conversions.items():
         sentences.append(_conversion(name, conversion))
-    if facts["label"]:
-        sentences.append(_("True labels, for scoring only: {column}.", column=facts["label"]))
-    sentences += _other_columns(facts)
-    sentences += [_rows_left_out(facts, reason) for reason in facts["rows_left_out"]]
-    counts = [_("{n:,} in '{column}'", n=n, column=name) for name, n in facts["gaps"].items()]
+    if reading.label:
+        sentences.append(_("True labels, for scoring only: {column}.", column=reading.label))
+    sentences += _other_columns(reading)
+    sentences += [_rows_left_out(reading, reason) for reason in reading.rows_left_out]
+    counts = [_("{n:,} in '{column}'", n=n, column=name) for name, n in reading.gaps.items()]
     if counts:
         listing = listed(counts, MOST_COLUMNS_LISTED)
         sentences.append(_("Missing values that are filled in: {gaps}.", gaps=listing))
     return sentences
 
 
-def omissions(facts: Fact) -> list[str]:
-    """Return those sentences of the account that say what kkexp itself chose to leave out."""
-    sentences = []
-    for name, reason in facts["columns_left_out"].items():
-        if reason["code"] in COLUMNS and name not in facts.get("described", {}):
-            sentences.append(_(COLUMNS[reason["code"]], column=name))
-    for reason in facts["rows_left_out"]:
-        if reason not in EXPECTED_ROW_CODES:
-            sentences.append(_rows_left_out(facts, reason))
-    return sentences
-
-
-def doubts(facts: Fact) -> list[str]:
+def warning_sentences(warnings: Iterable[ReadWarning]) -> list[str]:
     """Say what may have been misread, each with its remedy."""
     sentences = []
-    for doubt in facts["doubts"]:
-        fields = {key: _field_text(key, value) for key, value in doubt.items()}
-        sentences.append(_(DOUBTS[doubt["code"]], **fields))
+    for warning in warnings:
+        lists = {
+            "lines": _lines(warning.lines),
+            "columns": listed(_quoted(warning.columns), 30),
+            "values": listed(_quoted(warning.values), 30),
+            "labels": _(" and ").join(_quoted(warning.labels)),
+        }
+        sentences.append(_(WARNINGS[warning.code], **vars(warning) | lists))
     return sentences
 
 
-def _source(facts: Fact) -> str:
-    form = dict(facts["form"])
-    rows = _("1 row") if facts["n_rows"] == 1 else _("{n:,} rows", n=facts["n_rows"])
-    if form["kind"] == "frame":
+def _omissions(reading: Reading) -> list[str]:
+    """Return those sentences of the account that say what kkexp itself chose to leave out."""
+    sentences = []
+    for name, reason in reading.columns_left_out.items():
+        if reason in COLUMNS and name not in reading.described:
+            sentences.append(_(COLUMNS[reason], column=name))
+    for reason in reading.rows_left_out:
+        if reason not in EXPECTED_ROW_CODES:
+            sentences.append(_rows_left_out(reading, reason))
+    return sentences
+
+
+def _source(reading: Reading) -> str:
+    form = reading.form
+    rows = _("1 row") if reading.n_rows == 1 else _("{n:,} rows", n=reading.n_rows)
+    if form.kind == "frame":
         return _("Read {rows} from a DataFrame.", rows=rows)
-    if form.get("sep") in SEPARATORS:
-        form["sep"] = _(form["sep"])
-    how = [_(FORMS[form["kind"]], **form)]
-    how += [_(words) for key, words in FORM_DETAILS.items() if form.get(key)]
-    return _("Read {rows} from {file} ({how}).", rows=rows, file=facts["file"], how=listed(how))
+    sep = _(str(form.sep)) if form.sep in SEPARATORS else f"'{form.sep}'"
+    how = [_(FORMS[form.kind], sep=sep, encoding=form.encoding, sheet=form.sheet)]
+    how += [_(words) for flag, words in FORM_DETAILS.items() if getattr(form, flag)]
+    return _("Read {rows} from {file} ({how}).", rows=rows, file=reading.file, how=listed(how))
 
 
-def _features(facts: Fact) -> list[str]:
-    form, kinds = facts["form"], facts["features"]
-    if "variables" in form:
-        n_columns = len(kinds) or form["n_columns"]  # those of a sparse matrix are not listed
-        names = listed(form["variables"])
+def _features(reading: Reading) -> list[str]:
+    form, kinds = reading.form, reading.features
+    if form.variables:
+        n_columns = len(kinds) or form.n_columns  # those of a sparse matrix are not listed
+        names = listed(form.variables)
         return [_("Features: {n:,} columns of {variables}.", n=n_columns, variables=names)]
     numeric = [name for name, kind in kinds.items() if kind == "number"]
     texts = [name for name, kind in kinds.items() if kind == "text"]
@@ -215,54 +229,43 @@ def _features(facts: Fact) -> list[str]:
         sentences.append(_("Numeric features: {columns}.", columns=names))
     names = listed(texts, MOST_COLUMNS_LISTED)
     sentences.append(_("Text features, each weighing as one column: {columns}.", columns=names))
-    if facts.get("categories_are_features"):
+    if reading.categories_are_features:
         sentences.append(_("They are features because they far outnumber the numeric columns."))
     return sentences
 
 
-def _other_columns(facts: Fact) -> list[str]:
+def _other_columns(reading: Reading) -> list[str]:
     """Say what became of the columns that are not features. Each is named once."""
     sentences = []
-    names_by_code: dict[str, list[str]] = {code: [] for code in COLUMN_LISTS}
-    for name, reason in facts["columns_left_out"].items():
-        if name in facts.get("described", {}):
-            names_by_code["described"].append(name)
-        elif reason["code"] in COLUMN_LISTS:
-            names_by_code[reason["code"]].append(name)
+    names_by_reason: dict[str, list[str]] = {reason: [] for reason in COLUMN_LISTS}
+    for name, reason in reading.columns_left_out.items():
+        if name in reading.described:
+            names_by_reason["described"].append(name)
+        elif reason in COLUMN_LISTS:
+            names_by_reason[reason].append(name)
         else:
-            sentences.append(_(COLUMNS[reason["code"]], column=name))
-    for code, names in names_by_code.items():
+            sentences.append(_(COLUMNS[reason], column=name))
+    for reason, names in names_by_reason.items():
         if names:
-            sentences.append(_(COLUMN_LISTS[code], columns=listed(names, MOST_COLUMNS_LISTED)))
+            sentences.append(_(COLUMN_LISTS[reason], columns=listed(names, MOST_COLUMNS_LISTED)))
     return sentences
 
 
-def _rows_left_out(facts: Fact, reason: str) -> str:
-    lines = facts["rows_left_out"][reason]
-    return _(ROWS[reason], lines=_lines(lines), n=len(lines), **facts["form"])
+def _rows_left_out(reading: Reading, reason: str) -> str:
+    lines, form = reading.rows_left_out[reason], reading.form
+    return _(ROWS[reason], lines=_lines(lines), n=len(lines), names=form.names, width=form.width)
 
 
-def _conversion(name: str, conversion: Fact) -> str:
-    if conversion["code"] == "date":
+def _conversion(name: str, conversion: Conversion) -> str:
+    if conversion.code == "date":
         return _("Read the dates of '{column}' as days since 1970-01-01.", column=name)
-    if conversion["code"] == "ordered":
-        numbered = enumerate(conversion["levels"], conversion["first"])
+    if conversion.code == "ordered":
+        numbered = enumerate(conversion.levels, conversion.first)
         codes = listed(f"{level} = {code}" for code, level in numbered)
         return _("Read '{column}' in its order: {codes}.", column=name, codes=codes)
-    if conversion["sign"] == "%":
+    if conversion.sign == "%":
         return _("Read the percentages of '{column}' as fractions: 5% is 0.05.", column=name)
-    return _("Read '{column}' as amounts in {sign}.", column=name, sign=conversion["sign"])
-
-
-def _field_text(key: str, value: Any) -> str:
-    """Word one field of a doubt."""
-    if key == "lines":
-        return _lines(value)
-    if key in ("columns", "values"):
-        return listed(_quoted(value), 30)
-    if key == "labels":
-        return _(" and ").join(_quoted(value))
-    return str(value)
+    return _("Read '{column}' as amounts in {sign}.", column=name, sign=conversion.sign)
 
 
 def _lines(numbers: Sequence[int]) -> str:
@@ -273,18 +276,3 @@ def _lines(numbers: Sequence[int]) -> str:
 
 def _quoted(names: Iterable[str]) -> list[str]:
     return [f"'{name}'" for name in names]
-
-
-def log_readings(readings: Sequence[Settings]) -> None:
-    """Log what was read from each table, and then the doubts. Equal accounts are given once.
-
-    What kkexp chose to leave out is a warning, since Python shows nothing less by default.
-    """
-    omitted = {sentence for reading in readings for sentence in omissions(reading)}
-    for sentences in dict.fromkeys(tuple(account(reading)) for reading in readings):
-        for sentence in sentences:
-            level = logging.WARNING if sentence in omitted else logging.INFO
-            log.log(level, "%s", sentence, extra={"is_account": True})
-    for sentences in dict.fromkeys(tuple(doubts(reading)) for reading in readings):
-        for sentence in sentences:
-            log.warning("%s", sentence)
