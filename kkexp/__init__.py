@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kkexp.api import check, cluster, load, run
+    from kkexp.config.registry import register
     from kkexp.errors import InputError
     from kkexp.estimator.kernel_kmeans import KernelKMeans
-    from kkexp.runner.registry import register
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "KernelKMeans", "check", "cluster", "load", "register", "run"]
@@ -21,7 +21,7 @@ _HOMES = {
     "check": "api",
     "cluster": "api",
     "load": "api",
-    "register": "runner.registry",
+    "register": "config.registry",
     "run": "api",
 }
 

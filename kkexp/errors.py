@@ -19,6 +19,15 @@ class DiskFullError(InputError):
     """A folder's files did not fit on the disk, though the command was right."""
 
 
+class UserResultError(ValueError):
+    """A registered function returned something unusable. That fails its cell, and no other."""
+
+
+def described(error: BaseException) -> str:
+    """Return an error's type and message."""
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
 def one_line(text: str) -> str:
     """Replace line breaks and control characters, which would break a row or drive a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from kkexp.cli import main
-from kkexp.config import imports, registered
+from kkexp.config import registry
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -27,13 +27,13 @@ class Said:
 def kk(tmp_path, monkeypatch, capsys):
     """Run the real command line in an empty folder. One string is split at spaces."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registered, "REGISTRATIONS", {})
+    monkeypatch.setattr(registry, "REGISTRATIONS", {})
 
     monkeypatch.setattr(sys, "path", list(sys.path))
 
     def call(line="", *words):
         code = main([*line.split(), *map(str, words)])
-        for name, file in imports.user_files().items() if "--import" in line else ():
+        for name, file in registry.user_files().items() if "--import" in line else ():
             if file.is_relative_to(tmp_path):  # as if each command were a new process
                 sys.modules.pop(name, None)
         return Said(code, *capsys.readouterr())

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from kkexp.cli.commands import COMMANDS
+from kkexp.cli.help import COMMANDS
 from kkexp.config.configs import Configs
 
 CHECKOUT = Path(__file__).parents[1]
@@ -94,6 +94,10 @@ def test_more_seeds_show_that_the_objective_is_at_fault(kk):
         ("init=kmeans++", "'k-means++'"),
         ("chek", "'check'"),
         ("--nope", "--help"),
+        ("cluster", "kkexp cluster flowers.csv"),
+        ("check a b", "one folder or none"),
+        ("compare a", "two folders"),
+        ("list --cfg job", "experiment=NAME"),
         ("algorithm=kmeans h=2", "no effect"),
         ("dataset=iris dataset.r2=2", "no effect"),
         ("dataset=iris features=petal_lenght", "'petal_length'"),
@@ -155,6 +159,17 @@ def test_the_chapter_needs_no_heavy_import(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.stdout == "46 of 46 published numbers match.\nset()\n"
+
+
+@pytest.mark.slow
+def test_a_sweep_imports_nothing_of_the_reader_or_of_clustering(tmp_path):
+    code = "import sys, kkexp.cli; kkexp.cli.main(['h=0.5,1.0']); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    modules = set(done.stdout.splitlines()[-1].split())
+    assert "kkexp.runner.run" in modules
+    assert not modules & {"kkexp.data.read", "kkexp.clustering"}
 
 
 def test_make_hands_overrides_on_as_typed():

@@ -1,1 +1,1 @@
-"""From overrides and YAML files to an experiment with checked settings."""
+"""What a user can ask for: the settings, their overrides, YAML files, and registered code."""

@@ -1,21 +1,26 @@
-"""Read the `key=value` words of a command. Numbers, lists and ranges follow Hydra's grammar."""
+"""A command's overrides, from `key=value` words or from Python's keywords.
+
+In a word, numbers, lists and ranges follow Hydra's grammar.
+"""
 
 import math
 import os
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from functools import cache
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 from hydra.core.override_parser.overrides_parser import OverridesParser, create_functions
-from hydra.core.override_parser.types import ChoiceSweep, Glob, QuotedString
+from hydra.core.override_parser.types import ChoiceSweep, Glob, Quote, QuotedString
 from hydra.errors import HydraException
 
-from kkexp.config import registered
+from kkexp.config import registry
 from kkexp.config.settings import (
     LISTS,
     MAX_CELLS,
@@ -25,6 +30,7 @@ from kkexp.config.settings import (
     checked,
     kind_of,
 )
+from kkexp.core.kinds import show
 from kkexp.errors import InputError
 from kkexp.files import user_path
 
@@ -38,22 +44,51 @@ LIST_ITEM = re.compile(rf"""\s*("[^"]*"|'[^']*'|(?:{ESCAPE.pattern}|[^,])+)""")
 """One item of a list: quoted, or up to the next comma that is not escaped."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What to do with the cells. `settings.OPTIONS` has their ranges, and None is "not given"."""
+
+    experiment: str | None = None
+    out: Path | None = None
+    published: Path | None = None
+    columns: tuple[str, ...] = ()
+    figures: bool | tuple[str, ...] = False
+    report: bool | None = None
+    lang: str | None = None
+    score: str | tuple[str, ...] | None = None
+    pivot: str | None = None
+    pool: tuple[str, ...] | None = None
+    best: tuple[str, ...] | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    memory: float | None = None
+    cache: bool | Literal["built-in only"] | None = None
+    prove: bool | None = None
+    prove_steps: int | None = None
+
+    @property
+    def figure_kinds(self) -> tuple[str, ...]:
+        """The kinds that figures= names; none if it is true or false."""
+        return self.figures if isinstance(self.figures, tuple) else ()
+
+    @property
+    def language(self) -> str:
+        """The language of pages and figures."""
+        return self.lang or "en"
+
+
 @dataclass(frozen=True)
 class Overrides:
     """A command's overrides. `settings` decide the cells, and `options` what is done with them."""
 
     settings: Settings
-    options: Settings
-    typed: dict[str, str]  # each value as it was typed
-    globs: dict[str, Glob] = field(default_factory=dict)  # left for runner/globs.py to match
+    options: Options
+    typed: dict[str, str]  # each value, as a command line has it
+    globs: dict[str, Glob] = field(default_factory=dict)  # of datasets and algorithms, unmatched
 
-    def words(self, keys: Container[str]) -> list[str]:
-        """Return these keys' overrides as they were typed."""
-        return [f"{key}={text}" for key, text in self.typed.items() if key in keys]
-
-    def path(self, option: str) -> Path | None:
-        """Return the file or folder that an option names."""
-        return user_path(self.options[option]) if option in self.options else None
+    def words(self, keys: Container[str] | None = None) -> list[str]:
+        """Return the words of a command that gives these keys' overrides, or all of them."""
+        return [f"{key}={text}" for key, text in self.typed.items() if keys is None or key in keys]
 
     def allow(self, command: str, *keys: str) -> None:
         """Refuse any override but these."""
@@ -64,7 +99,7 @@ class Overrides:
 
     def forbid(self, command: str, *options: str) -> None:
         """Refuse the options that `command` would otherwise ignore."""
-        given = [option for option in options if option in self.options]
+        given = [option for option in options if option in self.typed]
         if given:
             raise InputError(_no_effect(given, command))
 
@@ -79,28 +114,29 @@ def _no_effect(keys: Sequence[str], command: str) -> str:
     return f"{_named(keys)} have no effect on `{command}`. Leave them out."
 
 
-def parse(words: Sequence[str]) -> Overrides:
-    """Read overrides. As in Hydra, the last of two with the same key wins.
+def parse(words: Sequence[str] = (), keywords: Mapping[str, Any] | None = None) -> Overrides:
+    """Read overrides. Of two with the same key, the last wins, and keywords come after words.
 
-    >>> parse(["h=0.5,1", "jobs=2"]).settings
-    {'h': [0.5, 1.0]}
+    >>> parse(["h=0.5,1", "jobs=2"], {"k": range(2, 4)}).settings
+    {'h': [0.5, 1.0], 'k': [2, 3]}
     """
     typed = dict(map(_key_and_text, words))
-    values: Settings = {}
-    globs = {}
-    for key, text in typed.items():
-        value = _read_value(key, text)
-        if not isinstance(value, Glob):
-            values[key] = value
-        elif key in ("dataset", "algorithm"):
-            globs[key] = value
-        else:
-            values[key] = _matching_names(key, text, value)
+    values = {key: _read_value(key, text) for key, text in typed.items()}
+    for key, value in (keywords or {}).items():
+        if isinstance(value, str) and not kind_of(key, KNOWN).verbatim:  # as in h="range(1,4)"
+            values[key], typed[key] = _read_value(key, value), value
+        elif not _leaves_default(key, value):
+            values[key] = _keyword_value(key, value)
+            typed[key] = _as_typed(key, values[key])
+
+    globs = {key: values.pop(key) for key in list(values) if isinstance(values[key], Glob)}
     values = checked(values, KNOWN)
     if "out" in values:
-        values["out"] = _output_path(values["out"])
+        values["out"] = user_path(_output_path(values["out"]))
+    if "published" in values:
+        values["published"] = user_path(values["published"])
     settings = {key: value for key, value in values.items() if key not in OPTIONS}
-    options = {key: value for key, value in values.items() if key in OPTIONS}
+    options = Options(**{key: value for key, value in values.items() if key in OPTIONS})
     return Overrides(settings, options, typed, globs)
 
 
@@ -120,7 +156,10 @@ def _read_value(key: str, text: str) -> Any:
         return _read_paths(text)
     if key in LISTS:
         return _read_names(text)
-    return _read_with_hydra(key, text)
+    value = _read_with_hydra(key, text)
+    if isinstance(value, Glob) and key not in ("dataset", "algorithm"):  # those need the configs
+        return _matching_names(key, text, value)
+    return value
 
 
 def _read_text(text: str) -> str:
@@ -155,8 +194,8 @@ def _matching_names(key: str, text: str, glob: Glob) -> list[str]:
     names = list(kind_of(key, KNOWN).names)
     if not names:
         raise InputError(f"{key}={text} has no names to match. Write a list of values.")
-    if key in registered.GROUPS:
-        names += registered.names(key)
+    if key in registry.GROUPS:
+        names += registry.registered(key)
     matches: list[str] = glob.filter(names)
     if not matches:
         raise InputError(f"{key}={text} matches nothing. Choose from: {', '.join(names)}.")
@@ -237,3 +276,103 @@ def _without_quotes(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_quotes(item) for key, item in value.items()}
     return value.text if isinstance(value, QuotedString) else value
+
+
+def _leaves_default(key: str, value: Any) -> bool:
+    """Say whether a keyword asks for nothing, as `out=None` and `exclude=[]` do."""
+    kind = kind_of(key, KNOWN)
+    if value is None:
+        return kind.verbatim or not kind.accepts(None)
+    is_empty = _is_list(value) and not len(value)
+    return is_empty and key in LISTS and key != "features"  # no feature at all is an error
+
+
+def _is_list(value: Any) -> bool:
+    """Say whether a value is a list, a tuple, a range, an array, a pandas Index or the like."""
+    if isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", 1) == 0:
+        return False
+    return hasattr(value, "__len__")
+
+
+def _keyword_value(key: str, value: Any) -> Any:
+    """Return a keyword's value as a word would give it. A list sweeps, unless it is of names."""
+    if value is None:
+        return None
+    if kind_of(key, KNOWN).verbatim:
+        return _name(key, value)
+    if key in LISTS:
+        return tuple(_name(key, name) for name in (value if _is_list(value) else [value]))
+    return _builtin_value(key, value)
+
+
+def _name(key: str, name: Any) -> str:
+    """Return the text that names a column, a sheet or a file."""
+    if isinstance(name, tuple) and key in ("label", *LISTS):  # a column with levels of names
+        return " ".join(map(str, name))
+    if _is_list(name):
+        raise InputError(
+            f"{key}= cannot take a value of type {type(name).__name__}. Give one name."
+        )
+    return str(os.fspath(name) if isinstance(name, os.PathLike) else name)
+
+
+def _builtin_value(key: str, value: Any) -> Any:
+    """Return a value in the types that YAML and JSON can hold."""
+    if value is None:
+        return None
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):  # by its digits, since a float32's 0.1 is not quite 0.1
+        return float(str(value) if isinstance(value, np.floating) else value)
+    if isinstance(value, str | os.PathLike):
+        return str(os.fspath(value))
+    if isinstance(value, Mapping):
+        return {str(name): _builtin_value(key, item) for name, item in value.items()}
+    if _is_list(value):
+        return [_builtin_value(key, item) for item in value]
+    raise InputError(
+        f"{key}= cannot take a value of type {type(value).__name__}. Give numbers or text."
+    )
+
+
+def override_word(key: str, value: Any) -> str:
+    """Return the word that gives a setting this value, for a command that is shown."""
+    return f"{key}={_as_typed(key, value)}"
+
+
+def _as_typed(key: str, value: Any) -> str:
+    if value is None:
+        return "null"
+    if kind_of(key, KNOWN).verbatim:
+        text = str(value)
+        return text if _read_text(text.rstrip("\r\n")) == text else _quoted(text)
+    items = value if isinstance(value, list | tuple) else [value]
+    if key in (*LISTS, "dataset.path"):
+        return ",".join(_quoted(str(item)) for item in items)
+    if len(items) > 1 and not any(map(_is_list, items)):
+        return ",".join(map(_in_hydras_grammar, items))
+    return _in_hydras_grammar(value)
+
+
+def _quoted(name: str) -> str:
+    """Write a name so that `_read_names` takes it whole."""
+    if re.fullmatch(r"\w[\w./:-]*", name) and name != "null":
+        return name
+    for quote in "\"'":
+        if quote not in name:
+            return f"{quote}{name}{quote}"
+    return name.replace(",", r"\,")
+
+
+def _in_hydras_grammar(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = [f"{name}:{_in_hydras_grammar(item)}" for name, item in value.items()]
+        return "{" + ",".join(pairs) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(_in_hydras_grammar, value)) + "]"
+    plain_word = r"(?!(?i:true|false|null|inf|nan)$)[A-Za-z][\w+-]*"
+    if isinstance(value, str) and not re.fullmatch(plain_word, value, re.ASCII):
+        return QuotedString(value, Quote.double).with_quotes()
+    return show(value)

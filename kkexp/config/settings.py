@@ -11,11 +11,8 @@ from typing import Any
 
 from kkexp.core.kernels import KERNELS
 from kkexp.core.kinds import ANY, AS_TYPED, FLAG, NAMES, POSITIVE, TEXT, Kind, number, one_of, whole
-from kkexp.core.method import CUTS, SOLVERS
-from kkexp.core.seeding import STARTS
+from kkexp.core.method import METHOD_SETTINGS
 from kkexp.data.preparation import SCALES
-from kkexp.data.read.file import MISSING
-from kkexp.data.read.sheet import SEPARATORS
 from kkexp.errors import InputError, unknown
 
 Settings = dict[str, Any]
@@ -24,11 +21,14 @@ MAX_CELLS = 100_000
 MAX_RUNS = 10_000_000
 """A larger sweep is taken for a typing mistake. Its results alone would fill the memory."""
 
+MISSING = ("error", "drop", "impute")
+SEPARATOR_NAMES = ("tab", "semicolon", "comma", "pipe", "space")
+
 
 def _is_separator(value: Any) -> bool:
     if not isinstance(value, str):
         return False
-    return value in (*SEPARATORS, r"\t") or (len(value) == 1 and value not in '"\r\n')
+    return value in (*SEPARATOR_NAMES, r"\t") or (len(value) == 1 and value not in '"\r\n')
 
 
 def _figure_kinds(value: Any) -> bool | tuple[str, ...]:
@@ -59,7 +59,7 @@ READING = {
         "true, false or a line number", lambda value: FLAG.accepts(value) or whole(1).accepts(value)
     ),
     "sep": Kind(
-        f"one character, or one of {', '.join(SEPARATORS)}",
+        f"one character, or one of {', '.join(SEPARATOR_NAMES)}",
         _is_separator,
         lambda value: "tab" if value == r"\t" else value,
         verbatim=True,
@@ -83,22 +83,21 @@ PARAMETERS = {
 """The built-in datasets' parameters. A registered function's are whatever it accepts."""
 
 METHOD = {
-    "kernel": one_of(*KERNELS),
-    "cut": one_of(*CUTS),
-    "affinity": one_of("rbf", "nearest_neighbors"),
     "k": whole(1).also("auto", None),
-    "h": POSITIVE.also("auto"),
-    "gamma": POSITIVE,
-    "degree": whole(1, 1000),
-    "coef0": number("a number", lambda value: True),
-    "init": one_of(*STARTS),
-    "solver": one_of(*SOLVERS),
-    "max_iter": whole(0),
-    "n_landmarks": whole(1).also(None),
-    "batch_size": whole(1),
+    **{name: setting.kind for name, setting in METHOD_SETTINGS.items()},
+    "affinity": one_of("rbf", "nearest_neighbors"),
     "n_neighbors": whole(2),
+    "batch_size": whole(1),
 }
-"""What an algorithm may use. The estimator checks its parameters with these too."""
+"""What an algorithm may use. The core declares those of kernel k-means."""
+
+KERNEL_KMEANS_DEFAULTS = {
+    name: setting.default
+    for name, setting in METHOD_SETTINGS.items()
+    if setting.default is not None and name != "gamma"  # which h already gives
+}
+
+SOLVERS = METHOD["solver"].names
 
 RUNS = {
     "seeds": whole(1, MAX_RUNS),
@@ -143,6 +142,14 @@ OPTIONS = {
 }
 """These say what to do with the cells, and change no run."""
 
+PIVOT_OPTIONS = ("score", "pivot", "pool", "best")
+FILE_OPTIONS = ("figures", "report", "lang")
+OUTPUT_OPTIONS = ("columns", *PIVOT_OPTIONS, *FILE_OPTIONS)
+"""The options that change what is made of the runs, so that `show` takes them too."""
+
+MACHINE_OPTIONS = ("jobs", "scheduler", "memory", "cache")
+"""The options that say where cells run, and change no number."""
+
 SETTINGS = {
     "dataset": TEXT,
     "algorithm": TEXT,
@@ -155,9 +162,6 @@ SETTINGS = {
     "kernel": replace(TEXT, names=tuple(KERNELS)),
     "solver": replace(TEXT, names=SOLVERS),
 }
-
-BUILT_IN_VALUES = {"kernel": (*KERNELS, "precomputed"), "solver": SOLVERS}
-"""Any other value of these settings names a registered function."""
 
 PARAMETER_PREFIXES = ("dataset.", "algorithm.", "kernel.")
 """A key that starts so is a parameter of that function."""

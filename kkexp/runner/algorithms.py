@@ -7,9 +7,9 @@ conf/algorithm/NAME.yaml. A key `tol` there is the setting `algorithm.tol`, whic
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,8 +24,12 @@ from kkexp.core.minibatch import minibatch
 from kkexp.core.points import Points, is_sparse
 from kkexp.core.problem import Problem, Run
 from kkexp.core.similarity import checked_kernel_matrix
+from kkexp.data.dataset import Dataset
 from kkexp.errors import InputError
-from kkexp.runner.user_functions import UserKernel, UserSolver
+from kkexp.runner.user_functions import UserKernel, UserSolver, require_same_matrix, sketch_of
+
+if TYPE_CHECKING:
+    from kkexp.runner.results import CellResult
 
 MAX_STREAMED = 100_000
 """Past this many points, streaming a kernel that does not fit is so slow that it needs memory=."""
@@ -37,7 +41,7 @@ class Setup:
 
     solve: Callable[[Sequence[int]], Iterator[Run]]  # yields a run for each seed
     objective: Callable[[Ints], float] = lambda labels: np.nan  # of any partition
-    chosen: Settings = field(default_factory=dict)  # what each run records of h=auto
+    h_chosen: float | None = None  # by h=auto
 
 
 class Algorithm(ABC):
@@ -95,14 +99,21 @@ def _family(settings: Settings) -> type[Kernel]:
 
 def method_of(settings: Settings) -> Method:
     """Return the core's options for a cell, or for a run. Without a kernel, that is k-means."""
-    names = [option.name for option in fields(Method)]
-    options = {name: settings[name] for name in names if settings.get(name) is not None}
-    options["kernel"] = _core_kernel(settings)
+    options = settings | {"kernel": _core_kernel(settings)}
     if settings.get("h_chosen"):
         options["h"] = settings["h_chosen"]
     if UserSolver.is_named_in(settings):  # the core's own solver then serves only h=auto
         del options["solver"]
-    return Method(**options)
+    return Method.of(options)
+
+
+def input_as_run(algorithm: Algorithm, data: Dataset, result: "CellResult") -> Points:
+    """Return what a finished cell clustered. Raises UserResultError if its kernel gives another."""
+    settings = result.settings_as_run
+    X = algorithm.input_of(data.X, settings)
+    if result.kernel_sketch:
+        require_same_matrix(settings["kernel"], result.kernel_sketch, sketch_of(X))
+    return X
 
 
 @dataclass(frozen=True)
@@ -165,15 +176,15 @@ class KMeans(Algorithm):
         return X
 
     def set_up(self, X: Points, settings: Settings, memory: float | None) -> Setup:
-        method, chosen = method_of(settings), {}
+        method, h_chosen = method_of(settings), None
         if settings.get("h") == "auto":
             method = with_chosen_h(X, method, settings["first_seed"], None, memory)
-            chosen = {"h_chosen": method.h}
+            h_chosen = method.h
         problem = Problem(X, method, restarts=settings["seeds"], memory=memory)
         if settings.get("h") != "auto" and (warning := degeneracy_warning(problem)):
             warnings.warn(warning, stacklevel=1)
         solve = self.user_solver.bound_to(problem) if self.user_solver else problem.solve
-        return Setup(solve, problem.objective, chosen)
+        return Setup(solve, problem.objective, h_chosen)
 
 
 class KMeansWithKernel(KMeans):

@@ -2,27 +2,25 @@
 
 import json
 import logging
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kkexp.config.settings import METHOD, Settings
+from kkexp.config.code_hash import hash_of_user_code, versions
+from kkexp.config.overrides import Options
+from kkexp.config.settings import METHOD
 from kkexp.core.scores import SCORES
 from kkexp.files import ignored_folder, sha256, write_whole
 from kkexp.runner.cells import Plan
-from kkexp.runner.code_hash import hash_of_user_code
-from kkexp.runner.results import CellResult
-from kkexp.store.code import versions
+from kkexp.runner.results import CellResult, RunRecord
 
 FOLDER = Path("outputs", ".cache")
 
 CHEAP_SECONDS = 0.02
 """A cell that took less is computed again about as fast as its file is written and read."""
-
-BUILT_IN_ONLY = "built-in only"
-"""The option `cache` of a command that does not give it: registered code is computed again."""
 
 RUN_SETTINGS = {*METHOD, *(key for score in SCORES.values() for key in score.settings)}
 """With the data, the seeds and the functions' own parameters, these decide a cell's runs."""
@@ -38,24 +36,16 @@ class Cache:
     """
 
     def __init__(
-        self, plan: Plan, extra_key: object, score_code: list[Any], *, trusts_user_code: bool
+        self, plan: Plan, options: Options, extra_key: object, score_code: Sequence[Any] = ()
     ) -> None:
         self.plan = plan
+        self.is_on = bool(options.cache)
+        self.trusts_user_code = options.cache is True
         self.extra_key = extra_key  # what the entries depend on, besides the cell
         self.score_code = score_code
-        self.trusts_user_code = trusts_user_code
         self.withheld = 0
         self._is_writable = True
         self._hashes: dict[int, str | None] = {}
-
-    @classmethod
-    def of(
-        cls, plan: Plan, options: Settings, extra_key: object, score_code: list[Any]
-    ) -> "Cache | None":
-        """Return a plan's cache, or None unless the option `cache` is true or BUILT_IN_ONLY."""
-        if not options.get("cache"):
-            return None
-        return cls(plan, extra_key, score_code, trusts_user_code=options["cache"] is True)
 
     def read_runs(self, blank: CellResult) -> CellResult:
         """Return the result with its runs, or as it is if they are not here."""
@@ -63,17 +53,43 @@ class Cache:
         if entry is None:
             return blank
         facts, labels = entry
-        return replace(blank, **facts, labels=np.frombuffer(labels, "<i4"), from_cache=True)
+        return replace(
+            blank,
+            runs=[RunRecord(**run) for run in facts["runs"]],
+            labels=np.frombuffer(labels, "<i4"),
+            warnings=facts["warnings"],
+            kernel_sketch=facts["kernel_sketch"],
+            from_cache=True,
+        )
 
     def write_runs(self, result: CellResult) -> None:
         """Keep a cell's runs, unless it failed or was cheap."""
-        if not result.error and result.seconds >= CHEAP_SECONDS:
-            facts: Settings = {"runs": result.runs, "warnings": result.warnings}
-            facts["kernel_sketch"] = result.kernel_sketch
+        if self.is_on and not result.error and result.seconds >= CHEAP_SECONDS:
+            facts = {
+                "runs": [asdict(run) for run in result.runs],
+                "warnings": result.warnings,
+                "kernel_sketch": result.kernel_sketch,
+            }
             blank = replace(result, kernel_sketch=[])  # as `read_runs` is given it
             self.write(blank, facts, result.labels.astype("<i4").tobytes())
 
-    def read(self, result: CellResult) -> tuple[Settings, bytes] | None:
+    def log_use(self, n_cached: int, n_cells: int) -> None:
+        """Say how many cells it gave, and how many it withheld."""
+        if n_cached:
+            log.info(
+                "%d of %d cells from the cache, %d to compute",
+                n_cached,
+                n_cells,
+                n_cells - n_cached,
+            )
+        if self.withheld:
+            log.info(
+                "%d cells of your own code are computed again, since a file that it reads may have "
+                "changed. To resume from the cache instead, give cache=true",
+                self.withheld,
+            )
+
+    def read(self, result: CellResult) -> tuple[dict[str, Any], bytes] | None:
         """Return what `write` kept of a cell, or None if it is missing, damaged or withheld."""
         path = self._path(result)
         if path is None:
@@ -90,7 +106,7 @@ class Cache:
         facts, _, content = body.partition(b"\n")
         return json.loads(facts), content
 
-    def write(self, result: CellResult, facts: Settings, content: bytes) -> None:
+    def write(self, result: CellResult, facts: dict[str, Any], content: bytes) -> None:
         """Keep some facts and bytes of a cell."""
         path = self._path(result)
         if path is None or not self._is_writable:
@@ -109,7 +125,9 @@ class Cache:
         return [*self.plan.algorithm(result.cell).user_code, *self.score_code]
 
     def _path(self, result: CellResult) -> Path | None:
-        """Return a cell's file, or None if it runs code that cannot be hashed."""
+        """Return a cell's file, or None if the cache is off or the cell's code cannot be hashed."""
+        if not self.is_on:
+            return None
         code_hashes = [self._hash(code) for code in self._user_code(result)]
         if None in code_hashes:
             return None

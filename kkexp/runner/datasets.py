@@ -1,18 +1,19 @@
 """Load and prepare the data of a cell.
 
-To add a dataset, write its function in data/generators.py, name it in `DATASETS`, and give its
+To add a dataset, write its function in data/generators.py, name it in `GENERATORS`, and give its
 default settings in conf/dataset/NAME.yaml.
 """
 
 import inspect
 import json
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kkexp.config import registered
+from kkexp.config import registry
 from kkexp.config.settings import DATA, READING, Settings, arguments_for, without
 from kkexp.core.memory_budget import GB, fits
 from kkexp.core.points import is_sparse
@@ -20,18 +21,17 @@ from kkexp.core.similarity import matrix_as_points_warning
 from kkexp.data import generators
 from kkexp.data.dataset import Dataset
 from kkexp.data.preprocess import as_kernel_matrix, dominant_feature, preprocess, sampled
-from kkexp.data.read.file import file
-from kkexp.data.read.reading import VERSION, Fact, Reading
+from kkexp.data.reading import Reading, ReadOptions, ReadWarning
 from kkexp.errors import InputError
 from kkexp.files import user_path
+from kkexp.store.manifest import Input
 
 log = logging.getLogger("kkexp")
 
-DATASETS: dict[str, Callable[..., Dataset]] = {
+GENERATORS: dict[str, Callable[..., Dataset]] = {
     "blobs": generators.blobs,
     "circles": generators.circles,
     "digits": generators.digits,
-    "file": file,
     "iris": generators.iris,
     "moons": generators.moons,
     "noisy_circles": generators.noisy_circles,
@@ -42,7 +42,7 @@ KEPT_BYTES = 2e8
 
 
 def _function(name: str) -> Callable[..., Any]:
-    return DATASETS[name] if name in DATASETS else registered.find("dataset", name)
+    return GENERATORS[name] if name in GENERATORS else registry.find("dataset", name)
 
 
 def dataset_uses(function: str) -> list[str]:
@@ -52,7 +52,7 @@ def dataset_uses(function: str) -> list[str]:
     return [f"dataset.{name}" for name in inspect.signature(_function(function)).parameters]
 
 
-def data_settings(settings: Settings) -> Settings:
+def _data_settings(settings: Settings) -> Settings:
     """Return the part of a cell's settings that decides its data."""
     chosen = {}
     for key, value in settings.items():
@@ -63,56 +63,38 @@ def data_settings(settings: Settings) -> Settings:
     return chosen
 
 
-def _reading_options(settings: Settings) -> str:
+def _reading_key(settings: Settings) -> str:
     """Return the settings that decide how a cell's file is read, as one text."""
     keys = [key for key in (*READING, "features", "kernel") if key in settings]
     return json.dumps({key: settings[key] for key in keys}, ensure_ascii=False)
 
 
-@dataclass(frozen=True)
-class RecordedFile:
-    """How a stored folder read a file, so that a change to the reader cannot change its data."""
-
-    facts: dict[str, Fact] = field(default_factory=dict)  # of each reading, by its options
-    version: int = VERSION  # of the reader's rules, for options that have no facts
-
-
 class Datasets:
     """Loads each dataset once, as far as memory allows.
 
-    Parameters
+    Attributes
     ----------
-    given : Dataset, optional
+    given : Dataset or None
         Data that every cell uses in place of its own.
-    moved : dict, optional
+    moved : dict
         For each path in a stored cell, where that file is now.
-    recorded : dict, optional
-        The files that are to be read as a stored folder read them.
+    recorded : dict
+        For a file of a stored folder, its manifest's entry. The file is read as it was then.
+    readings : dict
+        What has been read so far, by file and then by the settings that it was read with.
     """
 
-    def __init__(
-        self,
-        given: Dataset | None = None,
-        moved: dict[str, str] | None = None,
-        recorded: dict[Path, RecordedFile] | None = None,
-    ) -> None:
-        self._given = given
-        self._moved = moved or {}
-        self.recorded = recorded or {}
+    def __init__(self, given: Dataset | None = None) -> None:
+        self.given = given
+        self.moved: dict[str, str] = {}
+        self.recorded: dict[Path, Input] = {}
+        self.readings: dict[Path, dict[str, Reading]] = {}
         self._kept: dict[str, Dataset] = {}
         self._digests: dict[str, str] = {}  # of all that were ever kept
-        self._readings: dict[Path, dict[str, Reading]] = {}
-
-    def readings(self) -> dict[Path, dict[str, Fact]]:
-        """Return the facts of what has been read so far, by file and then by options."""
-        return {
-            path: {options: reading.facts() for options, reading in readings.items()}
-            for path, readings in self._readings.items()
-        }
 
     def get(self, function: str, settings: Settings) -> Dataset:
         """Return the prepared data of a cell, given the name of its dataset's function."""
-        settings = data_settings(settings)
+        settings = _data_settings(settings)
         key = repr(("prepared", function, sorted(settings.items())))
         if key not in self._kept:
             self._keep(key, self._prepare(function, settings), settings["dataset"])
@@ -140,8 +122,8 @@ class Datasets:
     def _prepare(self, function: str, settings: Settings) -> Dataset:
         if settings.get("sample"):
             return sampled(self.get(function, without(settings, ["sample"])), settings["sample"])
-        if self._given:
-            return self._given
+        if self.given:
+            return self.given
         if function == "file":
             data, features = self._read(settings), None  # the reader has chosen the features
         else:
@@ -152,8 +134,6 @@ class Datasets:
             return as_kernel_matrix(preprocess(data, features, "none", 1))
         if warning := matrix_as_points_warning(data.X):
             log.warning("dataset '%s': %s", settings["dataset"], warning)
-        if data.reading and scale == "none" and not is_sparse(data.X):
-            _note_dominant_feature(data, data.reading)
         return preprocess(data, features, scale, degree)
 
     def _read(self, settings: Settings) -> Dataset:
@@ -162,27 +142,34 @@ class Datasets:
                 "describe= is for `kkexp cluster`, which describes its clusters. To keep a column "
                 "out of an experiment, give exclude=."
             )
+        import msgspec
+
+        from kkexp.data.read.reader import read_dataset
+
         path: str = settings.get("dataset.path", "")
-        path = self._moved.get(path, path)
-        options = _reading_options(settings)
-        recorded = self.recorded.get(user_path(path), RecordedFile())
-        arguments = {name: settings[name] for name in (*READING, "features") if name in settings}
-        arguments.pop("describe", None)
-        arguments["path"] = path
-        arguments["square"] = settings.get("kernel") == "precomputed"
-        arguments["recorded"] = recorded.facts.get(options)
-        arguments["version"] = recorded.version
-        data = _call("file", settings, arguments)
+        path = self.moved.get(path, path)
+        file, key = user_path(path), _reading_key(settings)
+        options = ReadOptions.of(settings)
+        if file in self.recorded and key in self.recorded[file].readings:
+            options = options.repeating(msgspec.convert(self.recorded[file].readings[key], Reading))
+        is_kernel_matrix = settings.get("kernel") == "precomputed"
+        with _blaming_dataset(settings["dataset"]):
+            data = read_dataset(path, options, is_kernel_matrix=is_kernel_matrix)
+
         assert data.reading
-        readings = self._readings.setdefault(user_path(path), {})
-        if options not in readings or settings.get("scale", "none") == "none":
-            readings[options] = data.reading  # the unscaled one, since it may get one more doubt
+        readings = self.readings.setdefault(file, {})
+        readings.setdefault(key, data.reading)
+        is_unscaled = settings.get("scale", "none") == "none" and not is_kernel_matrix
+        if not is_unscaled or is_sparse(data.X):
+            return data
+        if name := dominant_feature(data.X.std(axis=0), data.features):
+            readings[key] = data.reading.with_warning(ReadWarning("spread", column=name))
         return data
 
 
 def _generate(function: str, settings: Settings) -> Dataset:
     arguments = arguments_for("dataset", settings)
-    if function in DATASETS:
+    if function in GENERATORS:
         n = arguments.get("n_samples", 0)
         n_values = max(n, arguments.get("centers", 0)) * arguments.get("n_features", 2)
         peak_bytes = 32 * n_values  # a generator holds up to four copies
@@ -191,20 +178,21 @@ def _generate(function: str, settings: Settings) -> Dataset:
                 f"dataset.n_samples={n} needs {peak_bytes / GB:,.0f} GB of memory for the points "
                 "alone. Use fewer."
             )
-    data = _call(function, settings, arguments)
+    with _blaming_dataset(settings["dataset"]):
+        data = _function(function)(**arguments)
+        if not isinstance(data, Dataset):
+            data = Dataset.of(*data) if isinstance(data, tuple) else Dataset.of(data)
     return replace(data, X=data.X.copy())  # its next call may write to the same array
 
 
-def _call(function: str, settings: Settings, arguments: Settings) -> Dataset:
+@contextmanager
+def _blaming_dataset(name: str) -> Iterator[None]:
     try:
-        result = _function(function)(**arguments)
-        if isinstance(result, Dataset):
-            return result
-        return Dataset.of(*result) if isinstance(result, tuple) else Dataset.of(result)
+        yield
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(f"dataset '{settings['dataset']}' failed to load: {error!r}") from error
+        raise InputError(f"dataset '{name}' failed to load: {error!r}") from error
 
 
 def _refuse_changes_to_matrix(settings: Settings) -> None:
@@ -214,8 +202,3 @@ def _refuse_changes_to_matrix(settings: Settings) -> None:
                 f"{key}={settings[key]} is for points, and with kernel=precomputed the data is a "
                 f"kernel matrix. Give {key}={harmless}."
             )
-
-
-def _note_dominant_feature(data: Dataset, reading: Reading) -> None:
-    if name := dominant_feature(data.X.std(axis=0), data.features):
-        reading.doubts.append({"code": "spread", "column": name})

@@ -2,20 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kkexp.config import registered
-from kkexp.config.configs import ENDINGS, ROOT, Configs, shipped_files
+from kkexp.config import registry
+from kkexp.config.configs import CONFIG_FORMAT, ROOT, Config, Configs, shipped_files, with_paths
 from kkexp.config.settings import (
     BANDWIDTH,
     BRANCHES,
-    BUILT_IN_VALUES,
     DATA,
     FIGURE,
+    KERNEL_KMEANS_DEFAULTS,
     LISTS,
     METHOD,
     OPTIONS,
@@ -33,12 +33,10 @@ from kkexp.config.settings import (
     values_of,
     without,
 )
-from kkexp.core.kinds import FLAG, NAMES, TEXT, show
+from kkexp.core.kinds import NAMES, TEXT, show
+from kkexp.core.scores import SCORES, Score
 from kkexp.errors import InputError, unknown
-from kkexp.files import relative, resolved, user_path
-
-CONFIG_FORMAT = 2
-"""The version of stored configs. In 2, paths start at the folder. One without paths says 1."""
+from kkexp.files import relative, user_path
 
 STORED_OPTIONS = ("memory", "prove", "prove_steps", "score", "pivot", "pool", "best")
 """The options that a config may hold. The others are for the command line alone."""
@@ -86,9 +84,6 @@ class Experiment:
     pivot: str | None  # the setting that goes across the pivot table
     pool: tuple[str, ...] | None
     best: tuple[str, ...] | None
-    cluster: bool  # whether one cell is chosen, and labels.csv written
-    format: int | None  # of a stored config
-    file: Path  # the YAML file that it was read from
     imports: list[str]  # the files that registered its methods: named in messages, never run
     registered_scores: tuple[str, ...]  # those of the runs' scores that are not built in
     display_names: dict[str, dict[str, str]]  # a setting or "score", then a value as it is typed
@@ -123,7 +118,7 @@ class Experiment:
             for definition in definitions.values()
         ]
 
-    def keys(self, cells: Sequence[Settings]) -> list[str]:
+    def swept_settings(self, cells: Sequence[Settings]) -> list[str]:
         """Return the settings that were swept, or that tell these cells' cases apart."""
         layers = [self.settings, *self.cases.values()]
         for defaults in self._all_defaults():
@@ -142,15 +137,17 @@ class Experiment:
         """The group and the name of each function that it names and that is not built in."""
         needed = []
         for group, definitions in self.definitions.items():
-            functions = [definition["function"] for definition in definitions.values()]
-            needed += [(group, name) for name in functions if name not in shipped_files(group)]
+            needed += [(group, definition["function"]) for definition in definitions.values()]
         for layer in (*self._all_defaults(), self.settings, *self.cases.values()):
-            for key in sorted(BUILT_IN_VALUES.keys() & layer.keys()):
-                for name in values_of(key, layer[key]):
-                    if name not in BUILT_IN_VALUES[key] and not referenced_setting(key, name):
-                        needed.append((key, name))
+            for key in ("kernel", "solver"):
+                names = values_of(key, layer[key]) if key in layer else []
+                needed += [(key, name) for name in names if not referenced_setting(key, name)]
         needed += [("score", name) for name in self.registered_scores]
-        return list(dict.fromkeys(needed))
+        return [
+            (group, name)
+            for group, name in dict.fromkeys(needed)
+            if name not in registry.built_in(group)
+        ]
 
     @property
     def import_flags(self) -> list[str]:
@@ -190,7 +187,6 @@ class Experiment:
             "datasets": self.definitions["dataset"],
             "algorithms": self.definitions["algorithm"],
             **{key: getattr(self, key) for key in STORED_OPTIONS},
-            "cluster": self.cluster,
             "imports": self.imports,
             "registered_scores": self.registered_scores,
             "display_names": self.display_names,
@@ -203,20 +199,22 @@ def display_key(key: str, value: Any) -> str:
     return Path(str(value)).name if key == "dataset.path" else show(value)
 
 
-def with_paths(config: Settings, change: Callable[[str], str]) -> Settings:
-    """Return a config with each path of a data file or an import changed."""
-    path_key = "path" if config.get("function") == "file" else "dataset.path"
-    result = {}
-    for key, value in config.items():
-        holds_paths = key in (path_key, "imports")
-        if isinstance(value, dict):
-            value = with_paths(value, change)
-        elif holds_paths and isinstance(value, str):
-            value = change(value)
-        elif holds_paths and isinstance(value, list):
-            value = [change(path) if isinstance(path, str) else path for path in value]
-        result[key] = value
-    return result
+def scores_of(experiment: Experiment) -> dict[str, Score]:
+    """Return each score that an experiment's tables can name.
+
+    A stored one names the registered scores that its runs recorded, so their code is not needed.
+    """
+    user_names = [*experiment.registered_scores, *registry.names("score")]
+    return SCORES | {name: Score(name, name) for name in user_names if name not in SCORES}
+
+
+def score_named(name: str, experiment: Experiment) -> Score:
+    """Return one of `scores_of`, or refuse the name."""
+    scores = scores_of(experiment)
+    if name not in scores:
+        error = unknown("score", name, scores)
+        raise InputError(f"{error} For your own, pass its file with --import FILE.py.")
+    return scores[name]
 
 
 def defaults_of(group: str, definition: Settings) -> Settings:
@@ -242,25 +240,20 @@ SECTIONS = (
 """The keys of a file that are not settings."""
 
 
-def load(configs: Configs, name: str, overrides: Settings) -> Experiment:
-    """Read the experiment of this name, or this YAML file, and apply the overrides."""
-    is_path = name.endswith(ENDINGS)
-    path = user_path(name) if is_path else configs.files("experiment").get(name)
-    if path is None:
-        raise unknown("experiment", name, configs.files("experiment"))
-    config = configs.read(path, "experiment")
-    if config.get("format") == CONFIG_FORMAT:
-        config = with_paths(config, lambda stored_path: resolved(stored_path, path.parent))
-    if is_path:
-        name = str(config.get("name") or path.stem)
-
-    with _errors_in(path):
-        experiment = _experiment(name, path, config)
+def load(configs: Configs, config: Config, overrides: Settings) -> Experiment:
+    """Check a config, lay it over conf/config.yaml, and lay the overrides over both."""
+    if config.is_clustering:
+        raise InputError(
+            f"{config.file} is the config of a clustering. Run it alone, as: "
+            f"kkexp experiment={config.file}"
+        )
+    with _errors_in(config.file):
+        experiment = _experiment(config)
     experiment.settings = configs.read(ROOT / "conf" / "config.yaml") | experiment.settings
     for key, value in overrides.items():
         _apply_override(experiment, key, value)
     for group in ("dataset", "algorithm"):
-        inline = _mapping(f"{group}s", config.get(f"{group}s"))
+        inline = _mapping(f"{group}s", config.values.get(f"{group}s"))
         experiment.definitions[group] = _definitions(configs, group, experiment, inline)
     if "dataset.path" in overrides:
         _refuse_one_path_for_several(experiment.definitions["dataset"])
@@ -287,14 +280,17 @@ def definition(configs: Configs, group: str, name: str, inline: Settings | None 
         values = inline
     elif name in files:
         values = configs.read(files[name], group)
-    elif name in registered.names(group):
+    elif name in registry.registered(group):
         values = {}
     else:
-        error = unknown(group, name, {*files, *registered.names(group)})
+        error = unknown(group, name, {*files, *registry.registered(group)})
         raise InputError(f"{error} For your own, pass its file with --import FILE.py.")
     function = TEXT.check("function", values.get("function", name))
     if function in shipped_files(group):  # a variant inherits what it does not say
-        values = overlaid(configs.read(shipped_files(group)[function]), values)
+        inherited = configs.read(shipped_files(group)[function])
+        if function == "kernel_kmeans":
+            inherited |= KERNEL_KMEANS_DEFAULTS
+        values = overlaid(inherited, values)
     return {"function": function} | without(values, ["function"])
 
 
@@ -306,27 +302,23 @@ def _errors_in(place: object) -> Iterator[None]:
         raise InputError(f"in {place}: {error}") from error
 
 
-def _experiment(name: str, path: Path, config: Settings) -> Experiment:
+def _experiment(config: Config) -> Experiment:
     """Check a file's settings and sections. Its definitions are left empty."""
-    if config.get("format") not in (None, *range(1, CONFIG_FORMAT + 1)):
-        raise InputError(f"format {config['format']} is not known here. Upgrade kkexp.")
-    settings = _settings(config)
-    cases = _cases(config.get("cases"))
+    values = config.values
+    settings = _settings(values)
+    cases = _cases(values.get("cases"))
     return Experiment(
-        name=name,
-        description=str(config.get("description") or ""),
+        name=config.name,
+        description=str(values.get("description") or ""),
         settings=settings,
         cases=cases,
-        tables=_tables(config.get("tables"), name, cases),
-        figures=_figures(config.get("figures")),
+        tables=_tables(values.get("tables"), config.name, cases),
+        figures=_figures(values.get("figures")),
         definitions={},
-        **{key: _stored_option(key, config.get(key)) for key in STORED_OPTIONS},
-        cluster=FLAG.check("cluster", config.get("cluster") or False),
-        format=config.get("format"),
-        file=path,
-        imports=_names("imports", config.get("imports")),
-        registered_scores=tuple(_names("registered_scores", config.get("registered_scores"))),
-        display_names=_display_names(config.get("display_names")),
+        **{key: _stored_option(key, values.get(key)) for key in STORED_OPTIONS},
+        imports=_names("imports", values.get("imports")),
+        registered_scores=tuple(_names("registered_scores", values.get("registered_scores"))),
+        display_names=_display_names(values.get("display_names")),
     )
 
 

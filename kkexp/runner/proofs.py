@@ -4,42 +4,40 @@ import io
 import logging
 import time
 import zlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
-from kkexp.config.settings import Settings
+from kkexp.config.overrides import Options
 from kkexp.core.memory_budget import fits
 from kkexp.core.problem import Problem
 from kkexp.core.scores import built_in_scores
 from kkexp.data.dataset import Dataset
+from kkexp.errors import UserResultError, described
 from kkexp.files import npz
 from kkexp.proof.prove import BYTES, DEFAULT_STEPS, FULL_ROWS, Proof, check, prove
-from kkexp.runner.algorithms import Algorithm, KMeans, method_of
+from kkexp.runner.algorithms import Algorithm, KMeans, input_as_run, method_of
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Plan
-from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.runner.task import input_as_run
-from kkexp.runner.user_functions import UserResultError
-from kkexp.runner.workers.pool import Batch, Pool, run_batches, workers
-from kkexp.runner.workers.transport import Lost, described
+from kkexp.runner.results import CellResult, ExperimentResult, ProofSummary
+from kkexp.runner.workers import Batch, Lost, Pool, run_batches, workers
 
 log = logging.getLogger("kkexp")
 
 PROGRESS_SECONDS = 5
 """The time between two lines about a running proof. A short proof then prints none."""
 
-Proved = tuple[Settings, bytes]
-"""A proof's facts, by column, and its certificate as an .npz file, which may be empty."""
+Proved = tuple[ProofSummary, bytes]
+"""A proof's summary, and its certificate as an .npz file, which may be empty."""
 
 
-def prove_cells(plan: Plan, result: ExperimentResult, options: Settings) -> None:
+def prove_cells(plan: Plan, result: ExperimentResult, options: Options) -> None:
     """Give each finished cell that has no proof yet its bound, or the reason why it has none."""
     batch = ProofBatch(plan, result, options)
     if batch.keys:
-        with workers(options.get("jobs", 1), options.get("scheduler")) as pool:
+        with workers(options.jobs, options.scheduler) as pool:
             list(run_batches(pool if batch.fits(pool) else Pool(), [batch]))
 
 
@@ -71,7 +69,7 @@ class ProofTask:
         except (MemoryError, ValueError) as error:  # the runs stand without a bound
             return Lost(described(error))
         certificate = npz(proof.certificate) if proof.certificate else b""
-        return _facts(proof, self.data), certificate
+        return _summary(proof, self.data), certificate
 
     def _report(self, step: int, steps: int, gap: float) -> None:
         if time.monotonic() > self.last_report + PROGRESS_SECONDS:
@@ -83,11 +81,11 @@ class ProofTask:
 class ProofBatch(Batch[int, Proved | UserResultError]):
     """The proofs that a result lacks. A key is a place in `cells`."""
 
-    def __init__(self, plan: Plan, result: ExperimentResult, options: Settings) -> None:
+    def __init__(self, plan: Plan, result: ExperimentResult, options: Options) -> None:
         self.plan, self.result = plan, result
         self.steps = plan.experiment.prove_steps or DEFAULT_STEPS
         self.memory = plan.experiment.memory
-        self.cache = Cache.of(plan, options, ("proof", self.steps, self.memory), [])
+        self.cache = Cache(plan, options, ("proof", self.steps, self.memory))
         self.cells = result.finished
         for cell_result in self.cells:
             if not cell_result.proof:
@@ -97,11 +95,12 @@ class ProofBatch(Batch[int, Proved | UserResultError]):
 
     def _settle_without_proving(self, cell_result: CellResult) -> None:
         if not isinstance(self.plan.algorithm(cell_result.cell), KMeans):
-            cell_result.proof = {"bound": "other_method"}
+            cell_result.proof = ProofSummary("other_method")
         elif cell_result.cell.settings.get("n_landmarks"):
-            cell_result.proof = {"bound": "landmarks"}
-        elif self.cache and (entry := self.cache.read(cell_result)):
-            cell_result.proof, cell_result.certificate = entry
+            cell_result.proof = ProofSummary("landmarks")
+        elif entry := self.cache.read(cell_result):
+            facts, cell_result.certificate = entry
+            cell_result.proof = ProofSummary(**facts)
 
     def fits(self, pool: Pool) -> bool:
         """Say whether the pool's workers have room for a proof each.
@@ -132,22 +131,18 @@ class ProofBatch(Batch[int, Proved | UserResultError]):
             return
         if isinstance(value, Lost):
             log.warning("%s has no bound: %s", name, value.reason)
-            cell_result.proof = {"bound": "stopped"}
+            cell_result.proof = ProofSummary("stopped")
             return
-        cell_result.proof, cell_result.certificate = value
-        if self.cache:
-            self.cache.write(cell_result, *value)
-        state = "proved" if cell_result.proof["proved"] else "not proved"
+        summary, certificate = value
+        cell_result.proof, cell_result.certificate = summary, certificate
+        self.cache.write(cell_result, asdict(summary), certificate)
+        state = "proved" if summary.proved else "not proved"
         count = f"{self._n_collected} of {len(self.keys)}"
-        log.info("%s: %s in %d steps (%s)", name, state, cell_result.proof["steps"], count)
-
-    def finish(self) -> ExperimentResult:
-        """Return the result, whose cells now have their proofs."""
-        return self.result
+        log.info("%s: %s in %d steps (%s)", name, state, summary.steps, count)
 
 
-def verified(plan: Plan, cell_result: CellResult, certificate: bytes, steps: int) -> Settings:
-    """Return the facts that a stored certificate proves of a cell. Raises ValueError if none."""
+def verified(plan: Plan, cell_result: CellResult, certificate: bytes, steps: int) -> ProofSummary:
+    """Return what a stored certificate proves of a cell. Raises ValueError if none."""
     try:
         with np.load(io.BytesIO(certificate), allow_pickle=False) as file:
             arrays: dict[str, Any] = dict(file)
@@ -159,16 +154,16 @@ def verified(plan: Plan, cell_result: CellResult, certificate: bytes, steps: int
     labels = arrays["labels"].astype(int)
     objective = Problem(X, method).objective(labels)
     proof = Proof(labels, objective, verdict.bound, verdict.unique, "full", steps, None)
-    return _facts(proof, data)
+    return _summary(proof, data)
 
 
-def _facts(proof: Proof, data: Dataset) -> Settings:
-    return {
-        "objective_best": proof.objective,
-        "ari_best": built_in_scores(data.X, data.y, proof.labels, ())["ari"],
-        "objective_bound": proof.bound,
-        "gap": proof.gap,
-        "proved": proof.proved,
-        "bound": proof.kind,
-        "steps": proof.steps,
-    }
+def _summary(proof: Proof, data: Dataset) -> ProofSummary:
+    return ProofSummary(
+        bound=proof.kind,
+        objective_best=proof.objective,
+        ari_best=built_in_scores(data.X, data.y, proof.labels, ())["ari"],
+        objective_bound=proof.bound,
+        gap=proof.gap,
+        proved=proof.proved,
+        steps=proof.steps,
+    )

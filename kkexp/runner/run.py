@@ -1,220 +1,403 @@
-"""Running an experiment: from its config to cells, runs, tables and files."""
+"""Run an experiment: plan its cells, run their seeds, and print and write its tables."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from time import perf_counter
 
-import pandas as pd
+import numpy as np
 
-from kkexp.config.configs import PUBLISHED, Configs
-from kkexp.config.overrides import Overrides
+from kkexp.config import registry
+from kkexp.config.configs import Config, Configs
+from kkexp.config.overrides import Options, Overrides
 from kkexp.config.settings import Settings
-from kkexp.data.read.account import log_readings
-from kkexp.errors import InputError
-from kkexp.render.formats import grid_of, table_files
-from kkexp.render.language import language
-from kkexp.runner.cells import Cell, Plan
-from kkexp.runner.execute import execute, execute_together
-from kkexp.runner.experiment import Experiment, load
+from kkexp.core.problem import Run, restarts_per_batch
+from kkexp.core.scores import Score, measure
+from kkexp.core.ties import is_lower
+from kkexp.data.account import log_readings
+from kkexp.data.dataset import Dataset
+from kkexp.errors import NO_MEMORY, InputError, UserResultError, described
+from kkexp.render.table import Table
+from kkexp.runner.algorithms import Algorithm, KMeans, Setup
+from kkexp.runner.cache import Cache
+from kkexp.runner.cells import Cell, Plan, refuse_or_drop_unused
+from kkexp.runner.clusterer import Clusterer
+from kkexp.runner.datasets import Datasets
+from kkexp.runner.experiment import load
 from kkexp.runner.folder import RUNS, write_result
-from kkexp.runner.folder import read_result as read
-from kkexp.runner.paper import published
-from kkexp.runner.proofs import prove_cells
-from kkexp.runner.readings import recorded_files, with_readings
-from kkexp.runner.recompute import audit, compare
-from kkexp.runner.results import ExperimentResult
-from kkexp.runner.scenes import SCENES
-from kkexp.runner.tables import pivot
-from kkexp.runner.tables.build import Table, wanted_scores
-from kkexp.runner.tables.results import figure_kinds, tables_of, warn_of_blank_columns, with_options
-from kkexp.runner.user_functions import UserResultError
+from kkexp.runner.paper.comparison import terminal_text
+from kkexp.runner.paper.published import read_published, scores_needed
+from kkexp.runner.paper.sweep_page import page_and_figures
+from kkexp.runner.proofs import ProofBatch, prove_cells
+from kkexp.runner.results import CellResult, ExperimentResult, RunRecord, joined
+from kkexp.runner.tables.build import tables_of
+from kkexp.runner.tables.options import (
+    check_pivot,
+    wanted_scores,
+    warn_of_blank_columns,
+    with_options,
+    without_idle_keys,
+)
+from kkexp.runner.user_functions import sketch_of
+from kkexp.runner.workers import Batch, Lost, Pool, caught_warnings, run_batches, workers
 from kkexp.store.folder import Folder
-from kkexp.store.provenance import provenance
-from kkexp.store.stored import CONFIG
-
-if TYPE_CHECKING:
-    from kkexp.render.style import Drawing
-    from kkexp.runner.figures.view import View
-
-__all__ = [
-    "audit",
-    "check_input",
-    "compare",
-    "compute",
-    "drawings",
-    "file_names",
-    "plan",
-    "present",
-    "read",
-    "runs_of",
-    "tables_of",
-]
+from kkexp.store.manifest import CONFIG, Manifest, new_manifest
+from kkexp.store.stored import folder_of
 
 log = logging.getLogger("kkexp")
 
+MIN_WORK_TO_SPLIT = 2e7
+"""Under this many points² times seeds, a cell costs less than to set it up on a second worker."""
 
-def plan(experiment: Experiment, overrides: Overrides) -> Plan:
-    """Return an experiment's cells, with the scores that its tables and published= need."""
-    experiment = with_options(experiment, overrides.options)
+CELLS_PER_WORKER = 4
+"""With so many cells for each worker, whole cells spread evenly enough, and none is split."""
+
+
+def plan_experiments(
+    configs: Configs, chosen: Sequence[Config], overrides: Overrides
+) -> list[Plan]:
+    """Plan experiments, and refuse bad input before any cell runs or any file is written."""
+    if overrides.globs:
+        overrides = _with_globs_as_sweeps(configs, chosen[0], overrides)
+    plans = [make_plan(configs, config, overrides) for config in chosen]
+    refuse_or_drop_unused(plans, chosen, overrides.settings)
+    if overrides.options.prove_steps and not any(plan.experiment.prove for plan in plans):
+        raise InputError("prove_steps= has no effect without prove=true. Give both.")
+    for plan in plans:
+        check_input(plan)
+    return plans
+
+
+def make_plan(configs: Configs, config: Config, overrides: Overrides) -> Plan:
+    """Return a config's cells, with the scores that its tables need. No data is loaded."""
+    options = overrides.options
+    experiment = with_options(load(configs, config, overrides.settings), options)
     scores = wanted_scores(experiment)
-    if published_file := overrides.path("published"):
-        scores += published.scores_needed(published.read_published(published_file), experiment)
-    new_plan = Plan(experiment, tuple(dict.fromkeys(scores)))
-    cells = [cell.settings for cell in new_plan.cells]
-    new_plan.experiment = pivot.without_idle_keys(experiment, cells, overrides.options)
-    new_plan.datasets.recorded = recorded_files(experiment.file, new_plan.inputs(), overrides)
-    return new_plan
+    if options.published:
+        scores += scores_needed(read_published(options.published), experiment)
+    plan = Plan(experiment, tuple(dict.fromkeys(scores)))
+    plan.experiment = without_idle_keys(experiment, [cell.settings for cell in plan.cells], options)
+
+    files = plan.inputs()
+    absent = sorted(str(file) for file in files if not file.exists())
+    if absent and "dataset.path" not in overrides.settings:
+        remedy = "Say where it is now, with dataset.path=FILE."
+        if len(files) > 1 and "dataset.path" not in experiment.settings:
+            remedy = "Put each file in its place."  # one dataset.path= would replace them all
+        raise InputError(
+            f"{config.file} reads {' and '.join(absent)}, and there is no such file. {remedy}"
+        )
+    if files and (stored := folder_of(config.file)):  # a folder's files are read as they were then
+        entries = {file: stored.manifest.input_for(file) for file in files}
+        plan.datasets.recorded = {file: entry for file, entry in entries.items() if entry}
+    return plan
 
 
 def check_input(plan: Plan) -> None:
     """Load the data, and refuse a cell or a pivot that cannot be made of it."""
-    plan.load_and_check(plan.cells)
+    plan.load_and_check()
     is_labelled = any(plan.data(cell).y is not None for cell in plan.cells)
-    pivot.refuse(plan.experiment, [cell.settings for cell in plan.cells], labelled=is_labelled)
+    check_pivot(plan.experiment, [cell.settings for cell in plan.cells], labelled=is_labelled)
     for name in sorted(plan.without_k):
         log.warning("'%s' takes no number of clusters, so k has no effect on it", name)
-    readings = plan.datasets.readings().values()
-    log_readings([facts for by_options in readings for facts in by_options.values()])
+    of_files = plan.datasets.readings.values()
+    log_readings([reading for readings in of_files for reading in readings.values()])
 
 
-def file_names(plan: Plan) -> list[str]:
-    """Name the files that are sure to be written."""
+def folder_for(plan: Plan, out: Path | None, *, committed: bool = False) -> Folder:
+    """Return a plan's folder, or refuse before any work one that cannot take its files."""
     tables = list(plan.experiment.tables)
     if plan.experiment.pivot:
         tables.append("pivot")
-    return [CONFIG, RUNS] + [f"{name}.{end}" for name in tables for end in ("csv", "md", "tex")]
+    names = [f"{name}.{ending}" for name in tables for ending in ("csv", "md", "tex")]
+    folder = Folder(out, plan.experiment.name, committed)
+    folder.check([CONFIG, RUNS, *names], plan.inputs())
+    return folder
 
 
-def compute(plan: Plan, options: Settings, command: str = "") -> ExperimentResult:
-    """Run a plan's cells, prove them if it says so, and record what made the result."""
-    made_by = _provenance(plan, command)
-    result = execute(plan, plan.cells, options)
+def run_experiment(
+    plan: Plan,
+    options: Options,
+    command: str,
+    folder: Folder | None,
+    echo: Callable[[str], object] | None = None,
+) -> ExperimentResult:
+    """Compute a plan, write its folder if it has one, and `echo` its tables.
+
+    The cache is a folder too, so by default only a run that writes files of its own uses it.
+    """
+    if options.cache is None and folder and not folder.committed:
+        options = replace(options, cache="built-in only")
+    result = compute(plan, options, command)
+    present(result, lambda: plan, options, folder, echo)
+    return result
+
+
+def compute(plan: Plan, options: Options, command: str = "") -> ExperimentResult:
+    """Run a plan's cells, and prove them if it says so. The result records the `command`."""
+    result = run_cells(plan, options, command)
     if plan.experiment.prove:
         prove_cells(plan, result, options)
-    return replace(result, provenance=made_by)
+    return result
 
 
-def compute_together(
-    plans: Sequence[Plan], options: Settings, command: str
-) -> Iterator[tuple[Plan, ExperimentResult]]:
-    """Compute several plans in one queue of tasks, and yield each as soon as it is done."""
-    made_by = {plan: _provenance(plan, command) for plan in plans}
-    for plan, result in execute_together(plans, options):
-        yield plan, replace(result, provenance=made_by[plan])
-
-
-def _provenance(plan: Plan, command: str) -> Settings:
-    made_by = provenance(command, plan.inputs(), registered=bool(plan.experiment.registered))
-    return with_readings(made_by, plan.datasets.readings())
-
-
-def runs_of(result: ExperimentResult) -> pd.DataFrame:
-    """Return a row for each run."""
-    return result.runs
+def run_cells(plan: Plan, options: Options, command: str = "") -> ExperimentResult:
+    """Take what the cache has of a loaded plan's cells, and run the rest as `Task`s."""
+    with workers(options.jobs, options.scheduler) as pool:
+        batch = RunBatch(plan, options, command, pool)
+        list(run_batches(pool, [batch], progress_label=plan.experiment.name))
+    return batch.finish()
 
 
 def present(
     result: ExperimentResult,
     get_plan: Callable[[], Plan],
-    options: Settings,
+    options: Options,
     folder: Folder | None,
     echo: Callable[[str], object] | None = None,
 ) -> None:
-    """Write a result's folder, if it has one, and `echo` its tables."""
+    """Make a result's tables, write its folder if it has one, and `echo` the tables.
+
+    Only a figure of the data calls `get_plan`.
+    """
     tables = tables_of(result)
-    warn_of_blank_columns(
-        tables, options, result.experiment.pivot_scores if "pivot" in tables else ()
-    )
+    warn_of_blank_columns(result, tables, options)
     files = {}
-    path = None
     if folder:
-        with language(options.get("lang", "en")):
-            files = _page_and_figures(result, get_plan, options, folder)
-        path = _write(result, folder, tables, files)
+        files = page_and_figures(result, get_plan, options, folder.place)
+        files |= table_files(tables_of(result, repeatable=True) if folder.committed else tables)
+        path = write_result(result, folder, files)
     if echo:
-        echo(_text(result.experiment.name, tables))
+        echo(terminal_text(result.experiment.name, tables))
     if "report.html" in files:
         log.info("wrote report.html in %s", path)
     elif folder and not folder.committed:  # `kkexp tables` gives its own progress
         log.info("wrote %s", path)
 
 
-def write_tables(result: ExperimentResult, folder: Folder) -> None:
-    """Write a result's folder, without figures, and print nothing."""
-    _write(result, folder, tables_of(result), {})
+def table_files(tables: Mapping[str, Table]) -> dict[str, bytes]:
+    """Return each table as CSV, Markdown and LaTeX."""
+    return {name: content for table in tables.values() for name, content in table.files().items()}
 
 
-def _write(
-    result: ExperimentResult, folder: Folder, tables: dict[str, Table], files: dict[str, bytes]
-) -> Path:
-    for table in tables.values():
-        files = files | table_files(table.repeatable() if folder.committed else table)
-    return write_result(result, folder, files)
+@dataclass
+class Task:
+    """Some seeds of one cell. It carries its data, so a worker needs no shared disk."""
 
+    blank: CellResult  # the result to fill in
+    algorithm: Algorithm
+    data: Dataset
+    seeds: range
+    scores: list[Score]
+    memory: float | None
 
-def _text(experiment_name: str, tables: dict[str, Table]) -> str:
-    """Return the tables for a terminal, marking the rows that the chapter publishes."""
-    numbers = published.read_published(PUBLISHED)
-    numbers = [number for number in numbers if number.table == experiment_name]
-    published_cells = _shipped_cells(experiment_name) if numbers else []
-    paragraphs = []
-    for name, table in tables.items():
-        marks = published.marks(table, numbers, published_cells)
-        text = grid_of(table, published=marks).text()
-        paragraphs.append(f"{name}\n{text}" if len(tables) > 1 else text)
-    return "\n\n".join(paragraphs)
-
-
-def _shipped_cells(experiment_name: str) -> list[Cell]:
-    """Return the cells of one of the chapter's experiments, with no override."""
-    chapter = Plan(load(Configs(), experiment_name, {}))
-    chapter.load_and_check(chapter.cells)
-    return chapter.cells
-
-
-def _page_and_figures(
-    result: ExperimentResult, get_plan: Callable[[], Plan], options: Settings, folder: Folder
-) -> dict[str, bytes]:
-    """Return the figures' files and the page, as far as they were asked for."""
-    wants_figures = bool(options.get("figures"))
-    # lang= alone has nothing else to translate, so it asks for the page.
-    wants_page = options.get("report", "lang" in options and not wants_figures)
-    if not wants_figures and not wants_page:
-        return {}
-
-    from kkexp.runner.paper.pages import sweep_page
-
-    pictures = list(drawings(result, get_plan, figure_kinds(options)))
-    files: dict[str, bytes] = {}
-    if wants_figures:
-        for picture in pictures:
-            files |= picture.files()
-    if wants_page:
-        files["report.html"] = sweep_page(result, pictures, folder.place)
-    return files
-
-
-def drawings(
-    result: ExperimentResult, get_plan: Callable[[], Plan], kinds: Sequence[str] = ()
-) -> Iterator["Drawing"]:
-    """Yield the figures of some kinds, or else the experiment's own."""
-    from kkexp.runner import figures
-
-    for view in figures.views(result, kinds):
+    def __call__(self) -> CellResult:
+        """Run. An error becomes a result, so that it cannot take the other cells with it."""
+        began = perf_counter()
         try:
-            if view.kind in SCENES:
-                _add_scenes(view, get_plan())
-        except (InputError, UserResultError) as error:
-            log.warning("%s cannot be drawn: %s", view.name, error)
-        else:
-            yield figures.draw(view)
+            with caught_warnings() as warnings:
+                result = self._run()
+        except InputError as error:
+            return replace(self.blank, error=str(error), bad_input=True)
+        except UserResultError as error:
+            return replace(self.blank, error=str(error))
+        except MemoryError:
+            return replace(self.blank, error=NO_MEMORY)
+        except (Exception, SystemExit) as error:
+            return replace(self.blank, error=described(error))
+        return replace(result, warnings=warnings, seconds=perf_counter() - began)
+
+    def _run(self) -> CellResult:
+        settings = self.blank.cell.settings
+        is_timed = any(score.name == "time" for score in self.scores)
+        began = perf_counter()
+        X = self.algorithm.input_of(self.data.X, settings)
+        shared_seconds = perf_counter() - began
+        if is_timed:  # once untimed, so that imports and first-call costs are not counted
+            next(self.algorithm.set_up(X, settings, self.memory).solve(self.seeds[:1]))
+        began = perf_counter()
+        setup = self.algorithm.set_up(X, settings, self.memory)
+        shared_seconds += perf_counter() - began
+
+        result = replace(self.blank, runs=[])
+        if isinstance(self.algorithm, KMeans) and self.algorithm.user_kernel:
+            result.kernel_sketch = sketch_of(X)
+        points = None if self.data.is_kernel_matrix else self.data.X
+        y = self.data.y
+        true_objective = np.nan if y is None or y.min() < 0 else setup.objective(y)
+        least_objective = np.nan
+        runs = _solve(setup, self.seeds, is_timed=is_timed)
+        for seed, (run, seconds) in zip(self.seeds, runs, strict=True):
+            record = RunRecord(
+                seed=seed,
+                objective=run.objective,
+                objective_true=true_objective,
+                scores=measure(self.scores, points, y, run.labels, settings),
+                iterations=run.rounds,
+                converged=run.converged,
+                clusters=int(np.count_nonzero(np.bincount(run.labels))),
+                time=shared_seconds + seconds if is_timed else None,
+                h_chosen=setup.h_chosen,
+            )
+            result.runs.append(record)
+            if seed == self.seeds[0] or is_lower(run.objective, least_objective):
+                result.labels, least_objective = run.labels, run.objective
+        return result
 
 
-def _add_scenes(view: "View", plan: Plan) -> None:
-    """Give a figure of the data the points that it draws."""
-    for number, cell_result in view.cells.items():
-        if plan.data(cell_result.cell).digest != cell_result.data_digest:
-            raise InputError("the data has changed since the runs. Run them again.")
-        view.scenes[number] = SCENES[view.kind](plan, cell_result)
+def _solve(setup: Setup, seeds: range, *, is_timed: bool) -> Iterator[tuple[Run, float]]:
+    """Yield each run and its seconds. Unless they are timed, seeds advance together."""
+    if not is_timed:
+        yield from ((run, np.nan) for run in setup.solve(seeds))
+        return
+    for seed in seeds:
+        began = perf_counter()
+        run = next(setup.solve([seed]))
+        yield run, perf_counter() - began
+
+
+class RunBatch(Batch[tuple[int, range], CellResult]):
+    """The tasks of the cells that the cache lacks. A key is a cell's place, and some seeds."""
+
+    def __init__(self, plan: Plan, options: Options, command: str, pool: Pool) -> None:
+        self.plan = plan
+        self.manifest = _manifest(plan, command)
+        self.recorded_scores = plan.recorded_scores
+        score_code = [registry.find("score", name) for name in plan.experiment.registered_scores]
+        self.cache = Cache(plan, options, plan.requested_scores, score_code)
+        self.results = [self._cached_or_blank(cell) for cell in plan.cells]
+        places = [place for place, result in enumerate(self.results) if not result.runs]
+        self.cache.log_use(len(self.results) - len(places), len(self.results))
+
+        n_parts = 1
+        if places and len(places) < CELLS_PER_WORKER * pool.count:
+            n_parts = pool.count
+        self._parts: dict[int, dict[range, CellResult | None]] = {
+            place: dict.fromkeys(self._split_seeds(self.results[place], n_parts))
+            for place in places
+        }
+        self.keys = [(place, seeds) for place, parts in self._parts.items() for seeds in parts]
+        self.memory = pool.share(plan.experiment.memory, len(self.keys))
+
+    def _cached_or_blank(self, cell: Cell) -> CellResult:
+        data = self.plan.data(cell)
+        blank = CellResult(cell, data.n_points, len(data.classes), data.digest)
+        return self.cache.read_runs(blank)
+
+    def _split_seeds(self, blank: CellResult, n_parts: int) -> list[range]:
+        """Cut a large cell's seeds where the core's batches end, so that no run changes."""
+        cell, n = blank.cell, blank.n_points
+        seeds = cell.seeds
+        if n * n * len(seeds) < MIN_WORK_TO_SPLIT or not self.plan.algorithm(cell).splits_seeds:
+            return [seeds]
+        step = restarts_per_batch(n, cell.settings.get("k", 1))
+        size = step * math.ceil(len(seeds) / (step * n_parts))
+        return [seeds[first : first + size] for first in range(0, len(seeds), size)]
+
+    def task(self, key: tuple[int, range]) -> Task:
+        place, seeds = key
+        blank = self.results[place]
+        algorithm, data = self.plan.algorithm(blank.cell), self.plan.data(blank.cell)
+        return Task(blank, algorithm, data.for_worker(), seeds, self.recorded_scores, self.memory)
+
+    def collect(self, key: tuple[int, range], value: CellResult | Lost) -> None:
+        place, seeds = key
+        if isinstance(value, Lost):
+            value = replace(self.results[place], error=value.reason)
+        self._parts[place][seeds] = value
+        arrived = [part for part in self._parts[place].values() if part]
+        if len(arrived) == len(self._parts[place]):
+            del self._parts[place]
+            self.results[place] = joined(arrived)
+            self.cache.write_runs(self.results[place])
+
+    def finish(self) -> ExperimentResult:
+        """Return the result, and log its warnings and failures."""
+        if all(result.bad_input for result in self.results):
+            raise InputError(str(self.results[0].error))
+        result = ExperimentResult(self.plan.experiment, self.results, self.manifest)
+        result.fail_unrepeatable_kernels()
+        for message in result.warnings:
+            log.warning("%s: %s", result.experiment.name, message)
+        for failure in result.failures:
+            log.error("%s: %s", result.experiment.name, failure)
+        return result
+
+
+def _manifest(plan: Plan, command: str) -> Manifest:
+    """Record what is about to make a result: the code, the files, and how each was read."""
+    manifest = new_manifest(command, plan.inputs(), registered=bool(plan.experiment.registered))
+    inputs = []
+    for entry in manifest.inputs:
+        readings = plan.datasets.readings[Path(entry.path)]
+        stored_form = {key: asdict(reading) for key, reading in readings.items()}
+        inputs.append(replace(entry, readings=stored_form))
+    return replace(manifest, inputs=tuple(inputs))
+
+
+def compute_together(
+    plans: Sequence[Plan], options: Options, command: str
+) -> Iterator[tuple[Plan, ExperimentResult]]:
+    """Run and prove several plans in one queue of tasks, and yield each as soon as it is done.
+
+    No worker waits for the last task of one experiment. Proofs are the longest tasks, so they
+    lead the queue, and the runs that they start from come before it.
+    """
+    with workers(options.jobs, options.scheduler) as pool:
+        queue: list[RunBatch | ProofBatch] = []
+        runs = [RunBatch(plan, options, command, pool) for plan in plans]
+        for batch in run_batches(pool, [batch for batch in runs if batch.plan.experiment.prove]):
+            proofs = ProofBatch(batch.plan, batch.finish(), options)
+            if proofs.fits(pool):
+                queue.append(proofs)
+            else:
+                list(run_batches(Pool(), [proofs]))
+                yield proofs.plan, proofs.result
+        queue += [batch for batch in runs if not batch.plan.experiment.prove]
+        for ended in run_batches(pool, queue):
+            yield ended.plan, ended.finish() if isinstance(ended, RunBatch) else ended.result
+
+
+def run_on(data: Dataset, values: Settings, options: Options) -> ExperimentResult:
+    """Run an experiment on prepared data in memory, and write nothing.
+
+    `values` is what the experiment's YAML file would hold, but for a dataset. Of the settings that
+    prepare data, only sample= applies.
+    """
+    config = Config(values.get("name", "data"), Path("<memory>"), values | {"dataset": "file"})
+    experiment = load(Configs(), config, {})
+    experiment.memory = options.memory or experiment.memory
+    plan = Plan(experiment, wanted_scores(experiment), Datasets(given=data))
+    plan.load_and_check()
+    return run_cells(plan, options)
+
+
+def _with_globs_as_sweeps(configs: Configs, config: Config, overrides: Overrides) -> Overrides:
+    """Return the overrides with each glob as a sweep of what can run, and say what cannot."""
+    sweeps: Settings = {}
+    for group, glob in overrides.globs.items():
+        sweeps[group] = []
+        for name in glob.filter(sorted({*configs.files(group), *registry.names(group)})):
+            try:
+                _check_can_run(Plan(load(configs, config, overrides.settings | {group: name})))
+            except InputError as error:
+                log.info("skipped %s=%s: %s", group, name, error)
+            else:
+                sweeps[group].append(name)
+        if not sweeps[group]:
+            raise InputError(
+                f"{group}={overrides.typed[group]} matches nothing that can run. See `kkexp list`."
+            )
+    return replace(overrides, settings=sweeps | overrides.settings, globs={})
+
+
+def _check_can_run(plan: Plan) -> None:
+    cell = plan.cells[0]
+    algorithm = plan.algorithm(cell)
+    if isinstance(algorithm, Clusterer):
+        for name in algorithm.required:
+            if name not in cell.settings and f"algorithm.{name}" not in cell.settings:
+                raise InputError(f"it needs algorithm.{name}=.")
+    plan.load_and_check()

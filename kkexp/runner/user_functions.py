@@ -7,25 +7,20 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from kkexp.config import registered
-from kkexp.config.settings import BUILT_IN_VALUES, Settings, arguments_for
+from kkexp.config import registry
+from kkexp.config.settings import Settings, arguments_for
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.points import Points
 from kkexp.core.problem import Problem, Run
 from kkexp.core.similarity import checked_kernel_matrix
-from kkexp.errors import InputError
+from kkexp.errors import InputError, UserResultError
 
 SKETCH_TOLERANCE = 1e-9
 """Kernel matrices that differ by less than this share of their norm differ only by rounding."""
-
-
-class UserResultError(ValueError):
-    """A registered function returned something unusable. That fails its cell, and no other."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +34,7 @@ class UserFunction:
     @classmethod
     def is_named_in(cls, settings: Settings) -> bool:
         """Say whether a cell names a registered function, rather than a built-in one or none."""
-        return settings.get(cls.group) not in (None, *BUILT_IN_VALUES[cls.group])
+        return settings.get(cls.group) not in (None, *registry.built_in(cls.group))
 
     @classmethod
     def named_in(cls, settings: Settings) -> Self | None:
@@ -47,7 +42,7 @@ class UserFunction:
         if not cls.is_named_in(settings):
             return None
         name = settings[cls.group]
-        return cls(name, registered.find(cls.group, name))
+        return cls(name, registry.find(cls.group, name))
 
 
 class UserKernel(UserFunction):
@@ -131,13 +126,6 @@ def is_required(parameter: inspect.Parameter) -> bool:
     """Say whether a call must give this parameter."""
     is_variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     return parameter.default is parameter.empty and not is_variadic
-
-
-def checked_number(value: Any, subject: str) -> float:
-    """Return one finite number. A NaN would drop its run out of every mean."""
-    if not isinstance(value, Real | np.bool_) or not np.isfinite(float(value)):
-        raise UserResultError(f"{subject} must be one finite number, not {value!r}.")
-    return float(value)
 
 
 def checked_labels(labels: Any, n: int, subject: str) -> Ints:

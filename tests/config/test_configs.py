@@ -3,6 +3,20 @@ from pathlib import Path
 import pytest
 
 import kkexp
+from kkexp.core.method import METHOD_SETTINGS
+
+
+def test_kernel_kmeans_has_the_defaults_that_the_core_declares(kk):
+    run = kkexp.run("kernel=polynomial", "seeds=1").runs.iloc[0]
+    for name in ("degree", "coef0", "init", "solver", "max_iter"):
+        assert run[name] == METHOD_SETTINGS[name].default
+    assert all(f" {name}=" in kk("--help").out for name in METHOD_SETTINGS)
+
+
+def test_a_clusterings_config_is_not_run_among_experiments(kk, write):
+    write("mine/flowers.yaml", "cluster: true\ndataset.path: flowers.csv\n")
+    said = kk("--config-dir mine experiment=baseline,flowers")
+    assert said.code == 2 and "flowers.yaml" in said.err and "alone" in said.err
 
 
 def test_a_users_experiment_and_dataset(kk, write):

@@ -36,7 +36,7 @@ def test_the_hydra_of_a_calling_program_is_put_back(write):
     mine = write("mine/more.yaml", "defaults: [bandwidth, _self_]\nseeds: 2\n")
     with hydra.initialize_config_dir(str(own.parent), version_base="1.3"):
         callers_hydra = GlobalHydra.instance().hydra
-        assert callers_hydra is not None, "composing._hydra_in keeps the caller's Hydra from here"
+        assert callers_hydra is not None, "configs._hydra_in keeps the caller's Hydra from here"
         assert "h" in Configs().read(mine, "experiment")
         assert GlobalHydra.instance().hydra is callers_hydra
         assert hydra.compose("app").answer == 42

@@ -1,5 +1,6 @@
 """A keyword means what its word does on the command line."""
 
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -7,13 +8,21 @@ import pandas as pd
 import pytest
 
 import kkexp
-from kkexp.config.keywords import override_words
-from kkexp.config.overrides import parse
+from kkexp.config.overrides import Options, parse
+from kkexp.config.settings import OPTIONS
 
 
 def values(*words, **keywords):
-    parsed = parse(override_words(words, keywords))
-    return parsed.settings | parsed.options
+    """Return what some overrides give, which the words that a folder records must give too."""
+    parsed = parse(words, keywords)
+    repeated = parse(parsed.words())
+    assert (repeated.settings, repeated.options) == (parsed.settings, parsed.options)
+    given = parsed.settings | vars(parsed.options)
+    return {key: given[key] for key in parsed.typed}
+
+
+def test_every_option_has_its_field():
+    assert [field.name for field in fields(Options)] == list(OPTIONS)
 
 
 @pytest.mark.parametrize(
@@ -32,6 +41,10 @@ def values(*words, **keywords):
         ("exclude", 0, "0"),
         ("out", Path("my dir", "a,b=(1)"), "my dir/a,b=(1)"),
         ("sep", ";", ";"),
+        ("h", np.float32(0.1), "0.1"),
+        ("figures", ("score", "box"), "score,box"),
+        ("dataset.path", Path("a,b.csv"), "a,b.csv"),
+        ("algorithm.weights", {"a": 1, "b": "x y"}, "{a:1,b:'x y'}"),
         ("algorithm.sizes", [[1, 2]], "[[1,2]]"),
     ],
 )
@@ -39,10 +52,13 @@ def test_a_keyword_is_its_word(key, value, text):
     assert values(**{key: value}) == values(f"{key}={text}")
 
 
-@pytest.mark.parametrize("name", ["a,b", "it's", '12" nail', "[x]", "null", "价格 (元)", "a\\b"])
+@pytest.mark.parametrize(
+    "name", ["a,b", "it's", '12" nail', "[x]", "null", "价格 (元)", "a\\b", "5' 3\", tall"]
+)
 def test_a_name_in_a_list_is_taken_whole(name):
     assert values(features=[name]) == {"features": (name,)}
     assert values(features=[name, "c"]) == {"features": (name, "c")}
+    assert values(label=name) == {"label": name}
 
 
 def test_a_keyword_outranks_a_word():

@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 import kkexp
-from kkexp.config.keywords import override_word
-from kkexp.config.overrides import parse
-from kkexp.runner import run as experiments
+from kkexp.config.overrides import override_word, parse
+from kkexp.runner import run
 
 
 @pytest.mark.parametrize(
@@ -63,7 +62,7 @@ def test_an_unknown_home_is_no_traceback(kk, line):
 
 def test_a_script_with_windows_line_ends(kk):
     assert kk("h=1", "out=o\r").code == kk("check", "o\r").code == kk("", "h=1", "\r").code == 0
-    assert Path("o/runs.csv").exists() and parse(["out=o\r"]).options == {"out": "o"}
+    assert Path("o/runs.csv").exists() and parse(["out=o\r"]).options.out == Path("o")
 
 
 @pytest.mark.slow
@@ -84,7 +83,7 @@ def test_a_full_disk_on_standard_output(tmp_path, word):
 
 
 def test_running_out_of_memory_anywhere_is_a_message(kk, monkeypatch):
-    monkeypatch.setattr(experiments, "present", lambda *_: bytes(1 << 62))
+    monkeypatch.setattr(run, "present", lambda *_: bytes(1 << 62))
     said = kk("h=1")
     assert said.code == 1 and "out of memory" in said.err
 

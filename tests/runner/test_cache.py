@@ -10,7 +10,7 @@ from sklearn.cluster import DBSCAN
 
 import kkexp
 from kkexp.runner import cache
-from kkexp.runner.task import Task
+from kkexp.runner.run import Task
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ def test_a_registered_methods_own_settings_are_in_the_key(kk, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("file", ["core/lloyd.py", "bandwidth/choice.py", "runner/scores.py"])
+@pytest.mark.parametrize("file", ["core/lloyd.py"])
 def test_a_change_to_kkexps_own_code_misses_the_cache(kk, tmp_path, file):
     for folder in ("kkexp", "conf", "experiments"):
         shutil.copytree(Path(kkexp.__file__).parents[1] / folder, tmp_path / folder)

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from forging import forge, rehash
+from kkexp.render.table import Table
 from sklearn.cluster import KMeans
 
 import kkexp
-from kkexp.render.formats import as_strings
 from kkexp.runner import proofs
-from kkexp.runner.tables.build import Table
+from kkexp.runner.tables.columns import COLUMNS
 
 SMALL = "dataset.n_samples=60 h=1,3 prove=true"
 
@@ -46,7 +46,8 @@ def test_the_runs_and_the_other_columns_do_not_change(kk):
 
 def test_a_bound_is_printed_down_and_a_gap_up():
     frame = pd.DataFrame({"objective_bound": [1.99999, -1e-9], "gap": [1e-12, 0.0]})
-    printed = as_strings(Table("t", frame, [], decimals={"objective_bound": 2, "gap": 3}))
+    formats = {name: COLUMNS[name].format for name in frame}
+    printed = Table("t", frame, formats=formats).strings()
     assert printed.to_numpy().tolist() == [["1.99", "0.001"], ["-0.01", "0.000"]]
 
 

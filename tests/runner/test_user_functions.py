@@ -9,7 +9,6 @@ import pytest
 from scipy import sparse
 
 import kkexp
-from kkexp.config import registered
 
 SMALL = "dataset.n_samples=40 seeds=3"
 LINE = np.array([[0.0], [1], [10], [11]])
@@ -212,7 +211,7 @@ def test_a_score_is_ranked_and_its_folder_opens_without_its_code(kk, monkeypatch
     kkexp.register("agreement", score=agreement)
     said = kk("dataset=line h=1 solver=poor,good pivot=solver score=agreement out=o")
     assert said.out.splitlines()[3].split() == ["line", "0.750", "*", "1.000"]
-    monkeypatch.setattr(registered, "REGISTRATIONS", {})
+    monkeypatch.setattr(registry, "REGISTRATIONS", {})
     assert kk("show o").out == said.out
     assert "--import" in kk("check o").err
 

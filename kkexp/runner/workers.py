@@ -1,24 +1,40 @@
-"""Run tasks in this process, in joblib's processes, or on a Dask cluster."""
+"""Run tasks in this process, in joblib's processes, or on a Dask cluster.
+
+A task is any callable that cloudpickle can serialise. It travels as bytes, because neither joblib
+nor Dask would always heed `register_pickle_by_value`, which carries the user's code along. Whatever
+goes wrong on the way loses that task only.
+"""
 
 import logging
 import os
+import pickle
 import sys
 import threading
 import time
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
+from kkexp.config.code_hash import versions
 from kkexp.core.memory_budget import GB, default_budget, free_bytes
-from kkexp.errors import InputError
-from kkexp.runner.workers.transport import Lost, pack, perform, unpack
-from kkexp.store.code import versions
+from kkexp.errors import InputError, described
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 log = logging.getLogger("kkexp")
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Stands for the value of a task that failed in the pool itself."""
+
+    reason: str
 
 
 class Pool:
@@ -122,18 +138,18 @@ def _exit_with_parent(parent: int) -> None:
 
 
 @contextmanager
-def workers(jobs: int, scheduler: str | None) -> Iterator[Pool]:
+def workers(jobs: int | None, scheduler: str | None) -> Iterator[Pool]:
     """Give the pool that `jobs=` or `scheduler=` asks for. Nothing starts until it is needed."""
     if scheduler is not None:
         try:
-            from kkexp.runner.workers.dask import Cluster
+            from kkexp.runner.dask import Cluster
         except ImportError as error:
             raise InputError(
                 "scheduler= needs Dask. Install kkexp with its [dask] extra."
             ) from error
         with closing(Cluster(scheduler)) as cluster:
             yield cluster
-    elif jobs == 1:
+    elif jobs in (None, 1):
         yield Pool()
     else:
         from joblib import effective_n_jobs
@@ -176,3 +192,102 @@ def run_batches(
         n_waiting[number] -= 1
         if not n_waiting[number]:
             yield batches[number]
+
+
+def pack(task: Callable[[], object]) -> bytes:
+    """Serialise a task, or else one that returns `Lost`."""
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(task))
+    except Exception as error:
+        return pickle.dumps(partial(Lost, f"it cannot be sent to a worker ({described(error)})"))
+
+
+def perform(packed: bytes, required_versions: dict[str, str]) -> bytes:
+    """On a worker, run a packed task, and return its pickled value."""
+    import cloudpickle
+
+    if mismatch := version_mismatch(required_versions, versions()):
+        reason = f"its worker has {mismatch}. Install the same there, and restart it"
+        return pickle.dumps(Lost(reason))
+    failure = "its worker cannot load it"
+    try:
+        task = pickle.loads(packed)
+        failure = "it stopped on its worker"
+        value = task()
+        failure = "its worker cannot send the result"
+        return bytes(cloudpickle.dumps(value))
+    except (Exception, SystemExit) as error:
+        return pickle.dumps(Lost(f"{failure} ({described(error)})"))
+
+
+def unpack(result: bytes) -> Any:
+    """Return the value that `perform` sent, or `Lost`."""
+    try:
+        return pickle.loads(result)
+    except Exception as error:
+        return Lost(f"its result cannot be read ({described(error)})")
+
+
+def version_mismatch(ours: dict[str, str], theirs: dict[str, str]) -> str:
+    """Say how a worker's `versions` differ from the run's, or return "" if they do not."""
+    return ", ".join(
+        f"{name} {theirs.get(name)} (here {value})"
+        for name, value in ours.items()
+        if theirs.get(name) != value
+    )
+
+
+_task_texts: ContextVar[list[str]] = ContextVar("task_texts")
+
+
+def _show_warning(outside_tasks: Callable[..., None], message: object, *where: Any) -> None:
+    texts = _task_texts.get(None)
+    if texts is None:
+        outside_tasks(message, *where)
+    elif str(message) not in texts:
+        texts.append(str(message))
+
+
+class _SharedHook:
+    """Installs `_show_warning` when the first task starts, and removes it when the last ends."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.n_tasks = 0
+        self.undo = ExitStack()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.n_tasks:
+                self.undo.enter_context(warnings.catch_warnings())
+                warnings.simplefilter("always", UserWarning)
+                warnings.simplefilter("always", append=True)  # or only the first task would hear
+                warnings.showwarning = partial(_show_warning, warnings.showwarning)
+            self.n_tasks += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.n_tasks -= 1
+            if not self.n_tasks:
+                self.undo.close()
+
+
+_hook = _SharedHook()
+
+
+@contextmanager
+def caught_warnings() -> Iterator[list[str]]:
+    """Give the list of the distinct warnings that this thread raises, or its `parallel_map`.
+
+    Python has one warning hook for all threads, and several tasks may run in the threads of one
+    process. So `warnings.catch_warnings` alone would mix their warnings up.
+    """
+    texts: list[str] = []
+    token = _task_texts.set(texts)
+    try:
+        with _hook:
+            yield texts
+    finally:
+        _task_texts.reset(token)

@@ -16,11 +16,9 @@ import pytest
 from distributed import LocalCluster, Nanny
 
 from kkexp import InputError
-from kkexp.runner.workers import dask
-from kkexp.runner.workers.pool import workers
-from kkexp.runner.workers.task_warnings import caught_warnings
-from kkexp.runner.workers.transport import Lost
-from kkexp.store import code
+from kkexp.config import code_hash as code
+from kkexp.runner import dask
+from kkexp.runner.workers import Lost, caught_warnings, workers
 
 pytestmark = pytest.mark.slow
 

@@ -1,35 +1,40 @@
-"""Every command: where its function is, and what `kkexp COMMAND --help` says of it."""
+"""What `kkexp --help` and `kkexp COMMAND --help` say."""
 
+import textwrap
 from dataclasses import dataclass
+
+from kkexp.core.method import METHOD_SETTINGS
 
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    """A command. Its function is imported only when it is run, so that --help is quick."""
+    """The help of one command."""
 
-    function: str  # as module.name, within kkexp.cli
     usage: str
     summary: str
     examples: str
     settings: str = ""
-    takes_paths: bool = False
     takes_configs: bool = False  # whether --config-dir and --import bear on it
-    runs_plans: bool = False  # whether --cfg job and --multirun do
+    shows_config: bool = False  # whether --cfg job does
+
+
+def _settings_line(title: str, keys: list[str]) -> str:
+    words = " ".join(f"{key}=" for key in keys)
+    return textwrap.fill(words, 88, initial_indent=f"  {title:<9}", subsequent_indent=" " * 11)
 
 
 DATA = """\
   data     dataset= dataset.n_samples= dataset.seed= dataset.noise= dataset.r2=
            features= scale= poly_features= sample=
   files    dataset.path= label= exclude= missing= header= sep= decimal= encoding= sheet="""
-METHOD = """\
-  method   algorithm= k= kernel= cut= h= gamma= degree= coef0= init= solver=
-           max_iter= n_landmarks= affinity= n_neighbors= batch_size=
-  runs     seeds= first_seed= best_of= success_ari= nmi_norm= prove= prove_steps="""
+METHOD = _settings_line(
+    "method", ["algorithm", "k", *METHOD_SETTINGS, "affinity", "n_neighbors", "batch_size"]
+)
+RUNS = "  runs     seeds= first_seed= best_of= success_ari= nmi_norm= prove= prove_steps="
 PIVOT = "  compare  pivot= score= pool= best="
 MACHINE = "  machine  jobs= scheduler= memory= cache="
 
 RUN = Command(
-    function="running.run",
     usage="[OVERRIDE ...]",
     summary="run one experiment (default: bandwidth), and print its table",
     examples="""\
@@ -42,16 +47,16 @@ RUN = Command(
     settings=f"""\
 {DATA}
 {METHOD}
+{RUNS}
   output   experiment= out= columns= figures= report= lang=
 {PIVOT}
 {MACHINE}""",
     takes_configs=True,
-    runs_plans=True,
+    shows_config=True,
 )
 
 COMMANDS = {
     "cluster": Command(
-        function="clustering.cluster",
         usage="FILE [OVERRIDE ...]",
         summary="cluster your own table, with no settings needed",
         examples="""\
@@ -64,23 +69,18 @@ COMMANDS = {
   file     header= sep= decimal= encoding= sheet=
   output   out= figures= report= lang= columns=
   to use kernel k-means alone, in place of the default rule:
-           algorithm= kernel= cut= h= gamma= degree= coef0= init= solver= max_iter=
-           n_landmarks= seeds=
+{_settings_line("", ["algorithm", *METHOD_SETTINGS, "seeds"])}
 {MACHINE}""",
-        takes_paths=True,
         takes_configs=True,
-        runs_plans=True,
+        shows_config=True,
     ),
     "predict": Command(
-        function="clustering.predict",
         usage="DIR FILE [OVERRIDE ...]",
         summary="label new rows with the clusters in DIR",
         examples="  kkexp predict clusters more_penguins.csv out=more",
         settings="  out= missing= header= sep= decimal= encoding= sheet=",
-        takes_paths=True,
     ),
     "check": Command(
-        function="checking.check",
         usage="[DIR] [OVERRIDE ...]",
         summary="recompute the published numbers, or a stored folder",
         examples="""\
@@ -92,18 +92,14 @@ COMMANDS = {
   numbers  published= experiment= and any setting of an experiment; see kkexp --help
   folder   dataset.path=, if its data has moved
 {MACHINE}""",
-        takes_paths=True,
         takes_configs=True,
     ),
     "compare": Command(
-        function="checking.compare",
         usage="DIR DIR",
         summary="say how two stored folders differ",
         examples="  kkexp compare old new",
-        takes_paths=True,
     ),
     "show": Command(
-        function="checking.show",
         usage="DIR [OVERRIDE ...]",
         summary="make a stored folder's tables again, or other ones",
         examples="""\
@@ -113,27 +109,23 @@ COMMANDS = {
   output   out= columns= figures= report= lang=
 {PIVOT}
   data     dataset.path=, if a figure needs a file that has moved""",
-        takes_paths=True,
         takes_configs=True,
     ),
     "list": Command(
-        function="running.list_all",
         usage="",
         summary="list the experiments, datasets and algorithms",
         examples="  kkexp list --config-dir mine",
         takes_configs=True,
     ),
     "tables": Command(
-        function="running.tables",
         usage="[OVERRIDE ...]",
         summary="rewrite every experiment's tables in results/",
         examples="  kkexp tables\n  kkexp tables experiment=bandwidth out=mine",
         settings=f"  output   experiment= out=\n{MACHINE}",
         takes_configs=True,
-        runs_plans=True,
+        shows_config=True,
     ),
     "report": Command(
-        function="running.report",
         usage="[OVERRIDE ...]",
         summary="write every experiment and claim as one report.html",
         examples="  kkexp report\n  kkexp report lang=zh experiment=bandwidth,objective",
@@ -142,6 +134,32 @@ COMMANDS = {
   vary     any setting of an experiment; see kkexp --help
 {MACHINE}""",
         takes_configs=True,
-        runs_plans=True,
+        shows_config=True,
     ),
 }
+
+
+def help_text(name: str) -> str:
+    """Return one command's help. That of `kkexp` itself also lists the other commands."""
+    command = COMMANDS.get(name, RUN)
+    usage = " ".join(part for part in ("usage: kkexp", name, command.usage) if part)
+    paragraphs = [usage, f"{command.summary[0].upper()}{command.summary[1:]}."]
+    if command is RUN:
+        lines = [f"  {other_name:<9}{other.summary}" for other_name, other in COMMANDS.items()]
+        paragraphs.append("\n".join(["other commands, each with its own --help:", *lines]))
+    paragraphs.append(f"examples:\n{command.examples}")
+    if command.settings:
+        paragraphs.append(f"overrides, as key=value:\n{command.settings}")
+
+    flags = []
+    if command.takes_configs:
+        flags.append("  --config-dir DIR   add your own configs")
+        flags.append("  --import FILE.py   run a file that calls kkexp.register")
+    if command.shows_config:
+        flags.append("  --cfg job          print the resolved config and the cells; run nothing")
+    if command is RUN:
+        flags.append("  --multirun, -m     accepted and not needed: a list or a range() sweeps")
+        flags.append("  --version          print the version")
+    if flags:
+        paragraphs.append("\n".join(["flags:", *flags]))
+    return "\n\n".join(paragraphs)

@@ -19,11 +19,10 @@ import dask.config
 import psutil
 from distributed import Client, KilledWorker, Security, rpc
 
+from kkexp.config.code_hash import versions
 from kkexp.core.memory_budget import GB, default_budget, free_bytes
-from kkexp.errors import InputError
-from kkexp.runner.workers.pool import Key, Pool, Value
-from kkexp.runner.workers.transport import Lost, described, pack, perform, unpack
-from kkexp.store.code import differences, versions
+from kkexp.errors import InputError, described
+from kkexp.runner.workers import Key, Lost, Pool, Value, pack, perform, unpack, version_mismatch
 
 TIMEOUT = 10.0
 """Seconds for the scheduler to answer. Even a busy one needs far fewer."""
@@ -217,7 +216,7 @@ def _checked(name: str, report: Any) -> dict[str, float]:
     if isinstance(report, Exception):
         mismatch = f"another kkexp or none ({described(report)})"
     else:
-        mismatch = differences(versions(), report[0])
+        mismatch = version_mismatch(versions(), report[0])
     if mismatch:
         raise InputError(
             f"the Dask worker {name} has {mismatch}. Install the same as here, and restart it."

@@ -1,4 +1,4 @@
-"""A hash of registered code and of all that it can be seen to read, for the cache's keys."""
+"""Identify the code that computes a result, kkexp's and the user's, for the cache and workers."""
 
 import hashlib
 import inspect
@@ -6,18 +6,41 @@ import marshal
 import pickle
 import sys
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from importlib.metadata import version
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType, SimpleNamespace
 from typing import Any
 
-from kkexp.config.imports import user_files
+from kkexp.config.configs import PACKAGE
+from kkexp.config.registry import user_files
 
 BOOKKEEPING = {
     *("__builtins__", "__loader__", "__spec__", "__warningregistry__"),
     *("__dict__", "__weakref__", "__slotnames__", "_abc_impl"),
 }
 """What Python itself keeps in a module or a class."""
+
+
+@cache
+def code_hash() -> str:
+    """Hash kkexp's source. That is the same wherever it lies, and for either kind of line end."""
+    digest = hashlib.sha256()
+    for parts in sorted(file.relative_to(PACKAGE).parts for file in PACKAGE.rglob("*.py")):
+        if all(part.removesuffix(".py").isidentifier() for part in parts):  # no editor's backup
+            source = PACKAGE.joinpath(*parts).read_bytes().replace(b"\r\n", b"\n")
+            digest.update(b"\0".join(["/".join(parts).encode(), source, b""]))
+    return digest.hexdigest()
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Return what a worker must share with the run that records its results."""
+    return {
+        "kkexp code": code_hash()[:12],
+        "Python": f"{sys.version_info.major}.{sys.version_info.minor}",
+        **{name: version(name) for name in ("numpy", "scipy", "scikit-learn")},
+    }
 
 
 def hash_of_user_code(code: Any) -> str | None:

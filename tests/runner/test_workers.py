@@ -1,5 +1,4 @@
 import os
-import runpy
 import shutil
 import sys
 import threading
@@ -16,11 +15,9 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import kkexp
+from kkexp.config import code_hash as code
 from kkexp.core.threads import all_cores, parallel_map
-from kkexp.runner.workers.pool import workers
-from kkexp.runner.workers.task_warnings import caught_warnings
-from kkexp.runner.workers.transport import Lost
-from kkexp.store import code
+from kkexp.runner.workers import Lost, caught_warnings, workers
 
 SWEEP = "dataset.n_samples=1500 h=0.5,1,2 seeds=60 solver=lloyd,refined cache=false"
 
@@ -98,7 +95,7 @@ def test_processes_that_cannot_start(monkeypatch, caplog):
 
 
 def test_processes_share_the_budget(monkeypatch):
-    monkeypatch.setattr("kkexp.runner.workers.pool.free_bytes", lambda: 8e9)
+    monkeypatch.setattr("kkexp.runner.workers.free_bytes", lambda: 8e9)
     with workers(4, None) as four, workers(1, None) as one:
         assert [four.share(None, tasks) for tasks in (0, 1, 2, 9)] == [4, 4, 2, 1]
         assert (four.share(2, 9), one.share(2, 9), one.share(None, 9)) == (0.5, 2, None)
@@ -133,20 +130,21 @@ def test_a_fits_threads_warn_for_their_task():
     assert sorted(texts) == ["a", "b"]
 
 
-def test_the_hash_follows_the_code_that_computes(tmp_path):
+def test_the_hash_follows_the_source_and_not_its_line_ends(tmp_path, monkeypatch):
+    original = code.code_hash()
     copy = Path(shutil.copytree(code.PACKAGE, tmp_path / "kkexp"))
+    monkeypatch.setattr(code, "PACKAGE", copy)
 
     def is_same_after(name, change):
         file = copy / name
         file.touch()
         before = file.read_bytes()
         file.write_bytes(change(before))
-        same = runpy.run_path(str(copy / "parallel/code.py"))["code_hash"]() == code.code_hash()
+        same = code.code_hash.__wrapped__() == original
         file.write_bytes(before)
         return same
 
     assert is_same_after("core/lloyd.py", lambda text: text.replace(b"\n", b"\r\n"))
-    for name in ("reporting/tables.py", "store/folder.py", "core/.#lloyd.py"):
-        assert is_same_after(name, lambda text: text + b"#")
-    for name in ("core/lloyd.py", "data/read/file.py", "errors.py"):
+    assert is_same_after("core/.#lloyd.py", lambda text: text + b"#")
+    for name in ("core/lloyd.py", "runner/run.py", "errors.py"):
         assert not is_same_after(name, lambda text: text + b"#")

@@ -1,1 +1,0 @@
-"""Running tasks in local worker processes, or on a Dask cluster."""
