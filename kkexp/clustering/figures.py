@@ -1,18 +1,19 @@
 """The figures of `cluster`: the map of the rows, and the evidence for the choice."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kkexp.clustering.evidence_figure import evidence_drawing
-from kkexp.clustering.result import Clustering
-from kkexp.config.settings import Settings
+from kkexp.clustering.answer import HEADINGS
+from kkexp.clustering.findings import Findings
 from kkexp.core.arrays import Floats, Ints
 from kkexp.render.language import _
-from kkexp.render.style import Drawing, legible, look, wrapped
+from kkexp.render.style import Drawing, legible, look, panels, wrapped
 
 PAGE_WIDTH, PHONE_WIDTH = 9.0, 3.6
 """Of the map, in inches. Stretched over either screen, its text is about as large as the page's."""
@@ -29,41 +30,44 @@ LEGEND_MARKER_AREA = 40
 MOST_CLASSES_IN_LEGEND = 42
 """Past this, colours and markers repeat. Clusters are also numbered on the map, but classes not."""
 
+DECIDING_MEASURES = ["leak", "score", "border", "agreement"]
+"""The figure of the evidence shows the first of these that any candidate has."""
 
-def drawings(result: Clustering) -> list[Drawing]:
+
+def drawings(findings: Findings, tables: Mapping[str, pd.DataFrame]) -> list[Drawing]:
     """Return the figures that figures=true writes."""
-    return [map_drawing(result.findings), evidence_drawing(result.records)]
+    return [map_drawing(findings), evidence_drawing(tables)]
 
 
-def map_drawing(findings: Settings, width: float = PAGE_WIDTH) -> Drawing:
+def map_drawing(findings: Findings, width: float = PAGE_WIDTH) -> Drawing:
     """Return the map of the clusters, beside the true classes if they are known."""
-    scene = findings["scene"]
+    scene = findings.scene
     caption = _("Each dot is a row, and rows that are alike lie close together.")
-    if scene["shares"]:
+    if scene.shares:
         caption += _(
             " The map flattens many columns into two directions, so clusters that are apart may "
             "overlap in it."
         )
-    if findings["reading"]["gaps"]:
+    if findings.reading.gaps:
         caption += _(" A row that lacks a value is drawn as if it had a typical one.")
-    if len(scene["points"]) < findings["reading"]["n_rows"]:
-        caption += _(" It shows a sample of {n:,} rows.", n=len(scene["points"]))
+    if len(scene.points) < findings.reading.n_rows:
+        caption += _(" It shows a sample of {n:,} rows.", n=len(scene.points))
     return Drawing("partition", partial(_draw_map, findings, width), caption)
 
 
-def _draw_map(findings: Settings, width: float) -> Figure:
-    scene, k = findings["scene"], findings["k"]
-    points, labels = np.asarray(scene["points"]), np.asarray(scene["labels"])
-    panels = [(_("clusters"), labels, {cluster: str(cluster) for cluster in range(k)})]
-    if scene["truth"] is not None:
-        truth = np.asarray(scene["truth"])
-        classes = _classes_in_colour_order(scene["classes"], truth, labels, k)
-        panels.append((_("true classes"), truth, classes))
+def _draw_map(findings: Findings, width: float) -> Figure:
+    scene, k = findings.scene, findings.k
+    points, labels = np.asarray(scene.points), np.asarray(scene.labels)
+    groupings = [(_("clusters"), labels, {cluster: str(cluster) for cluster in range(k)})]
+    if scene.truth is not None:
+        truth = np.asarray(scene.truth)
+        classes = _classes_in_colour_order(scene.classes, truth, labels, k)
+        groupings.append((_("true classes"), truth, classes))
 
-    n_rows, n_columns = (1, len(panels)) if width == PAGE_WIDTH else (len(panels), 1)
+    n_rows, n_columns = (1, len(groupings)) if width == PAGE_WIDTH else (len(groupings), 1)
     figure = Figure(layout="constrained")
     legend_heights = []
-    for place, (title, groups, names) in enumerate(panels, 1):
+    for place, (title, groups, names) in enumerate(groupings, 1):
         axes = figure.add_subplot(n_rows, n_columns, place)
         _draw_groups(axes, points, groups, list(names))
         _label_axes(axes, findings, points)
@@ -97,25 +101,25 @@ def _draw_groups(axes: Axes, points: Floats, groups: Ints, order: list[int]) -> 
         axes.scatter(x, y, area, linewidths=0, alpha=0.8, **look(place))
 
 
-def _label_axes(axes: Axes, findings: Settings, points: Floats) -> None:
-    scene = findings["scene"]
-    if scene["shares"]:  # the directions are by PCA, and have no unit
+def _label_axes(axes: Axes, findings: Findings, points: Floats) -> None:
+    scene = findings.scene
+    if scene.shares:  # the directions are by PCA, and have no unit
         across, up = (
             _("direction {i} ({share:.0%} of the variation)", i=number, share=share)
-            for number, share in enumerate(scene["shares"], 1)
+            for number, share in enumerate(scene.shares, 1)
         )
         axes.set(xlabel=across, ylabel=up, xticks=[], yticks=[])
         return
-    if list(scene["features"]) != list(findings["reading"]["features"]):
+    if scene.features != list(findings.reading.features):
         axes.set(xticks=[], yticks=[])  # the coordinates stand for categories, and have no unit
         return
-    names = [legible(name, f"feature {i}") for i, name in enumerate(scene["features"], 1)]
+    names = [legible(name, f"feature {i}") for i, name in enumerate(scene.features, 1)]
     if len(names) == 1:
         names.append(_("row"))
     axes.set(xlabel=wrapped(names[0], 40), ylabel=wrapped(names[1], 40))
     axes.locator_params(nbins=5)
     spans = np.ptp(points, axis=0)
-    if len(scene["features"]) == 2 and spans.max() < 1.5 * spans.min():  # keep a ring round
+    if len(scene.features) == 2 and spans.max() < 1.5 * spans.min():  # keep a ring round
         axes.set_aspect("equal", adjustable="datalim")
 
 
@@ -151,3 +155,28 @@ def _number_clusters(axes: Axes, points: Floats, labels: Ints) -> None:
         axes.annotate(
             str(cluster), (x, y), (4, 4), textcoords="offset points", weight="bold", bbox=box
         )
+
+
+def evidence_drawing(tables: Mapping[str, pd.DataFrame]) -> Drawing:
+    """Return the figure of what decided among the values of k or, with one k, the candidates."""
+    records = tables["k"] if "k" in tables else tables["choice"]
+    places = pd.to_numeric(records["k"]) if "k" in tables else records.index.to_series() + 1
+    measures = records.reindex(columns=DECIDING_MEASURES).apply(pd.to_numeric, errors="coerce")
+    values = measures[measures.notna().any().idxmax()]
+    is_chosen = records["chosen"] != ""
+
+    def draw() -> Figure:
+        figure, (axes,) = panels(1, 5, 3)
+        axes.set_xlabel(_("clusters k") if "k" in tables else _("candidate"))
+        axes.set_ylabel(_(HEADINGS[values.name]))
+        axes.plot(places, values, linestyle="", **look(0))
+        axes.plot(places[is_chosen], values[is_chosen], "ko", ms=13, mfc="none")
+        axes.locator_params("x", integer=True)
+        return figure
+
+    caption = _(
+        "What was measured of each k, or of each candidate in turn. A ring marks the choice."
+    )
+    if values.name == "score" and values[is_chosen].isna().all():  # one cluster has no score
+        caption = _("The score of the best division for each k. One cluster was preferred to all.")
+    return Drawing("evidence", draw, caption)

@@ -4,23 +4,22 @@ The page is made to be sent on. So these facts quote a row only by its line, its
 describing columns.
 """
 
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from kkexp.clustering import grounds, traits
 from kkexp.clustering.profile import average_for
-from kkexp.clustering.rule.result import Selection
-from kkexp.clustering.runs import prepared
-from kkexp.config.settings import without
+from kkexp.clustering.records import method_name
+from kkexp.clustering.rule import Border, Labeller, Selection
+from kkexp.clustering.traits import Cluster, describe_clusters, remeasure_clusters
 from kkexp.core.ari import adjusted_rand_index
-from kkexp.core.arrays import Ints
+from kkexp.core.arrays import Bools, Ints
 from kkexp.core.sampling import sample
 from kkexp.data.dataset import Dataset
 from kkexp.data.preparation import Preparation
-from kkexp.data.read.reading import Fact, Reading
+from kkexp.data.read.reader import LoadedTable
+from kkexp.data.reading import Reading
 from kkexp.data.scene import Scene
 
 MOST_ROWS_IN_MAP = 2000
@@ -29,53 +28,146 @@ MOST_ROWS_IN_MAP = 2000
 TYPICAL_ROWS = 3
 """The page shows this many of each cluster: enough to see what they share."""
 
+CellsByColumn = dict[str, list[float | str | None]]
 
-def of_selection(selection: Selection, reading: Reading) -> dict[str, Any]:
-    """Return the findings about the chosen clusters."""
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of the table, with their values as they were read."""
+
+    clusters: list[int]
+    lines: list[int]
+    columns: CellsByColumn  # the features
+    described: CellsByColumn = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Map:
+    """A sample of the rows in a plane, with their clusters and any true classes."""
+
+    points: list[list[float]]
+    features: list[str]  # the columns that were projected
+    shares: list[float]  # of the variance, if the plane is by PCA
+    labels: list[int]
+    truth: list[int] | None  # places in `classes`, or -1
+    classes: list[str]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How kernel k-means fares against the true labels."""
+
+    method: str  # as overrides would name it
+    ari: float
+    verdict: str | None  # solved, objective or search
+    is_chosen: bool  # if not, it ran only for comparison with the default rule
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What was found in one table. `Selection` defines the fields that have its names."""
+
+    # The choice, and its grounds:
+    k: int
+    runner_up: int | None
+    k_limit: int | None = None
+    too_few_rows: bool = False  # k is 1 only because no division could be judged
+    evidence: str
+    stability: float | None
+    weakest: Border | None
+    method: str  # as overrides would name it
+    searched: int  # how many rows the search saw
+    extension: str
+    landmarks: int | None = None  # of Nyström's approximation, if the fit used it
+
+    # The table, and how it was prepared:
+    reading: Reading
+    scale: str
+    shared_unit: bool
+    treated: dict[str, list[str]]  # the features that got each special treatment
+    rare_values: dict[str, list[str]] = field(default_factory=dict)  # known, with no indicator
+
+    # The clusters:
+    clusters: list[Cluster]
+    averages: dict[str, str] = field(default_factory=dict)  # "median" or "mean", for each number
+    typical: Rows
+    unusual: int  # how many rows are far from every cluster
+    scene: Map
+    ari: float | None  # with the true labels
+    comparison: Comparison | None = None
+
+    # Commands:
+    repeat: str  # gives these clusters again
+    division: str | None = None  # gives the best division, where k is 1
+
+
+def findings_of(
+    selection: Selection,
+    table: LoadedTable,
+    *,
+    repeat: str,
+    division: str | None,
+    landmarks: int | None = None,
+) -> Findings:
+    """Return the findings about the clusters that were chosen for a table."""
     preparation, labels = selection.model.preparation, selection.labels
+    numbers = pd.concat([table.values, table.described], axis=1).select_dtypes(float)
     typical_positions = np.concatenate([rows[:TYPICAL_ROWS] for rows in selection.typical])
-    return grounds.findings(selection) | {
-        "unusual": int(selection.unusual.sum()),
-        "scale": preparation.scale,
-        "shared_unit": preparation.shared_unit,
-        "treated": _treated(preparation, reading),
-        "reading": _without_unused_cells(reading.facts()),
-        "clusters": traits.clusters(reading.values, reading.described, labels),
-        "averages": _averages(reading),
-        "typical": rows_as_read(reading, labels, typical_positions),
-        "ari": ari(reading, labels),
-        "scene": scene(reading, preparation, labels),
-        "rare_values": _rare_values(preparation, reading.values),
+    return Findings(
+        k=selection.k,
+        runner_up=selection.runner_up,
+        k_limit=selection.k_limit,
+        too_few_rows=selection.k == 1 and selection.runner_up is None,
+        evidence=selection.evidence,
+        stability=selection.stability,
+        weakest=selection.weakest,
+        method=method_name(selection.chosen),
+        searched=len(selection.searched),
+        extension=selection.extension,
+        landmarks=landmarks,
+        reading=table.reading,
+        scale=preparation.scale,
+        shared_unit=preparation.shared_unit,
+        treated=_treated_features(preparation),
+        rare_values=_rare_values(preparation, table.values),
+        clusters=describe_clusters(table.values, table.described, labels),
+        averages={name: average_for(column) for name, column in numbers.items()},
+        typical=_rows_as_read(table, labels, typical_positions),
+        unusual=int(selection.unusual.sum()),
+        scene=_map_of(table, preparation, labels),
+        ari=_ari_with_true_labels(table, labels),
+        repeat=repeat,
+        division=division,
+    )
+
+
+def restated(
+    stored: Findings, table: LoadedTable, labeller: Labeller, labels: Ints, unusual: Bools
+) -> Findings:
+    """Return stored findings with all that follows from the table and its labels computed again.
+
+    They cite the same traits and the same typical rows. The labels must have `stored.k` clusters.
+    """
+    typical_positions = table.values.index.get_indexer(stored.typical.lines)
+    typical = _rows_as_read(table, labels, typical_positions[typical_positions >= 0])
+    return replace(
+        stored,
+        reading=replace(stored.reading, n_rows=table.reading.n_rows, gaps=table.reading.gaps),
+        clusters=remeasure_clusters(stored.clusters, table.values, table.described, labels),
+        typical=typical,
+        unusual=int(unusual.sum()),
+        scene=_map_of(table, labeller.preparation, labels),
+        ari=_ari_with_true_labels(table, labels),
+    )
+
+
+def _treated_features(preparation: Preparation) -> dict[str, list[str]]:
+    columns = preparation.columns
+    return {
+        "bend": [column.name for column in columns if column.bend],
+        "coarse": [column.name for column in columns if column.coarse],
+        "wild": [column.name for column in columns if column.wild],
     }
-
-
-def from_stored(stored: dict[str, Any]) -> dict[str, Any]:
-    """Return a folder's findings, without the IDs and other cells that earlier releases quoted."""
-    reading, typical = stored["reading"], stored["typical"]
-    features = {name: typical["columns"][name] for name in reading["features"]}
-    return stored | {
-        "reading": _without_unused_cells(reading),
-        "typical": {"described": {}} | typical | {"columns": features},
-    }
-
-
-def _without_unused_cells(reading: Fact) -> Fact:
-    """Return a reading's facts with no cell of a column that neither shapes nor describes."""
-    left_out = reading["columns_left_out"]
-    unused = left_out.keys() - reading.get("described", {})
-
-    reasons = {name: without(reason, ["example"]) for name, reason in left_out.items()}
-    doubts = []
-    for doubt in reading["doubts"]:
-        if doubt.get("column") not in unused:
-            doubts.append(doubt)
-        elif "cell" not in doubt:  # how a cell was read is of no concern if it is not used
-            doubts.append(without(doubt, ["example"]))
-    form = dict(reading["form"])
-    if "orders" in form:  # the levels of each ordered category
-        orders = form["orders"].items()
-        form["orders"] = {name: levels for name, levels in orders if name not in unused}
-    return reading | {"columns_left_out": reasons, "doubts": doubts, "form": form}
 
 
 def _rare_values(preparation: Preparation, values: pd.DataFrame) -> dict[str, list[str]]:
@@ -92,58 +184,42 @@ def _rare_values(preparation: Preparation, values: pd.DataFrame) -> dict[str, li
     return rare
 
 
-def _treated(preparation: Preparation, reading: Reading) -> dict[str, list[str]]:
-    """Name the features that got each special treatment, in the table's order."""
-    columns = {column.name: column for column in preparation.columns}
-    return {
-        treatment: [name for name in reading.values if getattr(columns[name], treatment)]
-        for treatment in ("bend", "coarse", "wild")
-    }
+def _rows_as_read(table: LoadedTable, labels: Ints, positions: Ints) -> Rows:
+    return Rows(
+        clusters=labels[positions].tolist(),
+        lines=table.values.index[positions].tolist(),
+        columns=_cells_by_column(table.values.iloc[positions]),
+        described=_cells_by_column(table.described.iloc[positions]),
+    )
 
 
-def _averages(reading: Reading) -> dict[str, str]:
-    """Name the average that the page shows of each number."""
-    numbers = pd.concat([reading.values, reading.described], axis=1).select_dtypes(float)
-    return {name: average_for(column) for name, column in numbers.items()}
-
-
-def rows_as_read(reading: Reading, labels: Ints, positions: Ints) -> dict[str, Any]:
-    """Return some rows' clusters, lines, features and describing columns."""
-    return {
-        "clusters": labels[positions].tolist(),
-        "lines": reading.values.index[positions].tolist(),
-        "columns": _cells_by_column(reading.values.iloc[positions]),
-        "described": _cells_by_column(reading.described.iloc[positions]),
-    }
-
-
-def _cells_by_column(rows: pd.DataFrame) -> dict[str, list[Any]]:
+def _cells_by_column(rows: pd.DataFrame) -> CellsByColumn:
     columns = rows.to_numpy(object, na_value=None).T.tolist()
     return dict(zip(rows.columns, columns, strict=True))
 
 
-def ari(reading: Reading, labels: Ints) -> float | None:
-    """Return the clusters' ARI with the true labels, over the rows that have one."""
-    if reading.y is None:
+def _ari_with_true_labels(table: LoadedTable, labels: Ints) -> float | None:
+    """Return the ARI over the rows that have a true label. The reader refuses if none has."""
+    if table.y is None:
         return None
-    is_known = reading.y >= 0
-    if not is_known.any():
-        return np.nan
-    return adjusted_rand_index(reading.y[is_known], labels[is_known])
+    is_known = table.y >= 0
+    return adjusted_rand_index(table.y[is_known], labels[is_known])
 
 
-def scene(reading: Reading, preparation: Preparation, labels: Ints) -> dict[str, Any]:
-    """Return the map of a sample of the rows."""
-    sample_rows = sample(len(labels), MOST_ROWS_IN_MAP)
-    return asdict(Scene.of(mapped_data(reading, preparation), labels[sample_rows]))
-
-
-def mapped_data(reading: Reading, preparation: Preparation) -> Dataset:
-    """Return that sample: one or two numbers in their own units, or else the prepared points."""
-    values = reading.values
-    sample_rows = sample(len(values), MOST_ROWS_IN_MAP)
-    data = prepared(reading, preparation, sample_rows)
+def _map_of(table: LoadedTable, preparation: Preparation, labels: Ints) -> Map:
+    """Map a sample of the rows: one or two numbers in their units, or else the prepared points."""
+    values = table.values
+    rows = sample(len(values), MOST_ROWS_IN_MAP)
     if values.shape[1] <= 2 and all(dtype.kind == "f" for dtype in values.dtypes):
-        filled = values.fillna(values.median())
-        data = replace(data, X=filled.to_numpy()[sample_rows], features=tuple(values))
-    return data
+        data = Dataset.of(values.iloc[rows].fillna(values.median()))
+    else:
+        data = Dataset.of(preparation.transform(values.iloc[rows]))
+    scene = Scene.of(data, labels[rows])
+    return Map(
+        points=scene.points.tolist(),
+        features=list(scene.features),
+        shares=scene.shares,
+        labels=scene.labels.tolist(),
+        truth=None if table.y is None else table.y[rows].tolist(),
+        classes=list(table.classes),
+    )

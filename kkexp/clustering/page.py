@@ -1,25 +1,29 @@
-"""The page of `cluster`, and the part of it that a notebook shows. The answer comes first."""
+"""The page of `cluster`, and the part of it that a notebook shows. The answer comes first.
+
+A shade in the profile runs from -1 (far below all rows) to 1 (far above). The shades in a row are
+in the order of the numbers that its cells show, so the two cannot disagree.
+"""
 
 import math
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from kkexp.clustering import evidence, figures
-from kkexp.clustering.answer import Answer
-from kkexp.clustering.evidence_figure import evidence_drawing
-from kkexp.clustering.heatmap import HeatColumn, heat_columns, most_different
-from kkexp.clustering.result import Clustering
-from kkexp.clustering.tables import CHAPTER_TABLES
+from kkexp.clustering import figures
+from kkexp.clustering.answer import Answer, legend_grid
+from kkexp.clustering.findings import Findings
+from kkexp.clustering.profile import SHARE, SHARE_OF_TOTAL, ProfileRow
 from kkexp.clustering.units import digits_for, in_file_units, percent
-from kkexp.config.settings import Settings
-from kkexp.data.read.account import account, doubts
-from kkexp.render.formats import grid_of
+from kkexp.core.arrays import Floats
+from kkexp.data.account import account, warning_sentences
 from kkexp.render.grid import Grid
-from kkexp.render.language import _
+from kkexp.render.language import N_, _
 from kkexp.render.pages import render
-from kkexp.runner.tables.build import Table
+from kkexp.render.table import Table
+from kkexp.store.manifest import Manifest
 
 MOST_COLUMNS = 30
 """The page profiles this many features, and as many categories: a screen or two of each."""
@@ -27,100 +31,169 @@ MOST_COLUMNS = 30
 MOST_CLUSTERS_IN_TABLE = 10
 """More would not fit across a desktop's page, so the profile goes on in another table."""
 
+FULL_SHADE_STANDING = 1.3
+"""A cluster gets the full shade from this standing on, which is that of the top quarter."""
 
-def cluster_page(result: Clustering) -> bytes:
-    """Return report.html."""
-    answer = Answer(result)
-    summary = _summary(answer)
+CHAPTER_CAPTIONS = {
+    "bandwidth": N_("Kernel k-means at each bandwidth"),
+    "objective": N_("The best run's objective, and that of the true labels"),
+    "init": N_("Kernel k-means from each start"),
+}
+
+CHAPTER_HEADINGS = {
+    "ari_min": N_("{score} min"),
+    "ari_median": N_("{score} median"),
+    "ari_max": N_("{score} max"),
+    "ari_selected": N_("{score} of best"),
+    "successes": N_("successes"),
+    "runs": N_("runs"),
+    "rate_low": N_("95% from"),
+    "rate_high": N_("95% to"),
+    "restarts_99": N_("restarts"),
+    "objective_found": N_("objective found"),
+    "objective_true": N_("of true labels"),
+    "verdict": N_("verdict"),
+}
+
+
+@dataclass(frozen=True)
+class ShadedColumn:
+    """The profile of one column of the user's table."""
+
+    name: str
+    rows: list[ProfileRow]
+    shades: list[list[float]]  # for each row, of each cluster
+
+
+def cluster_page(
+    findings: Findings, tables: Mapping[str, pd.DataFrame], manifest: Manifest, *, labels_file: str
+) -> bytes:
+    """Return report.html. `labels_file` is where it sends the reader for each row's cluster."""
+    summary = _summary(Answer(findings, tables))
     profiled = [column.name for column in summary["described"] + summary["features"]]
+    candidates = tables["choice"]
+    has_chosen_k = candidates["k"] == candidates["k"][candidates["chosen"] != ""].iloc[0]
     return render(
         "cluster.html",
-        result.provenance,
+        manifest,
         "kkexp.clustering",
         **summary,
-        phone_map=figures.map_drawing(result.findings, figures.PHONE_WIDTH),
-        typical=_typical_rows(result.findings, profiled),
-        grounds=evidence.for_specialists(result.findings),
-        evidence_figure=evidence_drawing(result.records),
-        grids=_specialists_grids(answer.tables),
+        phone_map=figures.map_drawing(findings, figures.PHONE_WIDTH),
+        typical=_typical_rows(findings, profiled or list(findings.reading.features)),
+        labels_file=labels_file,
+        chapter_grids=_chapter_grids(tables),
+        score_figure=figures.evidence_drawing(tables),
+        best_of_each_k=_with_chosen_marked(tables["k"]) if "k" in tables else None,
+        candidates=_with_chosen_marked(candidates[has_chosen_k]),
     )
 
 
-def notebook_html(result: Clustering) -> str:
+def notebook_html(
+    findings: Findings, tables: Mapping[str, pd.DataFrame], manifest: Manifest
+) -> str:
     """Return the answer, the profile and the map, as HTML that can sit inside another page."""
-    summary = _summary(Answer(result))
-    return render("notebook.html", result.provenance, "kkexp.clustering", **summary).decode()
+    summary = _summary(Answer(findings, tables))
+    return render("notebook.html", manifest, "kkexp.clustering", **summary).decode()
 
 
 def _summary(answer: Answer) -> dict[str, Any]:
     """Return the values that the page and a notebook share."""
-    findings = answer.findings
-    columns = heat_columns(answer.result)
-    features = [column for name, column in columns.items() if name in answer.reading["features"]]
-    features = most_different(features, MOST_COLUMNS)
-    described = _described_columns(answer, columns)
+    findings, reading = answer.findings, answer.findings.reading
+    profile = answer.profile()
+    features, named, categories = [], [], []
+    for name, rows in profile.items():
+        column = ShadedColumn(name, rows, [_row_shades(name, row, findings) for row in rows])
+        if name in reading.features:
+            features.append(column)
+        elif name in answer.named_in_describe():
+            named.append(column)
+        else:
+            categories.append(column)
+    features, described = _most_different(features), named + _most_different(categories)
+
+    n_tables = math.ceil(findings.k / MOST_CLUSTERS_IN_TABLE)
     return {
         "answer": answer,
-        "evidence": evidence.for_everyone(findings),
-        "account": account(answer.reading),
-        "doubts": doubts(answer.reading),
-        "row_shares": [
-            percent(cluster["size"] / answer.n_rows) for cluster in findings["clusters"]
-        ],
-        "cluster_ranges": _cluster_ranges(findings["k"]),
+        "findings": findings,
+        "account": account(reading),
+        "warnings": warning_sentences(reading.warnings),
+        "row_shares": [percent(cluster.size / reading.n_rows) for cluster in findings.clusters],
+        "cluster_ranges": [part.tolist() for part in np.array_split(range(findings.k), n_tables)],
         "described": described,
         "features": features,
-        "n_hidden_columns": len(columns) - len(described) - len(features),
-        "has_profile": "profile" in answer.result.records,
+        "n_hidden_columns": len(profile) - len(described) - len(features),
+        "centres": None if profile else Table("clusters", answer.tables["clusters"]).grid(),
         "map": figures.map_drawing(findings),
     }
 
 
-def _cluster_ranges(k: int) -> list[list[int]]:
-    """Share the clusters evenly among as few tables of the profile as will hold them."""
-    n_tables = math.ceil(k / MOST_CLUSTERS_IN_TABLE)
-    return [clusters.tolist() for clusters in np.array_split(np.arange(k), n_tables)]
+def _most_different(columns: list[ShadedColumn]) -> list[ShadedColumn]:
+    """Return the columns that have the deepest shades, in their order."""
+    ranked = sorted(columns, key=lambda column: -np.abs(column.shades).max())
+    kept = {column.name for column in ranked[:MOST_COLUMNS]}
+    return [column for column in columns if column.name in kept]
 
 
-def _described_columns(answer: Answer, columns: dict[str, HeatColumn]) -> list[HeatColumn]:
-    """Return all the columns of describe=, and then the other categories that differ most."""
-    named, others = [], []
-    for name, column in columns.items():
-        if name in answer.named_in_describe():
-            named.append(column)
-        elif name not in answer.reading["features"]:
-            others.append(column)
-    return named + most_different(others, MOST_COLUMNS)
+def _row_shades(name: str, row: ProfileRow, findings: Findings) -> list[float]:
+    """Shade a row. Cells that read alike get one shade, and none if they read like all rows."""
+    differences, overall = row.values[:-1] - row.values[-1], row.values[-1]
+    if row.statistic == SHARE_OF_TOTAL:  # which mostly follows a cluster's size
+        standings = np.zeros(findings.k)
+    elif row.statistic == SHARE:
+        deviation = np.sqrt(overall * (1 - overall))
+        standings = differences / deviation if deviation > 0 else np.zeros(findings.k)
+    else:
+        standings = np.array([cluster.standings[name] for cluster in findings.clusters])
+
+    *texts, overall_text = row.texts
+    shade_of_text = dict(zip(texts, _shades(differences, standings).tolist(), strict=True))
+    shade_of_text[overall_text] = 0.0
+    return [shade_of_text[text] for text in texts]
 
 
-def _typical_rows(findings: Settings, profiled: list[str]) -> Grid:
+def _shades(differences: Floats, standings: Floats) -> Floats:
+    """Shade each cluster on the side that its number is on, as deeply as its standing says.
+
+    Standings are by rank, so one cluster far out in a long tail does not leave the others white.
+    A number that is further from all rows never gets a paler shade than one that is nearer.
+    """
+    shades = np.zeros(len(differences))
+    for side in (1, -1):
+        depth = 0.0
+        for cluster in np.argsort(side * differences):
+            if side * differences[cluster] > 0:
+                depth = max(depth, side * standings[cluster] / FULL_SHADE_STANDING)
+                shades[cluster] = side * min(depth, 1)
+    return shades
+
+
+def _typical_rows(findings: Findings, profiled: list[str]) -> Grid:
     """Lay out each cluster's most typical rows, in the columns that the page's profile has."""
-    typical, reading = findings["typical"], findings["reading"]
-    cells_by_name = typical["described"] | typical["columns"]
+    typical = findings.typical
+    cells_by_name = typical.described | typical.columns
     names = [name for name in profiled if name in cells_by_name]
-    columns = [typical["clusters"], typical["lines"]]
+    columns = [list(map(str, typical.clusters)), list(map(str, typical.lines))]
     for name in names:
         cells = cells_by_name[name]
         digits = digits_for(cells)
-        columns.append([in_file_units(cell, name, reading, digits) for cell in cells])
-    rows = [list(map(str, row)) for row in zip(*columns, strict=True)]
+        columns.append([in_file_units(cell, name, findings.reading, digits) for cell in cells])
+    rows = [list(row) for row in zip(*columns, strict=True)]
     return Grid([_("cluster"), _("line"), *names], rows)
 
 
-def _specialists_grids(tables: dict[str, Table]) -> dict[str, Grid]:
-    """Lay out the candidates of the chosen k, the best of each k, and the chapter's tables."""
-    candidates = tables["choice"].frame
-    ks = candidates["k"].astype(int)
-    chosen_k = ks[candidates["chosen"] != ""].iloc[0]
-    grids = {
-        "choice": _with_chosen_marked(replace(tables["choice"], frame=candidates[ks == chosen_k]))
-    }
-    if "k" in tables:
-        grids["k"] = _with_chosen_marked(tables["k"])
-    return grids | {name: grid_of(tables[name]) for name in CHAPTER_TABLES if name in tables}
+def _chapter_grids(tables: Mapping[str, pd.DataFrame]) -> dict[str, Grid]:
+    """Lay out the chapter's tables for kernel k-means, by their captions."""
+    headings = {column: _(heading, score="ARI") for column, heading in CHAPTER_HEADINGS.items()}
+    verdicts = {"solved": _("solved"), "objective": _("objective"), "search": _("search")}
+    grids = {}
+    for name, caption in CHAPTER_CAPTIONS.items():
+        if name in tables:
+            table = Table(name, tables[name], headings=headings, value_names={"verdict": verdicts})
+            grids[_(caption)] = table.grid()
+    return grids
 
 
-def _with_chosen_marked(table: Table) -> Grid:
-    grid = grid_of(table)
-    row = table.frame["chosen"].tolist().index("chosen")
+def _with_chosen_marked(candidates: pd.DataFrame) -> Grid:
+    grid = legend_grid(candidates)
+    row = candidates["chosen"].tolist().index("chosen")
     return replace(grid, bold=[(row, column) for column in range(len(grid.headings))])

@@ -3,13 +3,18 @@
 A table here has columns of floats and columns of text, and NaN for a missing value.
 """
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
-from kkexp.config.settings import Settings
-from kkexp.core.arrays import Ints
+from kkexp.clustering.units import digits_for, in_file_units, percent
+from kkexp.core.arrays import Floats, Ints
+from kkexp.data.reading import Conversion, Reading
+from kkexp.render.language import N_, _
 
-MEDIAN, MEAN, SHARE_OF_TOTAL = "median", "mean", "share of total"
+MEDIAN, MEAN, SHARE_OF_TOTAL = N_("median"), N_("mean"), N_("share of total")
 """The statistics of a number, as profile.csv names them."""
 
 SHARE = "share "
@@ -24,18 +29,21 @@ MOST_VALUES = 10
 FEW_VALUES = 12
 """The medians of a number with no more values mostly tie. It covers a scale from 0 to 10."""
 
+LEAST_REMAINDER = 0.0005
+"""A category's other and blank rows are shown from this share on. Less would read 0.0%."""
+
 
 def profile(
     features: pd.DataFrame,
     described: pd.DataFrame,
     labels: Ints,
-    conversions: Settings | None = None,
+    conversions: Mapping[str, Conversion] | None = None,
 ) -> pd.DataFrame:
     """Return profile.csv: the describing columns, and then the features.
 
     The reader's `conversions` say which numbers stand for dates, whose total means nothing.
     """
-    dates = [name for name, fact in (conversions or {}).items() if fact["code"] == "date"]
+    dates = [name for name, kind in (conversions or {}).items() if kind.code == "date"]
     table = pd.concat([described, features], axis=1)
     numbers = table.select_dtypes(float)
     medians = _by_cluster_and_all(numbers, labels, "median")
@@ -84,12 +92,6 @@ def centres(table: pd.DataFrame, labels: Ints) -> pd.DataFrame:
     return centres[table.columns]
 
 
-def majority_value(numbers: pd.Series) -> float | None:
-    """Return the value that most rows have, if there is one. It can only be the median."""
-    median = float(numbers.median())
-    return median if (numbers == median).sum() > numbers.count() / 2 else None
-
-
 def average_for(numbers: pd.Series) -> str:
     """Name the average that a reader is shown: the median, or the mean where medians would tie."""
     values = numbers.to_numpy()
@@ -97,3 +99,59 @@ def average_for(numbers: pd.Series) -> str:
     if len(counts) <= FEW_VALUES or counts.max() > counts.sum() / 2:
         return MEAN
     return MEDIAN
+
+
+@dataclass(frozen=True)
+class ProfileRow:
+    """One statistic of one column, as a reader sees it: for each cluster, and last for all rows."""
+
+    statistic: str  # MEDIAN, MEAN, SHARE_OF_TOTAL or SHARE
+    heading: str  # the statistic in words, or the value whose share this is
+    values: Floats
+    texts: list[str]
+
+
+def rows_to_show(
+    records: pd.DataFrame, averages: Mapping[str, str], reading: Reading
+) -> dict[str, list[ProfileRow]]:
+    """Return the rows that a reader sees of each column in profile.csv, in the file's units.
+
+    A number shows the average that `averages` names, and any share of the total. A category shows
+    the share of each common value, and then that of its remaining rows.
+    """
+    numbers = records.drop(columns=["column", "statistic"]).replace("", np.nan).to_numpy(float)
+    by_column: dict[str, dict[str, Floats]] = {}
+    for name, statistic, row in zip(records["column"], records["statistic"], numbers, strict=True):
+        by_column.setdefault(name, {})[statistic] = row
+
+    shown = {}
+    for name, statistics in by_column.items():
+        if name in averages:
+            shown[name] = _number_rows(name, statistics, averages[name], reading)
+        else:
+            shown[name] = _category_rows(statistics)
+    return shown
+
+
+def _number_rows(
+    name: str, statistics: dict[str, Floats], average: str, reading: Reading
+) -> list[ProfileRow]:
+    values = statistics[average]
+    digits = digits_for(values[:-1])
+    texts = [in_file_units(value, name, reading, digits) for value in values]
+    rows = [ProfileRow(average, _(average), values, texts)]
+    if SHARE_OF_TOTAL in statistics:
+        rows.append(_percent_row(SHARE_OF_TOTAL, _(SHARE_OF_TOTAL), statistics[SHARE_OF_TOTAL]))
+    return rows
+
+
+def _category_rows(shares: dict[str, Floats]) -> list[ProfileRow]:
+    rows = [_percent_row(SHARE, name.removeprefix(SHARE), row) for name, row in shares.items()]
+    remainder = 1 - np.nansum(list(shares.values()), axis=0)
+    if remainder.max() > LEAST_REMAINDER:
+        rows.append(_percent_row(SHARE, _("(other or blank)"), remainder))
+    return rows
+
+
+def _percent_row(statistic: str, heading: str, shares: Floats) -> ProfileRow:
+    return ProfileRow(statistic, heading, shares, [percent(share) for share in shares])

@@ -1,30 +1,18 @@
 """What sets each cluster apart. A trait is a fact about one column, which answer.py puts in words.
 
-A trait has a `column`, a `level` and a `value`. The levels are:
-
-- "high", "low" and "middle": the value is the cluster's average, which `statistic` names.
-- "category": most of the cluster's rows have the value, and `share` says how many.
-- "rarely_high", "rarely_low" and "rarely": the cluster lacks another's high, low or category
-  trait. The value is that trait's, and `share` counts this cluster's rows that reach it.
-- "zero": it lacks another's high trait, and has nothing but 0 in the column.
-- "blank": most of the cluster's rows have no value of a feature, and `share` says how many. Then
-  nothing else is said of that column, since the few values do not stand for the rest.
-
 A cluster's standing in a number is its rows' mean rank, in standard deviations from the mean of all
 ranks. Ranks have no unit, and no long tail or outlier can sway them.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kkexp.clustering.profile import MEDIAN, average_for, majority_value
-from kkexp.core.arrays import Floats, Ints
-
-Trait = dict[str, Any]
+from kkexp.clustering.profile import MEDIAN, average_for
+from kkexp.core.arrays import Ints
 
 LEAST_STANDING = 0.5
 """A cluster is high or low from this standing on. Half a deviation is a visible difference."""
@@ -45,8 +33,39 @@ LACKS = {"high": "rarely_high", "low": "rarely_low", "category": "rarely"}
 """The level of a cluster that lacks a trait of each level."""
 
 
-def clusters(features: pd.DataFrame, described: pd.DataFrame, labels: Ints) -> list[dict[str, Any]]:
-    """Return each cluster's size, its standing in each number, and its few main traits."""
+@dataclass(frozen=True)
+class Trait:
+    """One fact about a cluster in one column. Its `level` is one of these:
+
+    - "high", "low" and "middle": the value is the cluster's average, which `statistic` names.
+    - "category": most of the cluster's rows have the value, and `share` says how many.
+    - "rarely_high", "rarely_low" and "rarely": the cluster lacks another's high, low or category
+      trait. The value is that trait's, and `share` counts this cluster's rows that reach it.
+    - "zero": it lacks another's high trait, and has nothing but 0 in the column.
+    - "blank": most of the cluster's rows have no value of a feature, and `share` says how many.
+      Nothing else is said of that column, since the few values do not stand for the rest.
+    """
+
+    column: str
+    level: str
+    value: float | str | None
+    statistic: str = MEDIAN
+    share: float | None = None
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A cluster's size, its standing in each number, and its few main traits."""
+
+    size: int
+    standings: dict[str, float]
+    traits: list[Trait]
+
+
+def describe_clusters(
+    features: pd.DataFrame, described: pd.DataFrame, labels: Ints
+) -> list[Cluster]:
+    """Find what sets each cluster apart: first what it has, and then what it lacks."""
     table = pd.concat([features, described], axis=1)
     standings, spreads = _standings(table, labels)
     members = [table[labels == cluster] for cluster in standings.index]
@@ -64,34 +83,42 @@ def clusters(features: pd.DataFrame, described: pd.DataFrame, labels: Ints) -> l
         )
         main_traits.append([*islice(of_features, MOST_TRAITS), *islice(of_described, MOST_TRAITS)])
 
-    facts = []
+    clusters = []
     for cluster, rows in enumerate(members):
-        traits = main_traits[cluster]
         others = main_traits[:cluster] + main_traits[cluster + 1 :]
-        facts.append(
-            {
-                "size": len(rows),
-                "standings": standings.loc[cluster].round(2).to_dict(),
-                "traits": traits + _lacks(table, rows, traits, others),
-            }
-        )
-    return facts
+        traits = main_traits[cluster] + _lacks(table, rows, main_traits[cluster], others)
+        clusters.append(Cluster(len(rows), standings.loc[cluster].round(2).to_dict(), traits))
+    return clusters
+
+
+def remeasure_clusters(
+    stored: list[Cluster], features: pd.DataFrame, described: pd.DataFrame, labels: Ints
+) -> list[Cluster]:
+    """Work out each number and level of some stored clusters again, in the columns they cite."""
+    table = pd.concat([features, described], axis=1)
+    standings, _ = _standings(table, labels)
+    clusters = []
+    for number, cluster in enumerate(stored):
+        rows, standing = table[labels == number], standings.loc[number]
+        traits = [_remeasured(trait, rows[trait.column], standing) for trait in cluster.traits]
+        clusters.append(Cluster(len(rows), standing.round(2).to_dict(), traits))
+    return clusters
+
+
+def _remeasured(trait: Trait, members: pd.Series, standings: pd.Series) -> Trait:
+    if trait.share is None:
+        level = _level(standings[trait.column])
+        return replace(trait, level=level, value=float(members.agg(trait.statistic)))
+    if trait.level == "zero" and not _is_all_zero(members):
+        trait = replace(trait, level="rarely_high")
+    return replace(trait, share=_share(trait, members))
 
 
 def _standings(table: pd.DataFrame, labels: Ints) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return each cluster's standing in each number, and the spread of its ranks."""
-    numbers = table.select_dtypes(float)
-    by_name = {name: _ranks(column.to_numpy()) for name, column in numbers.items()}
-    ranks = pd.DataFrame(by_name, table.index, numbers.columns, float)
+    ranks = table.select_dtypes(float).rank()
     groups = ((ranks - ranks.mean()) / ranks.std(ddof=0)).groupby(labels)
     return groups.mean().fillna(0), groups.std(ddof=0).fillna(1)
-
-
-def _ranks(values: Floats) -> Floats:
-    """Return what `Series.rank` does, in a quarter of its time. Ties share their mean rank."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    mean_ranks = np.cumsum(counts) - (counts - 1) / 2
-    return np.where(np.isnan(values), np.nan, mean_ranks[places])
 
 
 def _mostly_known(rows: pd.DataFrame) -> pd.Index:
@@ -104,7 +131,7 @@ def _blank_traits(features: pd.DataFrame, rows: pd.DataFrame) -> Iterator[Trait]
     for name in features.columns.difference(_mostly_known(rows), sort=False):
         share = float(rows[name].isna().mean())
         if share - features[name].isna().mean() >= LEAST_EXTRA_SHARE:
-            yield {"column": name, "level": "blank", "value": None, "share": share}
+            yield Trait(name, "blank", None, share=share)
 
 
 def _number_traits(
@@ -123,7 +150,7 @@ def _number_traits(
         if level != "middle" and np.sign(value - overall) != np.sign(standings[name]):
             continue  # the number in brackets would contradict the word
         if not _is_what_most_rows_share(table[name], rows[name]):
-            yield {"column": name, "level": level, "value": value, "statistic": statistic}
+            yield Trait(name, level, value, statistic)
 
 
 def _level(standing: float) -> str:
@@ -134,10 +161,9 @@ def _level(standing: float) -> str:
 
 def _is_what_most_rows_share(column: pd.Series, members: pd.Series) -> bool:
     """Say whether a cluster stands out only by having the value that most rows have anyway."""
-    value = majority_value(column)
-    if value is None:
-        return False
-    return bool((members.dropna() == value).mean() >= (column.dropna() == value).mean())
+    median = column.median()
+    share = (column.dropna() == median).mean()  # a value that most rows have is the median
+    return bool(0.5 < share <= (members.dropna() == median).mean())
 
 
 def _category_traits(table: pd.DataFrame, rows: pd.DataFrame) -> list[Trait]:
@@ -150,7 +176,7 @@ def _category_traits(table: pd.DataFrame, rows: pd.DataFrame) -> list[Trait]:
         value, share = counts.index[0], float(counts.iloc[0] / len(rows))
         overall = (table[name] == value).mean()
         if share > 0.5 >= overall and share - overall >= LEAST_EXTRA_SHARE:
-            trait = {"column": name, "level": "category", "value": value, "share": share}
+            trait = Trait(name, "category", value, share=share)
             ranked.append((share - overall, trait))
     return [trait for _, trait in sorted(ranked, key=lambda pair: -pair[0])]
 
@@ -159,24 +185,24 @@ def _lacks(
     table: pd.DataFrame, rows: pd.DataFrame, traits: list[Trait], others: list[list[Trait]]
 ) -> list[Trait]:
     """Fill up a short list of traits with those of other clusters that these rows lack."""
-    cited = {trait["column"] for trait in traits}
+    cited = {trait.column for trait in traits}
     known = _mostly_known(rows)
+    first_traits_first = filter(None, chain.from_iterable(zip_longest(*others)))
     lacks: list[Trait] = []
-    for other in _main_ones_first(others):
+    for other in first_traits_first:
         if len(traits) + len(lacks) >= MOST_TRAITS:
             break
-        name = other["column"]
-        if name in cited or name not in known or other["level"] not in LACKS:
+        name = other.column
+        if name in cited or name not in known or other.level not in LACKS:
             continue
-        lack = {"column": name, "level": LACKS[other["level"]], "value": other["value"]}
-        lack["share"] = _share(lack, rows[name])
+        lack = Trait(name, LACKS[other.level], other.value)
         if _share(lack, rows[name].dropna()) > MOST_RARE_SHARE:  # a blank may be anything
             continue
         if _leans_towards(other, table[name], rows[name]):
             continue
-        if other["level"] == "high" and other["value"] > 0 and _is_all_zero(rows[name]):
-            lack["level"] = "zero"
-        lacks.append(lack)
+        if other.level == "high" and other.value > 0 and _is_all_zero(rows[name]):
+            lack = replace(lack, level="zero")
+        lacks.append(replace(lack, share=_share(lack, rows[name])))
         cited.add(name)
     return lacks
 
@@ -186,57 +212,22 @@ def _leans_towards(trait: Trait, column: pd.Series, members: pd.Series) -> bool:
 
     Its cell is then shaded as the trait's is, and "rarely" would contradict that.
     """
-    if trait["level"] == "category":
+    if trait.level == "category":
         return _share(trait, members) > _share(trait, column)
-    excess = members.agg(trait["statistic"]) - column.agg(trait["statistic"])
-    return bool(excess > 0 if trait["level"] == "high" else excess < 0)
-
-
-def _main_ones_first(traits_by_cluster: list[list[Trait]]) -> Iterator[Trait]:
-    """Yield each cluster's first trait, then each one's second, and so on."""
-    for same_place in zip_longest(*traits_by_cluster):
-        yield from (trait for trait in same_place if trait is not None)
+    excess = members.agg(trait.statistic) - column.agg(trait.statistic)
+    return bool(excess > 0 if trait.level == "high" else excess < 0)
 
 
 def _share(trait: Trait, column: pd.Series) -> float:
     """Return the share of a column's rows that have a trait's value, or go beyond it."""
-    if trait["level"] == "blank":
+    if trait.level == "blank":
         return float(column.isna().mean())
-    if trait["level"] in ("rarely_high", "zero"):
-        return float((column >= trait["value"]).mean())
-    if trait["level"] == "rarely_low":
-        return float((column <= trait["value"]).mean())
-    return float((column == trait["value"]).mean())
+    if trait.level in ("rarely_high", "zero"):
+        return float((column >= trait.value).mean())
+    if trait.level == "rarely_low":
+        return float((column <= trait.value).mean())
+    return float((column == trait.value).mean())
 
 
 def _is_all_zero(column: pd.Series) -> bool:
     return bool((column.dropna() == 0).all())
-
-
-def restated(
-    stored: list[dict[str, Any]], features: pd.DataFrame, described: pd.DataFrame, labels: Ints
-) -> list[dict[str, Any]]:
-    """Return what `clusters` once gave, with each number and level worked out again.
-
-    The columns stay the ones that it cites, so that a change to their choice fails no folder.
-    """
-    table = pd.concat([features, described], axis=1)
-    standings, _ = _standings(table, labels)
-    facts = []
-    for cluster, stored_facts in enumerate(stored):
-        rows, standing = table[labels == cluster], standings.loc[cluster]
-        traits = [_restated_trait(trait, rows, standing) for trait in stored_facts["traits"]]
-        facts.append(
-            {"size": len(rows), "standings": standing.round(2).to_dict(), "traits": traits}
-        )
-    return facts
-
-
-def _restated_trait(trait: Trait, rows: pd.DataFrame, standings: pd.Series) -> Trait:
-    name = trait["column"]
-    if "share" not in trait:
-        value = float(rows[name].agg(trait.get("statistic", MEDIAN)))  # format 2 has only medians
-        return trait | {"level": _level(standings[name]), "value": value}
-    if trait["level"] == "zero" and not _is_all_zero(rows[name]):
-        trait = trait | {"level": "rarely_high"}
-    return trait | {"share": _share(trait, rows[name])}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from kkexp.config.settings import Settings
+from kkexp.data.reading import Reading
 
 USUAL_DIGITS, MOST_DIGITS = 4, 8
 """Significant digits. Four are quick to read, and eight give a longitude to about a metre."""
@@ -41,18 +41,18 @@ def percent(share: float) -> str:
     return "" if np.isnan(share) else f"{share:z.1%}"
 
 
-def in_file_units(value: object, column: str, reading: Settings, digits: int = USUAL_DIGITS) -> str:
+def in_file_units(value: object, column: str, reading: Reading, digits: int = USUAL_DIGITS) -> str:
     """Write a value as the file has it, where the reader made numbers of dates or the like."""
-    conversion = reading.get("conversions", {}).get(column)
+    conversion = reading.conversions.get(column)
     if not conversion or not isinstance(value, float) or np.isnan(value):
         return number(value, digits)
-    if conversion["code"] == "date":
+    if conversion.code == "date":
         return str(np.datetime64(int(np.floor(value)), "D"))
-    if conversion["code"] == "ordered":
-        return _with_nearest_level(value, conversion["levels"], conversion["first"])
-    if conversion["sign"] == "%":
+    if conversion.code == "ordered":
+        return _with_nearest_level(value, conversion.levels, conversion.first)
+    if conversion.sign == "%":
         return f"{number(100 * value, digits)}%"
-    return _with_currency(value, conversion["sign"], digits)
+    return _with_currency(value, conversion.sign, digits)
 
 
 def _with_nearest_level(code: float, levels: list[str], first_code: int) -> str:

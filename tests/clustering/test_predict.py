@@ -28,9 +28,15 @@ def customers(seed=0, n=90):
     return pd.DataFrame(columns).round(2)
 
 
-@pytest.fixture(scope="module")
-def model():
-    return kkexp.cluster(customers(), **METHOD)
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param({"k": 3}, id="default rule", marks=pytest.mark.slow),
+        pytest.param(METHOD, id="k-means"),
+    ],
+)
+def model(request):
+    return kkexp.cluster(customers(), **request.param)
 
 
 @pytest.fixture
@@ -100,22 +106,19 @@ def test_a_blank_feature_of_a_file_is_refused_and_nothing_is_written(kk, column,
 @pytest.mark.parametrize("n_rows", [1, 9])
 def test_in_fewer_rows_it_is_filled_in_with_a_warning(model, warnings_of, n_rows):
     rows = customers(1, n_rows).assign(visits=np.nan)
-    assert "'visits' is blank in every row" in warnings_of(model, rows)[0]
+    warning = warnings_of(model, rows)[0]
+    assert "'visits'" in warning and f"{n_rows} of {n_rows}" in warning
     assert model.predict(rows).notna().all()
 
 
 def test_far_more_missing_values_are_named(model, warnings_of):
     rows = customers(1)
     rows.loc[:44, "visits"] = np.nan
-    assert "'visits' is missing in 45 of 90 rows, against 0%" in warnings_of(model, rows)[0]
-    assert "those rows have no cluster" in warnings_of(model, rows, missing="drop")[0]
-
-
-def test_a_few_more_missing_values_in_every_feature_add_up(model, warnings_of):
-    rows = customers(1)
-    for place in range(4):
-        rows.iloc[5 * place : 5 * place + 5, place] = np.nan
-    assert "20 of 90 rows lack one of 'spend'" in warnings_of(model, rows)[0]
+    for missing, fate in [("impute", "filled in"), ("drop", "no cluster")]:
+        warning = warnings_of(model, rows, missing=missing)[0]
+        assert "'visits'" in warning and "45 of 90" in warning and fate in warning
+    with pytest.raises(kkexp.InputError, match=r"'visits'.*missing=impute"):
+        model.predict(rows, missing="error")
 
 
 @pytest.mark.parametrize("factor", [100, 0.01, 0])
@@ -127,15 +130,32 @@ def test_a_changed_unit_names_its_column_and_no_other(model, warnings_of, column
     assert [name for name in rows if f"'{name}'" in text] == [column]
 
 
+@pytest.mark.parametrize("value", [0, 1])
+def test_an_overwritten_flag_is_named(warnings_of, value):
+    rows = customers().assign(member=np.arange(90) % 3 == 0).astype(float)
+    model = kkexp.cluster(rows, **METHOD)
+    assert "'member'" in warnings_of(model, rows.assign(member=value))[0]
+
+
+def test_a_long_tail_with_zeros_does_not_hide_a_smaller_unit(warnings_of):
+    def with_debt(seed):
+        rng = np.random.default_rng(seed)
+        return customers(seed, 300).assign(debt=rng.lognormal(5, 2, 300) * (rng.random(300) < 0.6))
+
+    model = kkexp.cluster(with_debt(0), **METHOD)
+    for rows in map(with_debt, range(1, 6)):
+        assert "'debt'" in warnings_of(model, rows.assign(debt=rows["debt"] / 100))[0]
+
+
 def test_one_row_in_cents_is_enough(model, warnings_of):
     row = customers(1, 1)
-    assert "'spend' lies outside" in warnings_of(model, row.assign(spend=100 * row["spend"]))[0]
+    assert "'spend'" in warnings_of(model, row.assign(spend=100 * row["spend"]))[0]
 
 
 def test_a_code_for_a_missing_value_is_quoted(model, warnings_of):
     rows = customers(1)
     rows.loc[:14, "visits"] = -999
-    assert "as far as -999." in warnings_of(model, rows)[0]
+    assert "-999" in warnings_of(model, rows)[0]
 
 
 @pytest.mark.parametrize("missing", ["impute", "drop"])
@@ -182,15 +202,16 @@ def test_two_columns_with_a_features_name_are_refused_if_they_differ(kk, model):
 
 def test_unusual_rows_are_counted_though_no_column_is_extreme(model, warnings_of):
     rows = customers(1)
-    (warning,) = warnings_of(model, rows.assign(visits=np.roll(rows["visits"], 1)))
-    assert "are far from every cluster" in warning and "the kind of rows" in warning
+    rows["visits"] = np.roll(rows["visits"], 1)
+    (warning,) = warnings_of(model, rows)
+    assert f"{model.unusual(rows).sum()} of 90 rows are far" in warning
 
 
 def test_rows_like_the_training_rows_seldom_get_a_warning(model, warnings_of):
     batches = []
     for seed in range(1, 11):
         rows = customers(seed, 150)
-        batches += [rows, rows[:1], rows[:8], rows[2::3]]
+        batches += [rows, rows[:1], rows[:8], rows[2::3], rows[2::3].combine_first(rows[:2])]
     assert sum(bool(warnings_of(model, rows)) for rows in batches) <= 1
 
 

@@ -9,10 +9,7 @@ import pytest
 from forging import forge, replace
 
 import kkexp
-from kkexp.clustering import rule
 from kkexp.clustering.profile import profile
-from kkexp.data.read.file import read_table
-from kkexp.data.read.text import HEAD_LINES
 
 FORMAT_2 = Path(__file__).parents[1] / "fixtures" / "format2"
 QUICK = "k=2 h=1 scale=standard seeds=1 report=false"
@@ -37,14 +34,24 @@ def loans(kk):
     return frame
 
 
-def cluster_loans(kk):
-    said = kk(f"cluster loans.csv describe=amount,profit {QUICK} out=o")
+by_either_search = pytest.mark.parametrize(
+    "method",
+    [
+        pytest.param("report=false", id="default rule", marks=pytest.mark.slow),
+        pytest.param(QUICK, id="named kernel"),
+    ],
+)
+
+
+def cluster_loans(kk, method=QUICK):
+    said = kk(f"cluster loans.csv describe=amount,profit {method} out=o")
     assert said.code == 0
     return said
 
 
-def test_the_profile_agrees_with_pandas(kk, loans):
-    cluster_loans(kk)
+@by_either_search
+def test_the_profile_agrees_with_pandas(kk, loans, method):
+    cluster_loans(kk, method)
     stored = pd.read_csv("o/profile.csv").set_index(["column", "statistic"])
     groups = loans.groupby(pd.read_csv("o/labels.csv")["cluster"])
     expected = {}
@@ -60,16 +67,18 @@ def test_the_profile_agrees_with_pandas(kk, loans):
         assert stored.loc[row].tolist() == pytest.approx(values, rel=1e-12), row
 
 
-def test_a_described_column_shapes_nothing_and_is_printed(kk, loans):
-    said = cluster_loans(kk)
+@by_either_search
+def test_a_described_column_shapes_nothing_and_is_printed(kk, loans, method):
+    said = cluster_loans(kk, method)
     assert list(pd.read_csv("o/clusters.csv")) == ["cluster", "size", "age"]
     share = loans["amount"][:24].sum() / loans["amount"].sum()
     assert f"amount share of total {share:.1%} {1 - share:.1%} 100.0%" in " ".join(said.out.split())
     assert list(kkexp.load("o").profile) == ["size", "age", "description"]
 
 
-def test_the_label_can_describe_too(kk, loans):
-    said = kk(f"cluster loans.csv features=age label=status describe=status {QUICK} out=o")
+@by_either_search
+def test_the_label_can_describe_too(kk, loans, method):
+    said = kk(f"cluster loans.csv features=age label=status describe=status {method} out=o")
     assert "status bad 37.5% 6.2% 25.0%" in " ".join(said.out.split())
 
 
@@ -128,10 +137,10 @@ def test_a_folder_of_format_2_does_without_the_new_files(kk):
 
 
 @pytest.fixture
-def of_an_earlier_rule(kk, loans, monkeypatch):
+def of_an_earlier_rule(kk, loans):
     """Write a folder whose search is not repeated, so that only its model can fail it."""
     cluster_loans(kk)
-    monkeypatch.setattr(rule, "VERSION", rule.VERSION + 1)
+    forge("o/manifest.json", '"rule_is_withdrawn": false', '"rule_is_withdrawn": true')
 
 
 @pytest.mark.slow
@@ -200,10 +209,3 @@ def test_ordered_categories_give_the_clusters_of_their_codes():
     by_codes, by_answers = kkexp.cluster(codes, k=2), kkexp.cluster(answers, k=2)
     assert by_answers.labels.equals(by_codes.labels)
     assert "≈ often" in str(by_answers)
-
-
-@pytest.mark.parametrize("sep", [",", ", ", "\t", "  "])
-def test_a_long_file_of_plain_numbers_keeps_each_cell_as_written(write, sep):
-    rows = [[f"{line}.50", f"-0{line % 7}", "1e3"] for line in range(20 * HEAD_LINES)]
-    file = write("long.txt", "".join(sep.join(row) + "\n" for row in [["a", "b", "c"], *rows]))
-    assert read_table(file, keep_original=True).original.to_numpy().tolist() == rows

@@ -15,14 +15,15 @@ def traits_of(sizes, described=None, **features):
     for columns in (features, described or {}):
         frame = pd.DataFrame(columns, range(len(labels)))
         frames.append(frame.astype(dict.fromkeys(frame.select_dtypes("number"), float)))
-    clusters = traits.clusters(*frames, labels)
-    assert traits.restated(clusters, *frames, labels) == clusters
-    return [[(t["column"], t["level"], t["value"]) for t in c["traits"]] for c in clusters]
+    clusters = traits.describe_clusters(*frames, labels)
+    assert traits.remeasure_clusters(clusters, *frames, labels) == clusters
+    return [[(t.column, t.level, t.value) for t in cluster.traits] for cluster in clusters]
 
 
-def test_ties_share_their_mean_rank_and_a_blank_has_none():
-    ranks = traits._ranks(np.array([7, np.nan, 2, 7, 9, np.nan]))
-    assert ranks == pytest.approx([2.5, np.nan, 1, 2.5, 4, np.nan], nan_ok=True)
+def test_a_standing_is_by_rank_where_ties_share_one_and_a_blank_has_none():
+    table = pd.DataFrame({"x": [2, 7, np.nan, 7, 900]})  # the ranks are 1, 2.5, none, 2.5 and 4
+    clusters = traits.describe_clusters(table, table[[]], np.array([0, 0, 0, 1, 1]))
+    assert [cluster.standings["x"] for cluster in clusters] == [-0.71, 0.71]
 
 
 def test_high_low_and_middling_come_with_the_median():
