@@ -8,7 +8,7 @@ from functools import cache
 from tabulate import tabulate
 
 from kkexp.errors import one_line
-from kkexp.store.records import NUMBER
+from kkexp.render.records import NUMBER
 
 NUMERIC_CELL = re.compile(rf"{NUMBER.pattern}( ± \S+)?|-?[$€£¥]?\d[\d,.]*%?")
 """A number, a mean with its deviation, or an amount such as -$1,250.50 or 27.8%."""

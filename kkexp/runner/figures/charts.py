@@ -14,8 +14,7 @@ from kkexp.core.kinds import show
 from kkexp.core.scores import SCORES
 from kkexp.render.language import _
 from kkexp.render.style import COLOURS, look, panels, wrapped
-from kkexp.runner.figures.axis import lay_out
-from kkexp.runner.figures.view import View
+from kkexp.runner.figures.view import View, lay_out
 
 HOLLOW: dict[str, Any] = {"markerfacecolor": "none", "markersize": 9, "linestyle": "--"}
 """The style of the true labels. Their marker rings the best run's where the two agree."""
@@ -87,8 +86,8 @@ def _percent_above(values: Any, reference: Any) -> Any:
 def success(view: View) -> Figure:
     """Draw the success rate against the swept setting."""
     figure, (axes,) = panels(1, 5, 3.3)
-    rate = view.groups.rate
-    low, high = view.groups.rate_interval
+    rate = view.rate
+    low, high = view.rate_interval
     for line in _lines(view, axes, _x_key(view)):
         bars = np.abs([(rate - low)[line.cells], (high - rate)[line.cells]])
         axes.errorbar(
@@ -101,7 +100,7 @@ def success(view: View) -> Figure:
 
 def objective(view: View) -> Figure:
     """Draw the best run's objective and the true labels', and their difference."""
-    best_run, truth = view.groups.selected["objective"], view.groups.selected["objective_true"]
+    best_run, truth = view.selected["objective"], view.selected["objective_true"]
     figure, (left, right) = panels(2, 3.8, 3.2)
     for line in _lines(view, left, _x_key(view)):
         label = _qualified(_("best run"), line)
@@ -120,10 +119,10 @@ def objective(view: View) -> Figure:
 def runs(view: View) -> Figure:
     """Draw ARI against the objective, a panel for each cell."""
     figure, all_axes = panels(len(view.cells), 2.8, 2.8)
-    for axes, (number, cell_runs) in zip(all_axes, view.groups.by_cell, strict=True):
+    for axes, (number, cell_runs) in zip(all_axes, view.by_cell, strict=True):
         objectives, aris = cell_runs["objective"], cell_runs["ari"]
         axes.scatter(objectives, aris, 16, alpha=0.6, linewidths=0, label=_("run"), **look(0))
-        best = view.groups.selected.loc[number]
+        best = view.selected.loc[number]
         axes.scatter(
             best["objective"], best["ari"], 70, COLOURS[1], marker="*", label=_("best run")
         )
@@ -138,7 +137,7 @@ def runs(view: View) -> Figure:
 def box(view: View) -> Figure:
     """Draw a box plot of ARI for each cell."""
     figure, (axes,) = panels(1, 6, 1 + 0.5 * len(view.cells))
-    values = [cell_runs["ari"] for _number, cell_runs in view.groups.by_cell]
+    values = [cell_runs["ari"] for _number, cell_runs in view.by_cell]
     median = {"color": COLOURS[5], "linewidth": 2, "zorder": 4}
     axes.boxplot(values, orientation="horizontal", whis=(0, 100), widths=0.6, medianprops=median)
     rng = np.random.default_rng(0)
@@ -154,10 +153,10 @@ def box(view: View) -> Figure:
 
 def choose_k(view: View) -> Figure:
     """Draw the objective against k, and the silhouette if it was recorded."""
-    scores = [name for name in ("objective", "silhouette") if name in view.groups.runs]
+    scores = [name for name in ("objective", "silhouette") if name in view.runs]
     figure, all_axes = panels(len(scores), 3.6, 3)
     for axes, score in zip(all_axes, scores, strict=True):
-        values = view.groups.selected[score]
+        values = view.selected[score]
         for line in _lines(view, axes, "k"):
             axes.plot(line.x, values[line.cells], label=line.label, **line.style)
         axes.set_ylabel(_(SCORES[score].title))
@@ -167,12 +166,12 @@ def choose_k(view: View) -> Figure:
 
 def optimum(view: View) -> Figure:
     """Draw the best partition, the true labels and the lower bound; then each against the best."""
-    best = view.groups.proof("objective_best")
+    best = view.proof("objective_best")
     dash = {"marker": "_", "markersize": 14, "linestyle": ""}
     quantities: list[tuple[str, Any, dict[str, Any]]] = [
         (_("best partition"), best, {}),
-        (_("true labels"), view.groups.selected["objective_true"], HOLLOW),
-        (_("lower bound"), view.groups.proof("objective_bound"), dash),
+        (_("true labels"), view.selected["objective_true"], HOLLOW),
+        (_("lower bound"), view.proof("objective_bound"), dash),
     ]
     figure, (left, right) = panels(2, 3.8, 3.2)
     for axes in (left, right):

@@ -7,17 +7,64 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kkexp.core.arrays import Floats, Ints
-from kkexp.data.scene import Scene
-from kkexp.render.formats import fixed
+from kkexp.core.problem import Problem
+from kkexp.core.sampling import sample
+from kkexp.data.scene import GRID, Scene, _dense
 from kkexp.render.language import _
 from kkexp.render.style import legible, look, panels, wrapped
+from kkexp.render.table import fixed
+from kkexp.runner.algorithms import KMeans, input_as_run, method_of
+from kkexp.runner.cells import Plan
 from kkexp.runner.figures.view import View
+from kkexp.runner.results import CellResult
 
 MOST_NUMBERS_IN_LEGEND, MOST_NAMES_IN_LEGEND = 10, 6
 """A longer legend would not fit under its panel, and is left out."""
 
 LEAST_VECTOR_DOT = 8
 """Dots of a smaller area are many, and are drawn as pixels to keep a PDF small."""
+
+MOST_FOR_BOUNDARY = 20_000
+"""A decision boundary costs GRID² kernel values for each point, so larger data gets none."""
+
+MOST_IN_MATRIX = 600
+"""The rows of a pictured kernel matrix: about one for each pixel."""
+
+
+def partition_scene(plan: Plan, result: CellResult) -> Scene:
+    """Return a cell's best run, with its decision boundary where it has one in the plane."""
+    data, algorithm = plan.data(result.cell), plan.algorithm(result.cell)
+    scene = Scene.of(data, result.labels)
+    if not isinstance(algorithm, KMeans) or not result.runs[result.best].converged:
+        return scene
+    method = method_of(result.settings_as_run)
+    if (
+        data.X.shape[1] == 2
+        and data.n_points <= MOST_FOR_BOUNDARY
+        and not method.family.precomputed
+    ):
+        problem = Problem(_dense(data.X), method)
+        grid_points = np.dstack(np.meshgrid(*scene.grid)).reshape(-1, 2)
+        scores = problem.centres(problem.state(result.labels)).scores(grid_points)
+        scene.scores = scores.reshape(GRID, GRID, -1)
+    return scene
+
+
+def kernel_scene(plan: Plan, result: CellResult) -> Scene:
+    """Return a cell's kernel matrix, in the order of the classes and then of the angle."""
+    data, settings = plan.data(result.cell), result.settings_as_run
+    scene = Scene.of(data, result.labels, MOST_IN_MATRIX)
+    across, up = (scene.points - scene.points.mean(axis=0)).T
+    groups = scene.labels if scene.truth is None else scene.truth
+    rows = sample(data.n_points, MOST_IN_MATRIX)[np.lexsort((np.arctan2(up, across), groups))]
+    X, method = input_as_run(plan.algorithm(result.cell), data, result), method_of(settings)
+    if method.family.precomputed:
+        scene.kernel = X[np.ix_(rows, rows)]
+    else:
+        kernel = method.make_kernel(X)
+        prepared = kernel.prepare(X[rows])
+        scene.kernel = kernel.block(prepared, prepared)
+    return scene
 
 
 def partitions(view: View) -> Figure:
@@ -34,7 +81,7 @@ def partitions(view: View) -> Figure:
             _draw_classes(next(free_axes), scene)
         title = wrapped(view.label(number))
         if cell_result.n_classes:
-            title += f"\nARI {fixed(cell_result.runs[cell_result.best]['ari'], 3)}"
+            title += f"\nARI {fixed(cell_result.runs[cell_result.best].scores['ari'], 3)}"
         _draw_clusters(next(free_axes), scene, title)
     return figure
 

@@ -18,14 +18,20 @@ from kkexp.core.kinds import show
 from kkexp.core.scores import Score
 from kkexp.render.language import _, listed
 from kkexp.render.style import legible, look, wrapped
-from kkexp.runner.figures.axis import is_numeric, lay_out
-from kkexp.runner.figures.view import Cells, View
+from kkexp.runner.figures.view import Cells, View, is_numeric, lay_out
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.tables.columns import titled_scores
-from kkexp.runner.tables.joins import identity, only
-from kkexp.runner.tables.legend import nmi_norms
 from kkexp.runner.tables.names import PATH, DisplayNames
-from kkexp.runner.tables.samples import Sample, can_average, distinct_values, samples
+from kkexp.runner.tables.notes import nmi_norms
+from kkexp.runner.tables.samples import (
+    Sample,
+    can_average,
+    distinct_values,
+    identity,
+    only,
+    samples,
+    score_values,
+)
 
 DATA_KEYS = ("dataset", PATH)
 
@@ -57,7 +63,7 @@ class _Sweep:
     def __init__(self, result: ExperimentResult) -> None:
         experiment = result.experiment
         cells = [cell_result.cell.settings for cell_result in result.finished]
-        self.swept = experiment.keys(cells)
+        self.swept = experiment.swept_settings(cells)
         self.pool = experiment.pool or ()
         keys = [key for key in self.swept if key not in self.pool]
         varying = [key for key in keys if len(distinct_values(cells, key)) > 1]
@@ -104,7 +110,7 @@ def suitable(result: ExperimentResult) -> list[int]:
     return [
         number
         for number, cell_result in enumerate(result.finished)
-        if any(all(not math.isnan(run[name]) for run in cell_result.runs) for name in names)
+        if not all(np.isnan(score_values(cell_result, name)).any() for name in names)
     ]
 
 

@@ -1,14 +1,16 @@
 """`kkexp check`: recompute the experiments that a file of published numbers names."""
 
 import logging
+from dataclasses import replace
 
-from kkexp.config.configs import PUBLISHED, Configs
+from kkexp.config.configs import Configs
 from kkexp.config.overrides import Overrides
+from kkexp.config.settings import FILE_OPTIONS
 from kkexp.errors import unknown
-from kkexp.flows import products
-from kkexp.runner.paper import published
-from kkexp.runner.paper.published import Comparison, Published
-from kkexp.runner.tables.results import FILE_OPTIONS
+from kkexp.runner.paper.comparison import Comparison, compare_published
+from kkexp.runner.paper.published import Published, chapter_numbers, read_published
+from kkexp.runner.run import compute, plan_experiments
+from kkexp.runner.tables.build import cell_tables
 
 log = logging.getLogger("kkexp")
 
@@ -16,22 +18,21 @@ log = logging.getLogger("kkexp")
 def check_published(configs: Configs, overrides: Overrides) -> tuple[list[Comparison], list[str]]:
     """Return each number beside what is computed without the cache, and the failed cells."""
     overrides.forbid("check", "out", *FILE_OPTIONS)
-    if "published" not in overrides.options and configs.user_folders:
+    options = replace(overrides.options, cache=False)
+    if not options.published and configs.user_folders:
         log.warning("no published= is given, so these are the chapter's numbers")
-    numbers = published.read_published(overrides.path("published") or PUBLISHED)
-    if "experiment" in overrides.options:
-        numbers = _only_of(numbers, overrides.options["experiment"].split(","))
-    names = _known_experiments(configs, numbers)
-    plans = products.plan(configs, names, overrides) if names else []
+    numbers = read_published(options.published) if options.published else chapter_numbers()
+    if options.experiment:
+        numbers = _only_of(numbers, options.experiment.split(","))
+    chosen = [configs.experiment(name) for name in _known_experiments(configs, numbers)]
+    plans = plan_experiments(configs, chosen, overrides) if chosen else []
 
     tables, failures = {}, []
     for plan in plans:
-        product = products.product_of(plan.experiment)
-        options = overrides.options | {"cache": False}
-        result = product.compute(plan, options, "")
-        tables[plan.experiment.name] = product.tables_of(result)
+        result = compute(plan, options)
+        tables[plan.experiment.name] = cell_tables(result)
         failures += result.failures
-    return published.compare(numbers, tables), failures
+    return compare_published(numbers, tables), failures
 
 
 def _only_of(numbers: list[Published], names: list[str]) -> list[Published]:

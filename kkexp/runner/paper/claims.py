@@ -9,12 +9,12 @@ import pandas as pd
 from jinja2 import StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
-from kkexp.config.configs import PUBLISHED, ROOT, Configs
+from kkexp.config.configs import ROOT, Configs
 from kkexp.config.settings import Settings
 from kkexp.render.language import N_, _
-from kkexp.runner.paper import published
-from kkexp.runner.paper.published import Tables
-from kkexp.runner.tables.build import TIME_CACHED, Table
+from kkexp.runner.paper.comparison import Tables, compare_published
+from kkexp.runner.paper.published import chapter_numbers
+from kkexp.runner.tables.build import TIME_CACHED, CellTable
 
 CLAIMS = ROOT / "experiments" / "claims" / "claims.yaml"
 HOLDS, FAILS, UNDECIDED, UNTESTED = N_("holds"), N_("fails"), N_("not decided"), N_("not tested")
@@ -58,7 +58,7 @@ class _ClaimFunctions:
     tables: Tables
     default_experiment: str
 
-    def _tables_of(self, experiment: str | None) -> Mapping[str, Table]:
+    def _tables_of(self, experiment: str | None) -> Mapping[str, CellTable]:
         name = experiment or self.default_experiment
         if not self.tables.get(name):
             raise _MissingError(f"experiment={name}")
@@ -98,8 +98,8 @@ class _ClaimFunctions:
     def as_published(self) -> list[bool]:
         """Say whether each published number matches in the table of the same name."""
         tables = {name: {name: table} for name, table in self._tables_of(None).items()}
-        numbers = [item for item in published.read_published(PUBLISHED) if item.table in tables]
-        return [comparison.matches for comparison in published.compare(numbers, tables)]
+        numbers = [item for item in chapter_numbers() if item.table in tables]
+        return [comparison.matches for comparison in compare_published(numbers, tables)]
 
 
 def judge_all(tables: Tables) -> list[Judgement]:

@@ -1,100 +1,141 @@
-"""Published numbers against computed ones. No table is made from the published ones.
+"""Published numbers: what each is about, and how a file of them is read."""
 
-A number matches if it is equal at its printed precision. A mean of random runs cannot be, so if it
-has `sd` and `runs` it matches unless a test tells it from our runs, or could not have done so.
-"""
-
+import csv
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from decimal import Decimal
-from difflib import get_close_matches
-from enum import Enum, auto
-from typing import Any
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from itertools import zip_longest
+from pathlib import Path
 
-import pandas as pd
-
-from kkexp.core.arrays import Floats
+from kkexp.config.configs import PUBLISHED
 from kkexp.core.kinds import show
-from kkexp.render.formats import fixed
-from kkexp.render.grid import Grid
-from kkexp.render.language import _, listed
-from kkexp.runner.cells import Cell
+from kkexp.core.scores import SCORES
+from kkexp.errors import InputError
+from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.experiment import Experiment
-from kkexp.runner.paper.published_file import Published, as_decimal, read_published
-from kkexp.runner.tables.build import Table
 from kkexp.runner.tables.columns import columns_of, scores_behind
-from kkexp.runner.tables.samples import distinct_values
-from kkexp.runner.tables.significance import Summary, TwoSampleTest, holm
-from kkexp.store.differences import TOLERANCE
 
-__all__ = [
-    "Comparison",
-    "Published",
-    "Tables",
-    "Verdict",
-    "compare",
-    "differences",
-    "marks",
-    "means_grid",
-    "read_published",
-    "scores_needed",
-]
+FIELDS = ["table", "row", "column", "value"]
+SPREAD_FIELDS = ["sd", "runs"]
 
-FILE_LEVEL = 0.01
-"""The chance that a file of true means fails. It is low, since a check is run again and again."""
-
-LEAST_DECIMALS = 3
-"""Our side of a tested mean is shown to at least as many as a table has, so that 0.4 is not 0."""
-
-EXACT_MEAN = (
-    "A mean without sd and runs must be equal as it is printed. For a mean of random runs, add "
-    "columns with those two names."
-)
-
-Tables = Mapping[str, Mapping[str, Table]]
-"""By experiment, and then by name."""
+SETTING_TOLERANCE = 1e-11
+"""How near, for its size, a setting must be to the row's. Tables print settings to 12 digits."""
 
 
-class Verdict(Enum):
-    """What a comparison found. They are listed in this order."""
-
-    DIFFERS = auto()
-    UNDECIDED = auto()  # it could not have seen a difference as large as the score's whole range
-    MATCHES = auto()
+def as_decimal(text: str) -> Decimal | None:
+    """Return a number with as many decimals as it was written with, or None for other text."""
+    try:
+        number = Decimal(text.replace("−", "-"))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() and math.isfinite(number) else None
 
 
 @dataclass(frozen=True)
-class MeanTest:
-    """How far our mean is from a published one."""
+class Published:
+    """One printed value. `table` names an experiment, and `row` is like dataset=moons;h=0.5.
 
-    ours: Summary
-    two_samples: TwoSampleTest
-    rounding: float  # how far the printed mean may be from the one that its authors had
-    difference: float  # ours less theirs, beyond that rounding
-    score_range: float  # the greatest difference that there can be
-    smallest_seen: float = math.nan  # the least difference that fails, if no other mean does
+    The mean of some random runs may have their standard deviation, `sd`, and their number.
+    """
 
-    @property
-    def standard_errors(self) -> float:
-        """The difference in standard errors."""
-        return self.difference / self.two_samples.standard_error
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A published value beside what was computed, or why nothing was."""
-
-    published: Published
-    got: str
-    verdict: Verdict
-    test: MeanTest | None = None  # if the comparison is statistical
-    advice: str = ""  # what to correct in the published file, if the fault may lie there
+    table: str
+    row: str
+    column: str
+    value: str
+    sd: str = ""
+    runs: str = ""
 
     @property
-    def matches(self) -> bool:
-        """Whether the number is confirmed. One that is undecided is not."""
-        return self.verdict is Verdict.MATCHES
+    def settings(self) -> list[str]:
+        """The parts of the row, each like h=0.5."""
+        return [setting.strip() for setting in self.row.split(";") if setting.strip()]
+
+    @property
+    def score_bounds(self) -> tuple[float, float] | None:
+        """The least and the greatest value of a mean's score, if it has them."""
+        score = SCORES.get(self.column.removesuffix("_mean"))
+        return score.bounds if score else None
+
+    def is_about(self, cell: Cell) -> bool:
+        """Say whether the cell has each of the row's settings."""
+        for setting in self.settings:
+            key, _equals, text = setting.partition("=")
+            if not _is_written_as(cell.settings.get(key.strip()), text.strip()):
+                return False
+        return True
+
+
+def _is_written_as(value: object, text: str) -> bool:
+    number = as_decimal(text)
+    if number is None or isinstance(value, bool) or not isinstance(value, int | float):
+        return show(value) == text
+    return abs(value - float(number)) <= SETTING_TOLERANCE * abs(value)
+
+
+def chapter_numbers() -> list[Published]:
+    """Return the numbers that the chapter prints."""
+    lines = PUBLISHED.read_text(encoding="utf-8").splitlines()
+    return [Published(**fields) for fields in csv.DictReader(lines)]
+
+
+def read_published(path: Path) -> list[Published]:
+    """Read a text table or a workbook with the columns FIELDS, and perhaps SPREAD_FIELDS."""
+    from kkexp.data.read.source import rows_of  # the chapter's own commands need no reader
+
+    header: list[str] = []
+    numbers = []
+    for line, row in rows_of(path).items():
+        if not set(FIELDS) <= set(header):  # a title or a spreadsheet's sep= line may come first
+            header = [cell.lower() for cell in row]
+            continue
+        fields = dict(zip_longest(header, row, fillvalue=""))
+        place = [fields[name] for name in ("table", "row", "column")]
+        values = [_with_decimal_point(fields.get(name, "")) for name in ("value", *SPREAD_FIELDS)]
+        number = Published(*place, *values)
+        fault = _fault(number, has_extra_cells=any(row[len(header) :]))
+        if fault:
+            raise InputError(f"line {line} of {path} is '{','.join(row)}'. {fault}")
+        numbers.append(number)
+    if not numbers:
+        raise InputError(f"{path} needs the header {','.join(FIELDS)} and at least one number.")
+    return numbers
+
+
+def _with_decimal_point(text: str) -> str:
+    """Undo the decimal comma with which some spreadsheets save a number."""
+    return text.replace(",", ".") if re.fullmatch(r"[-+−]?\d+,\d+", text) else text
+
+
+def _fault(number: Published, *, has_extra_cells: bool) -> str | None:
+    """Say what is wrong with a line, and the remedy."""
+    if has_extra_cells or not (number.table and number.column and number.value):
+        return "It should be like bandwidth,h=0.5,ari_max,0.175."
+    if not number.sd and not number.runs:
+        return None
+    if not number.column.endswith("_mean"):
+        return (
+            f"Only a mean, such as ari_mean, has sd and runs. Leave both blank for {number.column}."
+        )
+    if not number.sd or not number.runs:
+        return "Give both sd and runs for a test of the mean, or neither for an exact comparison."
+    sd, runs = as_decimal(number.sd), as_decimal(number.runs)
+    if as_decimal(number.value) is None:
+        return "Its value must be a plain number, such as 0.412."
+    if sd is None or sd < 0:
+        return "Its sd must be a plain number from 0 up, such as 0.023."
+    if runs is None or runs < 2 or runs != runs.to_integral_value():
+        return "Its runs must be a whole number from 2 up. For one run, leave sd and runs blank."
+    if number.score_bounds:
+        low, high = number.score_bounds
+        greatest_sd = (high - low) / 2 * math.sqrt(runs / (runs - 1))  # with half at each end
+        if sd > greatest_sd:
+            return (
+                f"Its score lies between {low:g} and {high:g}, so its sd cannot be {number.sd}. "
+                "Write 2.29% as 0.0229."
+            )
+    return None
 
 
 def scores_needed(numbers: Iterable[Published], experiment: Experiment) -> tuple[str, ...]:
@@ -103,206 +144,7 @@ def scores_needed(numbers: Iterable[Published], experiment: Experiment) -> tuple
     return scores_behind(names, columns_of(experiment))
 
 
-def compare(numbers: Iterable[Published], tables: Tables) -> list[Comparison]:
-    """Compare each number with its experiment's results. The means are one family of tests."""
-    comparisons = [_compare(number, tables.get(number.table, {}).values()) for number in numbers]
-    tests = {place: item.test for place, item in enumerate(comparisons) if item.test}
-    p_values = [test.two_samples.p_value(test.difference) for test in tests.values()]
-    rejections = holm(p_values, FILE_LEVEL, len(tests))
-    for (place, test), is_rejected in zip(tests.items(), rejections, strict=True):
-        smallest_seen = test.rounding + test.two_samples.least_significant(FILE_LEVEL / len(tests))
-        if is_rejected:
-            verdict = Verdict.DIFFERS
-        elif smallest_seen >= test.score_range:
-            verdict = Verdict.UNDECIDED
-        else:
-            verdict = Verdict.MATCHES
-        test = replace(test, smallest_seen=smallest_seen)
-        comparisons[place] = replace(comparisons[place], verdict=verdict, test=test)
-    return comparisons
-
-
-def _compare(number: Published, tables: Collection[Table]) -> Comparison:
-    """Find a number's one cell, and compare with it. `compare` decides a test's verdict."""
-    places = {}
-    for table in tables:
-        for row, cell in enumerate(table.cells):
-            if number.is_about(cell) and table.can_give(number.column):
-                places[id(cell)] = table, row  # two tables may have the same cell
-    if not places:
-        advice = _why_absent(number, tables)
-        return Comparison(number, _("no computed cell"), Verdict.DIFFERS, advice=advice)
-    if len(places) > 1:
-        reason = _("{n} rows fit; name more settings", n=len(places))
-        return Comparison(number, reason, Verdict.DIFFERS)
-
-    ((table, row),) = places.values()
-    exact = _compare_exactly(number, table.value(row, number.column))
-    if not number.sd:
-        may_be_random = number.column.endswith("_mean") and not exact.matches
-        return replace(exact, advice=EXACT_MEAN) if may_be_random else exact
-    values = table.run_values(row, number.column.removesuffix("_mean"))
-    test = _mean_test(number, values) if len(values) else None
-    return replace(exact, test=test)
-
-
-def _why_absent(number: Published, tables: Collection[Table]) -> str:
-    """Name the column or the setting of a number that the tables lack, if one is at fault alone."""
-    cells = [cell for table in tables for cell in table.cells]
-    if not cells:
-        return ""
-    columns = {name for table in tables for name in (*table.frame, *table.columns)}
-    if number.column not in columns:
-        closest = get_close_matches(number.column, sorted(columns), n=1)
-        hint = f" Did you mean '{closest[0]}'?" if closest else ""
-        return f"There is no column '{number.column}'.{hint}"
-    for setting in number.settings:
-        if any(replace(number, row=setting).is_about(cell) for cell in cells):
-            continue
-        key = setting.partition("=")[0].strip()
-        values = [show(value) for value in distinct_values((c.settings for c in cells), key)]
-        if values:
-            return f"No finished cell of {number.table} has {setting}. They have {listed(values)}."
-        return f"No cell of {number.table} has a setting '{key}'. A row is like dataset=iris;h=0.5."
-    return ""
-
-
-def _compare_exactly(number: Published, value: Any) -> Comparison:
-    printed = as_decimal(number.value)
-    if printed is None or isinstance(value, str) or pd.isna(value):
-        got = fixed(value, None)
-        matches = got == number.value if printed is None else as_decimal(got) == printed
-    else:
-        got = _rounded(float(value), _decimals(number.value))
-        matches = abs(float(value) - _float(number.value)) <= _rounding(number.value)
-    return Comparison(number, got or _("blank"), Verdict.MATCHES if matches else Verdict.DIFFERS)
-
-
-def _mean_test(number: Published, values: Floats) -> MeanTest | None:
-    """Return the test of a mean, or None if neither side varies, so that chance plays no part."""
-    ours = Summary.of(values)
-    theirs = Summary(_float(number.value), _float(number.sd), int(_float(number.runs)))
-    if not (ours.varies or theirs.varies):
-        return None
-    rounding = _rounding(number.value)
-    distance = max(abs(ours.mean - theirs.mean) - rounding, 0.0)
-    difference = math.copysign(distance, ours.mean - theirs.mean)
-    known_values = number.score_bounds or (0.0, theirs.mean, *values)
-    score_range = max(known_values) - min(known_values)
-    return MeanTest(ours, TwoSampleTest.of(ours, theirs), rounding, difference, score_range)
-
-
-def _float(text: str) -> float:
-    return float(text.replace("−", "-"))
-
-
-def _decimals(text: str) -> int:
-    return -int(Decimal(text.replace("−", "-")).as_tuple().exponent)
-
-
-def _rounding(text: str) -> float:
-    """Return how far a number may be from this print of it, here or on another machine."""
-    half_of_last_digit = float(f"5e{-_decimals(text) - 1}")
-    return half_of_last_digit + TOLERANCE * abs(_float(text))
-
-
-def _rounded(value: float, decimals: int) -> str:
-    return fixed(round(value, decimals), max(decimals, 0))
-
-
-def differences(comparisons: Sequence[Comparison]) -> str:
-    """List each number that differs, count the matches, and show the test of each mean."""
-    rows = []
-    for item in comparisons:
-        if not item.matches and not item.test:
-            number = item.published
-            rows.append([number.table, number.row, number.column, number.value, item.got])
-    paragraphs = []
-    if rows:
-        advice = list(dict.fromkeys(item.advice for item in comparisons if item.advice))
-        paragraphs.append(Grid(["table", "row", "column", "published", "got"], rows, advice).text())
-
-    matches = sum(item.matches for item in comparisons)
-    count = f"{matches} of {len(comparisons)} published numbers match."
-    means = means_grid(comparisons)
-    if means is None:
-        return "\n\n".join([*paragraphs, count])
-    count += f" For {len(means.rows)} of the {len(comparisons)} the comparison is statistical."
-    if undecided := sum(item.verdict is Verdict.UNDECIDED for item in comparisons):
-        count += f" It is undecided for {undecided}: give more seeds=."
-    return "\n\n".join([*paragraphs, count, means.text()])
-
-
-def means_grid(comparisons: Sequence[Comparison]) -> Grid | None:
-    """Lay out the tested means, those that differ first; or return None if there are none."""
-    rows, tests = [], []
-    for item in sorted(comparisons, key=lambda item: item.verdict.value):
-        if item.test:
-            rows.append(_means_row(item, item.test))
-            tests.append(item.test)
-    if not rows:
-        return None
-    headings = [_("table"), _("row"), _("column"), _("published"), _("got")]
-    headings += [_("standard errors"), _("could see"), ""]
-    notes = [
-        _(
-            "A mean differs if Welch's t-test and the pooled one both tell it from our runs, at "
-            "{level:.0%} with Holm's correction over all {n}.",
-            level=FILE_LEVEL,
-            n=len(rows),
-        ),
-        _(
-            "standard errors: our mean less the published one, beyond its rounding. The largest "
-            "is {largest:.1f}.",
-            largest=max(abs(test.standard_errors) for test in tests),
-        ),
-        _(
-            "could see: the smallest difference that would fail, here {least:.2g} to {most:.2g}. "
-            "A match does not rule out a smaller one.",
-            least=min(test.smallest_seen for test in tests),
-            most=max(test.smallest_seen for test in tests),
-        ),
-    ]
-    if any(item.verdict is Verdict.UNDECIDED for item in comparisons):
-        notes.append(
-            _(
-                "UNDECIDED: the test could not have seen a difference as large as the score's "
-                "whole range. Give more seeds=, and check the published sd and runs."
-            )
-        )
-    return Grid(headings, rows, notes).without_blanks()
-
-
-def _means_row(item: Comparison, test: MeanTest) -> list[str]:
-    number = item.published
-    decimals = max(_decimals(number.value), _decimals(number.sd), LEAST_DECIMALS)
-    words = {Verdict.DIFFERS: _("DIFFERS"), Verdict.UNDECIDED: _("UNDECIDED")}
-    got = fixed(test.ours.mean, decimals)
-    if test.ours.count > 1:
-        got += f" ± {fixed(test.ours.deviation, decimals)}"
-    return [
-        number.table,
-        number.row,
-        number.column,
-        f"{number.value} ± {number.sd}",
-        got,
-        f"{test.standard_errors:+z.2f}",
-        fixed(test.smallest_seen, decimals, keep_small=True),
-        words.get(item.verdict, ""),
-    ]
-
-
-def marks(table: Table, numbers: Sequence[Published], published_cells: list[Cell]) -> list[str]:
-    """Say of each row whether it matches, if it has all the settings of a published one."""
-    words = [""] * len(table.frame)
-    for row, cell in enumerate(table.cells):
-        if cell not in published_cells:
-            continue
-        matches = [
-            _compare_exactly(number, table.value(row, number.column)).matches
-            for number in numbers
-            if number.column in table.frame and number.is_about(cell)
-        ]
-        if matches:
-            words[row] = "matches" if all(matches) else "DIFFERS"
-    return words
+def published_first(plans: Sequence[Plan], numbers: Sequence[Published]) -> list[Plan]:
+    """Order plans as the published numbers name them, and then the others."""
+    names = [number.table for number in numbers] + [plan.experiment.name for plan in plans]
+    return sorted(plans, key=lambda plan: names.index(plan.experiment.name))

@@ -1,32 +1,32 @@
 """`kkexp report`: the published numbers, the claims and every experiment, on one page."""
 
 import shlex
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from kkexp.config.configs import PUBLISHED, Configs
+from kkexp.config.configs import Configs
 from kkexp.config.overrides import Overrides
 from kkexp.data.scene import Scene
-from kkexp.errors import InputError
-from kkexp.render.formats import fixed
 from kkexp.render.grid import Grid
 from kkexp.render.language import _, language
 from kkexp.render.pages import render
 from kkexp.render.style import Drawing
-from kkexp.runner import run as experiments
+from kkexp.render.table import Table, fixed
 from kkexp.runner.cells import Plan
 from kkexp.runner.experiment import STORED_OPTIONS
+from kkexp.runner.figures.kinds import drawings
 from kkexp.runner.figures.maps import thumbnail
-from kkexp.runner.paper import published
 from kkexp.runner.paper.claims import FAILS, Judgement, judge_all
-from kkexp.runner.paper.pages import section, side_by_side
-from kkexp.runner.paper.published import Comparison, Published
+from kkexp.runner.paper.comparison import Comparison, compare_published, comparison_text, means_grid
+from kkexp.runner.paper.published import Published, chapter_numbers, published_first, read_published
 from kkexp.runner.results import ExperimentResult
+from kkexp.runner.run import compute
+from kkexp.runner.tables.build import cell_tables, tables_of
 from kkexp.runner.tables.names import DisplayNames
-from kkexp.runner.tables.proofs import optimum
-from kkexp.runner.tables.results import tables_of
-from kkexp.store.provenance import environment
+from kkexp.runner.tables.notes import optimum
+from kkexp.store.manifest import new_manifest
 
 OPENING_BANDWIDTHS = (0.5, 1.0, 3.0)
 """The page opens with the best run at these: one too small, one right and one too large."""
@@ -41,59 +41,64 @@ class Report:
     passed: bool
 
 
+@dataclass(frozen=True)
+class _Section:
+    """One experiment's part of the page."""
+
+    result: ExperimentResult
+    command: str  # which repeats it
+    tables: dict[str, Table]
+    pictures: Iterable[Drawing]
+
+
 def make_report(configs: Configs, plans: Sequence[Plan], overrides: Overrides) -> Report:
     """Run the plans, by default without the cache, and judge what they show."""
-    if any(plan.experiment.cluster for plan in plans):
-        raise InputError("`cluster` writes a page of its own. Name experiments with experiment=.")
-    numbers = published.read_published(overrides.path("published") or PUBLISHED)
-    if "experiment" in overrides.options:
+    options = overrides.options
+    numbers = read_published(options.published) if options.published else chapter_numbers()
+    if options.experiment:
         names = [plan.experiment.name for plan in plans]
         numbers = [number for number in numbers if number.table in names]
-    plans = published_first(plans, numbers)
-    results = [experiments.compute(plan, overrides.options) for plan in plans]
-    with language(overrides.options.get("lang", "en")):
-        page = _page(configs, plans, results, numbers, overrides)
+    results = {plan: compute(plan, options) for plan in published_first(plans, numbers)}
+    with language(options.language):
+        page = _page(configs, results, numbers, overrides)
 
-    tables = {result.experiment.name: tables_of(result) for result in results}
-    comparisons = published.compare(numbers, tables)
-    rows = [[str(item.number), item.verdict, item.claim.claim] for item in judge_all(tables)]
+    comparisons, judgements = _judge(results.values(), numbers)  # for the terminal, in English
     paragraphs = []
-    if rows:
+    if judgements:
+        rows = [[str(item.number), item.verdict, item.claim.claim] for item in judgements]
         paragraphs.append(Grid(["#", "verdict", "claim"], rows).text())
     if comparisons:
-        paragraphs.append(published.differences(comparisons))
+        paragraphs.append(comparison_text(comparisons))
 
     is_varied = bool(overrides.settings or overrides.globs)
     is_as_published = all(comparison.matches for comparison in comparisons)
-    has_failures = any(result.failures for result in results)
-    return Report(
-        page, "\n\n".join(paragraphs), (is_varied or is_as_published) and not has_failures
-    )
+    has_failures = any(result.failures for result in results.values())
+    passed = (is_varied or is_as_published) and not has_failures
+    return Report(page, "\n\n".join(paragraphs), passed)
 
 
-def published_first(plans: Sequence[Plan], numbers: Sequence[Published]) -> list[Plan]:
-    """Order plans as the published numbers name them, and then the others."""
-    names = [number.table for number in numbers] + [plan.experiment.name for plan in plans]
-    return sorted(plans, key=lambda plan: names.index(plan.experiment.name))
+def _judge(
+    results: Iterable[ExperimentResult], numbers: list[Published]
+) -> tuple[list[Comparison], list[Judgement]]:
+    """Compare the published numbers and judge the claims, in the current language."""
+    tables = {result.experiment.name: cell_tables(result) for result in results}
+    return compare_published(numbers, tables), judge_all(tables)
 
 
 def _page(
     configs: Configs,
-    plans: Sequence[Plan],
-    results: Sequence[ExperimentResult],
+    results: dict[Plan, ExperimentResult],
     numbers: list[Published],
     overrides: Overrides,
 ) -> bytes:
     """Return the page, in the current language."""
-    tables = {result.experiment.name: tables_of(result) for result in results}
-    comparisons = published.compare(numbers, tables)
-    judgements = judge_all(tables)
+    comparisons, judgements = _judge(results.values(), numbers)
     changes = overrides.words([*overrides.settings, *overrides.globs])
-    is_the_chapter = not changes and "published" not in overrides.options
+    is_the_chapter = not changes and not overrides.options.published
     rings: list[Drawing] = []
     proved_optima: list[str] = []
     sections = []
-    for plan, result in zip(plans, results, strict=True):
+    for plan, result in results.items():
         sections.append(_section(configs, plan, result, overrides))
         if result.experiment.name == "bandwidth":
             rings = _rings(plan, result)
@@ -101,17 +106,44 @@ def _page(
             proved_optima += optimum(result.finished, ["h"], DisplayNames(result))
     return render(
         "chapter.html",
-        environment(),
+        new_manifest(""),
+        "kkexp.runner",
         changed=changes,
         rings=rings,
         listing=_failed_listing(judgements, comparisons) if is_the_chapter else None,
         matches=[comparison.matches for comparison in comparisons],
-        published=side_by_side([item for item in comparisons if not item.test]),
-        means=published.means_grid(comparisons),
+        published=_side_by_side([item for item in comparisons if not item.test]),
+        means=means_grid(comparisons),
         claims=judgements,
         optimum=proved_optima,
         sections=sections,
     )
+
+
+def _side_by_side(comparisons: Iterable[Comparison]) -> dict[str, Grid]:
+    """Lay out each published table, with cells like `0.175 = 0.175` or `0.175 ≠ 0.176`."""
+    by_table = defaultdict(list)
+    for comparison in comparisons:
+        by_table[comparison.published.table].append(comparison)
+    return {name: _comparison_grid(members) for name, members in by_table.items()}
+
+
+def _comparison_grid(comparisons: list[Comparison]) -> Grid:
+    row_names = dict.fromkeys(comparison.published.row for comparison in comparisons)
+    column_names = dict.fromkeys(comparison.published.column for comparison in comparisons)
+    row_of = {name: row for row, name in enumerate(row_names)}
+    column_of = {name: column for column, name in enumerate(column_names, 1)}
+
+    rows = [[name, *("" for _column in column_names)] for name in row_names]
+    differing = set()
+    for comparison in comparisons:
+        number = comparison.published
+        row, column = row_of[number.row], column_of[number.column]
+        sign = "=" if comparison.matches else "≠"
+        rows[row][column] = f"{number.value} {sign} {comparison.got}"
+        if not comparison.matches:
+            differing.add((row, column))
+    return Grid([_("row"), *column_names], rows, bold=differing)
 
 
 def _rings(plan: Plan, result: ExperimentResult) -> list[Drawing]:
@@ -131,7 +163,7 @@ def _rings(plan: Plan, result: ExperimentResult) -> list[Drawing]:
         if not pictures:
             draw_truth = partial(thumbnail, scene, of_truth=True)
             pictures.append(Drawing("rings", draw_truth, _("The true rings")))
-        caption = f"h = {h:g}, ARI {fixed(cell_result.runs[cell_result.best]['ari'], 3)}"
+        caption = f"h = {h:g}, ARI {fixed(cell_result.runs[cell_result.best].scores['ari'], 3)}"
         pictures.append(Drawing(f"h={h}", partial(thumbnail, scene), caption))
     return pictures
 
@@ -150,8 +182,7 @@ def _failed_listing(
 
 def _section(
     configs: Configs, plan: Plan, result: ExperimentResult, overrides: Overrides
-) -> dict[str, object]:
-    """Return one experiment's part of the page, with the command that repeats it."""
+) -> _Section:
     words = ["kkexp"]
     for folder in configs.user_folders:
         words += ["--config-dir", str(folder)]
@@ -159,7 +190,7 @@ def _section(
     if plan.experiment.name in configs.files("experiment"):
         words.append(f"experiment={plan.experiment.name}")
     else:
-        words.append(f"experiment={overrides.options['experiment']}")
+        words.append(f"experiment={overrides.options.experiment}")
     words += overrides.words(plan.used | {"columns", *STORED_OPTIONS})
     words.append("figures=true")
-    return section(result, shlex.join(words), experiments.drawings(result, lambda: plan))
+    return _Section(result, shlex.join(words), tables_of(result), drawings(result, lambda: plan))

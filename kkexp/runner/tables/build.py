@@ -1,199 +1,166 @@
 """An experiment's tables: a row for each cell, with its swept settings and then its statistics."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from kkexp.config.settings import SETTINGS, kind_of
-from kkexp.core.arrays import Floats
-from kkexp.render.grid import Grid
+from kkexp.config.registry import built_in
 from kkexp.render.language import _
+from kkexp.render.table import Table, in_full
 from kkexp.runner.cells import Cell
 from kkexp.runner.experiment import Experiment, TableSpec
-from kkexp.runner.registry import BUILT_IN
 from kkexp.runner.results import CellResult, ExperimentResult, typed_column
 from kkexp.runner.tables.columns import (
-    COLUMNS,
     DEFAULT,
     PROOF,
+    TRUTH_VALUES,
+    Groups,
     TableColumn,
     columns_of,
     parse_column,
-    scores_behind,
 )
-from kkexp.runner.tables.groups import Groups
-from kkexp.runner.tables.legend import CACHED_TIME, WALL_TIME, best_run_title, failure_notes, legend
-from kkexp.runner.tables.names import DisplayNames
-from kkexp.runner.tables.proofs import optimum, proof_notes
+from kkexp.runner.tables.names import PATH, DisplayNames
+from kkexp.runner.tables.notes import best_run_title, failure_notes, legend, optimum, proof_notes
+from kkexp.runner.tables.pivot_table import pivot_table
 
 TIME_CACHED = "time_cached"
 """The column that marks the times from the cache. A table has it only if there are any."""
 
 
-@dataclass(frozen=True)
-class Table:
-    """Values at full precision, and what it takes to print them."""
+@dataclass(frozen=True, kw_only=True)
+class CellTable(Table):
+    """A table with a row for each of some cells. Its `formats` name the runs' statistics."""
 
-    name: str
-    frame: pd.DataFrame
-    notes: list[str]
-    cells: list[Cell] = field(default_factory=list)  # one for each row
-    decimals: dict[str, int | None] = field(default_factory=dict)  # of the runs' statistics
-    headings: dict[str, str] = field(default_factory=dict)
-    layout: Grid | None = None  # if a person sees it otherwise than as its frame
-    translated: tuple[str, ...] = ()  # further columns whose values are words of kkexp's own
-    row_names: dict[str, list[str]] = field(default_factory=dict)  # shown for a setting's values
-    groups: Groups | None = None  # the rows' runs, which also give the columns that it lacks
-    columns: Mapping[str, TableColumn] = field(default_factory=lambda: COLUMNS)  # all it can have
+    groups: Groups
 
-    def can_give(self, name: str) -> bool:
-        """Say whether the table has a column, or its runs have what that column is made from."""
-        if name in self.frame:
-            return True
-        if self.groups is None or name not in self.columns:
-            return False
-        score = self.columns[name].score
-        return score is None or score.name in self.groups.runs
-
-    def value(self, row: int, name: str) -> Any:
-        """Return a row's value in a column that the table can give."""
-        if name in self.frame or self.groups is None:
-            return self.frame[name].iloc[row]
-        return self.columns[name].compute(self.groups).iloc[row]
-
-    def run_values(self, row: int, score: str) -> Floats:
-        """Return the score of each of a row's runs, or nothing if one of them lacks it."""
-        if self.groups is None or score not in self.groups.runs:
-            return np.zeros(0)
-        runs = self.groups.by_cell.get_group(self.groups.cells[row])
-        return np.zeros(0) if runs[score].hasnans else np.asarray(runs[score], float)
-
-    def repeatable(self) -> "Table":
-        """Leave out the columns that differ from one run or one machine to the next."""
-        varying = [name for name in self.decimals if not self.columns[name].repeats]
-        frame = self.frame.drop(columns=[*varying, TIME_CACHED], errors="ignore")
-        notes = [note for note in self.notes if note not in (_(WALL_TIME), _(CACHED_TIME))]
-        return replace(self, frame=frame, notes=notes)
+    @property
+    def cells(self) -> list[Cell]:
+        """Each row's cell."""
+        return [cell_result.cell for cell_result in self.groups.cells.values()]
 
 
-def wanted_scores(experiment: Experiment) -> tuple[str, ...]:
-    """Check the tables' columns, and return the scores that the runs must record on request."""
-    columns = COLUMNS if experiment.cluster else columns_of(experiment)
-    names = []
-    for spec in experiment.tables.values():
-        for key in spec.by:
-            kind_of(key, SETTINGS)
-        names += [parse_column(text, columns)[0] for text in spec.columns]
-    return scores_behind(names, columns)
-
-
-def build_tables(result: ExperimentResult, specs: dict[str, TableSpec]) -> dict[str, Table]:
-    """Return each of the tables that has a finished cell."""
-    tables = {}
-    for name, spec in specs.items():
-        numbers = [
-            number
-            for number, cell_result in enumerate(result.finished)
-            if _is_in(spec, cell_result)
-        ]
-        if numbers:
-            tables[name] = _table(name, spec, result, numbers)
+def tables_of(result: ExperimentResult, *, repeatable: bool = False) -> dict[str, Table]:
+    """Return an experiment's tables by name, with its pivot first."""
+    tables: dict[str, Table] = {}
+    if result.experiment.pivot and result.finished:
+        tables["pivot"] = pivot_table(result)
+    tables.update(cell_tables(result, repeatable=repeatable))
     return tables
+
+
+def cell_tables(result: ExperimentResult, *, repeatable: bool = False) -> dict[str, CellTable]:
+    """Return each of the config's tables that has a finished cell.
+
+    A `repeatable` table lacks the columns that differ from one run or one machine to the next.
+    """
+    return {
+        name: _cell_table(result, name, repeatable=repeatable)
+        for name, spec in result.experiment.tables.items()
+        if any(_is_in(spec, cell_result) for cell_result in result.finished)
+    }
 
 
 def _is_in(spec: TableSpec, cell_result: CellResult) -> bool:
     return spec.case is None or spec.case in cell_result.cell.cases
 
 
-def _table(name: str, spec: TableSpec, result: ExperimentResult, numbers: list[int]) -> Table:
-    """Return the table of the finished cells that have these numbers."""
+def _cell_table(result: ExperimentResult, name: str, *, repeatable: bool) -> CellTable:
     experiment = result.experiment
-    finished = [result.finished[number] for number in numbers]
+    spec = experiment.tables[name]
     planned = [cell_result for cell_result in result.cells if _is_in(spec, cell_result)]
+    numbers = [number for number, cell in enumerate(result.finished) if _is_in(spec, cell)]
+    groups = Groups(result, numbers)
+    finished = list(groups.cells.values())
+
     keys = _row_keys(experiment, spec, planned)
-    columns = columns_of(experiment)
-    decimals = dict(parse_column(text, columns) for text in spec.columns or DEFAULT)
-    for column in _implied_columns(experiment, finished):
-        decimals.setdefault(column, columns[column].decimals)
+    columns = _columns(experiment, spec, finished)
+    if repeatable:
+        columns = {key: column for key, column in columns.items() if column.repeats}
+    frame = _frame(groups, keys, columns)
 
-    groups = Groups.of(result, numbers)
-    frame = _frame(finished, keys, {column: columns[column] for column in decimals}, groups)
-    headings = {column: columns[column].title for column in decimals}
-    headings |= {"ari_selected": best_run_title(finished), TIME_CACHED: _("cached")}
-
-    shown = {column: columns[column] for column in decimals if frame[column].notna().any()}
     names = DisplayNames(result)
+    shown = {key: column for key, column in columns.items() if frame[key].notna().any()}
     notes = list(legend(shown, finished, keys, names))
     if experiment.prove:
         notes = [*optimum(finished, keys, names), *notes, *proof_notes(finished)]
     notes += failure_notes(len(finished), len(planned))
 
-    cells = [cell_result.cell for cell_result in finished]
-    return Table(
-        name,
-        frame,
-        notes,
-        cells,
-        decimals,
-        headings,
-        row_names=names.of_rows(cells, keys),
-        groups=groups,
-        columns=columns,
-    )
+    formats = {key: column.format for key, column in columns.items()}
+    headings = {key: column.title for key, column in columns.items()}
+    headings |= {"ari_selected": best_run_title(finished), TIME_CACHED: _("cached")}
+    value_names = {key: _translations(column.words) for key, column in columns.items()}
+    value_names[TIME_CACHED] = _translations(TRUTH_VALUES)
+    for key in keys:
+        if key in (PATH, "dataset") or key in experiment.display_names:
+            value_names[key] = _display_names(frame[key], finished, key, names)
+    return CellTable(name, frame, notes, formats, headings, value_names, groups=groups)
 
 
 def _row_keys(experiment: Experiment, spec: TableSpec, cells: Sequence[CellResult]) -> list[str]:
     """Return the settings that name the rows."""
     settings = [cell_result.cell.settings for cell_result in cells]
-    keys = [*experiment.keys(settings), *spec.by] or ["algorithm"]
-    if any(
-        cell_result.cell.settings.get("n_landmarks")
-        for cell_result in cells
-        if not cell_result.error
-    ):
+    keys = [*experiment.swept_settings(settings), *spec.by] or ["algorithm"]
+    finished = [cell_result for cell_result in cells if not cell_result.error]
+    if any(cell_result.cell.settings.get("n_landmarks") for cell_result in finished):
         keys.append("n_landmarks")
     return list(dict.fromkeys(keys))
 
 
-def _implied_columns(experiment: Experiment, cells: Sequence[CellResult]) -> list[str]:
-    """Return the columns that the settings or the data call for, though the table names none."""
-    names = []
-    if any(cell_result.cell.settings.get("best_of") for cell_result in cells):
-        names += ["blocks", "block_success_rate"]
+def _columns(
+    experiment: Experiment, spec: TableSpec, cells: Sequence[CellResult]
+) -> dict[str, TableColumn]:
+    """Return the columns that a table names, and those that its settings or its data call for."""
+    settings = [cell_result.cell.settings for cell_result in cells]
+    implied = []
+    if any(cell.get("best_of") for cell in settings):
+        implied += ["blocks", "block_success_rate"]
     if not all(cell_result.n_classes for cell_result in cells):
-        names.append("objective_found")
+        implied.append("objective_found")
     if experiment.prove:
-        names += PROOF
-    if experiment.prove and any(_has_registered_solver(cell_result.cell) for cell_result in cells):
-        names.append("gap_found")
-    if any(cell_result.proof.get("bound", "full") != "full" for cell_result in cells):
-        names.append("bound")
-    return names
+        implied += PROOF
+        solvers = {cell["solver"] for cell in settings if "solver" in cell}
+        if not solvers.issubset(built_in("solver")):
+            implied.append("gap_found")
+    if any(cell_result.proof and cell_result.proof.bound != "full" for cell_result in cells):
+        implied.append("bound")
+
+    known = columns_of(experiment)
+    columns = dict(parse_column(text, known) for text in spec.columns or DEFAULT)
+    for name in implied:
+        columns.setdefault(name, known[name])
+    return columns
 
 
-def _has_registered_solver(cell: Cell) -> bool:
-    return "solver" in cell.settings and cell.settings["solver"] not in BUILT_IN["solver"]
-
-
-def _frame(
-    cells: Sequence[CellResult],
-    keys: Sequence[str],
-    columns: Mapping[str, TableColumn],
-    groups: Groups,
-) -> pd.DataFrame:
+def _frame(groups: Groups, keys: Sequence[str], columns: Mapping[str, TableColumn]) -> pd.DataFrame:
+    cells = groups.cells.values()
     values = {
         key: typed_column([cell_result.cell.settings.get(key) for cell_result in cells])
         for key in keys
     }
-    chosen_bandwidths = [cell_result.runs[0].get("h_chosen") for cell_result in cells]
+    chosen_bandwidths = [cell_result.runs[0].h_chosen for cell_result in cells]
     if any(chosen_bandwidths):
         values["h_chosen"] = typed_column(chosen_bandwidths)
     for name, column in columns.items():
         values[name] = column.compute(groups).reset_index(drop=True)
     from_cache = [cell_result.from_cache for cell_result in cells]
-    if any(from_cache) and any(column.is_of("time") for column in columns.values()):
+    scores = {column.score.name for column in columns.values() if column.score}
+    if any(from_cache) and "time" in scores:
         values[TIME_CACHED] = typed_column(from_cache)
     return pd.DataFrame(values)
+
+
+def _translations(words: Sequence[str]) -> dict[str, str]:
+    return {word: _(word) for word in words}
+
+
+def _display_names(
+    column: pd.Series, cells: Sequence[CellResult], key: str, names: DisplayNames
+) -> dict[str, str]:
+    """Return what each text in a setting's column is called."""
+    values = [cell_result.cell.settings.get(key) for cell_result in cells]
+    return {
+        in_full(in_frame): names.of_value(key, value)
+        for in_frame, value in zip(column, values, strict=True)
+        if value is not None
+    }

@@ -67,15 +67,6 @@ class DisplayNames:
         is_named = self._experiment.display_name("dataset", "file")
         return settings.get("dataset") == "file" and PATH in settings and not is_named
 
-    def of_rows(self, cells: Sequence[Cell], keys: Sequence[str]) -> dict[str, list[str]]:
-        """Name each cell's value, for those of the `keys` that name data or have display names."""
-        names = {}
-        for key in keys:
-            if key in (PATH, "dataset") or key in self._experiment.display_names:
-                values = [cell.settings.get(key) for cell in cells]
-                names[key] = ["" if v is None else self.of_value(key, v) for v in values]
-        return names
-
 
 def _file_names(paths: Collection[str]) -> dict[str, str]:
     """Name each file by its stem, or else by as much of its path as tells it from the others."""

@@ -1,6 +1,9 @@
 """A sweep's scores as samples, which the pivot table and the score figure both show.
 
 A sample is a cell's runs. Under pool= it is the means of several cells.
+
+A method need not use every swept setting: k-means has no h. It then fits any value of that
+setting. Settings are looked up by their values, so the cost is linear in the size of the table.
 """
 
 import math
@@ -11,14 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from kkexp.config.settings import BRANCHES, Settings, values_of
+from kkexp.config.settings import BRANCHES, RUNS, Settings, values_of
 from kkexp.core.arrays import Floats
 from kkexp.core.kinds import show
 from kkexp.runner.experiment import Experiment
-from kkexp.runner.results import CellResult, ExperimentResult
-from kkexp.runner.tables.joins import fitting_positions, identity, only, rows_of
-from kkexp.runner.tables.legend import SAME_OBJECTIVE
+from kkexp.runner.results import CellResult
 from kkexp.runner.tables.significance import Summary
+
+SAME_OBJECTIVE = {*RUNS, "init", "solver", "max_iter", "batch_size"}
+"""The settings that change only the search. Any other makes the objective another function."""
 
 METHOD_KEYS = (*BRANCHES, "solver")
 """The settings whose values decide which other settings a cell uses."""
@@ -62,7 +66,7 @@ def samples(
     nullable = _keys_given_null(experiment)
     entries = []
     for cell_result in cells:
-        if np.isnan(_values(cell_result, score)).any():
+        if np.isnan(score_values(cell_result, score)).any():
             continue
         given = cell_result.cell.settings
         settings = {key: given.get(key) for key in keys if key in given or key in nullable}
@@ -90,7 +94,7 @@ def _in_shared_rows(
     for settings, cell_result in entries:
         methods[identity(only(settings, method_keys))].append((settings, cell_result))
     row_keys = [key for key in keys if key not in summed_up]
-    columns = [[settings for settings, _done in members] for members in methods.values()]
+    columns = [[settings for settings, _cell_result in members] for members in methods.values()]
     rows = rows_of(columns, row_keys)
 
     repeated = []
@@ -102,33 +106,21 @@ def _in_shared_rows(
     return repeated
 
 
-def repeats_a_method(result: ExperimentResult) -> bool:
-    """Say whether pool= or best= puts a cell in the row of a setting that it does not use."""
-    experiment = result.experiment
-    keys = experiment.keys([cell_result.cell.settings for cell_result in result.cells])
-    entries = [
-        (only(cell_result.cell.settings, keys), cell_result) for cell_result in result.finished
-    ]
-    repeated = _in_shared_rows(entries, keys, (*(experiment.pool or ()), *(experiment.best or ())))
-    return any(
-        settings != only(cell_result.cell.settings, keys) for settings, cell_result in repeated
-    )
-
-
 def _keys_given_null(experiment: Experiment) -> set[str]:
     """Return the settings for which null is one of the values, and so is no sign of disuse."""
     layers = [experiment.settings, *experiment.cases.values()]
     return {key for layer in layers for key in layer if None in values_of(key, layer[key])}
 
 
-def _values(cell_result: CellResult, score: str) -> Floats:
-    return np.array([run[score] for run in cell_result.runs], float)
+def score_values(cell_result: CellResult, score: str) -> Floats:
+    """Return the score of each of a cell's runs, or NaN where a run lacks it."""
+    return np.array([run.as_row().get(score) for run in cell_result.runs], float)
 
 
 def _sample(settings: Settings, cells: list[CellResult], score: str, pool: Sequence[str]) -> Sample:
     parts = []
     for cell_result in cells:
-        values = _values(cell_result, score)
+        values = score_values(cell_result, score)
         parts.append(values.mean(keepdims=True) if pool else values)
     values = np.concatenate(parts)
     if len(cells) > 1 and not can_average(score, pool):
@@ -142,3 +134,80 @@ def distinct_values(all_settings: Iterable[Settings], key: str) -> list[Any]:
     """Return the values that a setting takes, in the order of their first use."""
     values = [settings[key] for settings in all_settings if key in settings]
     return list({show(value): value for value in values}.values())
+
+
+def identity(settings: Settings) -> tuple[tuple[str, str], ...]:
+    """Return settings in a form that can be a dictionary's key, whatever their order and types."""
+    return tuple(sorted((key, show(value)) for key, value in settings.items()))
+
+
+def only(settings: Settings, keys: Iterable[str]) -> Settings:
+    """Return those of the `keys` that some settings have."""
+    return {key: settings[key] for key in keys if key in settings}
+
+
+def rows_of(columns: Iterable[Iterable[Settings]], keys: Sequence[str]) -> list[Settings]:
+    """Return the `keys` of each row, such that each column's entries all have a row."""
+    rows: list[Settings] = [{}]
+    for column in columns:
+        rows = _outer_join(rows, _distinct(only(settings, keys) for settings in column))
+    return rows
+
+
+def _outer_join(rows: list[Settings], column: list[Settings]) -> list[Settings]:
+    """Merge each row with each of the column's settings that agrees with it, and keep the rest."""
+    index = _SettingsIndex(column)
+    merged, lone_rows, paired = [], [], set()
+    for row in rows:
+        positions = index.agreeing_with(row)
+        merged += [row | column[position] for position in positions]
+        paired.update(positions)
+        if not positions:
+            lone_rows.append(row)
+    unpaired = [settings for position, settings in enumerate(column) if position not in paired]
+    return _distinct([*merged, *lone_rows, *unpaired])
+
+
+def _distinct(all_settings: Iterable[Settings]) -> list[Settings]:
+    return list({identity(settings): settings for settings in all_settings}.values())
+
+
+def fitting_positions(
+    rows: Iterable[Settings], column: Iterable[Settings], keys: Sequence[str]
+) -> list[list[int]]:
+    """Return for each row the column's entries that use the most of its settings, and no others."""
+    used = [only(settings, keys) for settings in column]
+    index = _SettingsIndex(used)
+    fitting = []
+    for row in rows:
+        positions = [p for p in index.agreeing_with(row) if used[p].keys() <= row.keys()]
+        most = max((len(used[position]) for position in positions), default=0)
+        fitting.append([p for p in positions if len(used[p]) == most])
+    return fitting
+
+
+class _SettingsIndex:
+    """Finds in a list of settings those that agree with a row on every key that both have."""
+
+    def __init__(self, entries: Sequence[Settings]) -> None:
+        self._entries = entries
+        self._positions_by_keys: dict[frozenset[str], list[int]] = defaultdict(list)
+        for position, settings in enumerate(entries):
+            self._positions_by_keys[frozenset(settings)].append(position)
+        self._lookups: dict[tuple[frozenset[str], frozenset[str]], dict[Any, list[int]]] = {}
+
+    def agreeing_with(self, row: Settings) -> list[int]:
+        """Return their positions, in order."""
+        positions = []
+        for keys in self._positions_by_keys:  # a few: one for each kind of method
+            shared = keys.intersection(row)
+            positions += self._lookup(keys, shared).get(identity(only(row, shared)), [])
+        return sorted(positions)
+
+    def _lookup(self, keys: frozenset[str], shared: frozenset[str]) -> dict[Any, list[int]]:
+        """Return the positions of the entries that have these `keys`, by their `shared` values."""
+        if (keys, shared) not in self._lookups:
+            lookup = self._lookups[keys, shared] = defaultdict(list)
+            for position in self._positions_by_keys[keys]:
+                lookup[identity(only(self._entries[position], shared))].append(position)
+        return self._lookups[keys, shared]

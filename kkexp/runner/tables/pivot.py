@@ -1,10 +1,8 @@
 """The numbers of a pivot. Each row has a line for each score, with a sample for each column."""
 
 import math
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 
 import pandas as pd
@@ -13,8 +11,16 @@ from kkexp.config.settings import Settings
 from kkexp.core.scores import Score
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.tables.columns import titled_scores
-from kkexp.runner.tables.joins import fitting_positions, identity, rows_of
-from kkexp.runner.tables.samples import METHOD_KEYS, Sample, can_average, distinct_values, samples
+from kkexp.runner.tables.samples import (
+    METHOD_KEYS,
+    Sample,
+    can_average,
+    distinct_values,
+    fitting_positions,
+    identity,
+    rows_of,
+    samples,
+)
 
 RANK_DECIMALS = 12
 """Means that are equal to so many decimals share a rank, so that rounding breaks no tie."""
@@ -56,26 +62,18 @@ class Pivot:
     rows: list[PivotRow]
     constants: Settings  # the swept settings that have only one value, and so name no row
 
-    @cached_property
-    def means(self) -> list[list[float]]:
-        """For each score, each column's mean over the rows that have no blank."""
-        return [self._means(score) for score in self.scores]
-
-    @cached_property
-    def mean_ranks(self) -> list[list[float]]:
-        """For each score, each column's mean rank over those rows. The best has rank 1."""
-        return [self._mean_ranks(score) for score in self.scores]
-
     def can_compare(self, score: Score) -> bool:
         """Say whether a score means the same in all the columns."""
         return can_average(score.name, (key for column in self.columns for key in column))
 
-    def _means(self, score: Score) -> list[float]:
+    def means(self, score: Score) -> list[float]:
+        """Return each column's mean over the rows that have no blank."""
         if not can_average(score.name, self.row_keys):
             return self._blanks()
         return list(self._complete_rows(score).mean())
 
-    def _mean_ranks(self, score: Score) -> list[float]:
+    def mean_ranks(self, score: Score) -> list[float]:
+        """Return each column's mean rank over those rows. The best has rank 1."""
         if not self.can_compare(score):
             return self._blanks()
         means = self._complete_rows(score).round(RANK_DECIMALS)
@@ -89,20 +87,12 @@ class Pivot:
         return [math.nan] * len(self.columns)
 
 
-def distinct_names(columns: Sequence[Settings], names: Sequence[str]) -> list[str]:
-    """Write out the settings of columns that would share a name, as kernel=linear."""
-    counts = Counter(names)
-    written_out = [" ".join(map("=".join, identity(column))) for column in columns]
-    pairs = zip(names, written_out, strict=True)
-    return [name if counts[name] == 1 else settings for name, settings in pairs]
-
-
 def pivot_of(result: ExperimentResult) -> Pivot:
     """Arrange a result as its experiment's pivot=, score=, pool= and best= say."""
     experiment, column_key = result.experiment, str(result.experiment.pivot)
     known_scores = titled_scores(experiment)
     scores = [known_scores[name] for name in dict.fromkeys(experiment.pivot_scores)]
-    swept = experiment.keys([cell_result.cell.settings for cell_result in result.cells])
+    swept = experiment.swept_settings([cell_result.cell.settings for cell_result in result.cells])
     if column_key not in swept:  # one method, which pool= or best= sums up
         swept.append(column_key)
     best = experiment.best or ()

@@ -1,17 +1,14 @@
-"""The notes under a table of cells, which explain its columns and their limits."""
+"""The notes under a table, which explain its columns, its proofs and their limits."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from kkexp.config.settings import RUNS, Settings
 from kkexp.core.kinds import show
 from kkexp.core.scores import DEFAULT_NMI_NORM, SILHOUETTE_SAMPLE
 from kkexp.render.language import N_, _, listed
 from kkexp.runner.results import CellResult
 from kkexp.runner.tables.columns import TableColumn
 from kkexp.runner.tables.names import DisplayNames
-
-SAME_OBJECTIVE = {*RUNS, "init", "solver", "max_iter", "batch_size"}
-"""The settings that change only the search. Any other makes the objective another function."""
+from kkexp.runner.tables.samples import SAME_OBJECTIVE, score_values
 
 SUCCESS_COLUMNS = {
     "successes",
@@ -22,8 +19,6 @@ SUCCESS_COLUMNS = {
     "restarts_99",
 }
 INCOMPARABLE = N_("Objectives of different kernels, bandwidths, data or k cannot be compared.")
-WALL_TIME = N_("Times are the wall time of one run.")
-CACHED_TIME = N_("cached: an earlier command measured this time. cache=false measures it again.")
 VERDICTS = (
     N_("solved: the best run succeeded."),
     N_(
@@ -38,6 +33,22 @@ NMI_NORMS = {
     "max": N_("NMI: over the max of the entropies."),
     "min": N_("NMI: over the min of the entropies."),
 }
+BOUNDS = {
+    "blocks": N_(
+        "blocks: too large for the full relaxation, so the bound is a sum over random blocks. It "
+        "has no certificate, and proves no optimum."
+    ),
+    "landmarks": N_("landmarks: no bound, since the kernel is approximate."),
+    "other_method": N_("other_method: no bound, since only k-means and kernel k-means have one."),
+    "too_large_indefinite": N_(
+        "too_large_indefinite: no bound, since so many points need a definite kernel."
+    ),
+    "too_large_blocks": N_(
+        "too_large_blocks: no bound, since no block for this k fits in memory=."
+    ),
+    "stopped": N_("stopped: no bound, since its search failed, as for lack of memory."),
+}
+"""The note for each value of the `bound` column but "full"."""
 
 
 def legend(
@@ -58,9 +69,9 @@ def legend(
         yield _(INCOMPARABLE)
     yield from score_notes(scores, cells)
     if "time" in scores and any(cell_result.from_cache for cell_result in cells):
-        yield _(CACHED_TIME)
+        yield _("cached: an earlier command measured this time. cache=false measures it again.")
     yield from approximation_notes(cells)
-    if any("h_chosen" in cell_result.runs[0] for cell_result in cells):
+    if any(cell_result.runs[0].h_chosen for cell_result in cells):
         yield _("h_chosen: the bandwidth that h=auto chose, without the true labels.")
 
 
@@ -109,7 +120,7 @@ def _restart_notes(
 
 
 def _best_run_misses_a_success(cell_result: CellResult) -> bool:
-    successes = [run["ari"] > cell_result.cell.settings["success_ari"] for run in cell_result.runs]
+    successes = score_values(cell_result, "ari") > cell_result.cell.settings["success_ari"]
     return any(successes) and not successes[cell_result.best]
 
 
@@ -118,7 +129,7 @@ def _objectives_differ(cells: Sequence[CellResult], keys: Sequence[str]) -> bool
     deciding = [key for key in keys if key not in SAME_OBJECTIVE and key != "algorithm"]
     functions = set()
     for cell_result in cells:
-        settings: Settings = cell_result.cell.settings
+        settings = cell_result.cell.settings
         functions.add(tuple(show(settings.get(key)) for key in ("kernel", *deciding)))
     return len(functions) > 1
 
@@ -133,9 +144,9 @@ def score_notes(scores: Iterable[str], cells: Sequence[CellResult]) -> Iterator[
         else:
             yield _("NMI: over the mean or the entropy that nmi_norm names.")
     if "time" in scores:
-        yield _(WALL_TIME)
-    may_be_large = any(not 0 < cell_result.n_points <= SILHOUETTE_SAMPLE for cell_result in cells)
-    if "silhouette" in scores and may_be_large:
+        yield _("Times are the wall time of one run.")
+    is_large = any(cell_result.n_points > SILHOUETTE_SAMPLE for cell_result in cells)
+    if "silhouette" in scores and is_large:
         yield _(
             "Silhouettes use a sample of {n:,} points where there are more.", n=SILHOUETTE_SAMPLE
         )
@@ -152,17 +163,13 @@ def approximation_notes(cells: Sequence[CellResult]) -> Iterator[str]:
     """Say if the runs use landmarks, or a sample of the data."""
     if any(cell_result.cell.settings.get("n_landmarks") for cell_result in cells):
         yield _("Results with n_landmarks use the Nyström approximation, not the exact kernel.")
-    sampled = [cell_result for cell_result in cells if cell_result.cell.settings.get("sample")]
     sizes = [
         cell_result.n_points
-        for cell_result in sampled
-        if cell_result.n_points == cell_result.cell.settings["sample"]
+        for cell_result in cells
+        if cell_result.n_points == cell_result.cell.settings.get("sample")
     ]
     if sizes:
         yield _("The runs use a sample of {n} points.", n=_alternatives(sizes))
-    elif sampled and not sampled[0].n_points:  # a folder of format 1 does not tell the data's size
-        most = max(cell_result.cell.settings["sample"] for cell_result in sampled)
-        yield _("The runs use a sample of at most {n:,} points.", n=most)
 
 
 def failure_notes(finished: int, planned: int) -> Iterator[str]:
@@ -173,3 +180,48 @@ def failure_notes(finished: int, planned: int) -> Iterator[str]:
 
 def _alternatives(numbers: Iterable[int]) -> str:
     return _(" or ").join(f"{number:,}" for number in sorted(set(numbers)))
+
+
+def optimum(cells: Sequence[CellResult], keys: Sequence[str], names: DisplayNames) -> Iterator[str]:
+    """Say for which settings the true classes are provably the optimum, and for which not."""
+    optimal, not_optimal = [], []
+    for cell_result in cells:
+        cell, proof = cell_result.cell, cell_result.proof
+        if not proof or not proof.proved or cell.settings["k"] != cell_result.n_classes:
+            continue
+        if proof.ari_best == 1:
+            optimal.append(names.of_cell(cell, keys))
+        else:
+            not_optimal.append(names.of_cell(cell, keys))
+
+    are_rings = all(cell_result.cell.settings["dataset"] == "circles" for cell_result in cells)
+    truth = _("The rings") if are_rings else _("The true classes")
+    if optimal:
+        yield _(
+            "{truth} are provably the only optimum at {cells}.", truth=truth, cells=listed(optimal)
+        )
+    if not_optimal:
+        yield _(
+            "{truth} are provably not the optimum at {cells}.",
+            truth=truth,
+            cells=listed(not_optimal),
+        )
+
+
+def proof_notes(cells: Sequence[CellResult]) -> Iterator[str]:
+    """Explain the columns of prove=true, and each bound that is weaker or missing."""
+    proofs = [cell_result.proof for cell_result in cells if cell_result.proof]
+    attempts = [cell for cell in cells if cell.proof and cell.proof.proved is not None]
+    if attempts:
+        yield _("proved: the best partition known is the only optimum.")
+    if any(cell_result.n_classes for cell_result in attempts):
+        yield _(
+            "cause: none if the best run succeeded; objective if the proved optimum is no success, "
+            "so that no search can help; search if it is one, and the runs missed it."
+        )
+    if any(proof.bound == "full" and not proof.proved for proof in proofs):
+        yield _("Where nothing is proved, optima may tie, or a larger prove_steps= may be needed.")
+    bounds = {proof.bound for proof in proofs}
+    for bound, note in BOUNDS.items():
+        if bound in bounds:
+            yield _(note)

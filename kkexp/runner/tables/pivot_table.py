@@ -1,21 +1,28 @@
-"""A pivot as a reader sees it: with display names, the best in bold, and short notes."""
+"""The table of a paper: one setting across, the others down, and scores' means and deviations.
+
+Its CSV file has the numbers. A reader sees display names, the best in bold, and short notes.
+"""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
 
 from kkexp.config.settings import Settings
+from kkexp.core.kinds import show
 from kkexp.core.scores import Score
-from kkexp.render.formats import UNSCALED_SCORES, fixed
 from kkexp.render.language import _, listed
 from kkexp.render.latex import PaperGrid
+from kkexp.render.table import Table, fixed
 from kkexp.runner.experiment import Experiment
 from kkexp.runner.results import ExperimentResult
-from kkexp.runner.tables.joins import only
-from kkexp.runner.tables.legend import INCOMPARABLE, approximation_notes, failure_notes, score_notes
+from kkexp.runner.tables.columns import UNSCALED_SCORES
 from kkexp.runner.tables.names import PATH, DisplayNames
-from kkexp.runner.tables.pivot.lines import Pivot, PivotLine, PivotRow, distinct_names
-from kkexp.runner.tables.samples import Sample, can_average
+from kkexp.runner.tables.notes import INCOMPARABLE, approximation_notes, failure_notes, score_notes
+from kkexp.runner.tables.pivot import Pivot, PivotLine, PivotRow, pivot_of
+from kkexp.runner.tables.samples import Sample, can_average, identity, only
 from kkexp.runner.tables.significance import FLOAT_NOISE, ROW_LEVEL, Standing, standings
 
 NOT_WORSE = "†"
@@ -25,9 +32,57 @@ MOST_OBJECTIVE_DECIMALS = 6
 """Close objectives get more decimals, up to as many as a proof's gap is printed with."""
 
 
-def layout(pivot: Pivot, result: ExperimentResult) -> PaperGrid:
-    """Return the pivot's headings, lines, marks and notes."""
-    return _Layout(pivot, result).grid()
+@dataclass(frozen=True, kw_only=True)
+class PivotTable(Table):
+    """A table that a person sees otherwise than as its frame."""
+
+    layout: PaperGrid
+
+    def grid(self) -> PaperGrid:
+        """Return the layout."""
+        return self.layout
+
+
+def pivot_table(result: ExperimentResult) -> PivotTable:
+    """Return the experiment's pivot table. Its last rows are each column's mean and mean rank."""
+    pivot = pivot_of(result)
+    layout = _Layout(pivot, result).grid()
+    dataset = result.finished[0].cell.settings["dataset"]
+    return PivotTable("pivot", _frame(pivot, dataset), layout.notes, layout=layout)
+
+
+def _frame(pivot: Pivot, dataset: str) -> pd.DataFrame:
+    """Return what pivot.csv holds. If no setting goes down, the `dataset` names the one row."""
+    keys = pivot.row_keys or ["dataset"]
+    records = []
+    for row in pivot.rows:
+        labels = [show(row.settings[key]) if key in row.settings else "" for key in pivot.row_keys]
+        for line in row.lines:
+            numbers = _interleaved(line.means, line.deviations)
+            records.append([*(labels or [dataset]), line.score.name, *numbers])
+    no_deviations = [math.nan] * len(pivot.columns)
+    for title, summary in (("mean", pivot.means), ("mean rank", pivot.mean_ranks)):
+        labels = [title, *("" for _key in keys[1:])]
+        for score in pivot.scores:
+            records.append([*labels, score.name, *_interleaved(summary(score), no_deviations)])
+
+    headings = ["_".join(map(show, column.values())) for column in pivot.columns]
+    methods = _distinct_names(pivot.columns, headings)
+    names = [f"{method}_{end}" for method in methods for end in ("mean", "std")]
+    frame = pd.DataFrame(records, columns=[*keys, "score", *names])
+    return frame if len(pivot.scores) > 1 else frame.drop(columns="score")
+
+
+def _interleaved(means: Sequence[float], deviations: Sequence[float]) -> list[float]:
+    return [number for pair in zip(means, deviations, strict=True) for number in pair]
+
+
+def _distinct_names(columns: Sequence[Settings], names: Sequence[str]) -> list[str]:
+    """Write out the settings of columns that would share a name, as kernel=linear."""
+    counts = Counter(names)
+    written_out = [" ".join(map("=".join, identity(column))) for column in columns]
+    pairs = zip(names, written_out, strict=True)
+    return [name if counts[name] == 1 else settings for name, settings in pairs]
 
 
 class _Layout:
@@ -55,7 +110,7 @@ class _Layout:
         if len(pivot.rows) > 1 and len(pivot.columns) > 1:
             self._add_summary(_("mean rank"), pivot.mean_ranks, 2)
 
-        methods = distinct_names(pivot.columns, [self._heading(c) for c in pivot.columns])
+        methods = _distinct_names(pivot.columns, [self._heading(c) for c in pivot.columns])
         notes = _notes(pivot, self.result, self.names, "".join(self.marks.values()))
         return PaperGrid(
             [*self.label_headings, *methods],
@@ -138,11 +193,13 @@ class _Layout:
             if line.score.name == "time" and sample.from_cache:
                 self.marks[place] = self.marks.get(place, "") + CACHED
 
-    def _add_summary(self, title: str, lines: list[list[float]], decimals: int | None) -> None:
+    def _add_summary(
+        self, title: str, summary: Callable[[Score], list[float]], decimals: int | None
+    ) -> None:
         """Add each score's line unless it is blank, at `decimals` or else at the score's own."""
         labels = [title]
-        for score, values in zip(self.pivot.scores, lines, strict=True):
-            cells = [fixed(v, decimals) if decimals else _number(v, score) for v in values]
+        for score in self.pivot.scores:
+            cells = [fixed(v, decimals) if decimals else _number(v, score) for v in summary(score)]
             if any(cells):
                 self._add_line(labels, score, cells)
                 labels = []

@@ -1,0 +1,327 @@
+"""Published numbers against computed ones. No table is made from the published ones.
+
+A number matches if it is equal at its printed precision. A mean of random runs cannot be, so if it
+has `sd` and `runs` it matches unless a test tells it from our runs, or could not have done so.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from difflib import get_close_matches
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kkexp.config.configs import Configs
+from kkexp.core.arrays import Floats
+from kkexp.core.kinds import show
+from kkexp.render.grid import Grid
+from kkexp.render.language import _, listed
+from kkexp.render.table import Table, fixed
+from kkexp.runner.cells import Cell, Plan
+from kkexp.runner.experiment import load
+from kkexp.runner.paper.published import Published, as_decimal, chapter_numbers
+from kkexp.runner.tables.build import CellTable
+from kkexp.runner.tables.columns import columns_of
+from kkexp.runner.tables.samples import distinct_values, score_values
+from kkexp.runner.tables.significance import Summary, TwoSampleTest, holm
+from kkexp.store.differences import TOLERANCE
+
+FILE_LEVEL = 0.01
+"""The chance that a file of true means fails. It is low, since a check is run again and again."""
+
+LEAST_DECIMALS = 3
+"""Our side of a tested mean is shown to at least as many as a table has, so that 0.4 is not 0."""
+
+EXACT_MEAN = (
+    "A mean without sd and runs must be equal as it is printed. For a mean of random runs, add "
+    "columns with those two names."
+)
+
+Tables = Mapping[str, Mapping[str, CellTable]]
+"""By experiment, and then by name."""
+
+
+class Verdict(Enum):
+    """What a comparison found. They are listed in this order."""
+
+    DIFFERS = auto()
+    UNDECIDED = auto()  # it could not have seen a difference as large as the score's whole range
+    MATCHES = auto()
+
+
+@dataclass(frozen=True)
+class MeanTest:
+    """How far our mean is from a published one."""
+
+    ours: Summary
+    two_samples: TwoSampleTest
+    rounding: float  # how far the printed mean may be from the one that its authors had
+    difference: float  # ours less theirs, beyond that rounding
+    score_range: float  # the greatest difference that there can be
+    smallest_seen: float = math.nan  # the least difference that fails, if no other mean does
+
+    @property
+    def standard_errors(self) -> float:
+        """The difference in standard errors."""
+        return self.difference / self.two_samples.standard_error
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A published value beside what was computed, or why nothing was."""
+
+    published: Published
+    got: str
+    verdict: Verdict
+    test: MeanTest | None = None  # if the comparison is statistical
+    advice: str = ""  # what to correct in the published file, if the fault may lie there
+
+    @property
+    def matches(self) -> bool:
+        """Whether the number is confirmed. One that is undecided is not."""
+        return self.verdict is Verdict.MATCHES
+
+
+def compare_published(numbers: Iterable[Published], tables: Tables) -> list[Comparison]:
+    """Compare each number with its experiment's results. The means are one family of tests."""
+    comparisons = [_compare(number, tables.get(number.table, {}).values()) for number in numbers]
+    tests = {place: item.test for place, item in enumerate(comparisons) if item.test}
+    p_values = [test.two_samples.p_value(test.difference) for test in tests.values()]
+    rejections = holm(p_values, FILE_LEVEL, len(tests))
+    for (place, test), is_rejected in zip(tests.items(), rejections, strict=True):
+        smallest_seen = test.rounding + test.two_samples.least_significant(FILE_LEVEL / len(tests))
+        if is_rejected:
+            verdict = Verdict.DIFFERS
+        elif smallest_seen >= test.score_range:
+            verdict = Verdict.UNDECIDED
+        else:
+            verdict = Verdict.MATCHES
+        test = replace(test, smallest_seen=smallest_seen)
+        comparisons[place] = replace(comparisons[place], verdict=verdict, test=test)
+    return comparisons
+
+
+def _compare(number: Published, tables: Collection[CellTable]) -> Comparison:
+    """Find a number's one cell, and compare with it. The caller decides a test's verdict."""
+    found = {}  # by the cell's number, since two tables may have the same cell
+    for table in tables:
+        values = _column(table, number.column)
+        for (place, cell_result), value in zip(table.groups.cells.items(), values, strict=False):
+            if number.is_about(cell_result.cell):
+                found[place] = cell_result, value
+    if not found:
+        advice = _why_absent(number, tables)
+        return Comparison(number, _("no computed cell"), Verdict.DIFFERS, advice=advice)
+    if len(found) > 1:
+        reason = _("{n} rows fit; name more settings", n=len(found))
+        return Comparison(number, reason, Verdict.DIFFERS)
+
+    ((cell_result, value),) = found.values()
+    exact = _compare_exactly(number, value)
+    if not number.sd:
+        may_be_random = number.column.endswith("_mean") and not exact.matches
+        return replace(exact, advice=EXACT_MEAN) if may_be_random else exact
+    scores = score_values(cell_result, number.column.removesuffix("_mean"))
+    if np.isnan(scores).any():
+        return exact
+    return replace(exact, test=_mean_test(number, scores))
+
+
+def _column(table: CellTable, name: str) -> list[Any]:
+    """Return a column, from the runs if the table does not show it; or [] if they lack it too."""
+    if name in table.frame:
+        return list(table.frame[name])
+    column = columns_of(table.groups.result.experiment).get(name)
+    if column is None or (column.score and column.score.name not in table.groups.runs):
+        return []
+    return list(column.compute(table.groups))
+
+
+def _why_absent(number: Published, tables: Collection[CellTable]) -> str:
+    """Name the column or the setting of a number that the tables lack, if one is at fault alone."""
+    cells = [cell for table in tables for cell in table.cells]
+    if not cells:
+        return ""
+    columns: set[str] = set()
+    for table in tables:
+        columns.update(table.frame, columns_of(table.groups.result.experiment))
+    if number.column not in columns:
+        closest = get_close_matches(number.column, sorted(columns), n=1)
+        hint = f" Did you mean '{closest[0]}'?" if closest else ""
+        return f"There is no column '{number.column}'.{hint}"
+    for setting in number.settings:
+        if any(replace(number, row=setting).is_about(cell) for cell in cells):
+            continue
+        key = setting.partition("=")[0].strip()
+        values = [show(value) for value in distinct_values((c.settings for c in cells), key)]
+        if values:
+            return f"No finished cell of {number.table} has {setting}. They have {listed(values)}."
+        return f"No cell of {number.table} has a setting '{key}'. A row is like dataset=iris;h=0.5."
+    return ""
+
+
+def _compare_exactly(number: Published, value: Any) -> Comparison:
+    printed = as_decimal(number.value)
+    if printed is None or isinstance(value, str) or pd.isna(value):
+        got = fixed(value, None)
+        matches = got == number.value if printed is None else as_decimal(got) == printed
+    else:
+        got = _rounded(float(value), _decimals(number.value))
+        matches = abs(float(value) - _float(number.value)) <= _rounding(number.value)
+    return Comparison(number, got or _("blank"), Verdict.MATCHES if matches else Verdict.DIFFERS)
+
+
+def _mean_test(number: Published, values: Floats) -> MeanTest | None:
+    """Return the test of a mean, or None if neither side varies, so that chance plays no part."""
+    ours = Summary.of(values)
+    theirs = Summary(_float(number.value), _float(number.sd), int(_float(number.runs)))
+    if not (ours.varies or theirs.varies):
+        return None
+    rounding = _rounding(number.value)
+    distance = max(abs(ours.mean - theirs.mean) - rounding, 0.0)
+    difference = math.copysign(distance, ours.mean - theirs.mean)
+    known_values = number.score_bounds or (0.0, theirs.mean, *values)
+    score_range = max(known_values) - min(known_values)
+    return MeanTest(ours, TwoSampleTest.of(ours, theirs), rounding, difference, score_range)
+
+
+def _float(text: str) -> float:
+    return float(text.replace("−", "-"))
+
+
+def _decimals(text: str) -> int:
+    return -int(Decimal(text.replace("−", "-")).as_tuple().exponent)
+
+
+def _rounding(text: str) -> float:
+    """Return how far a number may be from this print of it, here or on another machine."""
+    half_of_last_digit = float(f"5e{-_decimals(text) - 1}")
+    return half_of_last_digit + TOLERANCE * abs(_float(text))
+
+
+def _rounded(value: float, decimals: int) -> str:
+    return fixed(round(value, decimals), max(decimals, 0))
+
+
+def comparison_text(comparisons: Sequence[Comparison]) -> str:
+    """List each number that differs, count the matches, and show the test of each mean."""
+    rows = []
+    for item in comparisons:
+        if not item.matches and not item.test:
+            number = item.published
+            rows.append([number.table, number.row, number.column, number.value, item.got])
+    paragraphs = []
+    if rows:
+        advice = list(dict.fromkeys(item.advice for item in comparisons if item.advice))
+        paragraphs.append(Grid(["table", "row", "column", "published", "got"], rows, advice).text())
+
+    matches = sum(item.matches for item in comparisons)
+    count = f"{matches} of {len(comparisons)} published numbers match."
+    means = means_grid(comparisons)
+    if means is None:
+        return "\n\n".join([*paragraphs, count])
+    count += f" For {len(means.rows)} of the {len(comparisons)} the comparison is statistical."
+    if undecided := sum(item.verdict is Verdict.UNDECIDED for item in comparisons):
+        count += f" It is undecided for {undecided}: give more seeds=."
+    return "\n\n".join([*paragraphs, count, means.text()])
+
+
+def means_grid(comparisons: Sequence[Comparison]) -> Grid | None:
+    """Lay out the tested means, those that differ first; or return None if there are none."""
+    rows, tests = [], []
+    for item in sorted(comparisons, key=lambda item: item.verdict.value):
+        if item.test:
+            rows.append(_means_row(item, item.test))
+            tests.append(item.test)
+    if not rows:
+        return None
+    headings = [_("table"), _("row"), _("column"), _("published"), _("got")]
+    headings += [_("standard errors"), _("could see"), ""]
+    notes = [
+        _(
+            "A mean differs if Welch's t-test and the pooled one both tell it from our runs, at "
+            "{level:.0%} with Holm's correction over all {n}.",
+            level=FILE_LEVEL,
+            n=len(rows),
+        ),
+        _(
+            "standard errors: our mean less the published one, beyond its rounding. The largest "
+            "is {largest:.1f}.",
+            largest=max(abs(test.standard_errors) for test in tests),
+        ),
+        _(
+            "could see: the smallest difference that would fail, here {least:.2g} to {most:.2g}. "
+            "A match does not rule out a smaller one.",
+            least=min(test.smallest_seen for test in tests),
+            most=max(test.smallest_seen for test in tests),
+        ),
+    ]
+    if any(item.verdict is Verdict.UNDECIDED for item in comparisons):
+        notes.append(
+            _(
+                "UNDECIDED: the test could not have seen a difference as large as the score's "
+                "whole range. Give more seeds=, and check the published sd and runs."
+            )
+        )
+    return Grid(headings, rows, notes).without_blanks()
+
+
+def _means_row(item: Comparison, test: MeanTest) -> list[str]:
+    number = item.published
+    decimals = max(_decimals(number.value), _decimals(number.sd), LEAST_DECIMALS)
+    words = {Verdict.DIFFERS: _("DIFFERS"), Verdict.UNDECIDED: _("UNDECIDED")}
+    got = fixed(test.ours.mean, decimals)
+    if test.ours.count > 1:
+        got += f" ± {fixed(test.ours.deviation, decimals)}"
+    return [
+        number.table,
+        number.row,
+        number.column,
+        f"{number.value} ± {number.sd}",
+        got,
+        f"{test.standard_errors:+z.2f}",
+        fixed(test.smallest_seen, decimals, keep_small=True),
+        words.get(item.verdict, ""),
+    ]
+
+
+def terminal_text(experiment_name: str, tables: Mapping[str, Table]) -> str:
+    """Return an experiment's tables for a terminal, marking the rows that the chapter publishes."""
+    numbers = [number for number in chapter_numbers() if number.table == experiment_name]
+    chapter_cells = _shipped_cells(experiment_name) if numbers else []
+    paragraphs = []
+    for name, table in tables.items():
+        if isinstance(table, CellTable):
+            marks = _marks(table, numbers, chapter_cells)
+            table = replace(table, frame=table.frame.assign(published=marks))
+        text = table.grid().text()
+        paragraphs.append(f"{name}\n{text}" if len(tables) > 1 else text)
+    return "\n\n".join(paragraphs)
+
+
+def _shipped_cells(experiment_name: str) -> list[Cell]:
+    """Return the cells of one of the chapter's experiments, with no override."""
+    configs = Configs()
+    plan = Plan(load(configs, configs.experiment(experiment_name), {}))
+    plan.load_and_check()
+    return plan.cells
+
+
+def _marks(table: CellTable, numbers: Sequence[Published], chapter_cells: list[Cell]) -> list[str]:
+    """Say of each row whether it matches, if it has all the settings of a published one."""
+    words = [""] * len(table.frame)
+    for row, cell in enumerate(table.cells):
+        if cell not in chapter_cells:
+            continue
+        matches = [
+            _compare_exactly(number, table.frame[number.column].iloc[row]).matches
+            for number in numbers
+            if number.column in table.frame and number.is_about(cell)
+        ]
+        if matches:
+            words[row] = "matches" if all(matches) else "DIFFERS"
+    return words
