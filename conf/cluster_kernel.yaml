@@ -1,8 +1,6 @@
-# `kkexp cluster FILE` when an override names the method. Each h=auto becomes a sweep of bandwidths.
-name: cluster
-description: Choose a kernel, a cut and a bandwidth without labels, and cluster a file.
+# An example of a config for `cluster`. It holds the overrides that the command takes, and these are
+# the defaults of a named method. Run it with: kkexp experiment=FILE.yaml dataset.path=TABLE
 cluster: true
-dataset: file
 scale: auto
 missing: impute
 sample: 3000
@@ -12,6 +10,3 @@ h: auto
 solver: refined
 seeds: 5
 max_iter: 300
-tables:
-  choice:
-    columns: [ari_selected]

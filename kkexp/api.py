@@ -2,29 +2,28 @@
 
 An override is a word, as in `"k=2,3"`, or a keyword, as in `k=[2, 3]`. Bad input raises
 `InputError`. Notes and warnings go to the logger "kkexp", whose warnings Python prints by default.
+Each function imports the application that it needs, and not the other.
 """
 
 import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from kkexp.config.configs import Configs
-from kkexp.config.keywords import override_words
+from kkexp.config.configs import Config, Configs
 from kkexp.config.overrides import Overrides, parse
-from kkexp.data.read.frames import as_frame
-from kkexp.data.read.source import Source
+from kkexp.config.settings import FILE_OPTIONS
 from kkexp.errors import InputError
 from kkexp.files import user_path
-from kkexp.flows import products
-from kkexp.runner.paper.check import check_published
-from kkexp.runner.tables.results import FILE_OPTIONS
-from kkexp.store.stored import StoredFolder
+from kkexp.render.records import as_typed
+from kkexp.store.folder import Folder
 
 if TYPE_CHECKING:
     from kkexp.clustering.model import Model
+    from kkexp.data.read.source import Source
 
 
 class Frames(NamedTuple):
@@ -62,18 +61,36 @@ def run(*overrides: str, config_dir: str | Path | None = None, **keywords: Any) 
     >>> len(runs), tables["bandwidth"]["h"].tolist()
     (6, [0.5, 1.0])
     """
-    words = override_words(overrides, keywords)
-    parsed = parse(words)
+    parsed = parse(overrides, keywords)
     parsed.forbid("kkexp.run", "published")
     out = _out("kkexp.run", parsed)
-    name = parsed.options.get("experiment", "bandwidth")
-    (plan,) = products.plan(_configs(config_dir), [name], parsed)
-    folder = products.folder_for(plan, out) if out else None
+    configs = Configs([config_dir] if config_dir else [])
+    config = configs.experiment(parsed.options.experiment or "bandwidth")
     flags = ["--config-dir", str(config_dir)] if config_dir else []
-    result = products.run(plan, parsed.options, shlex.join(["kkexp", *flags, *words]), folder)
-    product = products.product_of(plan.experiment)
-    frames = {name: table.frame for name, table in product.tables_of(result).items()}
-    return Frames(product.runs_of(result), frames)
+    command = shlex.join(["kkexp", *flags, *parsed.words()])
+    if config.is_clustering:
+        return _run_clustering(config, configs, parsed, command)
+
+    from kkexp.runner.run import folder_for, plan_experiments, run_experiment
+    from kkexp.runner.tables.build import tables_of
+
+    (plan,) = plan_experiments(configs, [config], parsed)
+    result = run_experiment(plan, parsed.options, command, folder_for(plan, out) if out else None)
+    return Frames(result.runs, {name: table.frame for name, table in tables_of(result).items()})
+
+
+def _run_clustering(config: Config, configs: Configs, parsed: Overrides, command: str) -> Frames:
+    from kkexp.cluster_command import cluster_file
+    from kkexp.clustering.folder import present
+    from kkexp.clustering.options import options_of_config
+    from kkexp.store.upgrade import flat_config
+
+    options = options_of_config(flat_config(config, configs), parsed)
+    folder = Folder(parsed.options.out) if parsed.options.out else None
+    model = cluster_file(options, parsed.options, command, folder, config)
+    present(model, parsed.options, folder)
+    tables = {name: as_typed(frame) for name, frame in model.tables.items()}
+    return Frames(tables.pop("runs"), tables)
 
 
 def check(*overrides: str, config_dir: str | Path | None = None, **keywords: Any) -> pd.DataFrame:
@@ -96,8 +113,10 @@ def check(*overrides: str, config_dir: str | Path | None = None, **keywords: Any
     >>> bool(kkexp.check()["matches"].all())
     True
     """
-    parsed = parse(override_words(overrides, keywords))
-    comparisons, _ = check_published(_configs(config_dir), parsed)
+    from kkexp.runner.paper.check import check_published
+
+    configs = Configs([config_dir] if config_dir else [])
+    comparisons, _ = check_published(configs, parse(overrides, keywords))
     rows = []
     for comparison in comparisons:
         number = comparison.published
@@ -108,7 +127,7 @@ def check(*overrides: str, config_dir: str | Path | None = None, **keywords: Any
     return pd.DataFrame(rows, columns=columns)
 
 
-def cluster(table: Source, *overrides: str, **keywords: Any) -> "Model":
+def cluster(table: "Source", *overrides: str, **keywords: Any) -> "Model":
     """Cluster a table, as `kkexp cluster FILE OVERRIDE ...` does.
 
     Nothing is written without `out=`. That folder keeps a table from memory as table.csv.
@@ -134,21 +153,27 @@ def cluster(table: Source, *overrides: str, **keywords: Any) -> "Model":
     >>> kkexp.cluster(plants, k=2, exclude=["plot"]).labels.tolist()
     [0, 0, 0, 1, 1]
     """
-    from kkexp.clustering import product, recipe
-    from kkexp.clustering.model import Model
+    from kkexp.cluster_command import cluster_file, cluster_frame
+    from kkexp.clustering.folder import KEPT_TABLE, present
+    from kkexp.clustering.options import command_for, options_of_command
+    from kkexp.data.read.frames import as_frame
 
     frame = as_frame(table)
-    words = override_words(overrides, keywords)
-    parsed = parse(words)
+    parsed = parse(overrides, keywords)
     out = _out("kkexp.cluster", parsed)
-    file = os.fspath(table) if frame is None else recipe.file_of_frame(out)
-    config, parsed = recipe.recipe(file, parsed)
-    (plan,) = products.plan(Configs(), [config], parsed)
-    if frame is not None:
+    folder = Folder(out) if out else None
+    if frame is None:
+        options = options_of_command(os.fspath(table), parsed)
+        command = command_for(options.file, parsed.words())
+        model = cluster_file(options, parsed.options, command, folder)
+    else:
+        options = options_of_command(str(out / KEPT_TABLE) if out else None, parsed)
+        command = command_for(options.file, parsed.words(parsed.typed.keys() - {"out"}))
+        model = cluster_frame(frame, options, parsed.options, command, folder)
         index = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(frame))
-        return Model(product.run_frame(plan, frame, parsed), index)
-    folder = products.folder_for(plan, out) if out else None
-    return Model(products.run(plan, parsed.options, recipe.command(file, words), folder))
+        model = replace(model, index=index)
+    present(model, parsed.options, folder)
+    return model
 
 
 def load(folder: str | Path) -> "Model":
@@ -171,21 +196,17 @@ def load(folder: str | Path) -> "Model":
     >>> kkexp.load("heights").predict(np.array([8.8, 1.2])).tolist()
     [1, 0]
     """
-    from kkexp.clustering.model import Model
+    from kkexp.clustering.folder import read_model
+    from kkexp.store.stored import StoredFolder
 
-    return Model.of_folder(StoredFolder(user_path(folder)))
+    return read_model(StoredFolder(user_path(folder)))
 
 
 def _out(function: str, parsed: Overrides) -> Path | None:
     """Return the folder to write. Without one, refuse the options that only shape its files."""
-    out = parsed.path("out")
-    unused = [option for option in FILE_OPTIONS if option in parsed.options]
-    if out is None and unused:
+    unused = [option for option in FILE_OPTIONS if option in parsed.typed]
+    if parsed.options.out is None and unused:
         raise InputError(
             f"{unused[0]}= has no effect on `{function}` without out=. Give both, or neither."
         )
-    return out
-
-
-def _configs(config_dir: str | Path | None) -> Configs:
-    return Configs([config_dir] if config_dir else [])
+    return parsed.options.out

@@ -1,1 +1,1 @@
-"""All of `cluster` and `predict`: the rule, the model, its result and its page."""
+"""Clustering a user's table: from a table and its options to a model. search.py has the flow."""

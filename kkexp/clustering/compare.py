@@ -6,14 +6,14 @@ from typing import Self
 
 import pandas as pd
 
-from kkexp.clustering import folder
+from kkexp.clustering.folder import LABELS, read_options
 from kkexp.core.ari import adjusted_rand_index
-from kkexp.data.read.categories import canonical
-from kkexp.data.read.identifiers import ID_NAME, ROW_NAME, counts_rows
-from kkexp.data.read.table import folded
+from kkexp.data.read.columns import canonical
+from kkexp.data.read.numbers import counts_rows
+from kkexp.data.read.roles import ID_NAME, ROW_NAME
+from kkexp.data.reading import folded
 from kkexp.render.grid import Grid
-from kkexp.store import differences
-from kkexp.store.manifest import is_same_input
+from kkexp.store.differences import diff_manifests, diff_settings, listing
 from kkexp.store.stored import StoredFolder
 
 OUR_COLUMNS = ("line", "cluster", "unusual")
@@ -34,23 +34,26 @@ class Side:
     @classmethod
     def of(cls, stored: StoredFolder) -> Self:
         """Read a folder's labels.csv."""
-        rows = stored.records(folder.LABELS)
+        rows = stored.records(LABELS)
         rows = rows[rows["cluster"] != ""]
         not_names = {*OUR_COLUMNS, _label_column(stored, rows)}
         names = {folded(name): rows[name] for name in rows if name not in not_names}
         return cls(rows["line"], rows["cluster"].astype(int), names)
 
 
-def compare(first: StoredFolder, second: StoredFolder) -> tuple[bool, list[str]]:
+def compare_clusterings(first: StoredFolder, second: StoredFolder) -> tuple[bool, list[str]]:
     """Return whether two folders part their rows alike, and paragraphs on how they differ."""
     is_equal, paragraphs = _compare_labels(
         Side.of(first), Side.of(second), is_same_file=_have_same_file(first, second)
     )
-    first_settings, second_settings = [first.experiment.settings], [second.experiment.settings]
-    context = list(differences.of_settings([], first_settings, second_settings))
-    context += differences.of_provenance(first.provenance, second.provenance)
+    first_settings, second_settings = (
+        read_options(first).settings(),
+        read_options(second).settings(),
+    )
+    context = list(diff_settings([], [first_settings], [second_settings]))
+    context += diff_manifests(first.manifest, second.manifest)
     if context:
-        paragraphs.append(differences.listing(context, "A", "B"))
+        paragraphs.append(listing(context, "A", "B"))
     return is_equal, paragraphs
 
 
@@ -129,15 +132,14 @@ def _is_row_number(ids: pd.Series) -> bool:
 
 def _label_column(stored: StoredFolder, rows: pd.DataFrame) -> str | None:
     """Name the column of labels.csv that has the true classes. It is the last of the user's."""
-    if stored.experiment.settings.get("label") is None:
+    if read_options(stored).reading.label is None:
         return None
     return next((name for name in reversed(rows.columns) if name not in OUR_COLUMNS), None)
 
 
 def _have_same_file(first: StoredFolder, second: StoredFolder) -> bool:
     """Say whether two folders were made from one table, be it under two names."""
-    if first.experiment.settings.get("sheet") != second.experiment.settings.get("sheet"):
+    if read_options(first).reading.sheet != read_options(second).reading.sheet:
         return False
-    first_files = first.provenance.get("inputs", [])  # format 1 recorded none
-    second_files = second.provenance.get("inputs", [])
-    return any(is_same_input(a, b) for a in first_files for b in second_files)
+    first_files, second_files = first.manifest.inputs, second.manifest.inputs
+    return any(a.has_same_content(b) for a in first_files for b in second_files)

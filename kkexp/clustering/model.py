@@ -1,21 +1,24 @@
-"""The public face of a clustered table: its labels, its profile, and labels for new rows."""
+"""A clustered table: its labels, its profile, and labels for new rows."""
 
-from typing import Any, Self
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
-from kkexp.clustering import folder, product
 from kkexp.clustering.answer import Answer
+from kkexp.clustering.findings import Findings
+from kkexp.clustering.options import ClusterOptions
 from kkexp.clustering.predict import OVERRIDES, Predictor
-from kkexp.clustering.result import Clustering
-from kkexp.config.keywords import override_words
-from kkexp.config.overrides import parse
-from kkexp.data.read.account import log_readings
+from kkexp.clustering.rule import Labeller
+from kkexp.config.overrides import Overrides, parse
+from kkexp.data.account import log_readings
 from kkexp.data.read.source import Source
-from kkexp.store.records import as_typed
-from kkexp.store.stored import StoredFolder
+from kkexp.render.records import as_typed
+from kkexp.store.manifest import Manifest
 
 
+@dataclass(eq=False, repr=False)
 class Model:
     """What `kkexp.cluster` and `kkexp.load` return.
 
@@ -39,26 +42,33 @@ class Model:
     [1]
     """
 
-    def __init__(self, result: Clustering, index: pd.Index | None = None) -> None:
-        assert result.labeller is not None
-        self._result = result
-        self._predictor = Predictor(
-            result.experiment, result.findings, result.labeller, result.provenance
-        )
-        self._answer = Answer(result)
+    # The fields are what a folder stores.
+    options: ClusterOptions
+    findings: Findings
+    labeller: Labeller
+    tables: dict[str, pd.DataFrame]  # the rows of NAME.csv; all text, if they were read back
+    manifest: Manifest
+    copies: dict[str, bytes] = field(default_factory=dict)  # clustered.csv and table.csv, by name
+    index: pd.Index | None = None  # of a table in memory, which no folder stores
 
-        self.labels = _on_index(result.records["labels"], index)["cluster"]
-        medians = as_typed(result.records["clusters"]).set_index("cluster")
+    @cached_property
+    def labels(self) -> pd.Series:
+        """Each row's cluster."""
+        return _on_index(self.tables["labels"], self.index)["cluster"]
+
+    @cached_property
+    def profile(self) -> pd.DataFrame:
+        """Each cluster's size, medians and description."""
+        medians = as_typed(self.tables["clusters"]).set_index("cluster")
         medians = medians.rename(columns={"description": "description (file)"})
-        self.profile = medians.copy().assign(description=self._answer.descriptions())
-        (summary,) = as_typed(result.records["summary"]).to_dict("records")
-        self.summary = {key: None if pd.isna(value) else value for key, value in summary.items()}
+        descriptions = Answer(self.findings, self.tables).descriptions()
+        return medians.copy().assign(description=descriptions)
 
-    @classmethod
-    def of_folder(cls, stored: StoredFolder) -> Self:
-        """Reopen the model of a folder."""
-        folder.read_model(stored)  # refuses a folder that has none
-        return cls(product.read(stored))
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The answer, the evidence and the choices that were made."""
+        (row,) = as_typed(self.tables["summary"]).to_dict("records")
+        return {key: None if pd.isna(value) else value for key, value in row.items()}
 
     def predict(self, table: Source, *overrides: str, **keywords: Any) -> pd.Series:
         """Return the cluster of each row of a table.
@@ -78,28 +88,28 @@ class Model:
             On the same kind of index as `labels`. A row with no feature has none, and nor has one
             that `missing="drop"` left out.
         """
-        return self._predicted(table, override_words(overrides, keywords))["cluster"]
+        return self._predicted(table, parse(overrides, keywords))["cluster"]
 
     def unusual(self, table: Source, *overrides: str, **keywords: Any) -> pd.Series:
         """Say of each row whether it is far from every cluster. It takes what `predict` takes."""
-        return self._predicted(table, override_words(overrides, keywords))["unusual"]
+        return self._predicted(table, parse(overrides, keywords))["unusual"]
 
-    def _predicted(self, table: Source, words: list[str]) -> pd.DataFrame:
-        overrides = parse(words)
+    def _predicted(self, table: Source, overrides: Overrides) -> pd.DataFrame:
         overrides.allow("predict", *OVERRIDES)
-        prediction = self._predictor.predict(table, overrides)
-        log_readings([prediction.reading.facts()])
+        predictor = Predictor(self.findings, self.labeller, self.options.reading, self.manifest)
+        prediction = predictor.predict(table, overrides)
+        log_readings([prediction.table.reading])
         prediction.log_warnings()
         index = table.index if isinstance(table, pd.DataFrame) else None
         return _on_index(prediction.label_records(), index)
 
     def __repr__(self) -> str:
-        return self._answer.text()
+        return Answer(self.findings, self.tables).text()
 
     def _repr_html_(self) -> str:
         from kkexp.clustering.page import notebook_html  # matplotlib takes long to import
 
-        return notebook_html(self._result)
+        return notebook_html(self.findings, self.tables, self.manifest)
 
 
 def _on_index(label_records: pd.DataFrame, index: pd.Index | None) -> pd.DataFrame:

@@ -179,8 +179,6 @@ def test_names_and_labels_stay_text(kk):
     assert not re.search("<script|<b>50", Path("out/report.html").read_text())
     assert "'=1+1" in set(pd.read_csv("out/labels.csv")["cluster (file)"])
     assert Path("out/clusters.csv").read_text().startswith("cluster,size,'=cmd|x,")
-    assert r"=cmd\|x" in Path("out/clusters.md").read_text()
-    assert r"\textless{}b\textgreater{}50\%\_\$" in Path("out/clusters.tex").read_text()
     assert adjusted_rand_index(y, clusters().to_numpy()) == 1
 
 
@@ -229,6 +227,11 @@ def test_the_input_is_never_overwritten(kk):
         ("cluster points.csv k=2 label=f9", "f0, f1"),
         ("cluster points.csv k=2 scale=none,standard", "one scale="),
         ("cluster points.csv k=2 algorithm=spectral h=1", "algorithm=spectral"),
+        ("cluster points.csv k=91 h=1", "distinct"),
+        ("cluster points.csv k=2 kernel=linear h=1", "h=1 has no effect"),
+        ("cluster points.csv k=2 algorithm=kmeans kernel=local", "kernel=local has no effect"),
+        ("cluster points.csv k=2 pivot=k", "pivot="),
+        ("cluster points.csv k=2 columns=verdict", "verdict"),
         ("cluster points.csv k=2 sheet=a", "no effect"),
         ("cluster points.csv k=2 encoding=klingon", "klingon"),
         ("dataset=file", "dataset.path="),
@@ -332,14 +335,58 @@ def test_a_named_method_is_that_method_on_the_data_as_given(kk, method):
 
 
 @pytest.mark.slow
-def test_the_files_and_columns_of_format_1_are_all_there(kk):
-    old = Path(__file__).parents[1] / "fixtures" / "format1"
-    kk(f"cluster {old / 'leaves.csv'} k=2,3 label=kind figures=true out=out")
-    assert {f.name for f in (old / "labelled").iterdir()} | {"partition.png", "evidence.pdf"} < set(
-        os.listdir("out")
+def test_the_folder_has_the_documented_files_and_no_other(kk):
+    save(BLOBS[0], kind=BLOBS[1])
+    files = {"report.html", "model.npz", "findings.json", "config.yaml", "manifest.json"}
+    tables = ["clustered", "profile", "labels", "summary", "clusters", "k", "choice", "runs"]
+    files |= {f"{name}.csv" for name in tables}
+    kk("cluster points.csv exclude=kind out=plain")
+    assert set(os.listdir("plain")) == files
+    kk("cluster points.csv k=2,3 label=kind figures=true out=out")
+    files |= {"bandwidth.csv", "objective.csv", "init.csv"}
+    files |= {"partition.png", "partition.pdf", "evidence.png", "evidence.pdf"}
+    assert set(os.listdir("out")) == files
+
+
+def test_the_default_rules_candidates_have_no_setting_of_kernel_kmeans(kk):
+    save(BLOBS[0])
+    kk("cluster points.csv k=3 report=false out=out")
+    runs, choice = pd.read_csv("out/runs.csv"), pd.read_csv("out/choice.csv")
+    assert list(runs) == ["candidate", "method", "k", "ari", "clusters", "selected"]
+    assert runs["method"].equals(choice["method"]) and "kmeans" in set(runs["method"])
+    assert "kernel" not in Path("out/config.yaml").read_text()
+
+
+def test_a_score_column_is_a_statistic_of_each_candidates_seeds(kk):
+    X, y = make_blobs(60, centers=6, cluster_std=3, random_state=0)
+    save(X, kind=y)
+    method = "h=2,4 cut=none solver=lloyd seeds=4"
+    kk(f"cluster points.csv label=kind {method} columns=acc_mean:6 report=false out=out")
+    runs, choice = pd.read_csv("out/runs.csv"), pd.read_csv("out/choice.csv")
+    by_h = runs.groupby("h")
+    assert by_h["seed"].agg(list).tolist() == [[0, 1, 2, 3]] * 2 and by_h["acc"].std().all()
+    assert choice["acc_mean"].tolist() == pytest.approx(by_h["acc"].mean().tolist(), abs=1e-6)
+    best_runs = runs.loc[by_h["objective"].idxmin()]
+    assert choice["ari_selected"].tolist() == best_runs["ari"].round(3).tolist()
+
+    kk("show out columns=ari_max out=shown")
+    assert (
+        pd.read_csv("shown/choice.csv")["ari_max"].tolist() == by_h["ari"].max().round(3).tolist()
     )
-    for file in (old / "labelled").glob("*.csv"):
-        assert set(pd.read_csv(file)) <= set(pd.read_csv(f"out/{file.name}")), file.name
+    said = kk("show out columns=nmi_mean")
+    assert said.code == 2 and "experiment=out/config.yaml columns=nmi_mean" in said.err
+
+
+def test_a_users_own_config_is_the_command_with_those_overrides(kk, write):
+    save(BLOBS[0])
+    write("mine.yaml", "cluster: true\ndataset.path: points.csv\nk: [2, 3]\nh: 4\n")
+    assert kk("experiment=mine.yaml report=false out=config").code == 0
+    kk("cluster points.csv k=2,3 h=4 report=false out=out")
+    for name in ("labels.csv", "runs.csv", "config.yaml"):
+        assert Path("config", name).read_text() == Path("out", name).read_text()
+    write("mine.yaml", "cluster: true\ndataset.path: points.csv\nkernal: local\n")
+    said = kk("experiment=mine.yaml")
+    assert said.code == 2 and "kernal" in said.err and "'kernel'" in said.err
 
 
 @pytest.mark.slow
@@ -363,11 +410,10 @@ def test_a_named_kernel_that_finds_one_cluster_prints_a_command_that_runs(kk):
 
 
 @pytest.mark.slow
-def test_the_candidates_nmi_follows_nmi_norm_and_says_so(kk):
+def test_the_candidates_nmi_follows_nmi_norm(kk):
     save(BLOBS[0], y=BLOBS[1])
     for norm in ("max", "min"):
         kk(f"cluster points.csv label=y k=2 nmi_norm={norm} columns=nmi_mean out={norm}")
-        assert "NMI: over" in Path(norm, "choice.md").read_text()
     assert pd.read_csv("max/choice.csv")["nmi_mean"].max() < 0.6
     assert pd.read_csv("min/choice.csv")["nmi_mean"].max() == 1
 

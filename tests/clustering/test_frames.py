@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from kkexp.data.read.reader import read_table
 
 import kkexp
-from kkexp.data.read.file import read_table
 
 N_ROWS = 24
 GROUP = np.arange(N_ROWS) % 2
@@ -205,16 +205,6 @@ def test_a_dataframes_folder_of_format_2_still_holds(kk, name):
     model = kkexp.load("frame")
     assert model.predict("frame/table.csv").equals(model.labels)
     assert kkexp.load("again").labels.equals(model.labels)
-
-
-@pytest.mark.parametrize("names", [[""], [None], pd.MultiIndex.from_tuples([("size", "max")])])
-def test_a_table_that_pandas_wrote_is_read_under_its_dataframes_names(tmp_path, names):
-    frame = plain_frame()[["a"]].set_axis(names, axis=1)
-    in_memory = read_table(frame)
-    recorded = in_memory.facts() | {"version": 1, "form": {"kind": "frame"}}
-    frame.to_csv(tmp_path / "table.csv", index=False)
-    values = read_table(tmp_path / "table.csv", recorded=recorded).values
-    assert values.to_dict("list") == in_memory.values.to_dict("list")
 
 
 def test_whole_days_gain_no_time():

@@ -1,0 +1,98 @@
+"""With true labels, a clustered table also gets the chapter's three tables for kernel k-means.
+
+They are an experiment on the prepared table. So this module stands above both applications.
+"""
+
+from dataclasses import replace
+
+from kkexp.clustering import named
+from kkexp.clustering.findings import Comparison
+from kkexp.clustering.model import Model
+from kkexp.clustering.options import NAMED_METHOD
+from kkexp.clustering.records import prepared
+from kkexp.clustering.rule import GRAPH_METHODS
+from kkexp.config.overrides import Options
+from kkexp.config.settings import BANDWIDTH, values_of, without
+from kkexp.core.arrays import Floats
+from kkexp.core.bandwidth import Evidence, choose
+from kkexp.core.method import Method
+from kkexp.core.sampling import SAMPLE
+from kkexp.data.preprocess import sampled
+from kkexp.data.read.reader import LoadedTable
+from kkexp.runner.run import run_on
+from kkexp.runner.tables.build import tables_of
+
+
+def with_chapter_tables(model: Model, table: LoadedTable, machine: Options) -> Model:
+    """Return the model with the tables of bandwidth, objective and init, and with their verdict."""
+    options = model.options
+    sample = options.sample if options.method else options.sample or SAMPLE
+    data = sampled(prepared(table, model.labeller.preparation), sample)
+    if model.labeller.method:
+        judged = model.labeller.method
+        rivals = _rivals_of_named_method(model, data.X, judged)
+    else:
+        judged, rivals = _methods_for_comparison(model, data.X)
+
+    settings = named.settings_of(judged)
+    bandwidths = {"h": [rival.h for rival in rivals]} if "h" in settings else {}
+    starts = list(dict.fromkeys(["random_labels", "k-means++", judged.init]))
+    swept = [key for key, value in options.settings().items() if isinstance(value, list)]
+    by = list(dict.fromkeys(["kernel", "cut", *swept]))
+    by_bandwidth = list(dict.fromkeys([*by, "h"]))
+    experiment = {
+        "name": "cluster",
+        "k": judged.k,
+        **settings,
+        "seeds": options.seeds,
+        "first_seed": options.first_seed,
+        "success_ari": options.success_ari,
+        "cases": {"bandwidths": bandwidths, "starts": {"init": starts}},
+        "tables": {
+            "bandwidth": {"case": "bandwidths", "by": by_bandwidth},
+            "objective": {
+                "case": "bandwidths",
+                "by": by_bandwidth,
+                "columns": ["objective_found", "objective_true", "ari_selected", "verdict"],
+            },
+            "init": {
+                "case": "starts",
+                "by": list(dict.fromkeys([*by, "init"])),
+                "columns": ["ari_min", "ari_median", "ari_max"],
+            },
+        },
+    }
+    result = run_on(data, experiment, replace(machine, memory=options.memory))
+    tables = {name: table.strings() for name, table in tables_of(result).items()}
+
+    row = tables["objective"].iloc[rivals.index(judged)]
+    is_chosen = bool(options.method)
+    words = [f"{key}={row[key]}" for key in ("kernel", "cut", "h") if not is_chosen]
+    ari = float(row["ari_selected"] or "nan")
+    comparison = Comparison(" ".join(words), ari, row["verdict"] or None, is_chosen)
+    findings = replace(model.findings, comparison=comparison)
+    return replace(model, findings=findings, tables=model.tables | tables)
+
+
+def _rivals_of_named_method(model: Model, X: Floats, chosen: Method) -> list[Method]:
+    """Return the methods that were tried and differ from the chosen one at most in the bandwidth."""
+    if not chosen.family.has_bandwidth:
+        return [chosen]
+    values = {key: [value] for key, value in without(named.settings_of(chosen), BANDWIDTH).items()}
+    values |= {key: model.options.method[key] for key in BANDWIDTH if key in model.options.method}
+    methods = named.methods_to_try(X, [chosen.k], values)
+    return [chosen.with_h(h) for h in dict.fromkeys(method.h for method in methods)]
+
+
+def _methods_for_comparison(model: Model, X: Floats) -> tuple[Method, list[Method]]:
+    """Return kernel k-means at the bandwidth that h=auto would take, and at each that it tries.
+
+    Where a cut of the neighbour graph won, the kernel is the one most like it.
+    """
+    settings = NAMED_METHOD | {"kernel": "gaussian", "cut": "none"}
+    if model.summary["method"] in GRAPH_METHODS:
+        settings |= {"kernel": "local", "cut": "normalized"}
+    values = {key: values_of(key, value) for key, value in settings.items()}
+    fits = named.fit_all(X, [model.findings.k], replace(model.options, method=values))
+    choice = choose(Evidence(X), [fit.labels for fit in fits])
+    return fits[choice.chosen].method, [fit.method for fit in fits]
