@@ -75,7 +75,7 @@ def with_chapter_tables(model: Model, table: LoadedTable, machine: Options) -> M
 
 
 def _rivals_of_named_method(model: Model, X: Floats, chosen: Method) -> list[Method]:
-    """Return the methods that were tried and differ from the chosen one at most in the bandwidth."""
+    """Return the methods that were tried and are the chosen one but for the bandwidth."""
     if not chosen.family.has_bandwidth:
         return [chosen]
     values = {key: [value] for key, value in without(named.settings_of(chosen), BANDWIDTH).items()}

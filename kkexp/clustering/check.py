@@ -62,7 +62,7 @@ def diff_models(stored: Model, today: Model, table: LoadedTable) -> Iterator[Dif
 
 
 def diff_chosen_candidate(stored: dict[str, pd.DataFrame], today: Model) -> Iterator[Difference]:
-    """Compare the tables of a folder that has no model with a fit of the candidate that it chose."""
+    """Compare the tables of a folder that has no model with a new fit of its chosen candidate."""
     yield from diff_frames(LABELS, stored["labels"][["line", "cluster"]], today.tables["labels"])
     yield from diff_frames("clusters.csv", stored["clusters"], today.tables["clusters"])
     chosen = stored["choice"]["chosen"].tolist().index("chosen")

@@ -1,4 +1,4 @@
-"""A method that the user names: kernel k-means with each of its settings, straight from the core."""
+"""A method that the user names: a fit of kernel k-means for each of its settings."""
 
 import logging
 from collections.abc import Mapping, Sequence

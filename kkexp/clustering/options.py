@@ -156,7 +156,7 @@ class ClusterOptions:
         }
 
     def config(self, folder: Path | None = None) -> Settings:
-        """Return the config of these options, with a path that starts at `folder`, if one is given."""
+        """Return the config of these options. Its path starts at `folder`, or else is absolute."""
         assert self.file is not None
         file = user_path(self.file)
         return {
