@@ -1,17 +1,17 @@
 """Weka's ARFF format to a table. SciPy's reader has no strings, sparse rows or line numbers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from kkexp.data.read.reading import Fact, Reading
 from kkexp.data.read.table import RawTable, Rows, check_cells
+from kkexp.data.reading import Form, ReadWarning
 from kkexp.errors import InputError
 
 TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+""")
 NOT_PLAIN = re.compile(r"""['"%{]""")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Attribute:
     """A column. `default` is its value where a sparse row leaves it out."""
 
@@ -26,9 +26,8 @@ def is_arff(lines: list[str]) -> bool:
     return bool(re.match(r"@(relation|attribute)\s", first, re.IGNORECASE))
 
 
-def arff_table(lines: list[str], form: Fact, reading: Reading) -> RawTable:
+def arff_table(lines: list[str], form: Form) -> RawTable:
     """Read the declared columns. One that is not declared numeric is text, even {0, 1}."""
-    reading.form = {"kind": "arff", **form}
     attributes, data_line = _header(lines)
     check_cells(len(lines) - data_line, len(attributes))
     rows: Rows = {}
@@ -38,15 +37,13 @@ def arff_table(lines: list[str], form: Fact, reading: Reading) -> RawTable:
             rows[line], has_weight = _row(line, text, attributes)
             if has_weight:
                 weighted_lines.append(line)
-    if weighted_lines:
-        reading.doubts.append({"code": "weights", "lines": weighted_lines})
+    warnings = [ReadWarning("weights", lines=weighted_lines)] if weighted_lines else []
 
-    table = RawTable.of_rows([attribute.name for attribute in attributes], rows)
-    table.decimal = "."
-    for name, attribute in zip(table.cells, attributes, strict=True):
-        if not attribute.numeric:
-            table.types[name] = "nominal"
-    return table
+    names = [attribute.name for attribute in attributes]
+    table = RawTable.of_rows(names, rows, replace(form, kind="arff"))
+    columns = zip(table.cells, attributes, strict=True)
+    types = {name: "nominal" for name, attribute in columns if not attribute.numeric}
+    return replace(table, warnings=warnings, types=types, decimal=".")
 
 
 def _header(lines: list[str]) -> tuple[list[Attribute], int]:

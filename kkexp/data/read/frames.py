@@ -1,15 +1,14 @@
 """Tables whose columns have types: DataFrames and their like, Parquet, and table.csv.
 
 A folder keeps a DataFrame as table.csv. That file holds the text of the cells, and the reading's
-facts hold the types, so the two together give back the very table that was clustered.
+form has the types, so the two together give back the very table that was clustered.
 """
 
-import ast
 import base64
 import csv
 import io
 import os
-from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,9 @@ import numpy as np
 import pandas as pd
 
 from kkexp.data.read.numbers import DECIMAL_MARKS
-from kkexp.data.read.reading import VERSION, Fact
 from kkexp.data.read.table import Cells, RawTable, cell_text, check_cells
 from kkexp.data.read.text import long_cells_allowed
+from kkexp.data.reading import Form
 from kkexp.errors import InputError
 
 MIDNIGHT = " 00:00:00"
@@ -75,7 +74,7 @@ def _arrow_frame(table: Any) -> pd.DataFrame:
     return frame
 
 
-def parquet_frame(path: Path, version: int = VERSION) -> pd.DataFrame:
+def parquet_frame(path: Path) -> pd.DataFrame:
     """Read a Parquet file."""
     try:
         from pyarrow import ArrowException, parquet  # type: ignore[import-untyped, unused-ignore]
@@ -86,17 +85,11 @@ def parquet_frame(path: Path, version: int = VERSION) -> pd.DataFrame:
             file = parquet.ParquetFile(stream)
             check_cells(file.metadata.num_rows, file.metadata.num_columns)
             table = file.read()
-        if version < 3:
-            return _arrow_frame(table).apply(_decimals_as_text)
         return _arrow_frame(_with_declared_categoricals(table, file.metadata.metadata or {}))
     except InputError:
         raise
     except (ArrowException, ValueError) as error:
         raise InputError(f"it is no Parquet file ({error}). Save it again.") from error
-
-
-def _decimals_as_text(column: pd.Series) -> pd.Series:
-    return column.map(str, na_action="ignore") if _holds_decimals(column) else column
 
 
 def _with_declared_categoricals(table: Any, metadata: dict[bytes, bytes]) -> Any:
@@ -134,14 +127,17 @@ def frame_table(frame: pd.DataFrame, decimal: str | None) -> RawTable:
         else:
             cells.append([text.strip() for text in written(position)])
     names = [_name_text(name) for name in frame.columns]
-    table = RawTable.of_columns(names, cells, list(range(1, len(frame) + 1)))
-    table.types = dict(zip(table.cells, types, strict=True))
-    table.decimal, table.written = decimal, written
+    table = RawTable.of_columns(names, cells, list(range(1, len(frame) + 1)), Form("frame"))
+    types_by_name = dict(zip(table.cells, types, strict=True))
+    orders = {}
     for name, column in zip(table.cells, columns, strict=True):
         if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
             levels = _texts(pd.Series(column.cat.categories), "category", decimal)
-            table.orders[name] = [level.strip() for level in levels]
-    return table
+            orders[name] = [level.strip() for level in levels]
+    form = Form("frame", types=types_by_name, orders=orders)
+    return replace(
+        table, form=form, types=form.types, orders=orders, decimal=decimal, written=written
+    )
 
 
 def _name_text(name: Any) -> str:
@@ -155,12 +151,8 @@ def _without_arrow_dictionary(column: pd.Series) -> pd.Series:
     return column
 
 
-def _holds_decimals(column: pd.Series) -> bool:
-    return bool(pd.api.types.infer_dtype(column) == "decimal")
-
-
 def _declared_type(column: pd.Series) -> str:
-    if column.dtype.kind in "fiu" or _holds_decimals(column):
+    if column.dtype.kind in "fiu" or pd.api.types.infer_dtype(column) == "decimal":
         return "number"
     if column.dtype.kind in "bmM" or isinstance(column.dtype, pd.CategoricalDtype):
         return "category"  # booleans and times are never taken for numbers either
@@ -188,11 +180,6 @@ def _texts(column: pd.Series, declared_type: str, decimal: str | None) -> list[s
     return texts
 
 
-def frame_form(table: RawTable) -> Fact:
-    """Return the facts that `kept_table` needs."""
-    return {"kind": "frame", "types": table.types, "orders": table.orders}
-
-
 def table_csv(frame: pd.DataFrame, decimal: str | None = None) -> bytes:
     """Return the table.csv that keeps a DataFrame. `decimal` is the user's decimal=, if any."""
     table = frame_table(frame, DECIMAL_MARKS.get(decimal, decimal))
@@ -205,70 +192,33 @@ def table_csv(frame: pd.DataFrame, decimal: str | None = None) -> bytes:
     return text.encode(encoding, "surrogatepass")
 
 
-def kept_table(path: Path, recorded: Fact, decimal: str | None) -> RawTable | None:
+def kept_table(path: Path, form: Form, decimal: str | None) -> RawTable | None:
     """Read what `table_csv` wrote, with no guess at its layout. Row r is on line r + 1.
 
-    Returns None if the file is not such a table with the recorded columns.
+    Returns None if the file is not such a table, with the columns that the form has types for.
     """
-    form = recorded["form"]
-    if "types" not in form:
-        return _kept_table_of_version_1(path, recorded, decimal)
-    types = form["types"]
     try:
-        names, *rows = _csv_rows(path.read_text("utf-8-sig", "surrogatepass"))
-        if sorted(names) != sorted(types):
+        text = path.read_text("utf-8-sig", "surrogatepass")
+        with long_cells_allowed():
+            names, *rows = csv.reader(io.StringIO(text), strict=True)
+        if sorted(names) != sorted(form.types):
             return None
         columns = [list(column) for column in zip(*rows, strict=True)]
         cells = {
-            name: _kept_cells(column, types[name])
+            name: _kept_cells(column, form.types[name])
             for name, column in zip(names, columns, strict=True)
         }
     except (ValueError, csv.Error):
         return None
-    lines = list(range(2, len(rows) + 2))
     return RawTable(
         cells,
-        lines,
-        types=types,
-        orders=form["orders"],
+        list(range(2, len(rows) + 2)),
+        form,
+        types=form.types,
+        orders=form.orders,
         decimal=decimal,
         written=columns.__getitem__,
     )
-
-
-def _kept_table_of_version_1(path: Path, recorded: Fact, decimal: str | None) -> RawTable | None:
-    """Read a table.csv that pandas wrote, under the names that the DataFrame's columns had.
-
-    Returns None if the file does not have the recorded rows and columns.
-    """
-    n_rows = recorded["n_rows"] + sum(map(len, recorded["rows_left_out"].values()))
-    known_names = {*recorded["features"], *recorded["columns_left_out"], recorded["label"]} - {None}
-    try:
-        rows = _csv_rows(path.read_text("utf-8"))
-        header_rows, data_rows = rows[:-n_rows], rows[-n_rows:]  # a header for each level of names
-        headings = [" ".join(levels) for levels in zip(*header_rows, strict=True)]
-        columns = [[cell.strip() for cell in column] for column in zip(*data_rows, strict=True)]
-        names = [_name_of_heading(heading, known_names) for heading in headings]
-        table = RawTable.of_columns(names, columns, list(range(2, n_rows + 2)))
-    except (ValueError, csv.Error):
-        return None
-    table.decimal = decimal
-    return table if table.cells.keys() == known_names else None
-
-
-def _name_of_heading(heading: str, known_names: set[str]) -> str:
-    """Undo what pandas does to a name in a CSV file: it blanks None, and brackets a tuple."""
-    if not heading:
-        return next((name for name in ("None", "nan", "<NA>", "NaT") if name in known_names), "")
-    if heading.startswith("(") and heading not in known_names:
-        with suppress(ValueError, SyntaxError):
-            return _name_text(ast.literal_eval(heading))
-    return heading
-
-
-def _csv_rows(text: str) -> list[list[str]]:
-    with long_cells_allowed():
-        return list(csv.reader(io.StringIO(text), strict=True))
 
 
 def _kept_cells(texts: list[str], declared_type: str) -> Cells:

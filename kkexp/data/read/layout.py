@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain, pairwise, zip_longest
 
 import numpy as np
 
-from kkexp.data.read.header import take_header
 from kkexp.data.read.numbers import is_missing, is_number, is_number_or_amount, value_and_precision
 from kkexp.data.read.rows import FEWEST_ROWS_FOR_PATTERN, TOTAL_WORD, refuse_triangle
-from kkexp.data.read.sheet import Body, Sheet, commonest, has_number, n_filled
-from kkexp.data.read.table import RawTable, check_cells, folded
+from kkexp.data.read.sheet import Body, Sheet, commonest, has_number, n_filled, take_header
+from kkexp.data.read.table import RawTable, check_cells
+from kkexp.data.reading import ReadWarning, folded
 from kkexp.errors import InputError
 
 TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合计|总计|平均值?)\W*", re.I)
@@ -20,38 +21,45 @@ SUM_TOLERANCE = 0.01
 """Relative. A report adds its numbers up before it rounds them."""
 
 
-def table_of(
-    sheet: Sheet, header: bool | int | None, model_kinds: Mapping[str, str], version: int
-) -> RawTable:
+def table_of(sheet: Sheet, header: bool | int | None, model_kinds: Mapping[str, str]) -> RawTable:
     """Return a sheet's rows of data, under the header's names.
 
     `header` is the user's header=. `model_kinds` is empty unless the rows are new ones for a model.
     """
-    if version > 1 and not model_kinds:
+    if not model_kinds:
         _refuse_ragged_triangle(sheet)
-    if version > 1 and header is None:
-        _take_size_line(sheet)
-    body = Body(sheet, model_kinds, version)
+    if header is None:
+        sheet = _without_size_line(sheet)
+    body = Body(sheet, model_kinds)
     names = take_header(body, header)
     _take_notes_and_totals(body, names)
     _take_comments_and_repeated_headers(body, names)
-    if header is None and sheet.sep == "," and not body.all_text:
-        _check_commas_are_separators(body, has_names=bool(names))
-    names = _name_for_each_column(body, names)
-    _check_widths(body, len(names))
-    if len(names) > body.width:  # each row is padded to the header's width
-        check_cells(len(body.rows), len(names))
 
-    sheet.form["no_header"] = not any(names)
-    table = RawTable.of_rows(names, body.rows)
-    table.sep = sheet.sep
-    column_names = list(table.cells)
+    warnings = list(sheet.warnings)
+    if header is None and sheet.form.sep == "comma" and not body.all_text:
+        warnings += _check_commas_are_separators(body, has_names=bool(names))
+
+    form = sheet.form
+    column_names = _name_for_each_column(body, names)
+    if column_names is None:
+        body.rows_left_out["misfit"].append(body.header_line)
+        form = replace(form, names=len(names), width=body.width)
+        column_names = [""] * body.width
+    _check_widths(body, len(column_names))
+    if len(column_names) > body.width:  # each row is padded to the header's width
+        check_cells(len(body.rows), len(column_names))
+
+    form = replace(form, no_header=not any(column_names))
+    table = RawTable.of_rows(column_names, body.rows, form)
+    uncalculated = set()
     for line in sheet.uncalculated.keys() & body.rows.keys():
-        positions = [
-            position for position in sheet.uncalculated[line] if position < len(column_names)
-        ]
-        table.uncalculated.update(column_names[position] for position in positions)
-    return table
+        uncalculated.update(sheet.uncalculated[line])
+    return replace(
+        table,
+        rows_left_out={reason: lines for reason, lines in body.rows_left_out.items() if lines},
+        warnings=warnings,
+        uncalculated={name for name in table.cells if table.positions[name] in uncalculated},
+    )
 
 
 def _refuse_ragged_triangle(sheet: Sheet) -> None:
@@ -64,7 +72,7 @@ def _refuse_ragged_triangle(sheet: Sheet) -> None:
             refuse_triangle(np.arange(below.max(initial=0)) < below[:, None])
 
 
-def _take_size_line(sheet: Sheet) -> None:
+def _without_size_line(sheet: Sheet) -> Sheet:
     """Remove a first row of numbers such as `75 2`, above 75 rows of two."""
     lines = (line for line, row in sheet.rows.items() if any(row) and not row[0].startswith("#"))
     above = []
@@ -73,19 +81,20 @@ def _take_size_line(sheet: Sheet) -> None:
             break
         above.append(sheet.rows[line])
     else:
-        return
+        return sheet
     cells = " ".join(sheet.rows[line]).split()
     if len(cells) > 3 or not all(cell.isdecimal() for cell in cells):
-        return
+        return sheet
     below = [sheet.rows[later] for later in lines if has_number(sheet.rows[later])]
     if len(below) < FEWEST_ROWS_FOR_PATTERN:
-        return
+        return sheet
     width = commonest(map(n_filled, below))
     is_under_header = any(n_filled(row) == width for row in above)
     full_rows = [row for row in below if len(row) >= width]
-    if not is_under_header and _is_size(list(map(int, cells)), full_rows, width):
-        del sheet.rows[line]
-        sheet.leave_out(line, "size")
+    if is_under_header or not _is_size(list(map(int, cells)), full_rows, width):
+        return sheet
+    rows = {other: row for other, row in sheet.rows.items() if other != line}
+    return replace(sheet, rows=rows, rows_left_out=sheet.rows_left_out | {"size": [line]})
 
 
 def _is_size(sizes: list[int], rows: list[list[str]], width: int) -> bool:
@@ -136,7 +145,7 @@ def _is_total(body: Body, line: int, names: list[str]) -> bool:
             continue
         if sum(cell in row for row in body.rows.values()) == 1:
             is_among_numbers = position in body.numeric_positions
-            return body.version < 3 or is_among_numbers or _sums_up_other_rows(body, line)
+            return is_among_numbers or _sums_up_other_rows(body, line)
     return False
 
 
@@ -204,7 +213,7 @@ def _is_lone_cell(body: Body, line: int) -> bool:
 
 def _is_sentence(body: Body, row: list[str]) -> bool:
     """Say whether a row of a space-separated file is a sentence: uneven, and mostly words."""
-    is_uneven = body.sheet.sep == " " and len(row) != body.width
+    is_uneven = body.sheet.form.sep == "space" and len(row) != body.width
     return is_uneven and 2 * sum(map(is_number, row)) < len(row)
 
 
@@ -216,10 +225,13 @@ def _is_comment(body: Body, row: list[str]) -> bool:
     return n_numbers == 0 and n_filled(row) < body.usual_filled
 
 
-def _check_commas_are_separators(body: Body, *, has_names: bool) -> None:
-    """Refuse a table of whole numbers if its commas seem to have cut decimal numbers in half."""
+def _check_commas_are_separators(body: Body, *, has_names: bool) -> list[ReadWarning]:
+    """Refuse a table of whole numbers if its commas seem to have cut decimal numbers in half.
+
+    Two columns without a header give no evidence either way, and so get a warning.
+    """
     if any("." in cell for cell in chain.from_iterable(body.rows.values())):
-        return
+        return []
     line = next(iter(body.rows), 0)
     above = body.sheet.rows.get(line - 1, [])
     n_numeric = len(body.numeric_positions)
@@ -240,12 +252,13 @@ def _check_commas_are_separators(body: Body, *, has_names: bool) -> None:
             f"so, {remedy}. If not, give header={line - 1}, or header=false if it is a title."
         )
     if not has_names and not body.model_kinds and body.width == n_numeric == 2:
-        body.sheet.doubts.append({"code": "two_columns"})
+        return [ReadWarning("two_columns")]
+    return []
 
 
-def _name_for_each_column(body: Body, names: list[str]) -> list[str]:
-    """Fit the header to the columns. A column without a name gets ""."""
-    is_spaced = body.sheet.sep == " "
+def _name_for_each_column(body: Body, names: list[str]) -> list[str] | None:
+    """Fit the header to the columns, with "" for no name. Return None if it does not fit."""
+    is_spaced = body.sheet.form.sep == "space"
     if is_spaced and len(names) > body.width:
         if names[0] == "#":  # as NumPy writes a header
             names = names[1:]
@@ -257,9 +270,7 @@ def _name_for_each_column(body: Body, names: list[str]) -> list[str]:
         return names + [""] * (body.width - len(names))
     if len(names) == body.width - 1 and _lacks_first_name(body):
         return ["", *names]
-    body.sheet.left_out["misfit"] = [body.header_line]
-    body.sheet.form |= {"names": len(names), "width": body.width}
-    return [""] * body.width
+    return None
 
 
 def _lacks_first_name(body: Body) -> bool:
@@ -276,7 +287,7 @@ def _check_widths(body: Body, width: int) -> None:
     One with too few ends in missing values. But where spaces separate the cells, nothing shows
     which are missing, so that is refused too.
     """
-    is_spaced = body.sheet.sep == " "
+    is_spaced = body.sheet.form.sep == "space"
     for line, row in body.rows.items():
         if (len(row) < width and is_spaced) or (len(row) > width and any(row[width:])):
             raise InputError(

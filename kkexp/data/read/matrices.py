@@ -2,15 +2,15 @@
 
 import shlex
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kkexp.data.read.reading import Fact, Reading
-from kkexp.data.read.table import Cells, RawTable, folded
+from kkexp.data.read.table import Cells, RawTable
 from kkexp.data.read.variables import (
     LIBSVM_ENDINGS,
     Container,
@@ -21,6 +21,7 @@ from kkexp.data.read.variables import (
     is_sparse,
     shape_text,
 )
+from kkexp.data.reading import Form, folded
 from kkexp.errors import InputError, unknown
 
 MOST_MEMBERS_LISTED = 12
@@ -56,7 +57,7 @@ def npy_table(path: Path) -> RawTable:
         ) from error
     columns = [_cells(column.to_numpy()) for _, column in frame.items()]
     names = array.dtype.names or [""] * len(columns)
-    return RawTable.of_columns(names, columns, list(range(1, len(frame) + 1)))
+    return RawTable.of_columns(names, columns, list(range(1, len(frame) + 1)), Form("npy"))
 
 
 def _cells(vector: np.ndarray[Any, Any]) -> Cells:
@@ -145,14 +146,15 @@ def _only_matrix(variables: Variables, label: str | None) -> str:
     )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Matrix:
     """The data among a file's variables."""
 
     X: Any  # floats: an array, or a CSR array
     columns: dict[str, list[str]]  # the names of X's columns, by the variable that they came from
     label: str | None  # the variable of the labels
-    form: Fact
+    labels: Cells | None  # its value for each row
+    form: Form
 
     @property
     def column_names(self) -> list[str]:
@@ -161,7 +163,7 @@ class Matrix:
 
 
 def chosen_matrix(
-    path: Path, variables: Variables, features: list[str], label: str | None, *, wide: bool = False
+    variables: Variables, features: Sequence[str], label: str | None, *, wide: bool = False
 ) -> Matrix:
     """Put the variables of features= side by side, or else take the only matrix.
 
@@ -194,8 +196,9 @@ def chosen_matrix(
         raise InputError(f"features= needs variables with as many rows: {_contents(variables)}.")
 
     X = _side_by_side(blocks)
-    form = variables.form | {"variables": names, "n_columns": X.shape[1], "sparse": is_sparse(X)}
-    return Matrix(X, columns, label, form)
+    labels = None if label is None else _vector_cells(variables, label, X.shape[0])
+    form = replace(variables.form, variables=names, n_columns=X.shape[1], sparse=is_sparse(X))
+    return Matrix(X, columns, label, labels, form)
 
 
 def _side_by_side(blocks: list[Any]) -> Any:
@@ -212,7 +215,7 @@ def _side_by_side(blocks: list[Any]) -> Any:
     return X
 
 
-def vector_cells(variables: Variables, name: str, n_rows: int) -> Cells:
+def _vector_cells(variables: Variables, name: str, n_rows: int) -> Cells:
     """Return a variable that has a value for each point: a row, a column or a one-hot matrix."""
     array = variables.arrays[name]
     if _is_vector(array) and max(array.shape) == n_rows:
@@ -245,9 +248,8 @@ def _one_hot_classes(name: str, indicators: np.ndarray[Any, Any]) -> Cells:
     return _cells(np.where(is_marked.any(axis=1), classes, ""))
 
 
-def matrix_table(path: Path, variables: Variables, matrix: Matrix, reading: Reading) -> RawTable:
+def matrix_table(path: Path, variables: Variables, matrix: Matrix) -> RawTable:
     """Make a table of a matrix. Any other variable with a value for each row stands beside it."""
-    reading.form = matrix.form
     X, (n_rows, n_columns) = matrix.X, matrix.X.shape
     if is_sparse(X):
         if n_rows * n_columns > MOST_DENSIFIED_CELLS or n_columns > MOST_DENSIFIED_COLUMNS:
@@ -256,15 +258,19 @@ def matrix_table(path: Path, variables: Variables, matrix: Matrix, reading: Read
     cells: dict[str, Cells] = dict(zip(matrix.column_names, np.ascontiguousarray(X.T), strict=True))
     unnamed = cells.keys() - matrix.columns.keys()
     open_parents = {None, *map(variables.parents.get, matrix.columns)}
+    not_named = []
     for name, array in variables.arrays.items():
         is_beside = variables.parents.get(name) in open_parents
         fits = is_beside and _is_vector(array) and max(array.shape) == n_rows
-        if name == matrix.label:
-            cells[name] = vector_cells(variables, name, n_rows)
+        if name == matrix.label and matrix.labels is not None:
+            cells[name] = matrix.labels
         elif fits and name not in matrix.columns and name not in cells:
-            cells[name] = vector_cells(variables, name, n_rows)
-            reading.columns_left_out[name] = {"code": "not_named"}
-    return RawTable(cells, list(range(1, n_rows + 1)), unnamed, variables=matrix.columns)
+            cells[name] = _vector_cells(variables, name, n_rows)
+            not_named.append(name)
+    lines = list(range(1, n_rows + 1))
+    return RawTable(
+        cells, lines, matrix.form, unnamed=unnamed, variables=matrix.columns, not_named=not_named
+    )
 
 
 def _large_sparse_error(path: Path, matrix: Matrix) -> InputError:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Any, Self
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
+from kkexp.data.reading import Form, Names, ReadWarning, folded
 from kkexp.errors import InputError, unknown
 
 MOST_CELLS = 50_000_000
@@ -22,9 +22,6 @@ Rows = dict[int, list[str]]
 Cells = list[str] | np.ndarray[Any, Any]
 """A column: stripped text, or an array where the source stores numbers."""
 
-Names = Sequence[str | int] | str | int | None
-"""Columns as a user gives them: by name, or by position from 0."""
-
 
 def check_cells(n_rows: int, n_columns: int) -> None:
     """Refuse a table that is too large once its empty cells are written out."""
@@ -33,11 +30,6 @@ def check_cells(n_rows: int, n_columns: int) -> None:
             f"it has {n_rows:,} rows of {n_columns:,} columns, and the limit for this format is "
             f"{MOST_CELLS:,} cells. Use fewer."
         )
-
-
-def folded(name: str) -> str:
-    """Return a name without the differences of case, width and spacing that do not count."""
-    return " ".join(normalize("NFKC", name).casefold().lstrip("#").split())
 
 
 def name_list(names: Names) -> list[str]:
@@ -49,9 +41,9 @@ def name_list(names: Names) -> list[str]:
     return [str(name) for name in names]
 
 
-@dataclass
+@dataclass(frozen=True)
 class RawTable:
-    """Columns, each under a name of its own, and the line of each row.
+    """Columns, each under a name of its own, the line of each row, and how they were found.
 
     `types` has what the source declares about a column, if anything: "number"; "string", which
     may still spell numbers; or "category" and ARFF's "nominal", which never count as numbers.
@@ -59,43 +51,47 @@ class RawTable:
 
     cells: dict[str, Cells]
     lines: list[int]
+    form: Form
+    rows_left_out: dict[str, list[int]] = field(default_factory=dict)  # lines, by reason
+    warnings: list[ReadWarning] = field(default_factory=list)
     unnamed: set[str] = field(default_factory=set)  # columns that are called x1, x2 and so on
     repeats: dict[str, str] = field(default_factory=dict)  # renamed columns, and the name they had
     types: dict[str, str] = field(default_factory=dict)
     orders: dict[str, list[str]] = field(default_factory=dict)  # of ordered categories, low first
     variables: dict[str, list[str]] = field(default_factory=dict)  # the columns of each matrix
+    not_named: list[str] = field(default_factory=list)  # the vectors that stand beside a matrix
     uncalculated: set[str] = field(default_factory=set)  # columns with formulas that have no value
     decimal: str | None = None  # the decimal mark, if it is known
-    sep: str | None = None
-    written: Callable[[int], list[str]] | None = None  # by position: a column's text
-    all_written: Callable[[], list[str]] | None = None  # every cell's, row by row, in one pass
+    written: Callable[[int], list[str]] | None = None  # a typed column's text, by its position
 
     @classmethod
-    def of_columns(cls, names: Sequence[str], columns: Sequence[Cells], lines: list[int]) -> Self:
+    def of_columns(
+        cls, names: Sequence[str], columns: Sequence[Cells], lines: list[int], form: Form
+    ) -> Self:
         """Make a table, and find names for the columns whose names are empty or taken."""
-        table = cls({}, lines)
-        for position, (given, cells) in enumerate(zip(names, columns, strict=True)):
+        cells: dict[str, Cells] = {}
+        unnamed, repeats = set(), {}
+        for position, (given, column) in enumerate(zip(names, columns, strict=True)):
             wanted_name = " ".join(given.split()) or f"x{position + 1}"
             name = wanted_name
-            while name in table.cells:
+            while name in cells:
                 name = f"{name} ({position})"
-            table.cells[name] = cells
+            cells[name] = column
             if not given:
-                table.unnamed.add(name)
+                unnamed.add(name)
             elif name != wanted_name:
-                table.repeats[name] = wanted_name
-        return table
+                repeats[name] = wanted_name
+        return cls(cells, lines, form, unnamed=unnamed, repeats=repeats)
 
     @classmethod
-    def of_rows(cls, names: list[str], rows: Rows) -> Self:
+    def of_rows(cls, names: list[str], rows: Rows, form: Form) -> Self:
         """Make a table of rows, each cut or padded to the number of names."""
         width = len(names)
         padding = [""] * width
         even_rows = (row if len(row) == width else (row + padding)[:width] for row in rows.values())
         cells = list(chain.from_iterable(even_rows))
-        return cls.of_columns(
-            names, [cells[position::width] for position in range(width)], list(rows)
-        )
+        columns = [cells[position::width] for position in range(width)]
+        return cls.of_columns(names, columns, list(rows), form)
 
     @cached_property
     def index(self) -> pd.Index:
@@ -118,9 +114,8 @@ class RawTable:
 
     def original(self) -> pd.DataFrame:
         """Return every cell as text, as the user would know it."""
-        if self.all_written:
-            cells = np.array(self.all_written(), object).reshape(len(self.lines), -1)
-            return pd.DataFrame(cells, self.index, list(self.cells), dtype=object)
+        if self.form.kind == "text":
+            return pd.DataFrame(self.cells, self.index, dtype=object)
         columns = {name: list(map(_original_text, self.series(name))) for name in self.cells}
         return pd.DataFrame(columns, self.index, dtype=object)
 

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from kkexp.data.read.reading import Fact
+from kkexp.data.reading import Form
 from kkexp.errors import InputError
 
 LIMIT_MB = 1000
@@ -51,7 +51,7 @@ class Container:
 class Variables:
     """A file's variables, and their members under names such as X.0 and data.X."""
 
-    form: Fact
+    form: Form
     arrays: dict[str, Any] = field(default_factory=dict)  # dense, sparse, or a `Container`
     parents: dict[str, str] = field(default_factory=dict)  # the variable that each member is in
     n_object_values: int = 0  # in all of MATLAB's objects, which it stores in one place
@@ -76,7 +76,7 @@ class Variables:
             self._add_container(name, "cell array", array.shape, cells)
         else:
             self.arrays[name] = array
-            self._add_members(name, _stack_members(array, is_matlab=self.form["kind"] == "mat"))
+            self._add_members(name, _stack_members(array, is_matlab=self.form.kind == "mat"))
 
     def _add_container(
         self, name: str, kind: str, shape: tuple[int, ...], members: dict[Any, Any]
@@ -171,14 +171,14 @@ def checked_npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any
     return shape, dtype
 
 
-def load_variables(path: Path, fitted_form: Fact | None = None) -> Variables:
+def load_variables(path: Path, fitted_form: Form | None = None) -> Variables:
     """Read a .mat, .npz or LIBSVM file. For new rows, give the form of the model's own file."""
     suffix = path.suffix.lower()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about variables that we do not use
             if suffix in LIBSVM_ENDINGS:
-                return _libsvm_variables(path, fitted_form or {})
+                return _libsvm_variables(path, fitted_form)
             return _mat_variables(path) if suffix == ".mat" else _npz_variables(path)
     except NotImplementedError as error:
         raise InputError(
@@ -205,7 +205,7 @@ def _mat_variables(path: Path) -> Variables:
             _check_unpacked_size(sum(_checked_mat_sizes(stream)))
     contents = loadmat(path)
     object_bytes = np.size(contents.get("__function_workspace__", []))
-    variables = Variables({"kind": "mat"}, n_object_values=object_bytes // 8)
+    variables = Variables(Form("mat"), n_object_values=object_bytes // 8)
     for name, array in contents.items():
         if not name.startswith("__"):  # or else it is the file's header
             variables.add(name, array)
@@ -236,7 +236,7 @@ def _checked_mat_sizes(stream: IO[bytes]) -> Iterator[int]:
 
 
 def _npz_variables(path: Path) -> Variables:
-    variables = Variables({"kind": "npz"})
+    variables = Variables(Form("npz"))
     with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
         entries = [entry for entry in archive.zip.infolist() if entry.filename.endswith(".npy")]
         pickled = {}
@@ -259,18 +259,20 @@ def _npz_variables(path: Path) -> Variables:
     return variables
 
 
-def _libsvm_variables(path: Path, fitted_form: Fact) -> Variables:
+def _libsvm_variables(path: Path, fitted_form: Form | None) -> Variables:
     """Read X and y. The format states neither its first index nor its width."""
     from sklearn.datasets import load_svmlight_file
 
     content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     X, y = load_svmlight_file(io.BytesIO(content), zero_based=True)
-    first_index = fitted_form.get("first_index", 0 if (X.indices == 0).any() else 1)
+    if fitted_form and fitted_form.first_index is not None:
+        first_index, least_width = fitted_form.first_index, fitted_form.n_columns or 0
+    else:
+        first_index, least_width = 0 if (X.indices == 0).any() else 1, 0
     X = X[:, first_index:]
-    if "first_index" in fitted_form:
-        X.resize(len(y), max(X.shape[1], fitted_form["n_columns"]))
+    X.resize(len(y), max(X.shape[1], least_width))
     is_mostly_filled = 2 * X.nnz >= count_values(X)
-    variables = Variables({"kind": "libsvm", "first_index": first_index})
+    variables = Variables(Form("libsvm", first_index=first_index))
     variables.add("X", X.toarray() if is_mostly_filled else X)
     variables.add("y", y)
     return variables

@@ -1,20 +1,38 @@
-"""From an xlsx workbook to a sheet: choose a worksheet, and lay its cells out in rows."""
+"""From an xlsx workbook to a sheet: parse its worksheets, choose one, and lay its cells out.
 
+This uses openpyxl's private parser. Its public sheets pad every row to the declared range, show
+formulas or values but not both, and when read-only know nothing of merged cells, hidden rows or
+tables. tests/data/test_workbook.py fails if that parser changes.
+"""
+
+import re
 import warnings
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from itertools import chain, pairwise
+from dataclasses import dataclass, replace
+from datetime import datetime, time
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 from zipfile import ZipFile
 
+from openpyxl import load_workbook
+from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.styles.numbers import BUILTIN_FORMATS_MAX_SIZE
+from openpyxl.utils import get_column_letter, range_boundaries
+from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
+from openpyxl.xml.functions import fromstring
+
 from kkexp.data.read.numbers import is_number
 from kkexp.data.read.sheet import Sheet
-from kkexp.data.read.table import check_cells
-from kkexp.data.read.worksheet import FilledCells, Worksheet, parse_worksheet
+from kkexp.data.read.table import Rows, check_cells
+from kkexp.data.reading import Form, ReadWarning
 from kkexp.errors import InputError, unknown
+
+FilledCells = dict[int, dict[int, str | None]]
+"""Cells by line, then by column from 1. None is a formula that was never calculated."""
 
 UNPACKED_LIMIT_MB = 500
 """A workbook is zipped XML. A cell takes 15 bytes or more, so this is under `MOST_CELLS`."""
@@ -28,16 +46,32 @@ MOST_STRAY_CELLS = 2
 FEWEST_TABLE_CELLS = 5
 """The cells that a column needs to be part of a table. A smaller sheet has no stray columns."""
 
+LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59), *range(71, 82)}
+"""ECMA-376's date and time formats for Chinese, Japanese, Korean and Thai. openpyxl lacks them."""
 
-def workbook_sheet(
-    path: Path, name: str | None, write: Callable[[Any], str], *, as_version_1: bool = False
-) -> Sheet:
-    """Read the named sheet, or the only visible one that holds a table.
+LOCAL_DATE_CODE = re.compile(r"(?<![A-Za-z])(?:aaaa?|g{1,3}ee?)(?![A-Za-z])")
+"""The codes for an East Asian weekday or year of an era, in a format that the user defined."""
 
-    `write` makes text of a value. For `as_version_1`, see `reading.VERSION`.
-    """
-    from openpyxl import load_workbook
+LITERAL_IN_FORMAT = re.compile(r'"[^"]*"|\[[^]]*]|\\.')
+"""The parts of a number format that are no code: quoted text, a locale or colour, an escape."""
 
+ESCAPED_CHARACTER = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
+"""How a workbook stores a character that XML cannot: _x000D_ is a carriage return."""
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    """A worksheet's filled cells, and what it declares about them. Lines and columns are from 1."""
+
+    cells: FilledCells
+    merged: list[tuple[int, range]]  # each area's first column, and its lines
+    total_lines: list[int]  # the total rows of its tables
+    hidden_lines: list[int]
+    hidden_columns: list[int]
+
+
+def workbook_sheet(path: Path, name: str | None, write: Callable[[Any], str]) -> Sheet:
+    """Read the named sheet, or the only visible one with a table. `write` makes text of a value."""
     try:
         with warnings.catch_warnings(), path.open("rb") as source:
             _check_unpacked_size(source)
@@ -46,7 +80,7 @@ def workbook_sheet(
                 pages = {page.title: page for page in book.worksheets}
                 hidden = [title for title, page in pages.items() if page.sheet_state != "visible"]
                 worksheets = {
-                    title: parse_worksheet(book, page, write, as_version_1)
+                    title: _parse_worksheet(book, page, write)
                     for title, page in pages.items()
                     if title == name or (name is None and title not in hidden)
                 }
@@ -60,10 +94,8 @@ def workbook_sheet(
         name = _only_table(worksheets, hidden)
     if name not in worksheets:
         raise unknown("sheet", name, pages)
-    sheet = _laid_out(worksheets[name], name)
-    if hidden and name not in hidden and not as_version_1:
-        sheet.form["hidden_sheets"] = True
-    return sheet
+    form = Form("workbook", sheet=name, hidden_sheets=bool(hidden) and name not in hidden)
+    return _laid_out(worksheets[name], form)
 
 
 def _check_unpacked_size(source: BinaryIO) -> None:
@@ -75,6 +107,122 @@ def _check_unpacked_size(source: BinaryIO) -> None:
             f"it unpacks to {size / 1e6:,.0f} MB, and the limit for this format is "
             f"{UNPACKED_LIMIT_MB} MB. Use fewer rows, or save the table as CSV."
         )
+
+
+def _parse_worksheet(book: Any, page: Any, write: Callable[[Any], str]) -> Worksheet:
+    """Read a page of a read-only workbook."""
+    formulas: list[dict[str, Any]] = []
+    padded_widths = _padded_widths(book)
+
+    class CellParser(WorkSheetParser):
+        def parse_cell(self, element: Any) -> Any:
+            cell = super().parse_cell(element)
+            cell["value"] = _as_shown(cell["value"], padded_widths.get(cell["style_id"]))
+            cell["text"] = _text(cell, write)
+            if element.find(FORMULA_TAG) is not None:
+                formulas.append(cell)
+                gave_text = element.get("t") == "str" and element.find(VALUE_TAG) is not None
+                if cell["value"] is None and not gave_text:
+                    cell["text"] = None
+            return cell
+
+    cells: FilledCells = {}
+    with page._get_source() as source:
+        parser = CellParser(
+            source,
+            page._shared_strings,
+            data_only=True,
+            epoch=book.epoch,
+            date_formats=_date_styles(book),
+            timedelta_formats=book._timedelta_formats,
+        )
+        for line, row in parser.parse():
+            filled = {cell["column"]: cell["text"] for cell in row if cell["text"] != ""}
+            if filled:
+                cells[line] = filled
+    if formulas and all(cell["value"] == 0 for cell in formulas) and _awaits_calculation(book):
+        for cell in formulas:
+            cells[cell["row"]][cell["column"]] = None
+
+    areas = parser.merged_cells.mergeCell if parser.merged_cells else []
+    merged = [(area.min_col, range(area.min_row, area.max_row + 1)) for area in areas]
+    hidden_lines = [int(line) for line, row in parser.row_dimensions.items() if _is_hidden(row)]
+    hidden_columns: list[int] = []
+    for span in filter(_is_hidden, parser.column_dimensions.values()):
+        hidden_columns += range(int(span["min"]), int(span["max"]) + 1)
+    return Worksheet(cells, merged, _total_lines(book, page), hidden_lines, hidden_columns)
+
+
+def _text(cell: dict[str, Any], write: Callable[[Any], str]) -> str:
+    if cell["data_type"] == "e":
+        return "#N/A"
+    if cell["value"] is None:
+        return ""
+    return write(cell["value"])
+
+
+def _as_shown(value: Any, padded_width: int | None) -> Any:
+    """Return a stored value as its user knows it: 01000 for a postcode, a day without 00:00:00."""
+    if isinstance(value, str):
+        value = ESCAPED_CHARACTER.sub(lambda escape: chr(int(escape[1], 16)), value)
+        return value.replace("\r\n", "\n").replace("\r", "\n")  # as in a text file
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date()
+    if padded_width and type(value) is int and value > 0:
+        return str(value).zfill(padded_width)
+    return value
+
+
+def _custom_formats(book: Any) -> dict[int, str]:
+    """Return the number format of each style that has one of the user's own."""
+    formats = dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
+    styles = enumerate(book._cell_styles)
+    return {
+        number: formats[style.numFmtId] for number, style in styles if style.numFmtId in formats
+    }
+
+
+def _padded_widths(book: Any) -> dict[int, int]:
+    """Return the number of digits of each style whose format is only zeros, such as 00000."""
+    formats = _custom_formats(book)
+    return {number: len(code) for number, code in formats.items() if set(code) == {"0"}}
+
+
+def _date_styles(book: Any) -> set[int]:
+    """Return the styles that show a number as a date or a time."""
+    date_styles = set(book._date_formats)
+    for number, style in enumerate(book._cell_styles):
+        if style.numFmtId in LOCAL_DATE_FORMATS:
+            date_styles.add(number)
+    for number, code in _custom_formats(book).items():
+        if LOCAL_DATE_CODE.search(LITERAL_IN_FORMAT.sub(" ", code)):
+            date_styles.add(number)
+    return date_styles
+
+
+def _awaits_calculation(book: Any) -> bool:
+    """Say whether the formulas' zeros are placeholders, as XlsxWriter and so pandas store them."""
+    parts = [name for name in book._archive.namelist() if name.endswith("workbook.xml")]
+    return any(b'fullCalcOnLoad="1"' in book._archive.read(part) for part in parts)
+
+
+def _is_hidden(attributes: dict[str, str]) -> bool:
+    return attributes.get("hidden") in ("1", "true")
+
+
+def _total_lines(book: Any, page: Any) -> list[int]:
+    """Return the lines that the worksheet's tables declare to be their total rows."""
+    archive, relations_path = book._archive, get_rels_path(page._worksheet_path)
+    if relations_path not in archive.namelist():
+        return []
+    lines: list[int] = []
+    for relation in get_dependents(archive, relations_path):
+        if relation.Type.endswith("/table") and relation.target in archive.namelist():
+            table = fromstring(archive.read(relation.target))
+            *_, last_line = range_boundaries(table.get("ref"))
+            if int(table.get("totalsRowCount", 0)):
+                lines.append(last_line)
+    return lines
 
 
 def _only_table(worksheets: dict[str, Worksheet], hidden: list[str]) -> str:
@@ -97,50 +245,51 @@ def _number_lines(cells: FilledCells) -> list[int]:
     return [line for line, row in cells.items() if any(map(is_number, filter(None, row.values())))]
 
 
-def _laid_out(worksheet: Worksheet, name: str) -> Sheet:
+def _laid_out(worksheet: Worksheet, form: Form) -> Sheet:
     """Write a worksheet's cells out as rows, without its total rows and stray columns."""
-    sheet = Sheet({}, {"kind": "workbook", "sheet": name})
-    cells = worksheet.cells
-    for line in worksheet.total_lines:
-        if cells.pop(line, None):
-            sheet.leave_out(line, "total")
-    if _fill_merged_rows(worksheet):
-        sheet.form["merged"] = True
+    total_lines = [line for line in worksheet.total_lines if line in worksheet.cells]
+    cells = {line: dict(row) for line, row in worksheet.cells.items() if line not in total_lines}
+    if worksheet.merged and _fill_merged_rows(cells, worksheet.merged):
+        form = replace(form, merged=True)
 
     stray = _stray_columns(cells)
-    sheet.left_out["beside"] = [line for line, row in cells.items() if not stray.isdisjoint(row)]
+    lines_beside = [line for line, row in cells.items() if not stray.isdisjoint(row)]
     cells = {line: row for line, row in cells.items() if not stray.issuperset(row)}
     used_columns = {column for row in cells.values() for column in row} - stray
     columns = _numbers_to_lay_out(used_columns)
     check_cells(len(cells), len(columns))
 
+    rows: Rows = {}
+    uncalculated = {}
     for line in _numbers_to_lay_out(set(cells)):
         if line in cells:
             row = ["" if column in stray else cells[line].get(column, "") for column in columns]
-            sheet.rows[line] = [cell or "" for cell in row]
+            rows[line] = [cell or "" for cell in row]
             if None in row:
-                sheet.uncalculated[line] = [
-                    position for position, cell in enumerate(row) if cell is None
-                ]
+                uncalculated[line] = [position for position, cell in enumerate(row) if cell is None]
         elif line not in worksheet.total_lines:
-            sheet.rows[line] = []
-    if sheet.uncalculated:
-        sheet.doubts.append({"code": "formulas", "lines": list(sheet.uncalculated)})
-    _doubt_hidden(sheet, worksheet, used_columns)
-    return sheet
+            rows[line] = []
+
+    hidden_lines = [line for line in worksheet.hidden_lines if line in cells]
+    hidden_columns = [column for column in worksheet.hidden_columns if column in used_columns]
+    possible_warnings = [
+        ReadWarning("formulas", lines=list(uncalculated)),
+        ReadWarning("hidden_rows", lines=hidden_lines),
+        ReadWarning("hidden_columns", columns=list(map(get_column_letter, hidden_columns))),
+    ]
+    due_warnings = [warning for warning in possible_warnings if warning.lines or warning.columns]
+    rows_left_out = {"total": total_lines, "beside": lines_beside}
+    return Sheet(rows, form, rows_left_out, due_warnings, uncalculated)
 
 
-def _fill_merged_rows(worksheet: Worksheet) -> bool:
+def _fill_merged_rows(cells: FilledCells, merged: list[tuple[int, range]]) -> bool:
     """Give a merged cell's value to each of its rows, and say whether there was any.
 
     Above the rows of numbers, it only completes a row of names under headings of their groups.
     """
-    if not worksheet.merged:
-        return False
-    cells = worksheet.cells
     filled_lines = sorted(cells)
     first_data_line = _first_data_line(cells)
-    merged = [(column, lines) for column, lines in worksheet.merged if lines.start in cells]
+    merged = [(column, lines) for column, lines in merged if lines.start in cells]
     merged = [(column, lines) for column, lines in merged if column in cells[lines.start]]
     _complete_names(cells, [area for area in merged if area[1].stop <= first_data_line])
     any_filled = False
@@ -173,19 +322,6 @@ def _first_data_line(cells: FilledCells) -> int:
         if line in number_lines and next_line in number_lines:
             return line
     return 0
-
-
-def _doubt_hidden(sheet: Sheet, worksheet: Worksheet, used_columns: set[int]) -> None:
-    """Note the rows and columns that are read, though the user may never have seen them."""
-    from openpyxl.utils import get_column_letter
-
-    lines = [line for line in worksheet.hidden_lines if sheet.rows.get(line)]
-    if lines:
-        sheet.doubts.append({"code": "hidden_rows", "lines": lines})
-    columns = [column for column in chain(*worksheet.hidden_columns) if column in used_columns]
-    if columns:
-        letters = list(map(get_column_letter, columns))
-        sheet.doubts.append({"code": "hidden_columns", "columns": letters})
 
 
 def _stray_columns(cells: FilledCells) -> set[int]:
