@@ -15,7 +15,8 @@ from kkexp.config.configs import Configs
 from kkexp.core.scores import SCORES
 from kkexp.render import style
 from kkexp.render.language import LOCALE
-from kkexp.runner.paper import claims, pages
+from kkexp.render.pages import templates
+from kkexp.runner.paper import claims
 
 PACKAGE = Path(kkexp.__file__).parent
 
@@ -28,7 +29,7 @@ def messages():
                 assert not isinstance(node.args[0], ast.JoinedStr), f"{file} translates an f-string"
                 yield from [node.args[0].value] if isinstance(node.args[0], ast.Constant) else []
     for file in sorted(PACKAGE.rglob("*.html")):
-        found = pages.templates().extract_translations(file.read_text(encoding="utf-8"))
+        found = templates("kkexp.render").extract_translations(file.read_text(encoding="utf-8"))
         yield from (text if isinstance(text, str) else text[0] for _, _, text in found)
     yield from (
         Configs().read(file)["description"] for file in Configs().files("experiment").values()

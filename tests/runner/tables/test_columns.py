@@ -5,7 +5,7 @@ import sklearn.metrics
 from scipy.stats import binomtest
 
 import kkexp
-from kkexp.runner.tables.groups import restarts_for_99, verdict
+from kkexp.runner.tables.columns import restarts_for_99, verdict
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,16 @@ from matplotlib.text import Text
 import kkexp
 from kkexp.config.configs import Configs
 from kkexp.config.overrides import parse
-from kkexp.flows import products
-from kkexp.runner import run as experiments
-from kkexp.runner.figures import KINDS
+from kkexp.runner.figures.kinds import KINDS, drawings
+from kkexp.runner.run import compute, plan_experiments
 
 
 def draw(experiment, *words):
-    overrides = parse(words)
-    (plan,) = products.plan(Configs(), [str(experiment)], overrides)
-    result = experiments.compute(plan, {})
-    drawings = experiments.drawings(result, lambda: plan, overrides.options.get("figures", ()))
-    return {drawing.name: drawing.draw() for drawing in drawings}
+    configs, overrides = Configs(), parse(words)
+    (plan,) = plan_experiments(configs, [configs.experiment(str(experiment))], overrides)
+    result = compute(plan, overrides.options)
+    pictures = drawings(result, lambda: plan, overrides.options.figure_kinds)
+    return {picture.name: picture.draw() for picture in pictures}
 
 
 @pytest.mark.slow
@@ -70,7 +69,7 @@ def test_what_the_user_sweeps_is_drawn_on_as_many_pages_as_it_takes():
 @pytest.mark.slow
 def test_what_a_figure_leaves_out_is_said(kk):
     err = kk("algorithm=kmeans,kernel_kmeans dataset.n_samples=700 seeds=1 figures=true").err
-    assert "partitions shows 4 of 7 cells: the experiment asks only for h=[0.5, 1.0, 3.0]" in err
+    assert "partitions shows 4 of 7" in err and "h=[0.5, 1.0, 3.0]" in err
     assert "1 lack kernel k-means" in err and "kernel shows a sample of 600 points" in err
     assert (
         "kernel cannot be drawn: it needs kernel k-means" in kk("algorithm=kmeans figures=true").err

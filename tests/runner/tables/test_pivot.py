@@ -18,11 +18,9 @@ import kkexp
 from kkexp.config import registered
 from kkexp.config.configs import Configs
 from kkexp.config.overrides import parse
-from kkexp.flows import products
-from kkexp.runner import run as experiments
 from kkexp.runner.cells import Cell
-from kkexp.runner.results import ExperimentResult
-from kkexp.runner.tables.pivot import pivot_table
+from kkexp.runner.run import compute, plan_experiments
+from kkexp.runner.tables.pivot_table import pivot_table
 from kkexp.runner.tables.significance import Summary, standings
 from kkexp.store.manifest import manifest_file
 
@@ -160,7 +158,7 @@ def test_objectives_of_different_data_or_kernels_are_ranked_but_not_averaged(kk)
 def test_a_mean_of_objectives_in_an_old_folder_is_a_note(kk, monkeypatch):
     line = "dataset=circles,iris h=1 seeds=2 solver=lloyd,refined pivot=solver score=objective"
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr("kkexp.runner.tables.pivot.lines.can_average", lambda *_: True)
+        earlier_release.setattr("kkexp.runner.tables.pivot.can_average", lambda *_: True)
         kk(f"{line} dataset.n_samples=60 out=o")
     assert kk("check o").code == 1
     set_format("o", 2)
@@ -317,7 +315,7 @@ def calls_for_a_pivot(template, n_values, **options):
         for number in range(n_values)
         for done in template.cells[:2]
     ]
-    result = ExperimentResult(replace(template.experiment, **options), cells)
+    result = replace(template, experiment=replace(template.experiment, **options), cells=cells)
     with cProfile.Profile() as profile:
         pivot_table(result)
     return pstats.Stats(profile).total_calls
@@ -328,8 +326,9 @@ def calls_for_a_pivot(template, n_values, **options):
 )
 def test_the_cost_is_linear_in_the_cells(options):
     words = ["h=1,2", "solver=lloyd,refined", "seeds=3", "dataset.n_samples=30"]
-    (plan,) = products.plan(Configs(), ["bandwidth"], parse(words))
-    template = experiments.compute(plan, {})
+    configs, overrides = Configs(), parse(words)
+    (plan,) = plan_experiments(configs, [configs.experiment("bandwidth")], overrides)
+    template = compute(plan, overrides.options)
     calls_for_a_pivot(template, 2, **options)  # for its imports
     small, large = (calls_for_a_pivot(template, n_values, **options) for n_values in (50, 200))
     assert large < 4.5 * small

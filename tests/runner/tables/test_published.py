@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from kkexp.config.configs import PUBLISHED
+from kkexp.runner.paper.published import chapter_numbers, read_published
 
 HEADER = "table,row,column,value\n"
 
@@ -11,6 +12,10 @@ HEADER = "table,row,column,value\n"
 def test_every_published_number_matches(kk):
     said = kk("check")
     assert (said.code, said.out, os.listdir()) == (0, "46 of 46 published numbers match.\n", [])
+
+
+def test_the_chapters_file_reads_the_same_as_a_users():
+    assert chapter_numbers() == read_published(PUBLISHED)
 
 
 def test_other_data_fails(kk):

@@ -9,24 +9,28 @@ from scipy import stats
 
 import kkexp
 from kkexp.runner.cells import Cell
-from kkexp.runner.paper.published import Published, Verdict, compare, differences
-from kkexp.runner.tables.build import Table
-from kkexp.runner.tables.groups import Groups
+from kkexp.runner.paper.comparison import Verdict, compare_published, comparison_text
+from kkexp.runner.paper.published import Published
+from kkexp.runner.results import CellResult, ExperimentResult, RunRecord
+from kkexp.runner.tables.build import CellTable
+from kkexp.runner.tables.columns import Groups
 
 HEADER = "table,row,column,value,sd,runs\n"
+
+
+def records(aris):
+    return [RunRecord(seed, 0.0, 0.0, {"ari": ari}, 1, True, 2) for seed, ari in enumerate(aris)]
 
 
 def compared(our_runs, their_summaries):
     """Compare a cell for each list of runs with a published (mean, sd, runs), given as text."""
     cells = range(len(our_runs))
-    runs = pd.DataFrame(
-        [(cell, ari) for cell in cells for ari in our_runs[cell]], columns=["cell", "ari"]
-    )
-    groups = Groups(runs, {cell: {} for cell in cells})
+    results = [CellResult(Cell({"k": cell}), 0, 0, "", records(our_runs[cell])) for cell in cells]
+    groups = Groups(ExperimentResult(None, results, None), cells)
     frame = pd.DataFrame({"ari_mean": [np.mean(values) for values in our_runs]})
-    table = Table("t", frame, [], [Cell({"k": cell}) for cell in cells], groups=groups)
+    table = CellTable("t", frame, groups=groups)
     numbers = [Published("t", f"k={cell}", "ari_mean", *their_summaries[cell]) for cell in cells]
-    return compare(numbers, {"t": {"t": table}})
+    return compare_published(numbers, {"t": {"t": table}})
 
 
 def printed(values):
@@ -191,4 +195,4 @@ def test_the_chapters_check_imports_no_scipy():
 
 def test_our_mean_is_not_rounded_to_a_whole_number():
     comparisons = compared([[0.3, 0.5] * 10], [("1", "0", "20")])
-    assert "0.400 ± 0.103" in differences(comparisons)
+    assert "0.400 ± 0.103" in comparison_text(comparisons)

@@ -1,17 +1,27 @@
 import shutil
 import subprocess
+from decimal import ROUND_FLOOR
 
 import pandas as pd
 import pytest
+from kkexp.render.records import from_csv, texts_to_csv, to_csv
 
-from kkexp.render.formats import fixed
 from kkexp.render.grid import _LATEX_ESCAPES, Grid
 from kkexp.render.latex import PaperGrid
-from kkexp.store.records import from_csv, texts_to_csv, to_csv
+from kkexp.render.table import Format, Table, fixed
 
 
 def test_no_minus_zero():
     assert [fixed(value, 3) for value in (-0.0004, -0.0006, None)] == ["0.000", "-0.001", ""]
+
+
+def test_a_csv_file_keeps_the_values_and_a_person_sees_their_names():
+    frame = pd.DataFrame({"kind": ["a", "b"], "bound": [0.129, 0.5], "n": [1, 2], "blank": None})
+    formats = {"bound": Format(2, rounding=ROUND_FLOOR)}
+    table = Table("t", frame, ["A note."], formats, {"n": "rows"}, {"kind": {"a": "Apples"}})
+    assert table.files()["t.csv"] == b"kind,bound,n,blank\na,0.12,1,\nb,0.50,2,\n"
+    rows = [["Apples", "0.12", "1"], ["b", "0.50", "2"]]
+    assert table.grid() == Grid(["kind", "bound", "rows"], rows, ["A note."])
 
 
 def test_text_stays_text_in_latex():

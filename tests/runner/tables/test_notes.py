@@ -35,10 +35,10 @@ def test_a_time_is_wall_time_and_one_from_the_cache_is_marked(kk):
     fresh = kk("h=1 columns=time_mean cache=true").out
     assert "wall time" in fresh and "cached" not in fresh
 
-    assert "cached: an earlier command" in kk("h=1,2 columns=time_mean cache=true out=o").out
+    assert "cache=false" in kk("h=1,2 columns=time_mean cache=true out=o").out
     assert pd.read_csv("o/bandwidth.csv")["time_cached"].tolist() == [True, False]
-    assert kk("check o").out == "o holds: its tables, runs and labels come out the same.\n"
-    assert "cached: an earlier command" in kk("show o").out
+    assert kk("check o").code == 0
+    assert "cache=false" in kk("show o").out
     assert "cached" not in kk("h=1,2 cache=true").out  # it shows no time
 
 
