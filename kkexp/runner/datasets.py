@@ -158,12 +158,13 @@ class Datasets:
 
         assert data.reading
         readings = self.readings.setdefault(file, {})
-        readings.setdefault(key, data.reading)
+        reading = replace(data.reading, row_names=[])  # a repeat must not need these columns
+        readings.setdefault(key, reading)
         is_unscaled = settings.get("scale", "none") == "none" and not is_kernel_matrix
         if not is_unscaled or is_sparse(data.X):
             return data
         if name := dominant_feature(data.X.std(axis=0), data.features):
-            readings[key] = data.reading.with_warning(ReadWarning("spread", column=name))
+            readings[key] = reading.with_warning(ReadWarning("spread", column=name))
         return data
 
 
