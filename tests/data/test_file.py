@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from readers import read_dataset, read_rows, read_table
 
 from kkexp import InputError
+from kkexp.data.account import account, warning_sentences
 from kkexp.data.read import source
-from kkexp.data.read.account import account, doubts
-from kkexp.data.read.file import file, read_rows, read_table
 
 X = [[1.5, 20.0], [2.25, -10.0], [0.5, 3000.5], [4.0, 7.0], [3.5, 8.0], [9.5, 2.0]]
 NAMES = "aabbcc"
@@ -70,7 +70,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_same_table(write, form):
-    data = file(str(write("t.csv", FORMS[form])), label="kind")
+    data = read_dataset(str(write("t.csv", FORMS[form])), label="kind")
     assert data.X.tolist() == X
     assert (data.features, data.y.tolist()) == (("length", "mass"), [0, 0, 1, 1, 2, 2])
 
@@ -78,7 +78,7 @@ def test_each_form_gives_the_same_table(write, form):
 @pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ","), ("\t", "."), (" ", ".")])
 @pytest.mark.parametrize("title", ["", "My survey\n"])
 def test_without_a_header_the_first_row_is_data(write, sep, decimal, title):
-    data = file(str(write("t.data", title + table(sep, decimal, None))), label="2")
+    data = read_dataset(str(write("t.data", title + table(sep, decimal, None))), label="2")
     assert (data.X.tolist(), data.classes) == (X, ("a", "b", "c"))
 
 
@@ -89,25 +89,27 @@ def test_accountants_negatives_are_negative(write, form, negative, columns):
     expected = np.abs(X)
     expected[np.ix_(negative, columns)] *= -1
     rows = [[form.format(-v) if v < 0 else str(v) for v in row] for row in expected]
-    data = file(str(write("t.csv", "a,b\n" + "".join(",".join(row) + "\n" for row in rows))))
+    data = read_dataset(
+        str(write("t.csv", "a,b\n" + "".join(",".join(row) + "\n" for row in rows)))
+    )
     assert data.X.tolist() == expected.tolist()
-    assert f"line {negative[0] + 2}, column 'a'" in doubts(data.reading.facts())[0]
+    assert f"line {negative[0] + 2}, column 'a'" in warning_sentences(data.reading.warnings)[0]
 
 
 def test_the_header_that_pandas_gives_an_array_is_not_a_point(write):
-    assert file(str(write("t.csv", pd.DataFrame(X).to_csv(index=False)))).X.tolist() == X
+    assert read_dataset(str(write("t.csv", pd.DataFrame(X).to_csv(index=False)))).X.tolist() == X
 
 
 def test_chinese_names_in_a_legacy_encoding(write):
     text = table(header=("花萼长度", "花瓣宽度", "品种"), names=["山鸢尾"] * 3 + ["变色鸢尾"] * 3)
-    data = file(str(write("花.csv", text.encode("gb18030"))), label="品种")
+    data = read_dataset(str(write("花.csv", text.encode("gb18030"))), label="品种")
     assert (data.features, set(data.classes)) == (("花萼长度", "花瓣宽度"), {"山鸢尾", "变色鸢尾"})
 
 
 def test_encoding_overrules_the_guess(write):
     path = str(write("t.csv", table(header=("délka", "šířka", "druh")).encode("cp1250")))
-    assert "encoding=" in account(file(path).reading.facts())[0]
-    assert file(path, encoding="cp1250").features == ("délka", "šířka")
+    assert "encoding=" in account(read_dataset(path).reading)[0]
+    assert read_dataset(path, encoding="cp1250").features == ("délka", "šířka")
 
 
 def test_a_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
@@ -115,25 +117,25 @@ def test_a_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         pd.DataFrame({"About": ["these data"]}).to_excel(book, sheet_name="cover", index=False)
         frame.to_excel(book, sheet_name="data", index=False, startrow=3, startcol=1)
-    data = file(str(tmp_path / "t.xlsx"))
+    data = read_dataset(str(tmp_path / "t.xlsx"))
     assert data.X.tolist() == [[1.125, 1.5], [2.125, 2.5], [3.375, 0.5]]
-    assert data.reading.values.index.tolist() == [5, 6, 7]
+    assert read_table(tmp_path / "t.xlsx").values.index.tolist() == [5, 6, 7]
     with pd.ExcelWriter(tmp_path / "t.xlsx", mode="a") as book:
         pd.DataFrame(X, columns=["c", "d"]).to_excel(book, sheet_name="more", index=False)
     with pytest.raises(InputError, match=r"data, more.*sheet="):
-        file(str(tmp_path / "t.xlsx"))
-    assert file(str(tmp_path / "t.xlsx"), sheet="more").X.tolist() == X
+        read_dataset(str(tmp_path / "t.xlsx"))
+    assert read_dataset(str(tmp_path / "t.xlsx"), sheet="more").X.tolist() == X
 
 
 def test_arrays(tmp_path):
     path = str(tmp_path / "t.npy")
     np.save(path, np.column_stack([X, [0, 0, 1, 1, 2, 2]]))
-    data = file(path, label="2")
+    data = read_dataset(path, label="2")
     assert (data.X.tolist(), data.classes) == (X, ("0", "1", "2"))
     for bad in (np.zeros((2, 2, 2)), np.array([{}, {}]), np.array(3.0), np.array([1j, 2j])):
         np.save(path, bad)
         with pytest.raises(InputError):
-            file(path)
+            read_dataset(path)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +172,7 @@ def test_arrays(tmp_path):
 )
 def test_a_fault_is_named_with_its_place_or_its_remedy(write, content, message):
     with pytest.raises(InputError, match=message):
-        file(str(write("t.csv", content)))
+        read_dataset(str(write("t.csv", content)))
 
 
 @pytest.mark.parametrize(
@@ -198,46 +200,44 @@ def test_a_fault_is_named_with_its_place_or_its_remedy(write, content, message):
     ],
 )
 def test_the_remedy_settles_it(write, content, remedy, first):
-    assert file(str(write("t.csv", content)), **remedy).X[0].tolist() == first
+    assert read_dataset(str(write("t.csv", content)), **remedy).X[0].tolist() == first
 
 
 def test_the_account_names_all_that_is_left_out(write):
     rows = [f"{i + 1},{i * i % 7}.5,{i % 4}5%,x,7" for i in range(6)]
     text = "Title\nn,value,share,kind,batch\n" + "\n".join([*rows, "", "7,,5%,x,7"])
-    reading = file(str(write("t.csv", text)), missing="drop").reading
-    assert account(reading.facts())[1:] == [
-        "Features: value.",
-        "Left out column 'share': text.",
-        "Left out column 'kind': text.",
-        "Left out column 'n': a row number or an ID.",
-        "Left out column 'batch': the same in every row.",
-        "Left out line 9: blank.",
-        "Left out line 1: above the table.",
-        "Left out line 10: a value is missing.",
-    ]
-    assert "'share'" in doubts(reading.facts())[0]
+    reading = read_dataset(str(write("t.csv", text)), missing="drop").reading
+    assert reading.features == {"value": "number"}
+    left_out = {"share": "text", "kind": "text", "n": "counter", "batch": "constant"}
+    assert reading.columns_left_out == left_out
+    assert reading.rows_left_out == {"blank": [9], "above": [1], "missing": [10]}
+    for name in ("'share'", "'kind'", "'n'", "'batch'", "line 9", "line 1:", "line 10"):
+        assert name in " ".join(account(reading))
+    assert reading.warnings[0].column == "share"
 
 
 def test_labels_that_are_absent_or_nearly_alike_are_pointed_out(write):
-    data = file(
+    data = read_dataset(
         str(write("t.csv", table(names=["é", "e\u0301", "", "b", "B.", "b"]))), label="kind"
     )
     assert (data.X.tolist(), data.y.tolist()) == (X, [2, 2, -1, 1, 0, 1])
-    assert "line 4" in doubts(data.reading.facts())[0]
-    assert "'B.' and 'b'" in doubts(data.reading.facts())[1]
+    assert "line 4" in warning_sentences(data.reading.warnings)[0]
+    assert "'B.' and 'b'" in warning_sentences(data.reading.warnings)[1]
 
 
 def test_a_file_past_the_limit_is_refused_unread(write, monkeypatch):
     monkeypatch.setattr(source, "TEXT_LIMIT_MB", 1)
     with pytest.raises(InputError, match=r"2 MB.*limit.*1 MB"):
-        file(str(write("t.csv", b"\0" * 2_000_000)))
+        read_dataset(str(write("t.csv", b"\0" * 2_000_000)))
 
 
 def test_the_manuals_example_gives_the_account_that_it_shows(write):
     page = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
     content, shown = re.findall(r"(?s)```text\n(.*?)```", page)
-    reading = read_table(write("shops.csv", content), missing="impute", purpose="default_rule")
-    assert account(reading.facts()) == shown.splitlines()
+    loaded = read_table(
+        write("shops.csv", content), missing="impute", categories_may_outnumber=True
+    )
+    assert account(loaded.reading) == shown.splitlines()
 
 
 SHOPS = "shop,staff,sales\na,4,1.25\nb,9,7.5\nc,2,3.5\nd,11,9\ne,5,2.75\nf,7,4\n"
@@ -262,7 +262,6 @@ def test_a_last_row_is_a_summary_only_if_its_numbers_are(write, spelling, ending
     path = write("t.csv", (SHOPS + ending).translate(str.maketrans(spelling)))
     assert len(read_table(path).values) == n_rows
     assert len(read_rows(path, {"staff": "number"}).values) == n_rows
-    assert len(read_table(path, version=2).values) == 6
 
 
 def test_a_last_average_that_reaches_the_sum_of_a_rare_count_is_data(write):
@@ -283,8 +282,8 @@ def test_a_header_that_is_one_name_short_is_rs(write, sep, row_names, names):
     columns = {"kind": list("pqpqpq"), "site": list("uuuvvv")}
     columns |= {"x": [row[0] for row in X], "y": [row[1] for row in X]}
     frame = pd.DataFrame(columns, list(row_names))[names]
-    reading = read_table(write("t.csv", frame.to_csv(sep=sep, index_label=False)))
-    assert reading.values.to_dict("list") == frame.select_dtypes(float).to_dict("list")
+    loaded = read_table(write("t.csv", frame.to_csv(sep=sep, index_label=False)))
+    assert loaded.values.to_dict("list") == frame.select_dtypes(float).to_dict("list")
 
 
 def test_a_title_above_rising_numbers_is_no_header(write):

@@ -4,9 +4,9 @@ import zipfile
 import numpy as np
 import openpyxl
 import pytest
+from readers import read_table
 
 from kkexp import InputError
-from kkexp.data.read.file import read_table
 
 
 @pytest.mark.parametrize(("name", "limit"), [("t.csv", 200), ("t.xlsx", 30), ("t.npy", 1000)])

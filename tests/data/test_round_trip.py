@@ -6,9 +6,10 @@ import os
 
 import numpy as np
 import pytest
+from readers import read_dataset, read_table
 
 from kkexp import InputError
-from kkexp.data.read.file import file
+from kkexp.data.reading import ReadWarning
 
 WORDS = {
     "ascii": ["size", "leaf mass", "x;y", "it's", "a|b", "p,q"],
@@ -80,16 +81,16 @@ def outcome(seed, path):
     content, X, names, lines = written(np.random.default_rng(seed))
     path.write_bytes(content)
     try:
-        data = file(str(path))
+        data = read_dataset(str(path))
     except InputError:
         return "refused"
-    if {"code": "two_columns"} in data.reading.doubts and X.shape[1] == 1:
+    if ReadWarning("two_columns") in data.reading.warnings and X.shape[1] == 1:
         return "doubted"
     varies = np.ptp(X, axis=0) > 0
     assert data.X.tolist() == X[:, varies].tolist(), seed
-    assert data.reading.values.index.tolist() == lines, seed
+    assert read_table(path).values.index.tolist() == lines, seed
     if data.features != tuple(np.array(names)[varies]):
-        assert data.reading.form["guessed"], seed
+        assert data.reading.form.guessed, seed
         return "doubted"
     return "right"
 

@@ -8,11 +8,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from readers import read_dataset, read_table
 
 from kkexp import InputError
-from kkexp.data.read import values
-from kkexp.data.read.account import account, doubts
-from kkexp.data.read.file import file, read_table
+from kkexp.data.account import warning_sentences
+from kkexp.data.read import columns
 from kkexp.data.read.source import rows_of
 
 X = np.random.default_rng(0).normal(size=(40, 2)).round(2).tolist()
@@ -29,14 +29,14 @@ def table(sep=",", header="a,b,name", names=None, name="n"):
 def test_wide_tables(write, sep, n, d):
     wide = np.random.default_rng(0).normal(size=(n, d)).tolist()
     text = "".join(sep.join(map(repr, row)) + "\n" for row in wide)
-    assert file(str(write("t.csv", text))).X.tolist() == wide
+    assert read_dataset(str(write("t.csv", text))).X.tolist() == wide
 
 
 @pytest.mark.parametrize("form", ["{}", '"{}"'])
 def test_a_long_cell_is_read_and_the_process_is_left_as_it_was(write, form):
     limit = csv.field_size_limit()
     text = table(names={15: form.format("word " * 40_000)})
-    assert file(str(write("t.csv", text))).X.tolist() == X
+    assert read_dataset(str(write("t.csv", text))).X.tolist() == X
     assert (csv.field_size_limit(), gc.isenabled()) == (limit, True)
 
 
@@ -60,7 +60,9 @@ def test_a_long_cell_is_read_and_the_process_is_left_as_it_was(write, form):
     ],
 )
 def test_encodings(write, encoding, header, name):
-    data = file(str(write("t.csv", table(header=header, name=name).encode(encoding))), label="2")
+    data = read_dataset(
+        str(write("t.csv", table(header=header, name=name).encode(encoding))), label="2"
+    )
     assert ([*data.features, data.reading.label], data.classes) == (header.split(","), (name,))
 
 
@@ -76,20 +78,20 @@ def test_encodings(write, encoding, header, name):
     ],
 )
 def test_stray_quotes_swallow_no_row(write, sep, names):
-    data = file(str(write("t.csv", table(sep, names=names))))
-    assert (data.X.tolist(), data.reading.values.index.tolist()) == (X, LINES)
-    assert f" {min(names) + 2}" in doubts(data.reading.facts())[0]
+    loaded = read_table(write("t.csv", table(sep, names=names)))
+    assert (loaded.values.to_numpy().tolist(), loaded.values.index.tolist()) == (X, LINES)
+    assert loaded.reading.warnings[0].lines[0] == min(names) + 2
 
 
 def test_stray_quotes_swallow_no_cell(write):
     text = 'from,a,to\nx,1.5,y\n"big,2.5,12"\nx,0.5,y\n'
-    assert file(str(write("t.csv", text))).X.tolist() == [[1.5], [2.5], [0.5]]
+    assert read_dataset(str(write("t.csv", text))).X.tolist() == [[1.5], [2.5], [0.5]]
 
 
 def test_a_line_break_in_a_quoted_cell_is_kept_and_stated(write):
-    data = file(str(write("t.csv", table(names={5: '"Main St\nTown, State, 12345"'}))))
+    data = read_dataset(str(write("t.csv", table(names={5: '"Main St\nTown, State, 12345"'}))))
     assert data.X.tolist() == X
-    assert "Read line 8 as part of a quoted cell" in " ".join(account(data.reading.facts()))
+    assert data.reading.rows_left_out == {"continued": [8]}
 
 
 @pytest.mark.parametrize("rows", [[7], range(0, 40, 2), range(1, 40)])
@@ -97,20 +99,20 @@ def test_a_line_break_in_a_quoted_cell_is_kept_and_stated(write):
 def test_ragged_whitespace(write, rows, gap):
     head, *lines = table("\t").splitlines(keepends=True)
     lines = [line.replace("\t", gap, i in rows) for i, line in enumerate(lines)]
-    data = file(str(write("t.txt", head + "".join(lines))))
+    data = read_dataset(str(write("t.txt", head + "".join(lines))))
     assert (data.X.tolist(), data.features) == (X, ("a", "b"))
 
 
 def test_an_empty_cell_between_tabs_stays_a_missing_value(write):
     text = "leaf length\tb\tc\n1.5\t\t3\n2.5\t4\t\t5\n0.5\t6\t7\n3.5\t1\t2\n"
-    data = file(str(write("t.txt", text)), missing="drop")
+    data = read_dataset(str(write("t.txt", text)), missing="drop")
     assert data.X.tolist() == [[2.5, 4, 5], [0.5, 6, 7], [3.5, 1, 2]]
     assert data.features == ("leaf length", "b", "c")
 
 
 def test_rows_that_end_early_do_not_hide_the_separator(write):
     text = table().replace(",n\n", "\n", 17)
-    assert file(str(write("t.csv", text))).X.tolist() == X
+    assert read_dataset(str(write("t.csv", text))).X.tolist() == X
 
 
 ARFF = r"""% Made up, 2024
@@ -135,12 +137,18 @@ ARFF = r"""% Made up, 2024
 
 @pytest.mark.parametrize("name", ["t.arff", "t.txt"])
 def test_arff(write, name):
-    data = file(str(write(name, ARFF)), label="class", missing="drop")
+    data = read_dataset(str(write(name, ARFF)), label="class", missing="drop")
     assert data.features == ("leaf length", "mass, dry")
     assert data.X.tolist() == [[1.125, 20], [2.25, -10], [4.375, 7], [9.625, 0], [0, 8]]
     assert (data.classes, data.y.tolist()) == (("a b", "c"), [0, 1, -1, 1, 0])
-    assert data.reading.values.index.tolist() == [11, 12, 14, 16, 17]
-    assert "weights on line 17" in doubts(data.reading.facts())[0]
+    assert read_table(write(name, ARFF), missing="drop").values.index.tolist() == [
+        11,
+        12,
+        14,
+        16,
+        17,
+    ]
+    assert "weights on line 17" in warning_sentences(data.reading.warnings)[0]
 
 
 @pytest.mark.parametrize(
@@ -154,13 +162,13 @@ def test_arff(write, name):
 )
 def test_a_fault_in_arff_is_named(write, old, new, message):
     with pytest.raises(InputError, match=message):
-        file(str(write("t.arff", ARFF.replace(old, new))))
+        read_dataset(str(write("t.arff", ARFF.replace(old, new))))
 
 
 def test_plain_columns_are_not_converted_cell_by_cell(write, monkeypatch):
-    monkeypatch.delattr(values, "to_numbers")
+    monkeypatch.delattr(columns, "to_numbers")
     text = table(";").replace(".", ",") + "NA;;n\n"
-    assert file(str(write("t.csv", text)), missing="drop").X.tolist() == X
+    assert read_dataset(str(write("t.csv", text)), missing="drop").X.tolist() == X
 
 
 PUBLISHED = [
@@ -190,20 +198,20 @@ def test_rows_of_a_plain_file_imports_nothing_heavy(write):
 
 def test_an_unknown_home_is_a_missing_file():
     with pytest.raises(InputError, match="no such file"):
-        file("~no-such-user/t.csv")
+        read_dataset("~no-such-user/t.csv")
 
 
 def test_a_vast_sparse_table_is_refused(write):
     header = "".join(f"@attribute a{i} real\n" for i in range(10_000))
     with pytest.raises(InputError, match="5,001 rows of 10,000 columns"):
-        file(str(write("t.arff", header + "@data\n" + "{0 1}\n" * 5001)))
+        read_dataset(str(write("t.arff", header + "@data\n" + "{0 1}\n" * 5001)))
 
 
 @pytest.mark.parametrize("header", ["", "a,b", "bill_length_mm,body_mass_g", "~{ab~},b"])
 def test_plain_ascii_is_no_guess(write, header):
     text = "\n".join([header, *(f"{a},{b}" for a, b in X)])
-    form = file(str(write("t.csv", text))).reading.form
-    assert (form["encoding"], form["guessed"]) == ("ascii", False)
+    form = read_dataset(str(write("t.csv", text))).reading.form
+    assert (form.encoding, form.guessed) == ("ascii", False)
 
 
 @pytest.mark.parametrize("rows", [[5], [0], [39], range(40)])
@@ -212,27 +220,22 @@ def test_plain_ascii_is_no_guess(write, header):
     ["sizes:\n10, 12, 14", "sizes:\n10,12,14", "in cm\n1.5, 2.5, 3.5", "a\n1,2,3\n4,5,6\n7,8,9"],
 )
 def test_a_quoted_cell_stands_though_its_lines_have_commas(write, cell, rows):
-    data = file(str(write("t.csv", table(names=dict.fromkeys(rows, f'"{cell}"')))))
-    assert (data.X.tolist(), data.reading.doubts) == (X, [])
+    data = read_dataset(str(write("t.csv", table(names=dict.fromkeys(rows, f'"{cell}"')))))
+    assert (data.X.tolist(), data.reading.warnings) == (X, [])
 
 
 def test_a_quoted_cell_stands_among_whole_numbers_and_among_words(write):
     text = "a,b,c\n" + "3,7,x\n4,1,y\n" * 3 + '5,2,"sizes:\n10, 12, 14"\n'
-    assert len(file(str(write("t.csv", text))).X) == 7
-    assert len(file(str(write("t.csv", text.replace(", ", ",")))).X) == 7
+    assert len(read_dataset(str(write("t.csv", text))).X) == 7
+    assert len(read_dataset(str(write("t.csv", text.replace(", ", ",")))).X) == 7
     text = "a,b\n" + "no,x\nyes,y\n" * 6 + 'no,"Main St\nTown, State"\n'
-    assert len(file(str(write("t.csv", text))).X) == 13
-
-
-def test_a_folder_that_took_a_quoted_line_for_a_row_still_does(write):
-    text = "a,b,c\n" + "3,7,x\n4,1,y\n" * 3 + '5,2,"sizes:\n10, 12, 14"\n'
-    assert len(file(str(write("t.csv", text)), version=1).X) == 8
+    assert len(read_dataset(str(write("t.csv", text))).X) == 13
 
 
 def test_an_arff_category_called_na_is_a_value(write):
     header = "@attribute x real\n@attribute region {NA,EU}\n@data\n"
     path = str(write("t.arff", header + "1.5,NA\n2.5,EU\n0.5,?\n7.5,NA\n"))
-    data = file(path, label="region")
+    data = read_dataset(path, label="region")
     assert (data.classes, data.y.tolist()) == (("EU", "NA"), [1, 0, -1, 1])
 
 
@@ -253,9 +256,11 @@ def test_an_arff_category_called_na_is_a_value(write):
 def test_a_first_line_with_the_tables_size_is_no_point(write, sep, n, d, size):
     points = np.random.default_rng(0).normal(size=(n, d)).round(3).tolist()
     lines = [size.split(), *points]
-    data = file(str(write("t.txt", "".join(sep.join(map(str, row)) + "\n" for row in lines))))
+    data = read_dataset(
+        str(write("t.txt", "".join(sep.join(map(str, row)) + "\n" for row in lines)))
+    )
     assert data.X.tolist() == points
-    assert "Left out line 1: the size of the table." in account(data.reading.facts())
+    assert data.reading.rows_left_out == {"size": [1]}
 
 
 @pytest.mark.parametrize(
@@ -263,7 +268,7 @@ def test_a_first_line_with_the_tables_size_is_no_point(write, sep, n, d, size):
 )
 def test_any_other_first_row_is_a_point(write, top, options):
     text = top + "".join(f"{a} {b}\n" for a, b in X)
-    assert len(file(str(write("t.txt", text)), **options).X) == 41
+    assert len(read_dataset(str(write("t.txt", text)), **options).X) == 41
 
 
 def distances():
@@ -316,7 +321,7 @@ def test_a_square_table_with_many_zeros_is_no_triangle(n):
 def test_a_whole_table_of_distances_or_similarities_is_doubted():
     blank_diagonal = np.where(np.eye(12), np.nan, distances())
     for table in (distances(), blank_diagonal, np.exp(-distances())):
-        assert "table of distances" in doubts(read_table(table, missing="impute").facts())[0]
+        assert read_table(table, missing="impute").reading.warnings[0].code == "distances"
 
 
 def sales(north, south):
@@ -337,9 +342,9 @@ def sales(north, south):
     ],
 )
 def test_a_row_called_a_total_is_left_out_where_it_is_one(write, north, south, totals):
-    reading = read_table(write("t.csv", sales(north, south)))
-    assert reading.facts()["rows_left_out"].get("total") == totals
-    assert len(reading.values) == (6 if totals else 7)
+    loaded = read_table(write("t.csv", sales(north, south)))
+    assert loaded.reading.rows_left_out.get("total") == totals
+    assert len(loaded.values) == (6 if totals else 7)
 
 
 def test_a_category_called_total_keeps_its_rows():
@@ -353,8 +358,8 @@ def test_a_category_called_total_keeps_its_rows():
 def test_a_table_of_words_keeps_its_rows_wherever_a_number_is(write, row):
     rows = [[["yes", "no"][i % 2], ["none", "one", "two"][i % 3]] for i in range(30)]
     rows[row][1] = "3"
-    reading = read_table(write("t.csv", "\n".join(map(",".join, [["car", "children"], *rows]))))
-    assert (list(reading.values), reading.values.to_numpy().tolist()) == (["car", "children"], rows)
+    loaded = read_table(write("t.csv", "\n".join(map(",".join, [["car", "children"], *rows]))))
+    assert (list(loaded.values), loaded.values.to_numpy().tolist()) == (["car", "children"], rows)
 
 
 def test_a_matrix_market_file_is_not_taken_for_three_columns(write):

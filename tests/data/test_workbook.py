@@ -1,16 +1,17 @@
 import datetime
 import re
 import zipfile
+from pathlib import Path
 
 import pytest
 from openpyxl import Workbook
 from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
+from readers import read_dataset, read_table
 
 from kkexp import InputError
+from kkexp.data.account import account, warning_sentences
 from kkexp.data.read import workbook
-from kkexp.data.read.account import account, doubts
-from kkexp.data.read.file import file, read_rows, read_table
 from kkexp.data.read.source import rows_of
 
 X = [[1.5, 20], [2.125, -10], [0.5, 3], [4, 7], [3.5, 8], [9.5, 2]]
@@ -44,12 +45,12 @@ def save(tmp_path):
 @pytest.mark.parametrize("place", ["XFD1048576", "XFD3", "E3", "A900000"])
 def test_a_stray_cell_is_left_out_and_costs_little(save, place, value):
     path = save({place: value})
-    data = file(path)
+    data = read_dataset(path)
     assert (data.X.tolist(), data.features) == (X, ("a", "b"))
     assert re.search(
-        rf"Left out.* line {place.lstrip('XFDEA')}\b", "\n".join(account(data.reading.facts()))
+        rf"Left out.* line {place.lstrip('XFDEA')}\b", "\n".join(account(data.reading))
     )
-    rows = workbook.workbook_sheet(data.reading.path, None, str).rows
+    rows = workbook.workbook_sheet(Path(path), None, str).rows
     assert len(rows) + sum(map(len, rows.values())) < 40
 
 
@@ -63,28 +64,28 @@ def test_the_declared_range_and_formatted_empty_cells_count_for_nothing(save, de
 @pytest.mark.parametrize("stored", [b"<v/>", b"", b"<v>0</v>"])
 def test_formulas_that_were_never_calculated_are_named(save, stored):
     path = save(FORMULAS, rb"<v ?/>|<v></v>", stored)
-    reading = file(path).reading
-    assert "Left out column 'c': its formulas were never calculated." in account(reading.facts())
+    reading = read_dataset(path).reading
+    assert reading.columns_left_out == {"c": "formulas"}
     with pytest.raises(InputError, match="never calculated"):
-        file(path, label="c")
+        read_dataset(path, label="c")
 
 
 def test_partly_calculated_formulas(save):
     path = save(FORMULAS, rb"(A([2-6])\*2</f>)(<v ?/>|<v></v>)", rb"\1<v>\2.5</v>")
     with pytest.raises(InputError, match="formulas on line 7 were never calculated"):
-        file(path)
-    data = file(path, missing="drop")
+        read_dataset(path)
+    data = read_dataset(path, missing="drop")
     assert data.X[:, 2].tolist() == [2.5, 3.5, 4.5, 5.5, 6.5]
-    assert "formulas on line 7" in doubts(data.reading.facts())[0]
+    assert "formulas on line 7" in warning_sentences(data.reading.warnings)[0]
 
 
 def test_a_formula_that_gave_no_text_was_calculated(save):
-    reading = file(save(FORMULAS, rb'(r="C\d")><f>', rb'\1 t="str"><f>')).reading
-    assert (reading.columns_left_out, reading.doubts) == ({"c": {"code": "empty"}}, [])
+    reading = read_dataset(save(FORMULAS, rb'(r="C\d")><f>', rb'\1 t="str"><f>')).reading
+    assert (reading.columns_left_out, reading.warnings) == ({"c": "empty"}, [])
 
 
 def test_an_error_cell_is_a_missing_value(save):
-    assert file(save({"B2": "#DIV/0!"}), missing="drop").X.tolist() == X[1:]
+    assert read_dataset(save({"B2": "#DIV/0!"}), missing="drop").X.tolist() == X[1:]
 
 
 @pytest.fixture
@@ -126,15 +127,6 @@ def test_the_date_formats_of_east_asia_are_dates(book, saved, format_id):
     assert read_table(path, features=["day"]).values["day"].tolist() == [5, 8, 11, 14, 17, 20]
 
 
-def test_a_folder_that_took_such_a_date_for_a_number_still_does(book, saved):
-    path = with_local_dates(book, saved, 31)
-    facts = read_table(path).facts()
-    del facts["version"]
-    facts |= {"features": facts["features"] | {"day": "number"}, "columns_left_out": {}}
-    assert read_table(path, recorded=facts).values["day"].iloc[0] == 25574
-    assert read_rows(path, facts["features"], recorded=facts).values["day"].iloc[0] == 25574
-
-
 def with_formatted_column(book, saved, number_format, first):
     book.active["C1"] = "c"
     for line in range(2, 8):
@@ -163,9 +155,9 @@ def test_a_merged_cell_counts_in_each_of_its_rows(book, saved):
     page["C1"], page["C2"], page["C5"] = "site", "north", "south"
     for area in ("C2:C4", "C5:C900000", "B2:B3"):
         page.merged_cells.add(area)
-    reading = read_table(saved())
-    assert reading.described["site"].tolist() == ["north"] * 3 + ["south"] * 3
-    assert reading.values["b"].tolist() == [20, 20, 3, 7, 8, 2]
+    loaded = read_table(saved())
+    assert loaded.described["site"].tolist() == ["north"] * 3 + ["south"] * 3
+    assert loaded.values["b"].tolist() == [20, 20, 3, 7, 8, 2]
 
 
 @pytest.mark.parametrize("year", [None, 2024])
@@ -179,7 +171,7 @@ def test_merged_cells_in_a_title_or_a_header_change_nothing(book, saved, year):
     else:
         page.merge_cells("A1:B1")
     page.merge_cells("A2:A3")
-    data = file(str(saved()))
+    data = read_dataset(str(saved()))
     assert (data.features, data.X.tolist()) == (("a", "b"), X)
 
 
@@ -195,9 +187,9 @@ def test_a_header_of_two_rows_keeps_the_names_that_are_merged_over_both(book, sa
 def test_a_declared_total_row_is_left_out_whatever_it_holds(book, saved):
     book.active.append([3.5, "=SUBTOTAL(104,B2:B7)"])
     book.active.add_table(Table(displayName="T", ref="A1:B8", totalsRowCount=1))
-    reading = read_table(saved())
-    assert (reading.values.to_numpy().tolist(), reading.doubts) == (X, [])
-    assert "Left out line 8: a total." in account(reading.facts())
+    loaded = read_table(saved())
+    assert (loaded.values.to_numpy().tolist(), loaded.reading.warnings) == (X, [])
+    assert loaded.reading.rows_left_out == {"total": [8]}
 
 
 @pytest.mark.parametrize("state", ["hidden", "veryHidden"])
@@ -215,9 +207,9 @@ def test_a_hidden_sheet_is_read_only_by_name(book, saved, state):
 
 def test_hidden_rows_and_columns_are_used_and_named(book, saved):
     book.active.row_dimensions[3].hidden = book.active.column_dimensions["B"].hidden = True
-    reading = read_table(saved())
-    assert reading.values.to_numpy().tolist() == X
-    about_rows, about_columns = doubts(reading.facts())
+    loaded = read_table(saved())
+    assert loaded.values.to_numpy().tolist() == X
+    about_rows, about_columns = warning_sentences(loaded.reading.warnings)
     assert "hides line 3" in about_rows and "'B'" in about_columns
 
 
