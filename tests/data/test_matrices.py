@@ -228,7 +228,7 @@ def test_features_names_a_member(tmp_path, data, member, compressed):
     assert (sparse.csr_array(dataset.X).toarray() == POINTS).all()
     loaded = read_table(path, features=[member], label="s.y")
     assert (loaded.values.to_numpy() == POINTS).all()
-    assert reading.y.tolist() == dataset.y.tolist() == [0, 0, 1, 1, 2, 2]
+    assert loaded.y.tolist() == dataset.y.tolist() == [0, 0, 1, 1, 2, 2]
     assert read_again(path, loaded.reading) == loaded.reading
 
 
