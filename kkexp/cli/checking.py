@@ -1,36 +1,66 @@
-"""The commands that check and reopen results: `check`, `compare` and `show`."""
+"""The commands on a stored folder: `check DIR`, `compare` and `show`."""
 
-from kkexp.cli.call import Call
-from kkexp.files import user_path
-from kkexp.flows import folders
-from kkexp.runner.paper.check import check_published
-from kkexp.runner.paper.published import differences
+from pathlib import Path
 
-
-def check(call: Call) -> int:
-    """Recompute, and compare with a stored folder or else with the published numbers."""
-    if call.paths:
-        (path,) = call.require_paths(1, "one folder or none", "check sweep")
-        holds, text = folders.check(user_path(path), call.overrides)
-        print(text)
-        return 0 if holds else 1
-    comparisons, failures = check_published(call.configs, call.overrides)
-    print(differences(comparisons))
-    all_match = all(comparison.matches for comparison in comparisons)
-    return 0 if all_match and not failures else 1
+from kkexp.config.overrides import Overrides
+from kkexp.config.settings import MACHINE_OPTIONS, OUTPUT_OPTIONS
+from kkexp.errors import InputError
+from kkexp.runner import reopen
+from kkexp.store.audit import verdict
+from kkexp.store.stored import StoredFolder
 
 
-def compare(call: Call) -> int:
-    """Say how two stored folders differ."""
-    call.overrides.allow("compare")
-    first, second = call.require_paths(2, "two folders", "compare old new")
-    is_equal, text = folders.compare(user_path(first), user_path(second))
+def check_folder(path: Path, overrides: Overrides) -> int:
+    """Say whether every file is as it was written, and every number follows from the data."""
+    overrides.allow("check DIR", "dataset.path", *MACHINE_OPTIONS)
+    stored = StoredFolder(path)
+    if changes := stored.changes():
+        print(f"{path} does not hold: its files are not the ones that were written.")
+        print("\n".join(changes))
+        return 1
+
+    if stored.is_clustering:
+        from kkexp import cluster_command
+
+        audit = cluster_command.check(stored, overrides)
+    else:
+        audit = reopen.check_experiment(stored, overrides)
+    holds, text = verdict(stored, audit)
     print(text)
+    return 0 if holds else 1
+
+
+def compare(first_path: Path, second_path: Path) -> int:
+    """Say how two folders' results differ. Computes nothing."""
+    first, second = StoredFolder(first_path), StoredFolder(second_path)
+    if first.is_clustering != second.is_clustering:
+        is_equal, paragraphs = False, ["One is an experiment, and the other a folder of `cluster`."]
+    elif first.is_clustering:
+        from kkexp.clustering.compare import compare_clusterings
+
+        is_equal, paragraphs = compare_clusterings(first, second)
+    else:
+        is_equal, paragraphs = reopen.compare_experiments(first, second)
+    first.warn_of_changes()
+    second.warn_of_changes()
+
+    outcome = "have equal results" if is_equal else "differ"
+    print("\n\n".join([f"A ({first_path}) and B ({second_path}) {outcome}.", *paragraphs]))
     return 0 if is_equal else 1
 
 
-def show(call: Call) -> int:
-    """Make a stored folder's tables again."""
-    (path,) = call.require_paths(1, "a folder", "show sweep")
-    folders.show(user_path(path), call.overrides, call.line)
+def show(path: Path, overrides: Overrides, command: str) -> int:
+    """Make a folder's tables again from its facts, and write them to out= if it is given."""
+    overrides.allow("show", "dataset.path", "out", *OUTPUT_OPTIONS)
+    out = overrides.options.out
+    if out and out.resolve() == path.resolve():
+        raise InputError(f"`show` leaves {path} as it is. Give another out=.")
+    stored = StoredFolder(path)
+    if stored.is_clustering:
+        from kkexp.clustering import folder
+
+        folder.show(stored, overrides, command)
+    else:
+        reopen.show_experiment(stored, overrides, command)
+    stored.warn_of_changes()
     return 0

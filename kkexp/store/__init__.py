@@ -1,1 +1,1 @@
-"""The form of an output folder: writing one, and reading one back."""
+"""Output folders: writing one whole, opening one again, and judging whether it holds."""

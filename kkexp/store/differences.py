@@ -1,8 +1,8 @@
 """How two results differ: in their numbers, their settings and what made them."""
 
 import math
-from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -11,11 +11,9 @@ from kkexp.config.settings import Settings, spellings, values_of
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.core.kinds import show
-from kkexp.render.formats import as_strings
 from kkexp.render.grid import Grid
-from kkexp.runner.tables.build import Table
-from kkexp.store.manifest import is_same_input
-from kkexp.store.records import NUMBER
+from kkexp.render.records import NUMBER
+from kkexp.store.manifest import Manifest
 
 TOLERANCE = 1e-9
 """Numbers agree if they are this close, relative to their size. BLAS libraries differ by less."""
@@ -35,31 +33,6 @@ class Difference:
     second: Any
 
 
-@dataclass
-class Audit:
-    """What recomputing a stored folder found. The folder holds if there is no difference."""
-
-    provenance: Settings  # of the recomputation
-    differences: list[Difference] = field(default_factory=list)
-    changed_data: list[str] = field(default_factory=list)  # datasets, by name
-    earlier_rule: bool = False  # whether the choice was taken as stored, and not made again
-
-    def compare_table(self, stored: pd.DataFrame, table: Table) -> None:
-        """Compare a table's CSV file with the table that the same runs give today.
-
-        A number that only today's table has is passed over.
-        """
-        file, today = f"{table.name}.csv", as_strings(table)
-        if len(stored) != len(today):
-            self.differences.append(Difference(file, "", "rows", len(stored), len(today)))
-            return
-        for column in stored:
-            values = today[column] if column in today else [""] * len(stored)
-            for line, (then, now) in enumerate(zip(stored[column], values, strict=True), 2):
-                if then != "" and not agree(then, now, column):
-                    self.differences.append(Difference(file, f"line {line}", column, then, now))
-
-
 def agree(first: Any, second: Any, column: str = "") -> bool:
     """Say whether two values are the same, be they numbers, blanks or text."""
     first, second = _number_or_text(first), _number_or_text(second)
@@ -74,7 +47,9 @@ def _number_or_text(value: Any) -> float | str:
     return float(text) if NUMBER.fullmatch(text) else text
 
 
-def of_records(table: str, row: str, first: Settings, second: Settings) -> Iterator[Difference]:
+def diff_records(
+    table: str, row: str, first: Mapping[str, Any], second: Mapping[str, Any]
+) -> Iterator[Difference]:
     """Compare the values that two records both have, leaving out times."""
     for column, value in first.items():
         is_time = column.partition("_")[0] == "time" and table in ("runs", "runs.csv", "tables")
@@ -82,26 +57,38 @@ def of_records(table: str, row: str, first: Settings, second: Settings) -> Itera
             yield Difference(table, row, column, value, second[column])
 
 
-def of_names(place: str, first: Iterable[str], second: Container[str]) -> Iterator[Difference]:
+def diff_names(place: str, first: Iterable[str], second: Container[str]) -> Iterator[Difference]:
     """Name each column, file or finding of the first side that the second lacks."""
     for name in first:
         if name not in second:
             yield Difference(place, "", name, "is there", "is not")
 
 
-def of_frames(table: str, first: pd.DataFrame, second: pd.DataFrame) -> Iterator[Difference]:
+def diff_frames(table: str, first: pd.DataFrame, second: pd.DataFrame) -> Iterator[Difference]:
     """Compare each column of the first frame with that of the second, line by line."""
     if len(first) != len(second):
         yield Difference(table, "", "rows", len(first), len(second))
-    yield from of_names(table, first, second)
+    yield from diff_names(table, first, second)
     if first.equals(second):
         return
     rows = zip(first.to_dict("records"), second.to_dict("records"), strict=False)
     for line, (first_row, second_row) in enumerate(rows, 2):
-        yield from of_records(table, f"line {line}", first_row, second_row)
+        yield from diff_records(table, f"line {line}", first_row, second_row)
 
 
-def of_partitions(label: str, first: Ints, second: Ints) -> Iterator[Difference]:
+def diff_table(file: str, stored: pd.DataFrame, today: pd.DataFrame) -> Iterator[Difference]:
+    """Compare a table's CSV file with today's text of it. What only today's has is passed over."""
+    if len(stored) != len(today):
+        yield Difference(file, "", "rows", len(stored), len(today))
+        return
+    for column in stored:
+        values = today[column] if column in today else [""] * len(stored)
+        for line, (then, now) in enumerate(zip(stored[column], values, strict=True), 2):
+            if then != "" and not agree(then, now, column):
+                yield Difference(file, f"line {line}", column, then, now)
+
+
+def diff_partitions(label: str, first: Ints, second: Ints) -> Iterator[Difference]:
     """Compare two partitions, whatever numbers their clusters have."""
     if len(first) != len(second):
         yield Difference("labels", label, "points", len(first), len(second))
@@ -109,7 +96,7 @@ def of_partitions(label: str, first: Ints, second: Ints) -> Iterator[Difference]
         yield Difference("labels", label, "ARI with the first", 1.0, ari)
 
 
-def of_settings(
+def diff_settings(
     keys: Sequence[str], first: Sequence[Settings], second: Sequence[Settings]
 ) -> Iterator[Difference]:
     """Compare two lists of cells in every setting but `keys`, which tell the cells apart."""
@@ -127,32 +114,31 @@ def _values_shown(key: str, layers: Sequence[Settings]) -> list[str]:
     return sorted(set(map(show, values)))
 
 
-def of_provenance(first: Settings, second: Settings) -> Iterator[Difference]:
+def diff_manifests(first: Manifest, second: Manifest) -> Iterator[Difference]:
     """Compare the versions, the data and the user's code, as far as both record them."""
-    yield from _of_versions(first, second)
-    known_files = first.get("inputs", [])
-    for file in second.get("inputs", []):
-        if known_files and not any(is_same_input(known, file) for known in known_files):
-            was = " or ".join(known["sha256"][:12] for known in known_files)
-            yield Difference("data", "", file["path"], was, file["sha256"][:12])
-    second_hashes = {file["module"]: file["sha256"] for file in second.get("code", ())}
-    for file in first.get("code", ()):
-        second_hash = second_hashes.get(file["module"], file["sha256"])
-        if second_hash != file["sha256"]:
-            yield Difference("code", "", file["path"], file["sha256"][:12], second_hash[:12])
-
-
-def _of_versions(first: Settings, second: Settings) -> Iterator[Difference]:
-    for name, version in first["versions"].items():
-        second_version = second["versions"].get(name, version)
+    for name, version in first.versions.items():
+        second_version = second.versions.get(name, version)
         if second_version != version:
             subject = "kkexp" if name == "kkexp" else "library"
             yield Difference(subject, "", name, version, second_version)
-    key = "code_hash" if first.get("code_hash") and second.get("code_hash") else "commit"
-    if first.get(key) and second.get(key) and first[key] != second[key]:
-        yield Difference("kkexp", "", key, first[key][:12], second[key][:12])
-    if first["blas"] != second["blas"]:
-        yield Difference("library", "", "BLAS", first["blas"], second["blas"])
+    if first.code_hash and second.code_hash:
+        if first.code_hash != second.code_hash:
+            yield Difference("kkexp", "", "code_hash", first.code_hash[:12], second.code_hash[:12])
+    elif first.commit and second.commit and first.commit != second.commit:
+        yield Difference("kkexp", "", "commit", first.commit[:12], second.commit[:12])
+    if first.blas != second.blas:
+        yield Difference("library", "", "BLAS", first.blas, second.blas)
+
+    for file in second.inputs:
+        if first.inputs and not any(known.has_same_content(file) for known in first.inputs):
+            was = " or ".join(known.sha256[:12] for known in first.inputs)
+            yield Difference("data", "", file.path, was, file.sha256[:12])
+
+    second_hashes = {source.module: source.sha256 for source in second.code}
+    for source in first.code:
+        second_hash = second_hashes.get(source.module, source.sha256)
+        if second_hash != source.sha256:
+            yield Difference("code", "", source.path, source.sha256[:12], second_hash[:12])
 
 
 def listing(differences: Sequence[Difference], first: str, second: str) -> str:

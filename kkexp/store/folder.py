@@ -8,20 +8,26 @@ import re
 import shutil
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from kkexp.errors import DiskFullError, InputError
-from kkexp.files import EARLIER, ignored_folder, sha256, write_whole
-from kkexp.store.manifest import MANIFEST, UNFINISHED, as_written, is_same_input, manifest_file
+from kkexp.files import EARLIER, ignored_folder, relative, sha256, write_whole
+from kkexp.store.manifest import (
+    CONFIG,
+    MANIFEST,
+    UNFINISHED,
+    Input,
+    Json,
+    Manifest,
+    content_with_hash,
+    manifest_file,
+)
 
 OUTPUTS = Path("outputs")
 DATE = "%Y-%m-%d_%H-%M-%S"
 STORED_CONFIG_START = re.compile(rb"format: \d+\s+name: .+\s+description: ")
 log = logging.getLogger("kkexp")
-
-Manifest = Mapping[str, Any]
 
 
 @dataclass
@@ -46,18 +52,20 @@ class Folder:
         except OSError as error:
             raise _refusal(self.out or OUTPUTS, str(error.strerror)) from error
 
-    def write(self, files: Mapping[str, bytes], facts: Mapping[str, Any]) -> Path:
+    def write(self, files: Mapping[str, bytes], manifest: Manifest) -> Path:
         """Write the files and a manifest, remove an earlier run's others, and return the folder."""
         self.check(files)
         hashes = {name: sha256(content) for name, content in files.items()}
-        manifest = {**facts, "committed": self.committed, "files": hashes}
+        manifest = replace(manifest, committed=self.committed, files=hashes)
+        manifest = manifest.with_paths(lambda path: relative(path, self.place))
+        facts = json.loads(json.dumps(manifest, default=vars))  # to compare with those on the disk
         try:
             path = self._make()
-            _keep_earlier_files(path, manifest)
+            _keep_earlier_files(path, facts)
         except OSError as error:
             raise _refusal(self.out or OUTPUTS, str(error.strerror)) from error
         try:
-            _replace_files(path, files, manifest)
+            _replace_files(path, files, facts)
         except OSError as error:
             raise _half_written(path, error) from error
         return path
@@ -104,20 +112,20 @@ def _new_folder(parent: Path, stem: str) -> Path:
             return path
 
 
-def _manifest_in(path: Path) -> Manifest:
+def _manifest_in(path: Path) -> Json:
     """Return a folder's manifest, or nothing if it has none that kkexp wrote."""
     try:
-        manifest: Manifest = json.loads((path / MANIFEST).read_bytes())
+        manifest: Json = json.loads((path / MANIFEST).read_bytes())
         is_ours = "kkexp" in manifest["versions"] and isinstance(manifest["files"], dict)
     except (OSError, ValueError, KeyError, TypeError):
         return {}
     return manifest if is_ours else {}
 
 
-def _unfinished_in(path: Path) -> list[Manifest]:
+def _unfinished_in(path: Path) -> list[Json]:
     """Return the manifests of the writes into a folder that stopped half way."""
     try:
-        manifests: list[Manifest] = json.loads((path / UNFINISHED).read_bytes())
+        manifests: list[Json] = json.loads((path / UNFINISHED).read_bytes())
     except (OSError, ValueError):
         return []
     return manifests
@@ -133,14 +141,14 @@ def _our_files(path: Path) -> set[str]:
     for manifest in manifests:
         for file in path.iterdir():
             digest = manifest["files"].get(file.name)
-            if digest and file.is_file() and as_written(file, digest) is not None:
+            if digest and file.is_file() and content_with_hash(file, digest) is not None:
                 names.add(file.name)
     return names
 
 
 def _has_stored_config(path: Path) -> bool:
     """Say whether a folder has a config.yaml that starts as each one that kkexp stores does."""
-    config = path / "config.yaml"
+    config = path / CONFIG
     return config.is_file() and bool(STORED_CONFIG_START.match(config.read_bytes()))
 
 
@@ -164,25 +172,32 @@ def _check_replaceable(
             )
 
 
-def _is_repeat(old: Manifest, new: Manifest) -> bool:
+def _is_repeat(old: Json, new: Json) -> bool:
     """Say whether the new result is of the same config, data and code, and loses no file."""
-    if "config.yaml" in old["files"]:
-        is_same_work = old["files"]["config.yaml"] == new["files"].get("config.yaml")
+    if CONFIG in old["files"]:
+        is_same_work = old["files"][CONFIG] == new["files"].get(CONFIG)
     else:
         is_same_work = old.get("command") == new.get("command")
-    old_sources = [*old.get("inputs", ()), *old.get("code", ())]
-    new_sources = [*new.get("inputs", ()), *new.get("code", ())]
+    old_sources, new_sources = _sources(old), _sources(new)
     return (
         is_same_work
-        and old.get("rule") == new.get("rule")
-        and old.get("data_hashes") == new.get("data_hashes")
+        and all(old.get(key) == new[key] for key in ("format", "rule_is_withdrawn", "data_hashes"))
         and len(old_sources) == len(new_sources)
-        and all(map(is_same_input, old_sources, new_sources))
+        and all(map(Input.has_same_content, old_sources, new_sources))
         and old["files"].keys() <= new["files"].keys()
     )
 
 
-def _displaced_result(path: Path, new: Manifest) -> set[str]:
+def _sources(manifest: Json) -> list[Input]:
+    """Return the data files and the user's source files that a manifest lists."""
+    files = [*manifest.get("inputs", ()), *manifest.get("code", ())]
+    return [
+        Input(file["path"], file["sha256"], file.get("sha256_with_unix_line_ends"))
+        for file in files
+    ]
+
+
+def _displaced_result(path: Path, new: Json) -> set[str]:
     """Name the files of the folder's result, unless the new result repeats it."""
     old = _manifest_in(path)
     if not old or old.get("committed") or _is_repeat(old, new):
@@ -192,18 +207,18 @@ def _displaced_result(path: Path, new: Manifest) -> set[str]:
     return {*old["files"], MANIFEST}
 
 
-def _displaced_edits(path: Path, new: Manifest) -> set[str]:
+def _displaced_edits(path: Path, new: Json) -> set[str]:
     """Name the files that the new result would change, and that no manifest shows to be ours."""
     our_files = _our_files(path)
     names = set()
     for name, digest in {**new["files"], MANIFEST: ""}.items():
         file = path / name
-        if name not in our_files and file.is_file() and as_written(file, digest) is None:
+        if name not in our_files and file.is_file() and content_with_hash(file, digest) is None:
             names.add(name)
     return names
 
 
-def _keep_earlier_files(path: Path, new: Manifest) -> None:
+def _keep_earlier_files(path: Path, new: Json) -> None:
     """Copy into a dated folder whatever would be lost to the new result."""
     result, edits = _displaced_result(path, new), _displaced_edits(path, new)
     if not result and not edits:
@@ -218,7 +233,7 @@ def _keep_earlier_files(path: Path, new: Manifest) -> None:
         log.info("%s held another %s, now kept in %s", path, ", ".join(sorted(edits)), kept)
 
 
-def _replace_files(path: Path, files: Mapping[str, bytes], manifest: Manifest) -> None:
+def _replace_files(path: Path, files: Mapping[str, bytes], manifest: Json) -> None:
     """Replace a folder's result, so that a rerun can mend it wherever this stops."""
     stale_names = _our_files(path) - {*files, MANIFEST}
     attempts = [*_unfinished_in(path), manifest]

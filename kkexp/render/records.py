@@ -73,7 +73,7 @@ def _guarded(value: Any) -> Any:
 
 
 def _unguarded(text: str) -> str:
-    """Take that apostrophe off. Before format 3, an amount had one too."""
+    """Take that apostrophe off."""
     if text.startswith("'") and _starts_as_formula(text[1:]):
         return text[1:]
     return text

@@ -1,1 +1,0 @@
-"""Work that ties several packages together: running, checking, comparing and showing."""
