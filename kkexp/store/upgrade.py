@@ -438,14 +438,15 @@ class Withdrawal:
     file: str  # a name, or a pattern such as *.csv
     numbers: str  # which they are, for the user
     is_in: Callable[["StoredFolder"], bool]
-    blanked: tuple[str, ...] = ()  # if given, only blanks in columns that start so; or else all
+    columns: tuple[str, ...] = ("*",)  # patterns too
+    only_blanks: bool = False  # whether they are just the numbers that are now left blank
 
     def covers(self, difference: Difference) -> bool:
         """Say whether a difference is in these numbers."""
-        if not fnmatchcase(difference.table, self.file):
+        if self.only_blanks and difference.second != "":
             return False
-        is_blanked = difference.second == "" and difference.column.startswith(self.blanked)
-        return is_blanked or not self.blanked
+        is_in_columns = any(fnmatchcase(difference.column, column) for column in self.columns)
+        return is_in_columns and fnmatchcase(difference.table, self.file)
 
 
 def _listed(stored: "StoredFolder", option: str) -> list[str]:
@@ -487,7 +488,7 @@ WITHDRAWN = (
         file="pivot.csv",
         numbers="the means of objectives of different data or kernels",
         is_in=lambda stored: "objective" in _listed(stored, "score"),
-        blanked=("",),
+        only_blanks=True,
     ),
     Withdrawal(
         last_format=2,
@@ -506,7 +507,8 @@ WITHDRAWN = (
         file="*.csv",
         numbers="the statistics of a score that only some of a cell's runs have",
         is_in=_has_a_score_of_only_some_runs,
-        blanked=SCORES_OF_TWO_CLUSTERS,
+        columns=("silhouette_*", "calinski_harabasz_*"),
+        only_blanks=True,
     ),
     Withdrawal(
         last_format=3,

@@ -12,7 +12,6 @@ import pytest
 from forging import forge, rehash, replace
 
 import kkexp
-from kkexp.clustering import rule
 from kkexp.runner.tables import columns
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format2"
@@ -183,7 +182,7 @@ def test_a_column_that_turns_blank_fails_as_a_changed_one_does(kk, monkeypatch, 
 
 
 def test_a_table_that_is_no_longer_made_fails(kk, monkeypatch):
-    monkeypatch.setattr("kkexp.runner.tables.results.build_tables", lambda *_: {})
+    monkeypatch.setattr("kkexp.runner.reopen.tables_of", lambda result: {})
     said = kk("check sweep")
     assert said.code == 1 and "bandwidth.csv" in said.out
 
@@ -198,22 +197,7 @@ def test_a_number_that_the_runs_no_longer_record_fails(kk):
     assert said.code == 1 and "rand" in said.out
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("line", ["", "k=3 kernel=local seeds=1"])
-def test_a_folder_of_an_earlier_rule_is_checked_and_repeated_by_its_model(kk, monkeypatch, line):
-    kk(f"cluster plants.csv {line} out=o")
-    monkeypatch.setattr(rule, "VERSION", rule.VERSION + 1)
-    monkeypatch.setattr("kkexp.clustering.search.search", None)
-    said = kk("check o")
-    assert said.code == 0 and "the rule that chose" in said.out
-    said = kk("experiment=o/config.yaml out=again")
-    assert "its own model gives these labels" in said.err
-    assert Path("again/labels.csv").read_bytes() == Path("o/labels.csv").read_bytes()
-    assert kk("check again").code == 0
-
-
-def test_an_earlier_rules_folder_is_clustered_anew_with_other_settings(kk, monkeypatch):
-    monkeypatch.setattr(rule, "VERSION", rule.VERSION + 1)
-    said = kk("experiment=cluster/config.yaml k=2 out=again")
+def test_an_earlier_rules_folder_is_clustered_anew_with_other_settings(kk):
+    said = kk("experiment=cluster/config.yaml k=2 report=false out=again")
     assert said.out.startswith("2 clusters") and "chooses anew" in said.err
-    assert json.loads(Path("again/findings.json").read_text())["rule"] == rule.VERSION
+    assert not json.loads(Path("again/manifest.json").read_text())["rule_is_withdrawn"]

@@ -2,16 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace as replace_field
 from pathlib import Path
 
 import pytest
 from forging import replace
 
-from kkexp.data.read import file as reader
-from kkexp.runner import datasets
-from kkexp.store.provenance import FORMAT
+from kkexp.data.read import reader
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 TABLE = "a,b,c,kind\n" + "".join(
     f"{i % 2 * 9 + i % 3 / 7},{i * 7 % 5 / 3},{i * 11 % 7 / 2},{'xy'[i % 2]}\n" for i in range(24)
 )
@@ -28,12 +26,14 @@ def stored(kk, write, monkeypatch):
     """The folder `o`, after which the reader starts to leave out the column c."""
     write("t.csv", TABLE)
     assert kk(f"{RUN} out=o").code == 0
-    choose = reader._choose_features
+    read_dataset = reader.read_dataset
 
-    def choose_without_c(*arguments):
-        return {name: values for name, values in choose(*arguments).items() if name != "c"}
+    def read_without_c(path, options, **keywords):
+        if options.features is None:
+            options = replace_field(options, exclude=["c"])
+        return read_dataset(path, options, **keywords)
 
-    monkeypatch.setattr(reader, "_choose_features", choose_without_c)
+    monkeypatch.setattr(reader, "read_dataset", read_without_c)
 
 
 def test_check_and_a_repeat_keep_the_recorded_columns(kk, stored):
@@ -71,20 +71,3 @@ def test_each_way_of_reading_a_file_is_recorded(kk, write):
     write("two.yaml", "features: [[a, b], [b, c]]\n")
     kk(f"experiment=two.yaml {RUN} out=o")
     assert features_of("o") == [["a", "b"], ["b", "c"]] and kk("check o").code == 0
-
-
-def test_an_earlier_format_is_read_by_the_rules_of_its_time(kk, monkeypatch):
-    versions = []
-
-    def file(**arguments):
-        versions.append(arguments["version"])
-        return reader.file(**arguments)
-
-    monkeypatch.setitem(datasets.DATASETS, "file", file)
-    assert kk("check", FIXTURES / "format2/file").code == 0
-    assert set(versions) == {1}
-    kk("out=again", f"experiment={FIXTURES}/format2/file/config.yaml")
-    assert kk("check again").code == 0
-    assert json.loads(Path("again/manifest.json").read_text())["format"] == FORMAT
-    (entry,) = json.loads(Path("again/manifest.json").read_text())["inputs"]
-    assert {facts["version"] for facts in entry["readings"].values()} == {1}

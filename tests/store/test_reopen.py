@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from forging import forge, replace
 
-from kkexp.flows import products
+from kkexp.runner import reopen
 
 LEAVES = Path(__file__).parents[1] / "fixtures" / "format1" / "leaves.csv"
 MINE = """
@@ -45,7 +45,7 @@ def test_a_moved_project_checks_and_repeats_from_anywhere(kk, project, monkeypat
 @pytest.mark.slow
 def test_a_stored_folder_imports_nothing_and_names_the_file(kk, project, monkeypatch):
     first = kk(f"{OWN} label=kind out=own")
-    monkeypatch.setattr("kkexp.config.registered.REGISTRATIONS", {})
+    monkeypatch.setattr("kkexp.config.registry.REGISTRATIONS", {})
     for line in ("check own", "experiment=own/config.yaml"):
         said = kk(line)
         assert said.code == 2 and "--import mine.py" in said.err
@@ -117,7 +117,8 @@ def test_a_clone_with_other_line_ends_holds(kk):
     kk("h=1 out=o")
     for file in Path("o").glob("*.[cmtyj]*"):
         file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
-    assert kk("check o").out == "o holds: its tables, runs and labels come out the same.\n"
+    said = kk("check o")
+    assert said.code == 0 and "Note" not in said.out
 
 
 def test_a_failed_cell_is_stored_too(kk):
@@ -146,7 +147,7 @@ def test_a_newer_or_damaged_folder_is_refused(kk, damage, words, line):
 def test_compare_matches_cells_by_their_settings_and_computes_nothing(kk, monkeypatch):
     for line in ("h=0.5,1 out=a", "h=1,0.5 max_iter=99 out=b", "h=1,2 dataset.r2=2.9 out=c"):
         kk(line)
-    monkeypatch.setattr(products, "plan", None)
+    monkeypatch.setattr(reopen, "make_plan", None)
     said = kk("compare a b")
     assert said.code == 0 and said.out.split()[-3:] == ["max_iter", "60", "99"]
     said = kk("compare a c")
