@@ -17,6 +17,9 @@ from kkexp.errors import InputError
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 
+MAY_BE_UNQUOTED = ("\t", "|")
+"""Text has the other separators too often: the lines of a quoted cell would pass for rows."""
+
 ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("ascii", "cp1252", "cp1251", "gb18030", "big5", "cp932"),
@@ -92,13 +95,12 @@ def text_sheet(lines: list[str], form: Form, sep: str | None) -> Sheet:
         for row in reader:
             rows[first_line] = list(map(str.strip, row))
             first_line = reader.line_num + 1
+    continued_lines = [line for line in range(1, len(lines) + 1) if line not in rows]
 
-    continued_lines = []
-    if len(rows) < len(lines):
-        _refuse_swallowed_rows(lines, rows, sep)
-        continued_lines = [line for line in range(1, len(lines) + 1) if line not in rows]
     warnings = []
-    if not is_quoted and (stray_lines := _lines_with_stray_quote(rows)):
+    if is_quoted:
+        _refuse_swallowed_rows(lines, rows, sep)
+    elif stray_lines := _lines_with_stray_quote(rows):
         warnings.append(ReadWarning("stray_quote", lines=stray_lines))
     if sep == "\t" and (realigned := _realigned_rows(rows)):
         rows |= realigned
@@ -107,14 +109,12 @@ def text_sheet(lines: list[str], form: Form, sep: str | None) -> Sheet:
 
 
 def _dialect(lines: list[str], sep: str | None) -> tuple[str, bool]:
-    """Return the separator, and whether quotes enclose cells.
-
-    They do, as in any CSV, unless the first lines have some and CleverCSV takes them for text.
-    """
+    """Return the separator, and whether quotes enclose cells, as they do unless shown otherwise."""
     from clevercsv import Detector
 
     sample = ""
-    for line in islice(filter(str.strip, lines), SAMPLE_LINES):
+    table_lines = (line for line in lines if line.strip() and not line.startswith("# "))
+    for line in islice(table_lines, SAMPLE_LINES):
         if len(sample) < SAMPLE_CHARACTERS:
             sample += line
     dialect = Detector().detect(sample, [sep] if sep else SEPARATORS.values())
@@ -122,15 +122,18 @@ def _dialect(lines: list[str], sep: str | None) -> tuple[str, bool]:
         raise InputError("its lines can be cut in several ways. Name the separator with sep=.")
     if dialect is None:
         return sep, True
-    is_quoted = dialect.quotechar == '"' or '"' not in sample
-    return sep or dialect.delimiter or " ", is_quoted  # a single column has no delimiter
+    sep = sep or dialect.delimiter or " "  # a single column has no delimiter
+    quotes_are_text = '"' in sample and dialect.quotechar != '"' and sep in MAY_BE_UNQUOTED
+    return sep, not quotes_are_text
 
 
 def _refuse_swallowed_rows(lines: list[str], rows: Rows, sep: str) -> None:
-    """Refuse a quoted cell that is never closed, or that spans lines which are written like rows.
+    """Refuse a quote that is never closed, or that runs over lines which are written like rows.
 
-    A true cell with line breaks has at most one such line, the first or the last.
+    A full row may have one such line, and a row that lacks cells none.
     """
+    if not any('"' in line for line in lines):
+        return
     bounds = pairwise([*rows, len(lines) + 1])
     lines_by_row = {first: lines[first - 1 : following - 1] for first, following in bounds}
     width = commonest(len(row) for row in rows.values() if row)
@@ -140,14 +143,16 @@ def _refuse_swallowed_rows(lines: list[str], rows: Rows, sep: str) -> None:
             usual_patterns.add(_pattern(own_lines[0], sep))
 
     for first, own_lines in lines_by_row.items():
-        if len(own_lines) == 1:
+        is_full = len(rows[first]) >= width
+        if len(own_lines) == 1 and is_full:
             continue
-        if "".join(own_lines).count('"') % 2:
+        if len(own_lines) > 1 and "".join(own_lines).count('"') % 2:
             raise InputError(f"line {first} has a quote that is not closed. Correct it.")
-        if sum(_pattern(line, sep) in usual_patterns for line in own_lines) > 1:
+        n_like_rows = sum(_pattern(line, sep) in usual_patterns for line in own_lines)
+        if n_like_rows > int(is_full):
             raise InputError(
-                f"line {first} has a quote that runs to line {first + len(own_lines) - 1}, over "
-                "what look like rows. Remove the quote, or the cell's line breaks."
+                f"line {first} has a quote that runs over what look like other cells or rows. "
+                "Remove the quote or, if they are one cell, the separators in it."
             )
 
 
