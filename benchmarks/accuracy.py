@@ -98,8 +98,8 @@ def calibrate(count: int) -> None:
                 "no clusters": name.family.__name__,
                 "tables": 1,
                 "k = 1": free.k == 1,
-                "good or strong": free.valleys,
-                "the same, k = 2 to 4": select(values, [k]).valleys,
+                "good or strong": free.is_well_separated,
+                "the same, k = 2 to 4": select(values, [k]).is_well_separated,
             }
         )
     counts = pd.DataFrame(rows).groupby("no clusters", sort=False).sum()

@@ -178,7 +178,7 @@ def _fit(setup: Setup, work: Work, contestant: str, options: dict[str, Any]) -> 
 def _report(work: Work, contestant: str, fit: Fit) -> None:
     """Print a fit's row. One formula, kkexp's, gives the objective of everyone's labels."""
     n_landmarks = 300 if len(fit.labels) > MOST_POINTS_SCORED_EXACTLY else None
-    method = Method(k=len(work.data.classes), h=work.h, n_landmarks=n_landmarks)
+    method = Method(k=len(work.data.classes), n_landmarks=n_landmarks).with_h(work.h)
     objective = Problem(work.data.X, method, memory=1).objective(fit.labels)
     details = f"{fit.peak_gb:5.2f} GB   objective {objective:11.3f}   ARI {_ari(work, fit):.3f}"
     print_row(work.name, contestant, fit.seconds, details)

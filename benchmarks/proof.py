@@ -37,7 +37,7 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THRE
 def against_cvxpy(setup: Setup) -> Iterator[Target]:
     """The chapter's rings, and iris."""
     rings = generators.circles(400, 5, 0, 3).X
-    speed = _speed_over_cvxpy(setup, "rings, h = 1", rings, Method(k=2, h=1))
+    speed = _speed_over_cvxpy(setup, "rings, h = 1", rings, Method(k=2).with_h(1))
     yield Target("rings: speed over CVXPY with SCS", speed, at_least=100)
 
     iris = generators.iris().X

@@ -1,7 +1,7 @@
 """Choose a bandwidth without labels: fit several, and keep the one with the best partition."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -169,7 +169,7 @@ def with_chosen_h(
         sample_rows, weights = weighted_sample(weights)
     X = as_points(X)[sample_rows]
     evidence = Evidence(X, weights)
-    candidates = [replace(method, h=h) for h in bandwidths(evidence, method)]
+    candidates = [method.with_h(h) for h in bandwidths(evidence, method)]
     seeds = range(first_seed, first_seed + RESTARTS)
     partitions = [
         Problem(X, candidate, weights=weights, restarts=RESTARTS, memory=memory).best(seeds).labels

@@ -6,11 +6,12 @@ docs/development.md has the recipe for adding one.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from kkexp.core.arrays import Floats, blocks, copy_to
+from kkexp.core.kinds import POSITIVE, Parameter, number, whole
 from kkexp.core.neighbours import NEIGHBOURS, neighbour_distances
 from kkexp.core.points import (
     Points,
@@ -44,8 +45,8 @@ class Kernel(ABC):
 
     Attributes
     ----------
-    parameters : tuple of str
-        The fields of `Method` that it reads, such as "h".
+    parameters : dict of Parameter
+        Its settings, such as "h". The configs, the help and the estimator's checks read these.
     has_bandwidth : bool
         It has an h, which `gamma` may stand for and h=auto may choose.
     in_data_units : bool
@@ -64,7 +65,7 @@ class Kernel(ABC):
         The time for one value, relative to a dot product. It helps to choose whether K is stored.
     """
 
-    parameters: tuple[str, ...] = ()
+    parameters: ClassVar[dict[str, Parameter]] = {}
     has_bandwidth = False
     in_data_units = True
     definite = False
@@ -109,7 +110,7 @@ class Kernel(ABC):
 class Radial(Kernel):
     """A kernel that falls from 1 to 0 with distance, over a bandwidth h."""
 
-    parameters = ("h",)
+    parameters: ClassVar = {"h": Parameter(POSITIVE.also("auto"), 1.0)}
     has_bandwidth = True
     non_negative = True
     norm = 2  # the p of the p-norm that measures the distance: 2 is Euclidean
@@ -260,7 +261,11 @@ class Laplacian(Radial):
 class Polynomial(Kernel):
     """(gamma x·y + coef0)^degree. A shift would change it, so the data is never centred."""
 
-    parameters = ("gamma", "degree", "coef0")
+    parameters: ClassVar = {
+        "gamma": Parameter(POSITIVE, 1.0),
+        "degree": Parameter(whole(1, 1000), 3),
+        "coef0": Parameter(number("a number", lambda value: True), 1.0),
+    }
     takes_sparse = True
 
     def __init__(self, X: Points, gamma: float, degree: int, coef0: float) -> None:

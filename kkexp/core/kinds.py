@@ -36,6 +36,14 @@ class Kind:
         )
 
 
+@dataclass(frozen=True)
+class Parameter:
+    """A setting of a method: the values that it takes, and the one that it has unless given."""
+
+    kind: Kind
+    default: Any
+
+
 def show(value: Any) -> str:
     """Write a value as it would be typed in an override."""
     if value is None:

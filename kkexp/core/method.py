@@ -1,16 +1,22 @@
-"""What to solve, and how: the options of kernel k-means."""
+"""What to solve, and how: the settings of kernel k-means."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from kkexp.core.arrays import Floats
 from kkexp.core.kernels import KERNELS, Custom, Kernel, Precomputed
+from kkexp.core.kinds import Parameter, one_of, whole
+from kkexp.core.memory_budget import GB, fits
 from kkexp.core.points import Points, is_sparse
+from kkexp.core.seeding import STARTS
 from kkexp.errors import InputError, unknown
 
 CUTS = ("none", "normalized")
 SOLVERS = ("lloyd", "refined")
+
+MAX_STREAMED = 100_000
+"""Past this many points, streaming a kernel that does not fit is so slow that it needs memory=."""
 
 KernelFunction = Callable[[Floats, Floats], Any]
 
@@ -26,24 +32,45 @@ def kernel_family(kernel: str | KernelFunction) -> type[Kernel]:
     return KERNELS[kernel]
 
 
+def settings_used_by(kernel: str | KernelFunction) -> list[str]:
+    """Name those of `METHOD_SETTINGS` that matter with this kernel."""
+    family = kernel_family(kernel)
+    names = ["kernel", *family.parameters, "init", "solver", "max_iter"]
+    if family.non_negative:
+        names.append("cut")
+    if not (family.explicit or family.precomputed):
+        names.append("n_landmarks")
+    return names
+
+
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """Options whose values have been checked. `KernelKMeans` says what each one means.
-
-    The kernel reads the fields that it declares as its parameters.
-    """
+    """Settings whose values have been checked. `KernelKMeans` says what each one means."""
 
     k: int
     kernel: str | KernelFunction = "gaussian"
     cut: str = "none"
-    h: float = 1.0
-    gamma: float = 1.0
-    degree: int = 3
-    coef0: float = 1.0
     init: str = "k-means++"
     solver: str = "lloyd"
     max_iter: int = 60
     n_landmarks: int | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # the kernel's, where given
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        """Make the method of some settings. Others than its own, and any None, are passed over."""
+        given = {name: value for name, value in settings.items() if value is not None}
+        family = kernel_family(given.get("kernel", cls.kernel))
+        given = family.with_h_and_gamma(given)
+        own = {name: given[name] for name in METHOD_SETTINGS.keys() & given.keys()}
+        parameters = {name: own[name] for name in family.parameters if name in own}
+        others = {name: value for name, value in own.items() if name not in KERNEL_PARAMETERS}
+        return cls(k=given["k"], parameters=parameters, **others)
+
+    def settings(self) -> dict[str, Any]:
+        """Return the settings that `of` makes this method from."""
+        names = [name for name in METHOD_SETTINGS if name not in KERNEL_PARAMETERS]
+        return {name: getattr(self, name) for name in ("k", *names)} | self.kernel_parameters
 
     @property
     def family(self) -> type[Kernel]:
@@ -53,7 +80,31 @@ class Method:
     @property
     def kernel_parameters(self) -> dict[str, Any]:
         """The values of the kernel's parameters, in the order in which it declares them."""
-        return {name: getattr(self, name) for name in self.family.parameters}
+        return {
+            name: self.parameters.get(name, parameter.default)
+            for name, parameter in self.family.parameters.items()
+        }
+
+    @property
+    def h(self) -> float:
+        """The bandwidth of a kernel that has one."""
+        bandwidth: float = self.kernel_parameters["h"]
+        return bandwidth
+
+    def with_h(self, h: float) -> Self:
+        """Return this method at another bandwidth."""
+        return replace(self, parameters={**self.parameters, "h": h})
+
+    def check_size(self, n: int, memory: float | None) -> None:
+        """Raise InputError if n points would be very slow, unless `memory` asks for that."""
+        is_streamed = not (self.family.explicit or self.family.precomputed or self.n_landmarks)
+        matrix_bytes = 8 * n * n
+        if is_streamed and memory is None and n > MAX_STREAMED and not fits(matrix_bytes, None):
+            raise InputError(
+                f"the kernel matrix of {n:,} points would take {matrix_bytes / GB:,.1f} GB of "
+                "memory. Approximate it with n_landmarks=300, or give memory= (in GB) to compute "
+                "it exactly in blocks, which is slow at this size."
+            )
 
     def check_data(self, X: Points) -> None:
         """Raise InputError if this method cannot take data of X's kind."""
@@ -72,3 +123,19 @@ class Method:
             return Custom(X, self.kernel)
         constructor: Callable[..., Kernel] = self.family
         return constructor(X, *self.kernel_parameters.values())
+
+
+KERNEL_PARAMETERS = {
+    name: parameter for family in KERNELS.values() for name, parameter in family.parameters.items()
+}
+
+METHOD_SETTINGS = {
+    "kernel": Parameter(one_of(*KERNELS), Method.kernel),
+    "cut": Parameter(one_of(*CUTS), Method.cut),
+    **KERNEL_PARAMETERS,
+    "init": Parameter(one_of(*STARTS), Method.init),
+    "solver": Parameter(one_of(*SOLVERS), Method.solver),
+    "max_iter": Parameter(whole(0), Method.max_iter),
+    "n_landmarks": Parameter(whole(1).also(None), Method.n_landmarks),
+}
+"""Every setting of kernel k-means but k."""

@@ -4,12 +4,7 @@ import numpy as np
 
 from kkexp.core.arrays import Floats, blocks, squared_norms
 from kkexp.core.points import squared_distances
-from kkexp.core.sampling import SAMPLE as SAMPLE
-from kkexp.core.sampling import sample as sample
-from kkexp.core.sampling import unsorted_sample
 from kkexp.core.threads import THREADED_POINTS, all_cores, parallel_map
-
-drawn = unsorted_sample
 
 NEIGHBOURS = 7
 """The neighbour whose distance is a point's local scale, as in Zelnik-Manor and Perona (2004)."""

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kkexp.core.arrays import CACHE_FLOATS, Bools, Floats, Ints, blocks, cache_blocks
-from kkexp.core.arrays import label_type as label_type
+from kkexp.core.arrays import CACHE_FLOATS, Bools, Floats, Ints, blocks, cache_blocks, label_type
 from kkexp.core.spaces import ALL, MAX_UNTILED_WIDTH, Space
 from kkexp.core.threads import parallel_map
 from kkexp.core.ties import nearest_centre, tie_widths, typical_scale

@@ -1,19 +1,19 @@
 """The scores of a run. To add one, write its function and declare it in `_BUILT_IN`."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from kkexp.config.settings import Settings
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.core.method import Method
-from kkexp.core.neighbours import drawn
 from kkexp.core.points import Points, is_sparse
 from kkexp.core.problem import Problem
-from kkexp.runner.user_functions import checked_number
+from kkexp.core.sampling import unsorted_sample
+from kkexp.errors import UserResultError
 
 SILHOUETTE_SAMPLE = 5000
 """The silhouette costs n², so on more points than this it uses a fixed sample of this size."""
@@ -79,7 +79,7 @@ def silhouette(X: Points, labels: Ints) -> float:
     from sklearn.metrics import silhouette_score
 
     if len(labels) > SILHOUETTE_SAMPLE:
-        sample_rows = drawn(len(labels), SILHOUETTE_SAMPLE)
+        sample_rows = unsorted_sample(len(labels), SILHOUETTE_SAMPLE)
         X, labels = X[sample_rows], labels[sample_rows]
     if _is_trivial(labels):
         return np.nan
@@ -141,7 +141,11 @@ ON_REQUEST = tuple(name for name, score in SCORES.items() if score.on_request)
 
 
 def measure(
-    scores: Iterable[Score], X: Points | None, y: Ints | None, labels: Ints, settings: Settings
+    scores: Iterable[Score],
+    X: Points | None,
+    y: Ints | None,
+    labels: Ints,
+    settings: Mapping[str, Any],
 ) -> dict[str, float]:
     """Return the scores of a partition, by name. One is NaN if the X or y that it needs is None."""
     values = {}
@@ -160,12 +164,19 @@ def measure(
     return values
 
 
+def checked_number(value: Any, subject: str) -> float:
+    """Return one finite number. A NaN would drop its run out of every mean."""
+    if not isinstance(value, Real | np.bool_) or not np.isfinite(float(value)):
+        raise UserResultError(f"{subject} must be one finite number, not {value!r}.")
+    return float(value)
+
+
 def built_in_scores(
     X: Points,
     y: Ints | None,
     labels: Ints,
     wanted: Collection[str],
-    settings: Settings | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> dict[str, float]:
     """Return ARI and the `wanted` built-in scores, as `settings` such as nmi_norm define them."""
     scores = [score for name, score in SCORES.items() if name in wanted or not score.on_request]

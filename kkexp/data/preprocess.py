@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from kkexp.core.arrays import Floats
-from kkexp.core.neighbours import sample
 from kkexp.core.points import as_points, is_sparse
+from kkexp.core.sampling import sample
 from kkexp.data.dataset import Dataset
 from kkexp.data.preparation import Preparation, polynomial
-from kkexp.data.read.table import folded
+from kkexp.data.reading import folded
 from kkexp.errors import InputError, unknown
 
 DOMINANT_SPREAD = 10

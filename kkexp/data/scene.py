@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.neighbours import sample
 from kkexp.core.points import Points, is_sparse
+from kkexp.core.sampling import sample
 from kkexp.core.threads import all_cores
 from kkexp.data.dataset import Dataset
 

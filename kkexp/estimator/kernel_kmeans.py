@@ -197,7 +197,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             raise InputError(
                 f"the {self.kernel} kernel has no normalised cut. Use the gaussian one."
             )
-        return Method(k=k, kernel=self.kernel, **family.with_h_and_gamma(options))
+        return Method.of(options | {"k": k, "kernel": self.kernel})
 
     def _seeds(self) -> range:
         """Return a seed for each restart."""

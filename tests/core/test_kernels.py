@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
+from methods import method_of
 from omegaconf import OmegaConf
 from scipy import sparse
 
@@ -54,7 +55,7 @@ def test_gamma_stands_for_h_where_there_is_a_bandwidth(kernel, given, completed)
     ],
 )
 def test_the_kernel_matrix_is_the_formula_in_the_order_of_the_rows(kernel, options, rows):
-    method = Method(k=2, kernel=kernel, **options)
+    method = method_of(k=2, kernel=kernel, **options)
     matrix = Problem(X[rows], method).kernel_matrix()
     assert matrix == pytest.approx(oracle.kernel_matrix(X[rows], kernel, method.h), rel=1e-12)
     assert (matrix == matrix.T).all()
@@ -65,7 +66,7 @@ def test_a_kernel_that_says_it_is_definite_has_no_negative_eigenvalue(kernel):
     for seed, h, coef0 in product(range(5), (0.3, 1, 3), (-1, 0, 1)):
         rng = np.random.default_rng(seed)
         points = rng.normal(size=(60, 3)) * rng.lognormal(size=(60, 1))
-        problem = Problem(points, Method(k=2, kernel=kernel, h=h, coef0=coef0))
+        problem = Problem(points, method_of(k=2, kernel=kernel, h=h, coef0=coef0))
         eigenvalues = np.linalg.eigvalsh(problem.kernel_matrix())
         is_definite = eigenvalues[0] > -1e-12 * np.abs(eigenvalues).max()
         assert is_definite or not problem.kernel.definite, (seed, h, coef0)

@@ -1,6 +1,7 @@
 import numpy as np
 import oracle
 import pytest
+from methods import method_of
 from scipy.linalg import block_diag
 from scipy.spatial.distance import cdist
 
@@ -28,7 +29,7 @@ def normalised_cut(A, labels):
 @pytest.mark.parametrize("solver", ["lloyd", "refined"])
 @pytest.mark.parametrize("memory", [None, 1e-9])
 def test_the_objective_is_the_normalised_cut(kernel, solver, memory):
-    method = Method(k=3, kernel=kernel, cut="normalized", h=0.8, solver=solver)
+    method = method_of(k=3, kernel=kernel, cut="normalized", h=0.8, solver=solver)
     problem = Problem(X, method, memory=memory)
     for run in problem.solve(range(3)):
         assert run.objective == pytest.approx(normalised_cut(links(kernel, 0.8), run.labels))

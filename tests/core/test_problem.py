@@ -3,6 +3,7 @@ import oracle
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from methods import method_of
 from sklearn.datasets import load_iris, make_blobs
 from threadpoolctl import threadpool_limits
 
@@ -28,7 +29,7 @@ clouds = st.builds(
 
 
 def solve(X, seeds=range(1), memory=None, **options):
-    return list(Problem(X, Method(**options), memory=memory).solve(seeds))
+    return list(Problem(X, method_of(**options), memory=memory).solve(seeds))
 
 
 @pytest.mark.parametrize("init", STARTS)
@@ -82,13 +83,13 @@ def test_iris():
     X = load_iris().data
     gaussian = Problem(X, Method(k=3))
     assert [round(gaussian.best(range(n)).objective, 2) for n in (10, 20)] == [50.78, 50.77]
-    square = Problem(X, Method(k=3, kernel="polynomial", degree=2))
+    square = Problem(X, method_of(k=3, kernel="polynomial", degree=2))
     assert round(square.best(range(20)).objective, 1) == 16994.8
 
 
 @pytest.mark.parametrize("h", [1e-6, 1e9])
 def test_an_extreme_bandwidth_keeps_its_digits(h):
-    objective = Problem(LINE, Method(k=2, h=h)).objective(np.array([0, 0, 1, 1]))
+    objective = Problem(LINE, method_of(k=2, h=h)).objective(np.array([0, 0, 1, 1]))
     assert objective == pytest.approx(-2 * np.expm1(-0.5 / h / h), rel=1e-6, abs=0)
 
 
@@ -124,7 +125,7 @@ def test_a_kernel_that_overflows_is_refused():
 @pytest.mark.parametrize("kernel", ["gaussian", "laplacian", "polynomial"])
 def test_the_memory_budget_and_the_threads_change_no_answer(kernel, solver):
     X = make_blobs(2700, 4, centers=6, cluster_std=2.5, random_state=1)[0]
-    method = Method(k=6, kernel=kernel, h=5.0, degree=2, solver=solver)
+    method = method_of(k=6, kernel=kernel, h=5.0, degree=2, solver=solver)
     stored, streamed = Problem(X, method, restarts=99), Problem(X, method, memory=0.001)
     assert (type(stored.space), type(streamed.space)) == (Stored, Streamed)
     runs = list(stored.solve(range(3)))
@@ -184,7 +185,7 @@ def test_the_default_budget_is_half_of_what_is_free(monkeypatch):
     ],
 )
 def test_a_matrix_is_stored_where_its_rows_are_dear_or_often_read(options, n, d, restarts, streams):
-    assert streaming_pays(Method(k=2, **options), n, d, restarts) == streams
+    assert streaming_pays(method_of(k=2, **options), n, d, restarts) == streams
 
 
 def test_one_far_centre_does_not_tie_the_others():

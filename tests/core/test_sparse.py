@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from methods import method_of
 from scipy import sparse
 
 from kkexp.core.bandwidth import with_chosen_h
@@ -55,7 +56,7 @@ def assert_same_runs(X, method, **options):
 @pytest.mark.parametrize("init", STARTS)
 @pytest.mark.parametrize(("kernel", "cut"), KERNELS_AND_CUTS)
 def test_lloyd_from_every_start(kernel, cut, init):
-    method = Method(k=4, kernel=kernel, cut=cut, h=2.0, init=init)
+    method = method_of(k=4, kernel=kernel, cut=cut, h=2.0, init=init)
     assert_same_runs(documents(), method)
     assert_same_runs(documents(d=20), method, memory=1e-9)
 
@@ -66,7 +67,7 @@ def test_the_refined_solver_from_every_start(kernel, cut, columns, memory):
     """Rounding picks which point to split off a cluster of two, so a few runs may part ways."""
     X, same = documents(d=columns), []
     for init in STARTS:
-        method = Method(k=4, kernel=kernel, cut=cut, h=2.0, solver="refined", init=init)
+        method = method_of(k=4, kernel=kernel, cut=cut, h=2.0, solver="refined", init=init)
         dense = Problem(X, method, memory=memory)
         runs = Problem(sparse.csr_array(X), method, memory=memory).solve(range(4))
         for wanted, run in zip(dense.solve(range(4)), runs, strict=True):
@@ -82,8 +83,8 @@ def test_rows_that_share_no_column_tie_alike_under_the_cosine(init):
 
 @pytest.mark.parametrize(("kernel", "cut"), KERNELS_AND_CUTS)
 def test_landmarks_weights_and_repeats(kernel, cut):
-    X, method = documents(), Method(k=4, kernel=kernel, cut=cut, h=2.0)
-    assert_same_runs(X, Method(k=4, kernel=kernel, cut=cut, h=2.0, n_landmarks=15))
+    X, method = documents(), method_of(k=4, kernel=kernel, cut=cut, h=2.0)
+    assert_same_runs(X, method_of(k=4, kernel=kernel, cut=cut, h=2.0, n_landmarks=15))
     assert_same_runs(X, method, weights=np.arange(50) % 3 + 1.0, memory=1e-9)
     assert_same_runs(X[np.arange(50) % 20], method)
 
@@ -92,7 +93,7 @@ def test_landmarks_weights_and_repeats(kernel, cut):
 def test_a_column_far_from_the_origin_costs_no_digits(kernel):
     X = documents()
     X[:, 0] += 1e9
-    assert_same_runs(X, Method(k=3, kernel=kernel, h=2.0))
+    assert_same_runs(X, method_of(k=3, kernel=kernel, h=2.0))
 
 
 @pytest.mark.parametrize("columns", [4, 60])

@@ -4,9 +4,8 @@ from functools import cache
 
 import numpy as np
 import oracle
+from methods import method_of
 from scipy.spatial.distance import cdist
-
-from kkexp.core.method import Method
 
 
 @cache
@@ -58,7 +57,7 @@ def tiny(seed):
             X = X * 10.0 ** rng.integers(-8, 9, size=d) + rng.choice([0, 1e3, 1e8])
     kernel = str(rng.choice(["gaussian", "laplacian", "local", "polynomial", "linear"]))
     radial = kernel not in ("polynomial", "linear")
-    return X, Method(
+    return X, method_of(
         k=int(rng.choice([1, 2, 2, 2, 2, 3, 3, 3, min(4, n), n])),
         kernel=kernel,
         cut="normalized" if radial and rng.random() < 0.5 else "none",

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from methods import method_of
 from proof.brute import scores
 
 from kkexp.core.kernels import KERNELS
@@ -62,7 +63,7 @@ def test_the_objective_is_the_one_that_kkexp_reports(kernel, cut):
     labels = np.arange(35) % 3
     unlike_the_defaults = {"h": 0.7, "gamma": 0.3, "degree": 2, "coef0": 0.4}
     parameters = {name: unlike_the_defaults[name] for name in KERNELS[kernel].parameters}
-    method = Method(k=3, kernel=kernel, cut=cut, **parameters)
+    method = method_of(k=3, kernel=kernel, cut=cut, **parameters)
     objective = check(X, method, certificate(labels)).objective
     assert objective == pytest.approx(Problem(X, method).objective(labels), rel=1e-9)
     assert objective == pytest.approx(float(scores(X, method, labels[None])[0]), rel=1e-12)

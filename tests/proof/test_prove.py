@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from methods import method_of
 from scipy.sparse import coo_matrix
 from threadpoolctl import threadpool_limits
 
@@ -36,11 +37,11 @@ def test_the_rings_are_the_optimum_and_the_certificate_survives_a_file(tmp_path)
     with np.load(tmp_path / "proof.npz") as stored:
         assert set(stored) == {"labels", "pairs", "triples", "multipliers", "tau"}
         assert check(RINGS.X, Method(k=2), stored) == (pytest.approx(278.8969), proof.bound, True)
-    assert not check(RINGS.X, Method(k=2, h=3), proof.certificate).unique
+    assert not check(RINGS.X, method_of(k=2, h=3), proof.certificate).unique
 
 
 def test_a_normalised_cut_is_bounded_on_its_reported_scale():
-    X, method = moons(60, 0, 0.1).X, Method(k=2, cut="normalized", h=0.4)
+    X, method = moons(60, 0, 0.1).X, method_of(k=2, cut="normalized", h=0.4)
     proof = from_nothing(X, method)
     assert proof.proved and len(proof.certificate["triples"])
     assert proof.objective == Problem(X, method).objective(proof.labels)
@@ -111,7 +112,7 @@ def test_too_little_memory_gives_the_block_bound(cut):
     ("method", "kind"),
     [
         (Method(k=2, kernel="polynomial"), "blocks"),
-        (Method(k=2, kernel="polynomial", coef0=-1), "too_large_indefinite"),
+        (method_of(k=2, kernel="polynomial", coef0=-1), "too_large_indefinite"),
         (Method(k=2, kernel="local"), "too_large_indefinite"),
         (Method(k=60), "too_large_blocks"),
     ],
@@ -130,7 +131,7 @@ def test_importing_the_package_loads_no_scipy():
 
 @pytest.mark.parametrize("cut", ["none", "normalized"])
 def test_a_precomputed_matrix_is_proved_as_its_formula_is(cut):
-    X, method = moons(40, 0, 0.1).X, Method(k=2, cut=cut, h=0.4)
+    X, method = moons(40, 0, 0.1).X, method_of(k=2, cut=cut, h=0.4)
     K, given = Problem(X, method).kernel_matrix(), Method(k=2, cut=cut, kernel="precomputed")
     proof = from_nothing(K, given)
     assert proof.proved and proof.objective == pytest.approx(from_nothing(X, method).objective)
@@ -155,7 +156,7 @@ def test_sparse_rows_get_the_dense_proof(options, memory):
     X = rng.random((24, 30)) * (rng.random((24, 30)) < 0.2)
     X[:12, :2] += 1
     X[5] = 0
-    method = Method(k=2, **options)
+    method = method_of(k=2, **options)
     wanted = from_nothing(X, method, steps=50, memory=memory)
     proof = from_nothing(coo_matrix(X), method, steps=50, memory=memory)
     assert (proof.kind, proof.proved) == ("blocks" if memory else "full", wanted.proved)

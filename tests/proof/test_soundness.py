@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from methods import method_of
 from proof.brute import partitions, scores, tiny
 
 from kkexp.core.method import Method
@@ -62,7 +63,7 @@ def test_no_multipliers_prove_a_worse_partition():
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
 def test_a_tie_is_never_proved_though_its_gap_closes(kernel, scale):
     square = scale * np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
-    method = Method(k=2, kernel=kernel, h=1 if kernel == "local" else scale)
+    method = method_of(k=2, kernel=kernel, h=1 if kernel == "local" else scale)
     proof = prove(square, method, np.array([0, 0, 1, 1]))
     assert not proof.proved
     assert proof.gap < 1e-6

@@ -1,8 +1,17 @@
 """Choosing clusters without labels. A table in; a partition, its evidence and a model out."""
 
-VERSION = 3
-"""Raise this with any change that can move a choice, a measure or the evidence.
+from kkexp.clustering.rule.among import select_among
+from kkexp.clustering.rule.candidates import GRAPH_METHODS
+from kkexp.clustering.rule.model import Labeller
+from kkexp.clustering.rule.result import Border, Candidate, Selection
+from kkexp.clustering.rule.search import select
 
-`check` makes a folder's choice again only if this rule made it. For a folder of an earlier rule it
-verifies the stored model, so no earlier rule needs to be kept.
-"""
+__all__ = [
+    "GRAPH_METHODS",
+    "Border",
+    "Candidate",
+    "Labeller",
+    "Selection",
+    "select",
+    "select_among",
+]

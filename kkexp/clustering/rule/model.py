@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -168,7 +168,7 @@ class Labeller:
             "preparation": np.array(self.preparation.to_json().encode()),
         }
         if self.method is not None:
-            arrays["method"] = np.array(json.dumps(asdict(self.method)).encode())
+            arrays["method"] = np.array(json.dumps(self.method.settings()).encode())
         if self.mixture is not None:
             arrays |= self.mixture._asdict()
         if self.fills_from_anchors:
@@ -177,12 +177,12 @@ class Labeller:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        """Read what `to_arrays` gave, in this release or an earlier one."""
+        """Read what `to_arrays` gave."""
         mixture, method = None, None
         if "means" in arrays:
             mixture = Mixture(arrays["means"], arrays["whiteners"], arrays["costs"])
         if "method" in arrays:
-            method = Method(**json.loads(arrays["method"].item()))
+            method = Method.of(json.loads(arrays["method"].item()))
         return cls(
             preparation=Preparation.from_json(arrays["preparation"].item()),
             anchors=arrays["anchors"],

@@ -75,7 +75,7 @@ def conclude(
         k=k,
         runner_up=outcome.runner_up,
         evidence=evidence,
-        valleys=evidence in ("good", "strong"),
+        is_well_separated=evidence in ("good", "strong"),
         weakest=weakest,
         stability=outcome.stability,
         searched=outcome.searched,

@@ -62,9 +62,7 @@ class Selection:
     k: int
     runner_up: int | None  # the next best k: where k is 1, that of the best division
     evidence: str  # strong, good, mixed, weak, or none if k is 1
-    valleys: (
-        bool  # whether the evidence is good or strong; if not, the clusters are only a division
-    )
+    is_well_separated: bool  # whether the evidence is good or strong
     weakest: Border | None  # in the numbering of `labels`
     stability: float  # mean ARI with the clusters of resampled rows; of the best division if k is 1
     searched: Ints  # positions, in the order of each candidate's labels

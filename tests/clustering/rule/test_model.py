@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+from methods import method_of
 from samples import blobs, table
 
 from kkexp.clustering.rule import extension
@@ -9,7 +10,6 @@ from kkexp.clustering.rule.among import select_among
 from kkexp.clustering.rule.model import Labeller, outlier_limit
 from kkexp.clustering.rule.search import select
 from kkexp.core.ari import adjusted_rand_index
-from kkexp.core.method import Method
 from kkexp.core.problem import Problem
 from kkexp.core.sampling import sample
 from kkexp.data import generators
@@ -64,7 +64,7 @@ def test_only_the_wild_row_is_unusual_and_typical_rows_are_central():
 def test_a_named_method_labels_all_rows_as_extend_does(monkeypatch, exact, how):
     monkeypatch.setattr(extension, "MOST_EXACT", exact)
     X = np.random.default_rng(0).uniform(size=(400, 2))
-    found, [(method, labels)] = among(X, [Method(k=3, h=0.4, solver="refined")], 60)
+    found, [(method, labels)] = among(X, [method_of(k=3, h=0.4, solver="refined")], 60)
     assert adjusted_rand_index(extension.extend(X, labels, method, None)[0], found.labels) == 1
     assert (reopened(found.model).predict(table(X))[0] == found.labels).all()
     assert bool(found.model.exceptions.size) == (how == "solver")
@@ -74,7 +74,7 @@ def test_a_named_method_labels_all_rows_as_extend_does(monkeypatch, exact, how):
 
 def test_named_methods_are_chosen_by_leak_and_k_by_the_score():
     rings = generators.circles(400, 5, 0.05, 3)
-    methods = [Method(k=k, h=h, cut="normalized") for k in (2, 3) for h in (9.0, 0.3)]
+    methods = [method_of(k=k, h=h, cut="normalized") for k in (2, 3) for h in (9.0, 0.3)]
     found, _ = among(rings.X, methods)
     assert [one.chosen for one in found.candidates] == [False, True, False, False]
     assert (found.k, found.runner_up, found.evidence) == (2, 3, "strong")

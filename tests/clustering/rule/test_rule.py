@@ -115,7 +115,7 @@ def test_plain_clusters_are_found_without_k_eight_times_in_ten(make):
 @pytest.mark.parametrize("make", [moons, rings, nested_groups, thirty_groups, field_of_blobs])
 def test_plain_clusters_are_good_or_strong_eight_times_in_ten(make):
     tables = [make(seed) for seed in range(10)]
-    assert sum(run(X, y, y.max() + 1)[0].valleys for X, y in tables) >= 8
+    assert sum(run(X, y, y.max() + 1)[0].is_well_separated for X, y in tables) >= 8
 
 
 @pytest.mark.slow
@@ -187,7 +187,7 @@ def test_a_single_cloud_is_one_cluster_sixteen_times_in_twenty(make):
 @pytest.mark.parametrize("make", [uniform, correlated, with_total, floored, mostly_zero, arc])
 def test_no_clusters_are_called_good_at_most_twice_in_twenty(make):
     selections = [select(table(make(rng(seed))), [2, 3]) for seed in range(20)]
-    assert sum(selection.valleys for selection in selections) <= 2
+    assert sum(selection.is_well_separated for selection in selections) <= 2
 
 
 def test_a_cut_through_one_of_two_far_groups_is_mixed():
@@ -198,7 +198,7 @@ def test_a_cut_through_one_of_two_far_groups_is_mixed():
 def test_clusters_that_do_not_survive_resampling_are_never_good(monkeypatch):
     X, y = nested_groups(0)
     stable, _ = run(X, y, 3)
-    assert (stable.valleys, stable.stability > 0.95) == (True, True)
+    assert (stable.is_well_separated, stable.stability > 0.95) == (True, True)
     monkeypatch.setattr(outcome, "STABLE", 1.01)
     assert run(X, y, 3)[0].evidence == "mixed"
 
