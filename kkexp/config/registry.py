@@ -21,8 +21,9 @@ from types import ModuleType
 from typing import Any
 
 from kkexp.config.configs import PACKAGE, shipped_files
-from kkexp.config.settings import SETTINGS, SOLVERS
+from kkexp.config.settings import SETTINGS
 from kkexp.core.kernels import KERNELS
+from kkexp.core.method import SOLVERS
 from kkexp.core.scores import SCORES
 from kkexp.errors import InputError
 from kkexp.files import user_path

@@ -11,7 +11,7 @@ from typing import Any
 
 from kkexp.core.kernels import KERNELS
 from kkexp.core.kinds import ANY, AS_TYPED, FLAG, NAMES, POSITIVE, TEXT, Kind, number, one_of, whole
-from kkexp.core.method import METHOD_SETTINGS
+from kkexp.core.method import METHOD_SETTINGS, SOLVERS
 from kkexp.data.preparation import SCALES
 from kkexp.errors import InputError, unknown
 
@@ -96,8 +96,6 @@ KERNEL_KMEANS_DEFAULTS = {
     for name, setting in METHOD_SETTINGS.items()
     if setting.default is not None and name != "gamma"  # which h already gives
 }
-
-SOLVERS = METHOD["solver"].names
 
 RUNS = {
     "seeds": whole(1, MAX_RUNS),

@@ -17,9 +17,8 @@ from kkexp.config.settings import Settings
 from kkexp.core.arrays import Ints
 from kkexp.core.bandwidth import with_chosen_h
 from kkexp.core.degeneracy import degeneracy_warning
-from kkexp.core.kernels import Kernel
 from kkexp.core.memory_budget import GB, fits
-from kkexp.core.method import Method, kernel_family
+from kkexp.core.method import Method, settings_used_by
 from kkexp.core.minibatch import minibatch
 from kkexp.core.points import Points, is_sparse
 from kkexp.core.problem import Problem, Run
@@ -30,9 +29,6 @@ from kkexp.runner.user_functions import UserKernel, UserSolver, require_same_mat
 
 if TYPE_CHECKING:
     from kkexp.runner.results import CellResult
-
-MAX_STREAMED = 100_000
-"""Past this many points, streaming a kernel that does not fit is so slow that it needs memory=."""
 
 
 @dataclass
@@ -93,10 +89,6 @@ def _core_kernel(settings: Settings) -> str:
     return settings.get("kernel") or "linear"
 
 
-def _family(settings: Settings) -> type[Kernel]:
-    return kernel_family(_core_kernel(settings))
-
-
 def method_of(settings: Settings) -> Method:
     """Return the core's options for a cell, or for a run. Without a kernel, that is k-means."""
     options = settings | {"kernel": _core_kernel(settings)}
@@ -145,33 +137,25 @@ class KMeans(Algorithm):
 
     def check_size(self, n: int, settings: Settings, memory: float | None) -> None:
         matrix_bytes = 8 * n * n
-        size = f"the kernel matrix of {n:,} points would take {matrix_bytes / GB:,.1f} GB"
-        if self.user_code:
-            if not fits(matrix_bytes, memory):
-                raise InputError(
-                    f"{size} of memory, and a registered kernel or solver needs all of it. Use "
-                    "fewer points with sample=, or raise memory= (in GB)."
-                )
-            return
-        family = _family(settings)
-        is_streamed = not (family.explicit or family.precomputed or settings.get("n_landmarks"))
-        too_large = n > MAX_STREAMED and not fits(matrix_bytes, None)
-        if is_streamed and too_large and memory is None:
+        if not self.user_code:
+            method_of(settings | {"k": 1}).check_size(n, memory)  # k may not be known yet
+        elif not fits(matrix_bytes, memory):
             raise InputError(
-                f"{size} of memory. Approximate it with n_landmarks=300, or give memory= (in GB) "
-                "to compute it exactly in blocks, which is slow at this size."
+                f"the kernel matrix of {n:,} points would take {matrix_bytes / GB:,.1f} GB of "
+                "memory, and a registered kernel or solver needs all of it. Use fewer points with "
+                "sample=, or raise memory= (in GB)."
             )
 
     def check_data(self, X: Points, settings: Settings) -> None:
         if self.user_kernel:
             self.user_kernel.check_arguments(settings)
-        elif not _family(settings).precomputed:
+        elif _core_kernel(settings) != "precomputed":
             method_of(settings).check_data(X)
 
     def input_of(self, X: Points, settings: Settings) -> Points:
         if self.user_kernel:
             return self.user_kernel.matrix(X, settings)
-        if _family(settings).precomputed:
+        if _core_kernel(settings) == "precomputed":
             return checked_kernel_matrix(X, "the precomputed kernel", settings["cut"])
         return X
 
@@ -191,12 +175,7 @@ class KMeansWithKernel(KMeans):
     """Kernel k-means. The kernel declares which further settings matter."""
 
     def uses(self, settings: Settings) -> list[str]:
-        family = _family(settings)
-        keys = [*super().uses(settings), "kernel", *family.parameters]
-        if family.non_negative:
-            keys.append("cut")
-        if not (family.explicit or family.precomputed):
-            keys.append("n_landmarks")
+        keys = ["k", *settings_used_by(_core_kernel(settings))]
         if user_kernel := UserKernel.named_in(settings):
             keys += user_kernel.uses(settings)
         return keys
