@@ -55,7 +55,7 @@ def cluster_file(
     if stored is None and file.name == KEPT_TABLE:  # only its folder knows the DataFrame's types
         stored = folder_of(file)
     known = _recorded_reading(stored, file, options) if stored else None
-    table = load_table(file, options, known, keep_original=folder is not None)
+    table = _load_file(file, options, known, keep_original=folder is not None)
 
     if config and stored and known and stored.manifest.rule_is_withdrawn:
         if model := _stored_answer(stored, table, options):
@@ -116,19 +116,20 @@ def check(stored: StoredFolder, overrides: Overrides) -> Audit:
     model = read_model(stored) if MODEL in stored else None
     known = model.findings.reading if model else None
     try:
-        table = load_table(file, options, known, keep_original=CLUSTERED in stored)
+        table = _load_file(file, options, known, keep_original=CLUSTERED in stored)
     except InputError as error:
         return replace(audit, refusal=str(error))
     if model is None:
-        differences = diff_chosen_candidate(read_tables(stored), cluster_table(table, options))
-        return replace(audit, differences=list(differences))
-
-    if stored.manifest.rule_is_withdrawn:
-        today = without_search(replace(model, options=options), table)
+        model = cluster_table(table, options)
+        audit.differences = list(diff_chosen_candidate(read_tables(stored), model))
     else:
-        today = cluster_table(table, options)
-    today = _judged(today, table, replace(overrides.options, cache=False))
-    audit.differences = list(dict.fromkeys(diff_models(model, today, table)))
+        if stored.manifest.rule_is_withdrawn:
+            today = without_search(replace(model, options=options), table)
+        else:
+            today = cluster_table(table, options)
+        today = _judged(today, table, replace(overrides.options, cache=False))
+        audit.differences = list(dict.fromkeys(diff_models(model, today, table)))
+
     digests = [entry.sha256 for entry in stored.manifest.data_hashes]
     if digests and prepared(table, model.labeller.preparation).digest not in digests:
         audit.changed_data.append(str(file))
@@ -142,6 +143,19 @@ def _judged(model: Model, table: LoadedTable, machine: Options) -> Model:
     from kkexp.chapter_tables import with_chapter_tables  # which imports the runner
 
     return with_chapter_tables(model, table, machine)
+
+
+def _load_file(
+    file: Path, options: ClusterOptions, known: Reading | None, *, keep_original: bool
+) -> LoadedTable:
+    """Read a file. The table that a folder keeps comes from that folder, like its other files."""
+    stored = folder_of(file) if known and file.name == KEPT_TABLE else None
+    if stored is None:
+        return load_table(file, options, known, keep_original=keep_original)
+    with TemporaryDirectory() as scratch:
+        draft = Path(scratch, KEPT_TABLE)
+        draft.write_bytes(stored.content(KEPT_TABLE))
+        return replace(load_table(draft, options, known, keep_original=keep_original), path=file)
 
 
 def _existing_file(options: ClusterOptions, config: Config | None) -> Path:

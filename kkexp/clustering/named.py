@@ -79,15 +79,13 @@ def methods_to_try(X: Floats, ks: Sequence[int], values: Mapping[str, list[Any]]
                 method = Method.of(settings | {"h": None})
                 methods += [method.with_h(h) for h in bandwidths(evidence, method)]
             else:
-                methods.append(Method.of(family.with_h_and_gamma(settings)))
+                methods.append(Method.of(settings))
     return methods
 
 
 def settings_of(method: Method) -> Settings:
     """Return the settings that matter to a method, k aside."""
-    parameters = method.kernel_parameters
-    settings = {
-        key: parameters[key] if key in parameters else getattr(method, key)
-        for key in settings_used_by(str(method.kernel))
+    used = settings_used_by(method.kernel)
+    return {
+        key: value for key, value in method.settings().items() if key in used and value is not None
     }
-    return {key: value for key, value in settings.items() if value is not None}
