@@ -17,7 +17,7 @@ from sklearn.preprocessing import scale
 from tabulate import tabulate
 
 from benchmarks.labelled import folders_of, labelled_sets
-from kkexp.clustering.rule.search import select
+from kkexp.clustering.rule.selecting import select
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
 from rule_fitting.examples import FITTING_SEED, SetName

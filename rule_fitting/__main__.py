@@ -1,6 +1,6 @@
 """Generate sets, fit the default rule's weights on them, and write those into the package.
 
-Then print the table for docs/clustering/choosing.md of what is lost without each candidate and measure.
+Then print the table for README.md here, of what is lost without each candidate and measure.
 """
 
 import argparse
@@ -14,8 +14,7 @@ from typing import TypeVar
 
 from tabulate import tabulate
 
-from kkexp.clustering.rule import weights as stored
-from kkexp.clustering.rule.weights import Weights
+from kkexp.clustering.rule.score import FILE, Weights
 from kkexp.core.threads import load_scipy_blas, one_blas_thread
 from rule_fitting.ablation import ablation_table
 from rule_fitting.evidence import fit_evidence, fit_structure, searched
@@ -69,7 +68,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m rule_fitting", description=__doc__)
     parser.add_argument("--sets", type=int, default=SETS, help="of tables, of shapes and of nulls")
     parser.add_argument("--jobs", type=int, default=2, help="processes that measure the sets")
-    parser.add_argument("--out", type=Path, default=stored.FILE, help="where the weights go")
+    parser.add_argument("--out", type=Path, default=FILE, help="where the weights go")
     parser.add_argument(
         "--cache", type=Path, help="a folder for measured sets; empty it if a measure changes"
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from kkexp.clustering.rule.weights import weighted_sum
+from kkexp.clustering.rule.score import weighted_sum
 from rule_fitting.examples import Example, by_regime
 from rule_fitting.regression import best_score
 from rule_fitting.score import border_table, candidate_tables, fit_clarity

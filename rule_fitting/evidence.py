@@ -9,18 +9,18 @@ import pandas as pd
 
 from kkexp.clustering.rule.candidates import CandidatePool
 from kkexp.clustering.rule.measures import Measured
+from kkexp.clustering.rule.score import Linear, Weights, weighted_sum
 from kkexp.clustering.rule.scoreboard import Scoreboard
-from kkexp.clustering.rule.weights import Linear, Weights, weighted_sum
 from kkexp.core.arrays import Floats
 from rule_fitting import nulls
 from rule_fitting.examples import Example
 from rule_fitting.regression import DECIMALS, logistic
 from rule_fitting.score import OTHER_CLASSES, SAME_CLASS
 
-FALSE_GOOD = {"thin": 0.01, "thick": 0.02}
+FALSE_GOOD = {"low_dimensional": 0.01, "high_dimensional": 0.02}
 """The share of winners in sets with no clusters whose borders may all be clear.
 
-In thin sets nearly all of these are single curves, so a lower share keeps that one kind down.
+In low dimensions nearly all of these are single curves, so a lower share keeps that one kind down.
 """
 
 FALSE_DIVISION = 0.06

@@ -13,8 +13,8 @@ from kkexp.clustering.rule.candidates import CandidatePool
 from kkexp.clustering.rule.measures import Measured, measure
 from kkexp.clustering.rule.prepared import PreparedTable
 from kkexp.clustering.rule.sample import RowSample
+from kkexp.clustering.rule.score import Weights, regime
 from kkexp.clustering.rule.scoreboard import FIRST_KS, Scoreboard, first_ks, highest_k
-from kkexp.clustering.rule.weights import Weights, regime
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.threads import load_scipy_blas, one_blas_thread
@@ -102,10 +102,12 @@ class Example:
 
 
 def by_regime(examples: Sequence[Example]) -> dict[str, list[Example]]:
-    """Part the sets into the thin and the thick."""
+    """Part the sets into the low-dimensional and the high-dimensional."""
     return {
-        regime(is_thin): [entry for entry in examples if entry.sample.is_thin == is_thin]
-        for is_thin in (True, False)
+        regime(is_low_dimensional): [
+            entry for entry in examples if entry.sample.is_low_dimensional == is_low_dimensional
+        ]
+        for is_low_dimensional in (True, False)
     }
 
 

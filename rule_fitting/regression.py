@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
-from kkexp.clustering.rule.weights import Linear
+from kkexp.clustering.rule.score import Linear
 from kkexp.core.arrays import Floats
 
 DECIMALS = 3

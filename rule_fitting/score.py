@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from kkexp.clustering.rule.score import score_terms
-from kkexp.clustering.rule.weights import Linear
+from kkexp.clustering.rule.score import Linear, score_terms
 from rule_fitting.examples import Example
 from rule_fitting.regression import best_score, logistic
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from kkexp.clustering.rule.search import select
+from kkexp.clustering.rule.selecting import select
 from kkexp.core.ari import adjusted_rand_index
 
 

@@ -10,7 +10,9 @@ from sklearn.datasets import make_blobs
 
 import kkexp
 from kkexp.clustering import search
-from kkexp.clustering.rule import extension, outcome, scoreboard
+from kkexp.clustering.rule import among as extension
+from kkexp.clustering.rule import selecting as outcome
+from kkexp.clustering.rule import scoreboard
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.data import generators
 

@@ -2,9 +2,9 @@
 
 from kkexp.clustering.rule.among import select_among
 from kkexp.clustering.rule.candidates import GRAPH_METHODS
-from kkexp.clustering.rule.model import Labeller
-from kkexp.clustering.rule.result import Border, Candidate, Selection
-from kkexp.clustering.rule.search import select
+from kkexp.clustering.rule.labeller import Labeller
+from kkexp.clustering.rule.selecting import select
+from kkexp.clustering.rule.selection import Border, Candidate, Selection
 
 __all__ = [
     "GRAPH_METHODS",

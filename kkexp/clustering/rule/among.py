@@ -1,4 +1,4 @@
-"""The route for a user who names a kernel, a cut or a bandwidth: choose among given fits."""
+"""Choosing among the fits of a method that the user names, and extending one to all the rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 
 from kkexp.clustering.rule.candidates import CandidatePool, renumbered
-from kkexp.clustering.rule.extension import extend
+from kkexp.clustering.rule.labeller import THREADED_ROWS, Labeller
 from kkexp.clustering.rule.measures import measure
-from kkexp.clustering.rule.model import THREADED_ROWS, Labeller
-from kkexp.clustering.rule.outcome import Outcome, conclude, stability
 from kkexp.clustering.rule.prepared import SEARCHED_ROWS, PreparedTable
-from kkexp.clustering.rule.result import Candidate, Selection
 from kkexp.clustering.rule.sample import RowSample
 from kkexp.clustering.rule.scoreboard import Scoreboard
+from kkexp.clustering.rule.selecting import Outcome, conclude, stability
+from kkexp.clustering.rule.selection import Candidate, Selection
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.bandwidth import Evidence, choose
@@ -134,3 +133,23 @@ def _model(
     model = Labeller(preparation, X[searched], owners, np.arange(method.k), method=method)
     placed = model.place(X) if is_solved else labels  # `extend` has done the same sums
     return model.remembering(values, labels, placed), placed, is_solved
+
+
+MOST_EXACT = 20_000
+"""Past this many rows, the n² of an exact fit outweighs the whole search."""
+
+
+def extend(X: Floats, labels: Ints, method: Method, memory: float | None) -> tuple[Ints, bool]:
+    """Return labels for all of X, given its sample's, and whether the solver has seen all rows.
+
+    Each row joins the nearest of the sample's centres in feature space, at O(nm) for m sampled
+    rows. The solver then goes on from there, unless that would cost too much.
+    """
+    some = sample(len(X), len(labels))
+    problem = Problem(X[some], method, memory=memory)
+    placed = np.unique(labels)[problem.centres(problem.state(labels)).nearest(X)]
+    if len(X) > MOST_EXACT and not method.family.explicit and not method.n_landmarks:
+        return placed, False
+    # One run reads few rows twice, so a stored matrix would only cost memory.
+    budget = memory if method.n_landmarks else min(memory or 0.5, 0.5)
+    return Problem(X, method, memory=budget).improve(placed, 0).labels, True

@@ -49,10 +49,10 @@ MERGED = {"merged_local": ("local", 48), "merged_gaussian": ("gaussian", 32)}
 ROWS_PER_PIECE = 8
 """A smaller piece has too few rows to show a shape, or a valley beside it."""
 
-THIN_METHODS = (*LINKAGE_POWERS, *MERGED)
-"""These compete too on a thin sample. They follow valleys, which only such a sample shows."""
+VALLEY_METHODS = (*LINKAGE_POWERS, *MERGED)
+"""These follow valleys, so they compete only on a low-dimensional sample, which can show them."""
 
-GRAPH_METHODS = (*SPECTRAL, *THIN_METHODS)
+GRAPH_METHODS = (*SPECTRAL, *VALLEY_METHODS)
 """These cut the neighbour graph, and so find clusters of any shape."""
 
 WARD_JUMP = 1.3
@@ -84,7 +84,7 @@ class CandidatePool:
 
         There is always one, if the sample has k distinct rows.
         """
-        methods = METHODS + THIN_METHODS if self.sample.is_thin else METHODS
+        methods = METHODS + VALLEY_METHODS if self.sample.is_low_dimensional else METHODS
         partitions = {method: self.partition(method, k) for method in methods}
         return {method: labels for method, labels in partitions.items() if labels.max() == k - 1}
 
@@ -160,7 +160,7 @@ class CandidatePool:
         jumps = heights[ks - 2] / heights[ks - 1]
         if jumps.max(initial=0) > WARD_JUMP:
             suggestions.add(int(ks[jumps.argmax()]))
-        if self.sample.is_thin:
+        if self.sample.is_low_dimensional:
             for k, labels in self._merges("merged_local").items():  # the finest comes first
                 if k < lowest:
                     break

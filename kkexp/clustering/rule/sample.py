@@ -20,11 +20,11 @@ ROWS_PER_AXIS = 4
 RIDGE = 0.001
 """This share of the total variance is added to each covariance, so that none is singular."""
 
-THIN_COLUMNS = 3
+FEW_COLUMNS = 3
 """In up to so many columns, a few thousand rows are dense enough to show shapes."""
 
-THIN_DIMENSION = 2.5
-"""So they are in more columns, if they lie on curves or sheets: below this intrinsic dimension."""
+LOW_DIMENSION = 2.5
+"""The highest intrinsic dimension that counts as low."""
 
 
 def principal_axes(centred: Floats) -> Floats:
@@ -95,9 +95,9 @@ class RowSample:
         return float(np.clip(1 / max(growth, 1e-9), 1, self.d))
 
     @property
-    def is_thin(self) -> bool:
+    def is_low_dimensional(self) -> bool:
         """Whether the rows lie in few enough dimensions to show shapes."""
-        return self.d <= THIN_COLUMNS or self.dimension <= THIN_DIMENSION
+        return self.d <= FEW_COLUMNS or self.dimension <= LOW_DIMENSION
 
     @cached_property
     def log_rounding(self) -> float:

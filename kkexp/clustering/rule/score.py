@@ -1,13 +1,50 @@
-"""The terms of the score, which picks the partition and with it k."""
+"""The score that picks the partition, and with it k: its terms, and their fitted weights."""
 
+import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, TypedDict
 
 import numpy as np
 
 from kkexp.clustering.rule.measures import Measured
-from kkexp.clustering.rule.weights import Linear, weighted_sum
 from kkexp.core.arrays import Floats, Ints
+
+FILE = Path(__file__).with_name("weights.json")
+
+Linear = dict[str, float]
+"""A weight for each measure, by name. "constant" is the intercept."""
+
+
+class Weights(TypedDict):
+    """The weights for one regime: low-dimensional samples, or high-dimensional ones."""
+
+    clarity: Linear  # of a border: the log odds that it parts two classes
+    score: Linear  # of a partition
+    evidence: Linear  # of a winner's border: the log odds that no search would find it in noise
+    structure: Linear  # of a sample with its winner: the log odds that it is no single cloud
+    needed: dict[str, float]  # the "evidence" of a clear border, and the "structure" for k over 1
+
+
+def regime(is_low_dimensional: bool) -> str:
+    """Name the weights that apply."""
+    return "low_dimensional" if is_low_dimensional else "high_dimensional"
+
+
+@cache
+def shipped() -> dict[str, Weights]:
+    """Return the weights of each regime."""
+    weights: dict[str, Weights] = json.loads(FILE.read_text())
+    return weights
+
+
+def weighted_sum(weights: Linear, measures: Mapping[str, Any]) -> Any:
+    """Apply weights to measures, which may be numbers or arrays."""
+    terms = (weight * measures[name] for name, weight in weights.items() if name != "constant")
+    return sum(terms, weights.get("constant", 0.0))
+
 
 MOST_CLARITY = 6.0
 """Log odds beyond this are as good as certain, and count no more."""

@@ -6,12 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from kkexp.clustering.rule.candidates import CandidatePool
-from kkexp.clustering.rule.cloud import structure_measures
-from kkexp.clustering.rule.measures import Measured, measure
-from kkexp.clustering.rule.result import Border
+from kkexp.clustering.rule.measures import Measured, measure, structure_measures
 from kkexp.clustering.rule.sample import RowSample
-from kkexp.clustering.rule.score import score_terms
-from kkexp.clustering.rule.weights import Weights, regime, shipped, weighted_sum
+from kkexp.clustering.rule.score import Weights, regime, score_terms, shipped, weighted_sum
+from kkexp.clustering.rule.selection import Border
 from kkexp.core.arrays import Floats
 
 FIRST_KS = 8
@@ -38,7 +36,7 @@ class Scoreboard:
 
     def __init__(self, sample: RowSample, weights: dict[str, Weights] | None = None) -> None:
         self.sample = sample
-        self.weights = (weights or shipped())[regime(sample.is_thin)]
+        self.weights = (weights or shipped())[regime(sample.is_low_dimensional)]
         self.candidates: list[Measured] = []
         self.scores: Floats = np.zeros(0)
 
@@ -111,11 +109,11 @@ class Scoreboard:
         pairs = candidate.borders.pairs.tolist()
         needed = self.weights["needed"]["evidence"]
         return [
-            Border((a, b), "evidence", figure, needed)
+            Border((a, b), figure, needed)
             for figure, (a, b) in sorted(zip(figures, pairs, strict=True))
         ]
 
-    def word(self, borders: Sequence[Border]) -> str:
+    def evidence_grade(self, borders: Sequence[Border]) -> str:
         """Return strong, good, mixed or weak for a partition with these borders."""
         from scipy.sparse.csgraph import connected_components
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kkexp.clustering.rule.weights import shipped
+from kkexp.clustering.rule.score import shipped
 from rule_fitting.__main__ import main
 from rule_fitting.ablation import ablation_table
 from rule_fitting.examples import FAMILIES, SetName, example
@@ -51,5 +51,5 @@ def test_the_command_writes_the_shipped_kinds_of_weight_and_a_loss_for_each(tmp_
 
     names = [SetName(group, number) for group in ("tables", "shapes") for number in range(6)]
     losses = ablation_table([example(name, cache) for name in names])
-    assert {f"term `{term}`" for term in shipped()["thin"]["score"]} < set(losses.index)
+    assert {f"term `{term}`" for term in shipped()["low_dimensional"]["score"]} < set(losses.index)
     assert (losses.loc["nothing"] > 0.2).all()

@@ -5,10 +5,10 @@ import pytest
 from methods import method_of
 from samples import blobs, table
 
-from kkexp.clustering.rule import extension
+from kkexp.clustering.rule import among as extension
 from kkexp.clustering.rule.among import select_among
-from kkexp.clustering.rule.model import Labeller, outlier_limit
-from kkexp.clustering.rule.search import select
+from kkexp.clustering.rule.labeller import Labeller, outlier_limit
+from kkexp.clustering.rule.selecting import select
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.problem import Problem
 from kkexp.core.sampling import sample

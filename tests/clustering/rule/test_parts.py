@@ -6,17 +6,19 @@ import pytest
 from samples import blobs, table
 from scipy.stats import entropy
 
-from kkexp.clustering.rule.borders import measure_borders, separation_and_dip
 from kkexp.clustering.rule.cleaning import completed, dithered, wild_rows
-from kkexp.clustering.rule.cloud import mardia_skewness
-from kkexp.clustering.rule.measures import measure
+from kkexp.clustering.rule.measures import (
+    mardia_skewness,
+    measure,
+    measure_borders,
+    separation_and_dip,
+)
 from kkexp.clustering.rule.mixture import agglomerate
-from kkexp.clustering.rule.prepared import PreparedTable
-from kkexp.clustering.rule.result import Border
+from kkexp.clustering.rule.prepared import PreparedTable, stretched
 from kkexp.clustering.rule.sample import RowSample, principal_axes
 from kkexp.clustering.rule.score import border_entropies
 from kkexp.clustering.rule.scoreboard import Scoreboard
-from kkexp.clustering.rule.stretching import stretched
+from kkexp.clustering.rule.selection import Border
 from kkexp.clustering.rule.valleys import valley_depth
 from kkexp.data.preparation import Preparation
 
@@ -83,8 +85,8 @@ def test_mardias_skewness_is_standard_normal_for_a_gaussian_however_correlated()
 )
 def test_words(figures, expected):
     pairs = zip([(0, 1), (0, 2), (1, 2)], figures, strict=True)
-    borders = [Border(pair, "evidence", figure, 1) for pair, figure in pairs]
-    assert Scoreboard(sample_of(EVEN[:, None])).word(borders) == expected
+    borders = [Border(pair, figure, 1) for pair, figure in pairs]
+    assert Scoreboard(sample_of(EVEN[:, None])).evidence_grade(borders) == expected
 
 
 @pytest.mark.parametrize(("rows", "axes"), [(60, 15), (200, 30)])

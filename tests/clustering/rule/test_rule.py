@@ -9,8 +9,9 @@ import pytest
 from samples import blobs, run, table
 from threadpoolctl import threadpool_limits
 
-from kkexp.clustering.rule import outcome, scoreboard
-from kkexp.clustering.rule.search import select
+from kkexp.clustering.rule import scoreboard
+from kkexp.clustering.rule import selecting as outcome
+from kkexp.clustering.rule.selecting import select
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.data import generators
 from kkexp.errors import InputError

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kkexp.clustering.rule.model import Labeller
+from kkexp.clustering.rule.labeller import Labeller
 from kkexp.core.arrays import Bools, Ints
 
 
@@ -10,12 +10,10 @@ from kkexp.core.arrays import Bools, Ints
 class Border:
     """The evidence that two neighbouring clusters are apart, as fitted log odds.
 
-    A search of data with no clusters seldom reaches `needed`. `measure` is always "evidence":
-    folders of earlier rules have other words there.
+    A search of data with no clusters seldom reaches `needed`.
     """
 
     pair: tuple[int, int]
-    measure: str
     figure: float
     needed: float
 
