@@ -275,7 +275,7 @@ def _matrix_dataset(file: Path, options: ReadOptions) -> Dataset:
     X, names = matrix.X, matrix.column_names
     if X.shape[0] < 2:
         raise InputError(TOO_FEW_ROWS)
-    label_cells = {} if matrix.label is None else {matrix.label: matrix.labels}
+    label_cells = {} if matrix.labels is None else {str(matrix.label): matrix.labels}
     raw = RawTable(label_cells, list(range(1, X.shape[0] + 1)), matrix.form)
     table = _loaded(file, raw, Roles({}, {}, matrix.label), keep_original=False)
 
