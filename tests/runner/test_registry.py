@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 import kkexp
 
 CHECKOUT = Path(__file__).parents[2]
-PAGE = (CHECKOUT / "docs" / "experiments.md").read_text(encoding="utf-8")
+PAGE = (CHECKOUT / "docs" / "runner" / "experiments.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
