@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.points import is_sparse
 from kkexp.core.problem import Problem
 from kkexp.core.sampling import sample
-from kkexp.data.scene import GRID, Scene, _dense
+from kkexp.data.scene import GRID, Scene
 from kkexp.render.language import _
 from kkexp.render.style import legible, look, panels, wrapped
 from kkexp.render.table import fixed
@@ -43,7 +44,8 @@ def partition_scene(plan: Plan, result: CellResult) -> Scene:
         and data.n_points <= MOST_FOR_BOUNDARY
         and not method.family.precomputed
     ):
-        problem = Problem(_dense(data.X), method)
+        X = data.X.toarray() if is_sparse(data.X) else data.X
+        problem = Problem(X, method)
         grid_points = np.dstack(np.meshgrid(*scene.grid)).reshape(-1, 2)
         scores = problem.centres(problem.state(result.labels)).scores(grid_points)
         scene.scores = scores.reshape(GRID, GRID, -1)

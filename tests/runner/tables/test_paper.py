@@ -15,7 +15,7 @@ from kkexp.config.configs import Configs
 
 CHECKOUT = Path(__file__).parents[3]
 PAPER = "experiments/papers/du2015"
-PAGE = (CHECKOUT / "docs" / "papers.md").read_text(encoding="utf-8")
+PAGE = (CHECKOUT / "docs/runner/papers.md").read_text(encoding="utf-8")
 CHECK, RUN, BEST, MEAN, OTHER_DATA = (
     line.replace("$P", PAPER) for line in re.findall(r"^kkexp (.*)$", PAGE, re.MULTILINE)
 )
