@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from kkexp.cli.commands import COMMANDS, RUN
+from kkexp.cli.help import COMMANDS, RUN
 from kkexp.config.settings import OPTIONS, SETTINGS
 from kkexp.core.kernels import KERNELS
 from kkexp.core.scores import SCORES

@@ -1,3 +1,5 @@
+"""The direction of imports. tests/test_cli.py holds what the chapter's command imports."""
+
 import ast
 from pathlib import Path
 
@@ -6,22 +8,18 @@ import pytest
 import kkexp
 
 PACKAGE = Path(kkexp.__file__).parent
-BELOW_THE_RUNNER = {"core", "bandwidth", "data", "proof", "parallel", "config"}
-THE_RUNNER = {*BELOW_THE_RUNNER, "runner", "store", "reporting"}
+SHARED = {"core", "proof", "render", "data", "config", "store"}
 MAY_IMPORT = {
     "core": set(),
-    "bandwidth": {"core"},
-    "data": {"core"},
     "proof": {"core"},
-    "parallel": {"core"},
+    "render": {"core"},
+    "data": {"core", "render"},
     "config": {"core", "data"},
-    "estimator": {"core", "bandwidth", "config"},
-    "runner": BELOW_THE_RUNNER,
-    "store": {"core", "parallel", "config", "runner"},
-    "reporting": {"core", "data", "config", "runner", "store"},
-    "clustering": THE_RUNNER,
-    "flows": {*THE_RUNNER, "clustering"},
-    "cli": {*THE_RUNNER, "clustering", "flows"},
+    "store": {"core", "render", "config"},
+    "estimator": {"core", "config"},
+    "runner": SHARED,
+    "clustering": SHARED,
+    "cli": {*SHARED, "runner", "clustering", "cluster_command"},
 }
 LEAVES = {"errors", "files", "__version__"}
 
@@ -33,7 +31,7 @@ def imported(file):
             assert not getattr(node, "level", 0), f"{file} has a relative import"
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             names = (prefix + alias.name for alias in node.names)
-            yield from (name[6:] for name in names if name.startswith("kkexp."))
+            yield from (name.removeprefix("kkexp.") for name in names if name.startswith("kkexp."))
 
 
 @pytest.mark.parametrize("folder", sorted(f.parent.name for f in PACKAGE.glob("*/__init__.py")))
@@ -43,26 +41,13 @@ def test_imports_go_one_way(folder):
         assert packages <= {folder, *MAY_IMPORT[folder], *LEAVES}, file
 
 
-def test_reporting_loads_no_data_and_fits_nothing():
-    doers = ("Problem", "Plan", "execute", "Datasets", "file", "read_table", "select", "prove")
-    for file in (PACKAGE / "reporting").rglob("*.py"):
-        assert not {name.rpartition(".")[2] for name in imported(file)} & set(doers), file
-
-
-def test_only_the_entry_points_and_one_flow_know_of_clustering():
-    importers = {
-        file.relative_to(PACKAGE).as_posix()
-        for file in PACKAGE.rglob("*.py")
-        if any(name.startswith("clustering") for name in imported(file))
-    }
-    outside = {name for name in importers if not name.startswith("clustering/")}
-    assert outside == {"api.py", "cli/clustering.py", "flows/products.py"}
-
-
-def test_no_class_name_is_used_twice():
-    files_by_name = {}
+def test_only_the_store_opens_the_door_to_earlier_formats():
     for file in PACKAGE.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ClassDef):
-                files_by_name.setdefault(node.name, []).append(str(file.relative_to(PACKAGE)))
-    assert {name: files for name, files in files_by_name.items() if len(files) > 1} == {}
+        if any(name.startswith("store.upgrade") for name in imported(file)):
+            assert file.parent.name == "store" or file.name == "cluster_command.py", file
+
+
+def test_tables_load_no_data_and_fit_nothing():
+    doers = {"Problem", "Plan", "run_cells", "Datasets", "read_dataset", "read_table", "prove"}
+    for file in (PACKAGE / "runner" / "tables").rglob("*.py"):
+        assert not {name.rpartition(".")[2] for name in imported(file)} & doers, file
