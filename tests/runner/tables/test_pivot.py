@@ -15,7 +15,7 @@ from scipy.stats import ttest_ind
 from sklearn.cluster import DBSCAN
 
 import kkexp
-from kkexp.config import registered
+from kkexp.config import registry
 from kkexp.config.configs import Configs
 from kkexp.config.overrides import parse
 from kkexp.runner.cells import Cell
@@ -189,7 +189,7 @@ def test_several_scores_each_get_a_line_and_their_own_best(kk):
 def test_a_registered_score_needs_no_code_to_be_shown_again(kk, write):
     write("mine.py", "import kkexp\nkkexp.register('half', score=lambda truth, labels: 0.5)")
     kk(f"--import mine.py {SMALL} h=1 columns=half_max out=o")
-    registered.REGISTRATIONS.clear()
+    registry.REGISTRATIONS.clear()
     said = kk("show o pivot=algorithm score=ari,half out=p")
     assert said.code == 0 and read("p")[0]["kmeans_mean"].iloc[1] == 0.5
 
