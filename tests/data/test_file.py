@@ -70,7 +70,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_same_table(write, form):
-    data = read_dataset(str(write("t.csv", FORMS[form])), label="kind")
+    data = read_dataset(write("t.csv", FORMS[form]), label="kind")
     assert data.X.tolist() == X
     assert (data.features, data.y.tolist()) == (("length", "mass"), [0, 0, 1, 1, 2, 2])
 
@@ -78,7 +78,7 @@ def test_each_form_gives_the_same_table(write, form):
 @pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ","), ("\t", "."), (" ", ".")])
 @pytest.mark.parametrize("title", ["", "My survey\n"])
 def test_without_a_header_the_first_row_is_data(write, sep, decimal, title):
-    data = read_dataset(str(write("t.data", title + table(sep, decimal, None))), label="2")
+    data = read_dataset(write("t.data", title + table(sep, decimal, None)), label="2")
     assert (data.X.tolist(), data.classes) == (X, ("a", "b", "c"))
 
 
@@ -97,12 +97,12 @@ def test_accountants_negatives_are_negative(write, form, negative, columns):
 
 
 def test_the_header_that_pandas_gives_an_array_is_not_a_point(write):
-    assert read_dataset(str(write("t.csv", pd.DataFrame(X).to_csv(index=False)))).X.tolist() == X
+    assert read_dataset(write("t.csv", pd.DataFrame(X).to_csv(index=False))).X.tolist() == X
 
 
 def test_chinese_names_in_a_legacy_encoding(write):
     text = table(header=("花萼长度", "花瓣宽度", "品种"), names=["山鸢尾"] * 3 + ["变色鸢尾"] * 3)
-    data = read_dataset(str(write("花.csv", text.encode("gb18030"))), label="品种")
+    data = read_dataset(write("花.csv", text.encode("gb18030")), label="品种")
     assert (data.features, set(data.classes)) == (("花萼长度", "花瓣宽度"), {"山鸢尾", "变色鸢尾"})
 
 
@@ -172,7 +172,7 @@ def test_arrays(tmp_path):
 )
 def test_a_fault_is_named_with_its_place_or_its_remedy(write, content, message):
     with pytest.raises(InputError, match=message):
-        read_dataset(str(write("t.csv", content)))
+        read_dataset(write("t.csv", content))
 
 
 @pytest.mark.parametrize(
@@ -200,13 +200,13 @@ def test_a_fault_is_named_with_its_place_or_its_remedy(write, content, message):
     ],
 )
 def test_the_remedy_settles_it(write, content, remedy, first):
-    assert read_dataset(str(write("t.csv", content)), **remedy).X[0].tolist() == first
+    assert read_dataset(write("t.csv", content), **remedy).X[0].tolist() == first
 
 
 def test_the_account_names_all_that_is_left_out(write):
     rows = [f"{i + 1},{i * i % 7}.5,{i % 4}5%,x,7" for i in range(6)]
     text = "Title\nn,value,share,kind,batch\n" + "\n".join([*rows, "", "7,,5%,x,7"])
-    reading = read_dataset(str(write("t.csv", text)), missing="drop").reading
+    reading = read_dataset(write("t.csv", text), missing="drop").reading
     assert reading.features == {"value": "number"}
     left_out = {"share": "text", "kind": "text", "n": "counter", "batch": "constant"}
     assert reading.columns_left_out == left_out
@@ -228,7 +228,7 @@ def test_labels_that_are_absent_or_nearly_alike_are_pointed_out(write):
 def test_a_file_past_the_limit_is_refused_unread(write, monkeypatch):
     monkeypatch.setattr(source, "TEXT_LIMIT_MB", 1)
     with pytest.raises(InputError, match=r"2 MB.*limit.*1 MB"):
-        read_dataset(str(write("t.csv", b"\0" * 2_000_000)))
+        read_dataset(write("t.csv", b"\0" * 2_000_000))
 
 
 def test_the_manuals_example_gives_the_account_that_it_shows(write):

@@ -97,7 +97,7 @@ def test_a_sparse_matrix_stays_sparse(tmp_path, form):
         savemat(path := tmp_path / "t.mat", {"X": wide.astype(float)})
     else:
         sparse.save_npz(path := tmp_path / "t.npz", wide.asformat(form))
-    data = read_dataset(str(path))
+    data = read_dataset(path)
     assert isinstance(data.X, sparse.csr_array) and (data.X - wide).nnz == 0
     assert (data.X @ data.X.T)[0, 0] == 40_000
     assert "Features: 20,000 columns of X." in account(data.reading)
@@ -130,7 +130,7 @@ def test_python_objects_are_never_loaded(tmp_path):
 def test_matlab_7_3_is_refused_with_the_remedy(write):
     path = write("t.mat", b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(512))
     with pytest.raises(InputError, match=r"7\.3.*'-v7'"):
-        read_dataset(str(path))
+        read_dataset(path)
 
 
 def test_numpys_two_formats_are_read_under_either_name(tmp_path):
@@ -144,7 +144,7 @@ def test_numpys_two_formats_are_read_under_either_name(tmp_path):
 @pytest.mark.parametrize("content", [b"a,b\n1,2\n", b"PK\3\4 cut short", b"\x93NUMPY\1\0\4\0{'a'"])
 def test_a_file_that_is_not_what_its_name_says_is_refused(write, name, content):
     with pytest.raises(InputError):
-        read_dataset(str(write(name, content)))
+        read_dataset(write(name, content))
 
 
 KERNEL = np.ones((6, 6)) + np.diag([0, 1.5, 2, 3, 4, 5])  # its first column is constant
@@ -156,7 +156,7 @@ def test_a_kernel_matrix_keeps_every_column(write, tmp_path, index, names):
     frame = pd.DataFrame(KERNEL, names, names)
     np.save(tmp_path / "k.npy", KERNEL)
     for path in (write("k.csv", frame.to_csv(index=index)), tmp_path / "k.npy"):
-        assert read_dataset(str(path), is_kernel_matrix=True).X.tolist() == KERNEL.tolist()
+        assert read_dataset(path, is_kernel_matrix=True).X.tolist() == KERNEL.tolist()
     labelled = write("k.csv", frame.assign(kind=Y).to_csv(index=index))
     data = read_dataset(str(labelled), is_kernel_matrix=True, label="kind", header=True)
     assert data.X.tolist() == KERNEL.tolist()
@@ -205,7 +205,7 @@ def test_one_hot_labels_are_not_clustered_for_a_smaller_cell_array(save):
 def test_the_refusal_lists_kinds_shapes_and_members(tmp_path):
     savemat(path := tmp_path / "t.mat", {"V": cells(POINTS, X), "s": {"name": "a"}, "y": Y})
     with pytest.raises(InputError) as refusal:
-        read_dataset(str(path))
+        read_dataset(path)
     for entry in ("V (1 × 2 cell array)", "V.1 (6 × 3 numbers)", "s (1 × 1 struct)", "s.name (1"):
         assert entry in str(refusal.value)
 
@@ -224,7 +224,7 @@ def test_the_refusal_lists_kinds_shapes_and_members(tmp_path):
 @pytest.mark.parametrize("compressed", [False, True])
 def test_features_names_a_member(tmp_path, data, member, compressed):
     savemat(path := tmp_path / "t.mat", {"data": data, "s": {"y": Y}}, do_compression=compressed)
-    dataset = read_dataset(str(path), features=[member], label="s.y")
+    dataset = read_dataset(path, features=[member], label="s.y")
     assert (sparse.csr_array(dataset.X).toarray() == POINTS).all()
     loaded = read_table(path, features=[member], label="s.y")
     assert (loaded.values.to_numpy() == POINTS).all()
@@ -264,24 +264,20 @@ def test_a_point_has_at_most_one_hot_class(save):
 def test_libsvms_first_column_is_no_feature(write, name):
     path = write(name, "+1 1:0.5 2:7\n-1 2:1.5 # a comment\r\n-1 1:2.5 2:3\n")
     expected = [[0.5, 7], [0, 1.5], [2.5, 3]]
-    assert (
-        read_dataset(str(path)).X.tolist()
-        == read_table(path).values.to_numpy().tolist()
-        == expected
-    )
-    data = read_dataset(str(path), label="y")
+    assert read_dataset(path).X.tolist() == read_table(path).values.to_numpy().tolist() == expected
+    data = read_dataset(path, label="y")
     assert data.y.tolist() == [1, 0, 0] and "LIBSVM" in account(data.reading)[0]
     with pytest.raises(InputError, match=r"no LIBSVM file.*one number as its label"):
-        read_dataset(str(write(name, "1,2 1:0.5\n3 1:2\n")))
+        read_dataset(write(name, "1,2 1:0.5\n3 1:2\n"))
 
 
 @pytest.mark.slow
 def test_wide_libsvm_stays_sparse(write):
     path = write("t.svm", "".join(f"1 {row + 1}:2 200000:1\n" for row in range(1000)))
-    data = read_dataset(str(path))
+    data = read_dataset(path)
     assert (data.X.shape, data.X.nnz) == ((1000, 200_000), 2000)
     with pytest.raises(InputError, match="2,000,000,000"):
-        read_dataset(str(write("t.svm", "1 2000000000:1\n2 1:1\n")))
+        read_dataset(write("t.svm", "1 2000000000:1\n2 1:1\n"))
 
 
 @pytest.mark.slow

@@ -81,7 +81,7 @@ def outcome(seed, path):
     content, X, names, lines = written(np.random.default_rng(seed))
     path.write_bytes(content)
     try:
-        data = read_dataset(str(path))
+        data = read_dataset(path)
     except InputError:
         return "refused"
     if ReadWarning("two_columns") in data.reading.warnings and X.shape[1] == 1:

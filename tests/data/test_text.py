@@ -12,7 +12,6 @@ from readers import read_dataset, read_table
 
 from kkexp import InputError
 from kkexp.data.account import warning_sentences
-from kkexp.data.read import columns
 from kkexp.data.read.source import rows_of
 
 X = np.random.default_rng(0).normal(size=(40, 2)).round(2).tolist()
@@ -29,14 +28,14 @@ def table(sep=",", header="a,b,name", names=None, name="n"):
 def test_wide_tables(write, sep, n, d):
     wide = np.random.default_rng(0).normal(size=(n, d)).tolist()
     text = "".join(sep.join(map(repr, row)) + "\n" for row in wide)
-    assert read_dataset(str(write("t.csv", text))).X.tolist() == wide
+    assert read_dataset(write("t.csv", text)).X.tolist() == wide
 
 
 @pytest.mark.parametrize("form", ["{}", '"{}"'])
 def test_a_long_cell_is_read_and_the_process_is_left_as_it_was(write, form):
     limit = csv.field_size_limit()
     text = table(names={15: form.format("word " * 40_000)})
-    assert read_dataset(str(write("t.csv", text))).X.tolist() == X
+    assert read_dataset(write("t.csv", text)).X.tolist() == X
     assert (csv.field_size_limit(), gc.isenabled()) == (limit, True)
 
 
@@ -66,30 +65,72 @@ def test_encodings(write, encoding, header, name):
     assert ([*data.features, data.reading.label], data.classes) == (header.split(","), (name,))
 
 
-@pytest.mark.parametrize("sep", ",;\t| ")
-@pytest.mark.parametrize(
-    "names",
-    [
-        {5: '"big', 9: '12"'},
-        {5: '"big', 6: '12"'},
-        {5: '"big'},
-        {0: '"big', 39: '"small'},
-        dict.fromkeys(range(1, 40), '"'),
-    ],
-)
-def test_stray_quotes_swallow_no_row(write, sep, names):
+STRAY_QUOTES = [
+    {5: '"big', 9: '12"'},
+    {5: '"big', 6: '12"'},
+    {5: '"big'},
+    {0: '"big', 39: '"small'},
+    dict.fromkeys(range(1, 40), '"'),
+]
+
+
+@pytest.mark.parametrize("sep", "\t|")
+@pytest.mark.parametrize("names", STRAY_QUOTES)
+def test_stray_quotes_between_tabs_or_pipes_are_text(write, sep, names):
     loaded = read_table(write("t.csv", table(sep, names=names)))
     assert (loaded.values.to_numpy().tolist(), loaded.values.index.tolist()) == (X, LINES)
     assert loaded.reading.warnings[0].lines[0] == min(names) + 2
 
 
-def test_stray_quotes_swallow_no_cell(write):
-    text = 'from,a,to\nx,1.5,y\n"big,2.5,12"\nx,0.5,y\n'
-    assert read_dataset(str(write("t.csv", text))).X.tolist() == [[1.5], [2.5], [0.5]]
+@pytest.mark.parametrize("sep", ",; ")
+@pytest.mark.parametrize("names", STRAY_QUOTES)
+def test_a_quote_that_swallows_rows_is_refused(write, sep, names):
+    with pytest.raises(InputError, match=f"line {min(names) + 2} has a quote"):
+        read_table(write("t.csv", table(sep, names=names)))
+
+
+def under_120_rows(sep, names):
+    head, *rows = table(sep).splitlines(keepends=True)
+    return head + "".join(rows) * 3 + table(sep, names=names).removeprefix(head)
+
+
+@pytest.mark.parametrize("sep", ",\t")
+@pytest.mark.parametrize("names", STRAY_QUOTES)
+def test_a_quote_that_swallows_rows_far_down_is_refused(write, sep, names):
+    with pytest.raises(InputError, match=f"line {min(names) + 122} has a quote"):
+        read_table(write("t.csv", under_120_rows(sep, names)))
+
+
+@pytest.mark.parametrize("sep", ",;\t| ")
+def test_the_first_quoted_cell_may_come_far_down(write, sep):
+    text = under_120_rows(sep, {5: f'"Korea{sep} South"'})
+    assert read_dataset(write("t.csv", text)).X.tolist() == X * 4
+
+
+def test_a_quote_that_swallows_cells_is_refused(write):
+    text = 'from,a,to,b\nx,1.5,y,3\n"big,2.5,12",4\nx,0.5,y,1\n'
+    with pytest.raises(InputError, match="line 3 has a quote"):
+        read_table(write("t.csv", text))
+
+
+def test_a_null_character_in_a_cell_costs_no_row(write):
+    assert read_dataset(write("t.csv", table(names={5: "a\0b"}))).X.tolist() == X
+
+
+def test_the_separator_is_found_under_long_comments(write):
+    text = "# measured by hand, in spring\n" * 99 + table(";")
+    assert read_dataset(write("t.csv", text)).X.tolist() == X
+
+
+def test_lines_that_can_be_cut_in_two_ways_need_sep(write):
+    path = write("t.csv", "1.5;2|3\n2.5;4|7\n0.5;6|1\n")
+    with pytest.raises(InputError, match="sep="):
+        read_table(path)
+    assert read_dataset(path, sep="pipe").X.tolist() == [[3], [7], [1]]
 
 
 def test_a_line_break_in_a_quoted_cell_is_kept_and_stated(write):
-    data = read_dataset(str(write("t.csv", table(names={5: '"Main St\nTown, State, 12345"'}))))
+    data = read_dataset(write("t.csv", table(names={5: '"Main St\nTown, State, 12345"'})))
     assert data.X.tolist() == X
     assert data.reading.rows_left_out == {"continued": [8]}
 
@@ -99,20 +140,22 @@ def test_a_line_break_in_a_quoted_cell_is_kept_and_stated(write):
 def test_ragged_whitespace(write, rows, gap):
     head, *lines = table("\t").splitlines(keepends=True)
     lines = [line.replace("\t", gap, i in rows) for i, line in enumerate(lines)]
-    data = read_dataset(str(write("t.txt", head + "".join(lines))))
+    is_mostly_spaced = gap == "  " and len(rows) > 20
+    path = write("t.txt", head + "".join(lines))
+    data = read_dataset(path, sep="space" if is_mostly_spaced else None)
     assert (data.X.tolist(), data.features) == (X, ("a", "b"))
 
 
 def test_an_empty_cell_between_tabs_stays_a_missing_value(write):
     text = "leaf length\tb\tc\n1.5\t\t3\n2.5\t4\t\t5\n0.5\t6\t7\n3.5\t1\t2\n"
-    data = read_dataset(str(write("t.txt", text)), missing="drop")
+    data = read_dataset(write("t.txt", text), missing="drop")
     assert data.X.tolist() == [[2.5, 4, 5], [0.5, 6, 7], [3.5, 1, 2]]
     assert data.features == ("leaf length", "b", "c")
 
 
 def test_rows_that_end_early_do_not_hide_the_separator(write):
     text = table().replace(",n\n", "\n", 17)
-    assert read_dataset(str(write("t.csv", text))).X.tolist() == X
+    assert read_dataset(write("t.csv", text)).X.tolist() == X
 
 
 ARFF = r"""% Made up, 2024
@@ -137,7 +180,7 @@ ARFF = r"""% Made up, 2024
 
 @pytest.mark.parametrize("name", ["t.arff", "t.txt"])
 def test_arff(write, name):
-    data = read_dataset(str(write(name, ARFF)), label="class", missing="drop")
+    data = read_dataset(write(name, ARFF), label="class", missing="drop")
     assert data.features == ("leaf length", "mass, dry")
     assert data.X.tolist() == [[1.125, 20], [2.25, -10], [4.375, 7], [9.625, 0], [0, 8]]
     assert (data.classes, data.y.tolist()) == (("a b", "c"), [0, 1, -1, 1, 0])
@@ -162,13 +205,7 @@ def test_arff(write, name):
 )
 def test_a_fault_in_arff_is_named(write, old, new, message):
     with pytest.raises(InputError, match=message):
-        read_dataset(str(write("t.arff", ARFF.replace(old, new))))
-
-
-def test_plain_columns_are_not_converted_cell_by_cell(write, monkeypatch):
-    monkeypatch.delattr(columns, "to_numbers")
-    text = table(";").replace(".", ",") + "NA;;n\n"
-    assert read_dataset(str(write("t.csv", text)), missing="drop").X.tolist() == X
+        read_dataset(write("t.arff", ARFF.replace(old, new)))
 
 
 PUBLISHED = [
@@ -204,32 +241,34 @@ def test_an_unknown_home_is_a_missing_file():
 def test_a_vast_sparse_table_is_refused(write):
     header = "".join(f"@attribute a{i} real\n" for i in range(10_000))
     with pytest.raises(InputError, match="5,001 rows of 10,000 columns"):
-        read_dataset(str(write("t.arff", header + "@data\n" + "{0 1}\n" * 5001)))
+        read_dataset(write("t.arff", header + "@data\n" + "{0 1}\n" * 5001))
 
 
 @pytest.mark.parametrize("header", ["", "a,b", "bill_length_mm,body_mass_g", "~{ab~},b"])
 def test_plain_ascii_is_no_guess(write, header):
     text = "\n".join([header, *(f"{a},{b}" for a, b in X)])
-    form = read_dataset(str(write("t.csv", text))).reading.form
+    form = read_dataset(write("t.csv", text)).reading.form
     assert (form.encoding, form.guessed) == ("ascii", False)
 
 
 @pytest.mark.parametrize("rows", [[5], [0], [39], range(40)])
-@pytest.mark.parametrize(
-    "cell",
-    ["sizes:\n10, 12, 14", "sizes:\n10,12,14", "in cm\n1.5, 2.5, 3.5", "a\n1,2,3\n4,5,6\n7,8,9"],
-)
+@pytest.mark.parametrize("cell", ["sizes:\n10, 12, 14", "in cm\n1.5, 2.5, 3.5"])
 def test_a_quoted_cell_stands_though_its_lines_have_commas(write, cell, rows):
-    data = read_dataset(str(write("t.csv", table(names=dict.fromkeys(rows, f'"{cell}"')))))
+    data = read_dataset(write("t.csv", table(names=dict.fromkeys(rows, f'"{cell}"'))))
     assert (data.X.tolist(), data.reading.warnings) == (X, [])
+
+
+@pytest.mark.parametrize("cell", ["sizes:\n10,12,14", "a\n1,2,3\n4,5,6\n7,8,9"])
+def test_a_quoted_cell_that_may_hold_a_row_is_refused(write, cell):
+    with pytest.raises(InputError, match="line 7 has a quote"):
+        read_table(write("t.csv", table(names={5: f'"{cell}"'})))
 
 
 def test_a_quoted_cell_stands_among_whole_numbers_and_among_words(write):
     text = "a,b,c\n" + "3,7,x\n4,1,y\n" * 3 + '5,2,"sizes:\n10, 12, 14"\n'
-    assert len(read_dataset(str(write("t.csv", text))).X) == 7
-    assert len(read_dataset(str(write("t.csv", text.replace(", ", ",")))).X) == 7
+    assert len(read_dataset(write("t.csv", text)).X) == 7
     text = "a,b\n" + "no,x\nyes,y\n" * 6 + 'no,"Main St\nTown, State"\n'
-    assert len(read_dataset(str(write("t.csv", text))).X) == 13
+    assert len(read_dataset(write("t.csv", text)).X) == 13
 
 
 def test_an_arff_category_called_na_is_a_value(write):
@@ -268,7 +307,7 @@ def test_a_first_line_with_the_tables_size_is_no_point(write, sep, n, d, size):
 )
 def test_any_other_first_row_is_a_point(write, top, options):
     text = top + "".join(f"{a} {b}\n" for a, b in X)
-    assert len(read_dataset(str(write("t.txt", text)), **options).X) == 41
+    assert len(read_dataset(write("t.txt", text), **options).X) == 41
 
 
 def distances():

@@ -116,7 +116,7 @@ def _dialect(lines: list[str], sep: str | None) -> tuple[str, bool]:
     table_lines = (line for line in lines if line.strip() and not line.startswith("# "))
     for line in islice(table_lines, SAMPLE_LINES):
         if len(sample) < SAMPLE_CHARACTERS:
-            sample += line
+            sample += line.replace("\0", "")  # which CleverCSV refuses
     dialect = Detector().detect(sample, [sep] if sep else SEPARATORS.values())
     if dialect is None and sep is None:
         raise InputError("its lines can be cut in several ways. Name the separator with sep=.")
@@ -146,7 +146,7 @@ def _refuse_swallowed_rows(lines: list[str], rows: Rows, sep: str) -> None:
         is_full = len(rows[first]) >= width
         if len(own_lines) == 1 and is_full:
             continue
-        if len(own_lines) > 1 and "".join(own_lines).count('"') % 2:
+        if len(own_lines) > 1 and not _is_valid_csv(own_lines, sep):
             raise InputError(f"line {first} has a quote that is not closed. Correct it.")
         n_like_rows = sum(_pattern(line, sep) in usual_patterns for line in own_lines)
         if n_like_rows > int(is_full):
@@ -154,6 +154,15 @@ def _refuse_swallowed_rows(lines: list[str], rows: Rows, sep: str) -> None:
                 f"line {first} has a quote that runs over what look like other cells or rows. "
                 "Remove the quote or, if they are one cell, the separators in it."
             )
+
+
+def _is_valid_csv(lines: list[str], sep: str) -> bool:
+    try:
+        with long_cells_allowed():
+            list(csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True
 
 
 def _pattern(line: str, sep: str) -> tuple[tuple[bool, bool], ...]:
