@@ -48,7 +48,7 @@ def test_a_bound_is_printed_down_and_a_gap_up():
     frame = pd.DataFrame({"objective_bound": [1.99999, -1e-9], "gap": [1e-12, 0.0]})
     formats = {name: COLUMNS[name].format for name in frame}
     printed = Table("t", frame, formats=formats).strings()
-    assert printed.to_numpy().tolist() == [["1.99", "0.001"], ["-0.01", "0.000"]]
+    assert printed.to_numpy().tolist() == [["1.9999", "0.000001"], ["-0.0001", "0.000000"]]
 
 
 @pytest.mark.slow
