@@ -21,6 +21,14 @@ from kkexp.data.preprocess import sampled
 from kkexp.data.read.reader import LoadedTable
 from kkexp.runner.run import run_on
 from kkexp.runner.tables.build import tables_of
+from kkexp.runner.tables.columns import DEFAULT
+
+TABLES = {
+    "bandwidth": ("h", DEFAULT),
+    "objective": ("h", ("objective_found", "objective_true", "ari_selected", "verdict")),
+    "init": ("init", ("ari_min", "ari_median", "ari_max")),
+}
+"""The setting that each table varies, and its columns."""
 
 
 def with_chapter_tables(model: Model, table: LoadedTable, machine: Options) -> Model:
@@ -38,32 +46,29 @@ def with_chapter_tables(model: Model, table: LoadedTable, machine: Options) -> M
     bandwidths = {"h": [rival.h for rival in rivals]} if "h" in settings else {}
     starts = list(dict.fromkeys(["random_labels", "k-means++", judged.init]))
     swept = [key for key, value in options.settings().items() if isinstance(value, list)]
-    by = list(dict.fromkeys(["kernel", "cut", *swept]))
-    by_bandwidth = list(dict.fromkeys([*by, "h"]))
+    shown = ["kernel", "cut", *swept, *settings.keys() & {"n_landmarks"}]
+    specs = {
+        name: {"case": varied, "by": list(dict.fromkeys([*shown, varied])), "columns": columns}
+        for name, (varied, columns) in TABLES.items()
+    }
     experiment = {
-        "name": "cluster",
         "k": judged.k,
         **settings,
         "seeds": options.seeds,
         "first_seed": options.first_seed,
         "success_ari": options.success_ari,
-        "cases": {"bandwidths": bandwidths, "starts": {"init": starts}},
-        "tables": {
-            "bandwidth": {"case": "bandwidths", "by": by_bandwidth},
-            "objective": {
-                "case": "bandwidths",
-                "by": by_bandwidth,
-                "columns": ["objective_found", "objective_true", "ari_selected", "verdict"],
-            },
-            "init": {
-                "case": "starts",
-                "by": list(dict.fromkeys([*by, "init"])),
-                "columns": ["ari_min", "ari_median", "ari_max"],
-            },
-        },
+        "cases": {"h": bandwidths, "init": {"init": starts}},
+        "tables": specs,
     }
     result = run_on(data, experiment, replace(machine, memory=options.memory))
-    tables = {name: table.strings() for name, table in tables_of(result).items()}
+    tables = {
+        name: printed.strings()[[*specs[name]["by"], *specs[name]["columns"]]]
+        for name, printed in tables_of(result).items()
+    }
+    # The judged start came first, as one of the bandwidths' cells.
+    tables["init"] = tables["init"].sort_values(
+        "init", key=lambda names: names.map(starts.index), ignore_index=True
+    )
 
     row = tables["objective"].iloc[rivals.index(judged)]
     is_chosen = bool(options.method)

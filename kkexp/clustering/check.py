@@ -9,13 +9,13 @@ import pandas as pd
 
 from kkexp.clustering import named, records
 from kkexp.clustering.findings import Findings, restated
-from kkexp.clustering.folder import FINDINGS, LABELS
+from kkexp.clustering.folder import CHAPTER_TABLES, FINDINGS, LABELS
 from kkexp.clustering.model import Model
 from kkexp.clustering.records import CLUSTERED
 from kkexp.data.preprocess import sampled
 from kkexp.data.read.reader import LoadedTable
 from kkexp.render.records import from_csv
-from kkexp.store.differences import Difference, agree, diff_frames, diff_names
+from kkexp.store.differences import Difference, agree, diff_frames, diff_names, diff_table
 
 
 def without_search(stored: Model, table: LoadedTable) -> Model:
@@ -54,7 +54,8 @@ def diff_models(stored: Model, today: Model, table: LoadedTable) -> Iterator[Dif
         frame_today = today.tables[name]
         if name == "profile":  # its rows have names
             frame_today = frame[["column", "statistic"]].merge(frame_today, how="left")
-        yield from diff_frames(f"{name}.csv", frame, frame_today)
+        diff = diff_table if name in CHAPTER_TABLES else diff_frames
+        yield from diff(f"{name}.csv", frame, frame_today)
     if CLUSTERED in stored.copies and stored.copies[CLUSTERED] != today.copies[CLUSTERED]:
         cells, cells_today = from_csv(stored.copies[CLUSTERED]), from_csv(today.copies[CLUSTERED])
         yield from _diff_clustered(cells, cells_today, table)

@@ -39,8 +39,8 @@ KEPT_TABLE = "table.csv"
 """The file in which a folder keeps a table that was clustered from memory."""
 
 TABLES = ("labels", "summary", "clusters", "profile", "choice", "runs")
-OPTIONAL_TABLES = ("k", "bandwidth", "objective", "init")
-"""Each table is written as NAME.csv."""
+CHAPTER_TABLES = ("bandwidth", "objective", "init")
+"""Each table is written as NAME.csv. So is "k", if several were tried."""
 
 FILES = (CONFIG, MODEL, FINDINGS, CLUSTERED, PAGE, *(f"{name}.csv" for name in TABLES))
 """The files that a new folder has by default."""
@@ -116,7 +116,7 @@ def read_options(stored: StoredFolder) -> ClusterOptions:
 
 def read_tables(stored: StoredFolder) -> dict[str, pd.DataFrame]:
     """Return the tables that a folder has, as text."""
-    names = [name for name in (*TABLES, *OPTIONAL_TABLES) if f"{name}.csv" in stored]
+    names = [name for name in (*TABLES, "k", *CHAPTER_TABLES) if f"{name}.csv" in stored]
     return {name: stored.records(f"{name}.csv") for name in names}
 
 

@@ -12,7 +12,7 @@ from kkexp.core.arrays import Floats, Ints
 from kkexp.core.bandwidth import Evidence, bandwidths
 from kkexp.core.degeneracy import degeneracy_warning
 from kkexp.core.kernels import KERNELS
-from kkexp.core.method import Method, settings_used_by
+from kkexp.core.method import METHOD_SETTINGS, Method, settings_used_by
 from kkexp.core.problem import Problem, Run
 from kkexp.core.repeats import has_distinct
 from kkexp.core.ties import earliest_least
@@ -85,7 +85,6 @@ def methods_to_try(X: Floats, ks: Sequence[int], values: Mapping[str, list[Any]]
 
 def settings_of(method: Method) -> Settings:
     """Return the settings that matter to a method, k aside."""
-    used = settings_used_by(method.kernel)
-    return {
-        key: value for key, value in method.settings().items() if key in used and value is not None
-    }
+    settings, used = method.settings(), settings_used_by(method.kernel)
+    keys = [key for key in METHOD_SETTINGS if key in used and settings[key] is not None]
+    return {key: settings[key] for key in keys}

@@ -17,7 +17,7 @@ from kkexp.data.dataset import Dataset
 from kkexp.data.preparation import Preparation
 from kkexp.data.read.reader import LoadedTable
 from kkexp.render.records import as_typed, texts_to_csv
-from kkexp.render.table import fixed
+from kkexp.render.table import Format, fixed
 
 CLUSTERED = "clustered.csv"
 
@@ -156,12 +156,14 @@ def runs_of_candidates(
 
 def runs_of_fits(fits: Sequence[Fit], searched: Dataset, options: ClusterOptions) -> pd.DataFrame:
     """Return runs.csv under a named method, where a candidate has a run for each seed."""
+    all_settings = [settings_of(fit.method) for fit in fits]
+    keys = [key for key in METHOD_SETTINGS if any(key in settings for settings in all_settings)]
     rows = []
     for number, fit in enumerate(fits):
         best_seed = fit.best_seed
         for seed, run in fit.runs.items():
             row = {"candidate": number, "method": "kernel", "k": fit.method.k}
-            row |= settings_of(fit.method)
+            row |= {key: all_settings[number].get(key) for key in keys}
             row |= {"seed": seed, "objective": run.objective}
             row |= {"iterations": run.rounds, "converged": run.converged}
             row |= _scores(run.labels, searched, options)
@@ -179,8 +181,8 @@ def _scores(clusters: Ints, searched: Dataset, options: ClusterOptions) -> dict[
 def choice(selection: Selection, runs: pd.DataFrame, options: ClusterOptions) -> pd.DataFrame:
     """Return choice.csv: each candidate's settings, what was measured of it, and its scores."""
     swept = [key for key, values in options.method.items() if len(values) > 1]
-    shown = ("kernel", "cut", "k", "h", "n_landmarks", *swept)
-    keys = [key for key in ("k", *METHOD_SETTINGS) if key in shown and key in runs]
+    shown = dict.fromkeys(["kernel", "cut", *swept, "k", "h", "n_landmarks"])
+    keys = [key for key in shown if key in runs]
     settings = runs.drop_duplicates("candidate", ignore_index=True)[keys]
     measures = [
         {
@@ -214,7 +216,8 @@ def with_score_columns(
             by_candidate = scores.groupby(runs["candidate"])
             is_complete = by_candidate.count() == by_candidate.size()
             values = by_candidate.agg(column.statistic).where(is_complete)
-        texts[column.name] = [fixed(value, column.decimals) for value in values]
+        style = Format(column.decimals, keep_small=column.score.name == "objective")
+        texts[column.name] = [style.text(value) for value in values]
     return candidates.assign(**texts)
 
 
