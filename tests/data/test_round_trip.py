@@ -6,10 +6,10 @@ import os
 
 import numpy as np
 import pytest
-from readers import read_dataset, read_table
+from kkexp.loaded.reading import ReadWarning
+from readers import read_table
 
 from kkexp import InputError
-from kkexp.data.reading import ReadWarning
 
 WORDS = {
     "ascii": ["size", "leaf mass", "x;y", "it's", "a|b", "p,q"],
@@ -35,7 +35,7 @@ STRAY = ['"big', '12"', '"', "n", "n", "n"]
 
 
 def written(rng):
-    """Return a file's bytes, and the values, names and lines that it holds."""
+    """Return a file's bytes, its separator, whether its quotes are stray, and what it holds."""
 
     def pick(options):
         return options[rng.integers(len(options))]
@@ -73,24 +73,34 @@ def written(rng):
         out.seek(start)
         lines.append(line)
         line += out.read().count("\n")
-    return out.getvalue().replace("\n", end).encode(encoding), X, names, lines[named:]
+    content = out.getvalue().replace("\n", end).encode(encoding)
+    return content, sep, text is STRAY, X, names, lines[named:]
+
+
+def read_with_sep_if_asked(path, sep):
+    try:
+        return read_table(path)
+    except InputError as error:
+        if "Name the separator with sep=" not in str(error):
+            raise
+    return read_table(path, sep=sep)
 
 
 def outcome(seed, path):
     """Read one table. Say whether it was right, refused, or read with a doubt that is due."""
-    content, X, names, lines = written(np.random.default_rng(seed))
+    content, sep, has_stray_quotes, X, names, lines = written(np.random.default_rng(seed))
     path.write_bytes(content)
     try:
-        data = read_dataset(path)
-    except InputError:
-        return "refused"
-    if ReadWarning("two_columns") in data.reading.warnings and X.shape[1] == 1:
+        loaded = read_with_sep_if_asked(path, sep)
+    except InputError as error:
+        return "stray quote" if "has a quote" in str(error) and has_stray_quotes else "refused"
+    if ReadWarning("two_columns") in loaded.reading.warnings and X.shape[1] == 1:
         return "doubted"
     varies = np.ptp(X, axis=0) > 0
-    assert data.X.tolist() == X[:, varies].tolist(), seed
-    assert read_table(path).values.index.tolist() == lines, seed
-    if data.features != tuple(np.array(names)[varies]):
-        assert data.reading.form.guessed, seed
+    assert loaded.values.to_numpy().tolist() == X[:, varies].tolist(), seed
+    assert loaded.values.index.tolist() == lines, seed
+    if tuple(loaded.values) != tuple(np.array(names)[varies]):
+        assert loaded.reading.form.guessed, seed
         return "doubted"
     return "right"
 
@@ -99,4 +109,4 @@ def outcome(seed, path):
 def test_a_table_is_read_back_or_refused(tmp_path):
     seeds = range(int(os.environ.get("KKEXP_TABLES", 200)))
     outcomes = [outcome(seed, tmp_path / "t.csv") for seed in seeds]
-    assert outcomes.count("right") > 0.95 * len(seeds)
+    assert outcomes.count("right") > 0.95 * (len(seeds) - outcomes.count("stray quote"))

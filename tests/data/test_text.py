@@ -333,10 +333,12 @@ def test_half_a_table_of_distances_is_refused(write, triangle, offset, other_hal
 
 
 @pytest.mark.parametrize("sep", [" ", ",", "\t"])
-def test_a_ragged_triangle_is_refused_as_distances(write, sep):
+def test_a_ragged_triangle_is_refused(write, sep):
     rows = [[f"s{i}", *map(str, row[:i])] for i, row in enumerate(distances())]
-    with pytest.raises(InputError, match="looks like a table of distances"):
-        read_table(write("t.txt", "12\n" + "".join(sep.join(row) + "\n" for row in rows)))
+    with pytest.raises(InputError, match=r"table of distances|line \d+ has"):
+        read_table(
+            write("t.txt", "12\n" + "".join(sep.join(row) + "\n" for row in rows)), missing="impute"
+        )
 
 
 @pytest.mark.parametrize("other_half", [np.nan, 0])

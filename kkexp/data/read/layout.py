@@ -8,7 +8,7 @@ from itertools import chain, pairwise, zip_longest
 import numpy as np
 
 from kkexp.data.read.numbers import is_missing, is_number, is_number_or_amount, value_and_precision
-from kkexp.data.read.rows import FEWEST_ROWS_FOR_PATTERN, TOTAL_WORD, refuse_triangle
+from kkexp.data.read.rows import FEWEST_ROWS_FOR_PATTERN, TOTAL_WORD
 from kkexp.data.read.sheet import Body, Sheet, commonest, has_number, n_filled, take_header
 from kkexp.data.read.table import RawTable, check_cells
 from kkexp.data.reading import ReadWarning, folded
@@ -26,8 +26,6 @@ def table_of(sheet: Sheet, header: bool | int | None, model_kinds: Mapping[str, 
 
     `header` is the user's header=. `model_kinds` is empty unless the rows are new ones for a model.
     """
-    if not model_kinds:
-        _refuse_ragged_triangle(sheet)
     if header is None:
         sheet = _without_size_line(sheet)
     body = Body(sheet, model_kinds)
@@ -60,16 +58,6 @@ def table_of(sheet: Sheet, header: bool | int | None, model_kinds: Mapping[str, 
         warnings=warnings,
         uncalculated={name for name in table.cells if table.positions[name] in uncalculated},
     )
-
-
-def _refuse_ragged_triangle(sheet: Sheet) -> None:
-    """Refuse half a table of distances before its uneven rows give a less helpful error."""
-    rows = [row for row in sheet.rows.values() if any(row)]
-    if len(rows) <= max(map(len, rows), default=0) + 3:
-        counts = np.array([n_filled(row) for row in rows], int)
-        for n_lines_above in range(3):  # a title and a header
-            below = counts[n_lines_above:]
-            refuse_triangle(np.arange(below.max(initial=0)) < below[:, None])
 
 
 def _without_size_line(sheet: Sheet) -> Sheet:
@@ -265,8 +253,10 @@ def _name_for_each_column(body: Body, names: list[str]) -> list[str] | None:
         if body.width == 1:
             names = [" ".join(names)]
     too_many = is_spaced and len(names) > body.width
-    too_few = any(any(row[len(names) : body.width]) for row in body.rows.values())
-    if not names or not (too_many or too_few):
+    too_few = 0 < len(names) < body.width and any(
+        any(row[len(names) : body.width]) for row in body.rows.values()
+    )
+    if not (too_many or too_few):
         return names + [""] * (body.width - len(names))
     if len(names) == body.width - 1 and _lacks_first_name(body):
         return ["", *names]

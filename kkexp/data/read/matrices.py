@@ -1,7 +1,6 @@
 """The data and the labels among a file's variables, and the one array of a .npy file."""
 
 import shlex
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,8 +23,7 @@ from kkexp.data.read.variables import (
 from kkexp.data.reading import Form, folded
 from kkexp.errors import InputError, unknown
 
-MOST_MEMBERS_LISTED = 12
-"""An error lists this many members of each variable."""
+MOST_NAMES_LISTED = 30
 
 MOST_DENSIFIED_CELLS = 5_000_000
 MOST_DENSIFIED_COLUMNS = 2000
@@ -88,17 +86,9 @@ def _kind(array: Any) -> str:
 
 
 def _listed_names(variables: Variables) -> list[str]:
-    """Name every variable, and the first members of each."""
-    names: list[str] = []
-    n_members: Counter[str] = Counter()
-    for name in variables.arrays:
-        parent = variables.parents.get(name)
-        if parent is None:
-            names.append(name)
-        elif n_members[parent] < MOST_MEMBERS_LISTED and parent in names:
-            n_members[parent] += 1
-            names.append(name)
-    return names
+    """Name the variables for an error. Their members may be many, and so come last."""
+    names = sorted(variables.arrays, key=lambda name: name in variables.parents)
+    return names[:MOST_NAMES_LISTED]
 
 
 def _contents(variables: Variables) -> str:

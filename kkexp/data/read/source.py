@@ -97,7 +97,7 @@ def raw_table(
         if is_arff(lines) and header is None:  # with header=, it is read as any text
             _refuse_all_but(options, "encoding")
             return arff_table(lines, form)
-        table = table_of(text_sheet(lines, form, options.sep), header, model_kinds)
+        table = table_of(text_sheet(lines, form, options.sep or ""), header, model_kinds)
     return replace(table, decimal=decimal)
 
 
@@ -118,7 +118,7 @@ def rows_of(path: str | Path) -> Rows:
 
             sheet = workbook_sheet(file, None, lambda value: str(value).strip())
         else:
-            sheet = text_sheet(*lines_of(file, None), None)
+            sheet = text_sheet(*lines_of(file, None))
     return {line: row for line, row in sheet.rows.items() if any(row)}
 
 

@@ -79,16 +79,16 @@ def long_cells_allowed() -> Iterator[None]:
         csv.field_size_limit(limit)
 
 
-def text_sheet(lines: list[str], form: Form, sep: str | None) -> Sheet:
+def text_sheet(lines: list[str], form: Form, sep: str = "") -> Sheet:
     """Cut lines into cells. `sep` is the user's sep=, if any."""
-    sep, is_quoted = _dialect(lines, SEPARATORS.get(sep, sep) if sep else None)
+    sep, is_quoted = _dialect(lines, SEPARATORS.get(sep, sep))
     sep_names = {mark: name for name, mark in SEPARATORS.items()}
     form = replace(form, sep=sep_names.get(sep, sep))
     if sep == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
 
-    quoting = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=sep, quoting=quoting, skipinitialspace=True)
+    quote = '"' if is_quoted else None
+    reader = csv.reader(lines, delimiter=sep, quotechar=quote, skipinitialspace=True)
     rows: Rows = {}
     first_line = 1
     with long_cells_allowed():
@@ -108,7 +108,7 @@ def text_sheet(lines: list[str], form: Form, sep: str | None) -> Sheet:
     return Sheet(rows, form, {"continued": continued_lines}, warnings)
 
 
-def _dialect(lines: list[str], sep: str | None) -> tuple[str, bool]:
+def _dialect(lines: list[str], sep: str) -> tuple[str, bool]:
     """Return the separator, and whether quotes enclose cells, as they do unless shown otherwise."""
     from clevercsv import Detector
 
@@ -118,10 +118,10 @@ def _dialect(lines: list[str], sep: str | None) -> tuple[str, bool]:
         if len(sample) < SAMPLE_CHARACTERS:
             sample += line.replace("\0", "")  # which CleverCSV refuses
     dialect = Detector().detect(sample, [sep] if sep else SEPARATORS.values())
-    if dialect is None and sep is None:
-        raise InputError("its lines can be cut in several ways. Name the separator with sep=.")
     if dialect is None:
-        return sep, True
+        if sep:
+            return sep, True
+        raise InputError("its lines can be cut in several ways. Name the separator with sep=.")
     sep = sep or dialect.delimiter or " "  # a single column has no delimiter
     quotes_are_text = '"' in sample and dialect.quotechar != '"' and sep in MAY_BE_UNQUOTED
     return sep, not quotes_are_text
