@@ -6,7 +6,7 @@ import os
 
 import numpy as np
 import pytest
-from kkexp.loaded.reading import ReadWarning
+from kkexp.data.reading import ReadWarning
 from readers import read_table
 
 from kkexp import InputError
