@@ -50,7 +50,6 @@ def _manifest_with_cells(result: ExperimentResult) -> Manifest:
     return replace(
         result.manifest,
         data_hashes=tuple(DataHash(name, digest) for digest, name in datasets.items()),
-        failures=tuple(result.failures),
         cells=tuple(map(_stored_cell, result.cells)),
     )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kkexp.store.differences import Difference, diff_manifests, listing
-from kkexp.store.manifest import CONFIG, Manifest, SourceFile
+from kkexp.store.manifest import Manifest, SourceFile
 from kkexp.store.stored import StoredFolder
 from kkexp.store.upgrade import withdrawals
 
@@ -14,6 +14,7 @@ CAUSES = {
     "library": "{what} was {then}, and is {now}",
     "kkexp": "kkexp has changed, from {then} to {now}",
 }
+UNEXPLAINED = "nothing that kkexp records. A method may depend on chance, or on other files"
 
 
 @dataclass
@@ -33,13 +34,14 @@ def verdict(stored: StoredFolder, audit: Audit) -> tuple[bool, str]:
     if not differences and not audit.refusal:
         return True, _success_text(stored, withdrawn_notes, causes)
 
-    if obstacle := audit.refusal or _other_reading(stored, audit):
-        summary = f"{stored.path} has its files unchanged, but its numbers cannot be recomputed"
-        return False, f"{summary}: {obstacle}"
-
-    unexplained = "nothing that kkexp records. A method may depend on chance, or on other files"
-    lines = [f"{stored.path} does not hold: {len(differences):,} of its values differ."]
-    lines += [f"Since it was written: {cause}." for cause in causes or [unexplained]]
+    cannot = f"{stored.path} has its files unchanged, but its numbers cannot be recomputed"
+    if audit.refusal:
+        return False, f"{cannot}: {audit.refusal}"
+    if reason := _other_reading(stored.manifest, audit):
+        lines = [f"{cannot}: {reason}. With that data, these values differ."]
+    else:
+        lines = [f"{stored.path} does not hold: {len(differences):,} of its values differ."]
+        lines += [f"Since it was written: {cause}." for cause in causes or [UNEXPLAINED]]
     return False, "\n".join([*lines, "", listing(differences, "stored", "now")])
 
 
@@ -69,22 +71,16 @@ def _success_text(stored: StoredFolder, withdrawn_notes: list[str], causes: list
     return "\n".join([summary, *(f"Note: {note}." for note in notes)])
 
 
-def _other_reading(stored: StoredFolder, audit: Audit) -> str:
+def _other_reading(then: Manifest, audit: Audit) -> str:
     """Explain it if a file that is not known to have changed no longer gives the folder's data."""
-    known_files = stored.manifest.inputs
+    changed = {Path(name) for name in audit.changed_data}
     for file in audit.manifest.inputs:
-        if not any(Path(name) == Path(file.path) for name in audit.changed_data):
+        if Path(file.path) not in changed:
             continue
-        if not known_files:
-            reason = f"either {file.path} has changed, or kkexp now reads other data from it"
-        elif any(known.has_same_content(file) for known in known_files):
-            reason = f"{file.path} is unchanged, but kkexp now reads other data from it"
-        else:
-            continue
-        return (
-            f"{reason}. To see how it is read now, and what that gives, run: "
-            f"kkexp experiment={stored.path / CONFIG} out=NEW"
-        )
+        if not then.inputs:
+            return f"either {file.path} has changed, or kkexp now reads other data from it"
+        if any(known.has_same_content(file) for known in then.inputs):
+            return f"{file.path} is unchanged, but kkexp now reads other data from it"
     return ""
 
 

@@ -121,11 +121,8 @@ def diff_manifests(first: Manifest, second: Manifest) -> Iterator[Difference]:
         if second_version != version:
             subject = "kkexp" if name == "kkexp" else "library"
             yield Difference(subject, "", name, version, second_version)
-    if first.code_hash and second.code_hash:
-        if first.code_hash != second.code_hash:
-            yield Difference("kkexp", "", "code_hash", first.code_hash[:12], second.code_hash[:12])
-    elif first.commit and second.commit and first.commit != second.commit:
-        yield Difference("kkexp", "", "commit", first.commit[:12], second.commit[:12])
+    if first.code_hash and second.code_hash and first.code_hash != second.code_hash:
+        yield Difference("kkexp", "", "code_hash", first.code_hash[:12], second.code_hash[:12])
     if first.blas != second.blas:
         yield Difference("library", "", "BLAS", first.blas, second.blas)
 

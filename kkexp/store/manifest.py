@@ -131,7 +131,6 @@ class Manifest:
     inputs: tuple[Input, ...] = ()
     code: tuple[SourceFile, ...] = ()
     data_hashes: tuple[DataHash, ...] = ()
-    failures: tuple[str, ...] = ()
     cells: tuple[StoredCell, ...] = ()
     shown_by: str | None = None
     repeated_by: str | None = None

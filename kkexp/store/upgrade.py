@@ -74,9 +74,11 @@ def manifest(stored: "StoredFolder") -> Json:
         return stored.written_manifest
     facts = stored.written_manifest | {"format": FORMAT}
     if stored.is_clustering:
-        if _hashed_only_a_sample(stored):
+        if not _hashed_its_whole_table(stored):
             facts["data_hashes"] = []
-        return facts | {"cells": [], "failures": [], "rule_is_withdrawn": True}
+        if "table.csv" in stored:  # format 2 did not list it as the data
+            facts["inputs"] = [{"path": "./table.csv", "sha256": facts["files"]["table.csv"]}]
+        return facts | {"cells": [], "rule_is_withdrawn": True}
     if _format_of(stored) == 1:
         return facts | {"cells": _cells_from_runs(stored)}
 
@@ -87,13 +89,12 @@ def manifest(stored: "StoredFolder") -> Json:
     return facts | {"inputs": inputs}
 
 
-def _hashed_only_a_sample(stored: "StoredFolder") -> bool:
-    """Before format 3, a clustering's data hash was of the rows that were searched."""
+def _hashed_its_whole_table(stored: "StoredFolder") -> bool:
+    """Format 1 hashed a clustering's sample, and format 2 its rows in the order of its search."""
     if _format_of(stored) == 1:
         sample = stored.config.values.get("sample")
-        return bool(sample and sample < len(_written_records(stored, "labels.csv")))
-    findings = _written_findings(stored)
-    return _format_of(stored) == 2 and findings["searched"] < findings["reading"]["n_rows"]
+        return not sample or sample >= len(_written_records(stored, "labels.csv"))
+    return _format_of(stored) == 3
 
 
 def _cells_from_runs(stored: "StoredFolder") -> list[Json]:
@@ -201,9 +202,8 @@ EXPERIMENT_SECTIONS = (
     *("display_names", "best_of", "score"),
 )
 
-SCORE_COLUMN = re.compile(
-    r"(ari|nmi|acc|purity|silhouette|calinski_harabasz)_(min|median|max|mean|std|selected)(:\d+)?"
-)
+SCORE_COLUMN = re.compile(r"(?!time)\w+_(min|median|max|mean|std|selected)(:\d+)?")
+"""The columns of an experiment's table that choice.csv can have."""
 
 
 def flat_config(config: Config, configs: Configs) -> Config:
@@ -236,7 +236,8 @@ def flat_config(config: Config, configs: Configs) -> Config:
 
     tables = list((values.get("tables") or {}).values())
     columns = (tables[0] or {}).get("columns", []) if tables else []
-    settings["columns"] = [name for name in columns if SCORE_COLUMN.fullmatch(name)]
+    if score_columns := [name for name in columns if SCORE_COLUMN.fullmatch(name)]:
+        settings["columns"] = score_columns
     return replace(config, values=settings)
 
 
