@@ -54,11 +54,6 @@ def from_csv(content: bytes) -> pd.DataFrame:
     return frame.fillna("").map(_unguarded).rename(columns=_unguarded)
 
 
-def as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return records as they will be when a folder is read back."""
-    return from_csv(to_csv(frame).encode())
-
-
 def as_typed(frame: pd.DataFrame) -> pd.DataFrame:
     """Return records, be they text or not, with the types that pandas reads from their CSV."""
     csv = io.StringIO(frame.to_csv(index=False))

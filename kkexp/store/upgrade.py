@@ -38,6 +38,7 @@ from kkexp.config.settings import (
     without,
 )
 from kkexp.errors import InputError, unknown
+from kkexp.files import npz
 from kkexp.render.records import from_csv, to_csv
 from kkexp.store.differences import Difference
 from kkexp.store.manifest import FORMAT, OWN_HASH, Json
@@ -297,22 +298,33 @@ CANDIDATE_RUN_COLUMNS = (
     *("silhouette", "iterations", "converged", "clusters", "selected"),
 )
 
+JSON_NUL = rb"\u0000"
+"""Format 2 kept the NULs with which fixed-width exports pad a category. The reader drops them."""
+
 ZEROS_OF_TIME = re.compile(r" 00:00:00$|(?<=:\d\d\.\d{3})000$")
 """pandas leaves these out of a column of whole days or of whole milliseconds."""
 
 
 def content(stored: "StoredFolder", name: str) -> bytes:
     """Return one of a folder's files in today's form."""
-    if _format_of(stored) < FORMAT and stored.is_clustering:
-        if name == "findings.json":
-            return json.dumps(_findings(stored)).encode()
-        if name == "runs.csv":
-            return to_csv(_runs_of_candidates(stored)).encode()
-        if name == "k.csv":
-            return to_csv(_best_of_each_k(stored)).encode()
-        if name == "table.csv" and _format_of(stored) == 2:
-            return _table_of_dataframe(stored)
-    return stored.as_written(name)
+    written = stored.as_written(name)
+    if _format_of(stored) == FORMAT or not stored.is_clustering:
+        return written
+    if name == "findings.json":
+        return json.dumps(_findings(stored)).encode().replace(JSON_NUL, b"")
+    if name == "runs.csv":
+        return to_csv(_runs_of_candidates(stored)).encode()
+    if name == "k.csv":
+        return to_csv(from_csv(written).drop(columns="contrast")).encode()
+    if name == "table.csv" and _format_of(stored) == 2:
+        return _table_of_dataframe(stored)
+    if name == "clusters.csv":
+        return written.replace(b"\0", b"")
+    if name == "model.npz":
+        arrays = dict(np.load(io.BytesIO(written)))
+        arrays["preparation"] = np.array(arrays["preparation"].item().replace(JSON_NUL, b""))
+        return npz(arrays, compressed=False)
+    return written
 
 
 def _runs_of_candidates(stored: "StoredFolder") -> pd.DataFrame:
@@ -324,13 +336,6 @@ def _runs_of_candidates(stored: "StoredFolder") -> pd.DataFrame:
         runs = runs.drop(columns="seed")
     filled = [name for name in runs if name == "ari" or (runs[name] != "").any()]
     return runs[filled].rename(columns={"cell": "candidate"})
-
-
-def _best_of_each_k(stored: "StoredFolder") -> pd.DataFrame:
-    best = _written_records(stored, "k.csv")
-    if (best["contrast"] == "").all():
-        return best.drop(columns="contrast")
-    return best
 
 
 def _findings(stored: "StoredFolder") -> Json:

@@ -65,7 +65,7 @@ def test_its_tables_are_made_again_as_they_were(kk, name):
     reshaped = ("runs.csv", "k.csv", "table.csv") if name in CLUSTERINGS else ()
     for file in Path(name).glob("*.csv"):
         if file.name not in reshaped:
-            assert Path("shown", file.name).read_text() == file.read_text(), file.name
+            assert Path("shown", file.name).read_text() == file.read_text().replace("\0", ""), file
 
 
 def test_a_clusterings_runs_are_those_of_its_candidates(kk):
