@@ -4,10 +4,10 @@ from decimal import ROUND_FLOOR
 
 import pandas as pd
 import pytest
-from kkexp.render.records import from_csv, texts_to_csv, to_csv
 
 from kkexp.render.grid import _LATEX_ESCAPES, Grid
 from kkexp.render.latex import PaperGrid
+from kkexp.render.records import from_csv, texts_to_csv, to_csv
 from kkexp.render.table import Format, Table, fixed
 
 

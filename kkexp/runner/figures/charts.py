@@ -40,24 +40,15 @@ def _lines(view: View, axes: Axes, key: str) -> Iterator[_Line]:
     x = {number: positions[show(value)] for number, value in values.items()}
     level_cells = [number for number in view.cells if number not in x]
 
-    unsaid = [*_shared_keys(view, list(x)), *spellings(key)]
-    if level_cells and "algorithm" in unsaid:
-        unsaid.remove("algorithm")  # it tells the lines from the level ones
     lines: dict[str, list[int]] = defaultdict(list)
     for number in sorted(x, key=x.__getitem__):
-        lines[view.label(number, unsaid)].append(number)
+        lines[view.label(number, spellings(key))].append(number)
     for index, (label, cells) in enumerate(lines.items()):
         yield _Line(cells, [x[number] for number in cells], wrapped(label, 40), look(index))
 
     ends = [min(x.values()), max(x.values())]
     for index, number in enumerate(level_cells, len(lines)):
         yield _Line([number, number], ends, wrapped(view.label(number), 40), look(index) | LEVEL)
-
-
-def _shared_keys(view: View, numbers: list[int]) -> list[str]:
-    """Return the swept settings that have one value in all these cells."""
-    cells = [view.cells[number].cell.settings for number in numbers]
-    return [key for key in view.keys if len({show(cell.get(key)) for cell in cells}) == 1]
 
 
 def _x_key(view: View) -> str:

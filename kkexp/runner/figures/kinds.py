@@ -35,10 +35,6 @@ Selection = Callable[[ExperimentResult], list[int]]
 Pagination = Callable[[ExperimentResult, Cells], list[Cells]]
 
 
-def _one_page(_result: ExperimentResult, cells: Cells) -> list[Cells]:
-    return [cells]
-
-
 @dataclass(frozen=True)
 class FigureKind:
     """How to draw a kind of figure, and which cells it can show."""
@@ -47,7 +43,7 @@ class FigureKind:
     caption: str
     needs: str  # what a suitable cell has, for the message about those that lack it
     suitable: Selection  # returns the numbers of those cells
-    split: Pagination = _one_page
+    split: Pagination | None = None  # into pages, if one may not hold them all
     scene: Callable[[Plan, CellResult], Scene] | None = None  # if it is a picture of the data
 
 
@@ -214,7 +210,7 @@ def _pages(result: ExperimentResult, spec: FigureSpec) -> list[Cells]:
     if len(cells) < len(suitable):
         where = " ".join(f"{key}={value}" for key, value in spec.where.items())
         reasons.append(f"the experiment asks only for {where}")
-    pages = kind.split(result, cells)
+    pages = kind.split(result, cells) if kind.split else [cells]
     if len(pages) > MOST_PAGES:
         pages = pages[:MOST_PAGES]
         reasons.append(f"it stops at {MOST_PAGES} pages, so sweep fewer at a time")

@@ -176,18 +176,12 @@ def _add_legend(axes: Axes, names: Sequence[str], dot_area: float) -> None:
         names,
         loc="upper center",
         bbox_to_anchor=(0.5, -0.22),
-        ncols=_legend_columns(max(map(len, names))),
+        ncols=5 if are_numbers else 2,
         markerscale=4.5 / dot_area**0.5,
         fontsize=8,
         columnspacing=0.4,
         handletextpad=0,
     )
-
-
-def _legend_columns(longest_name: int) -> int:
-    if longest_name <= 2:
-        return 5
-    return 3 if longest_name <= 10 else 2
 
 
 def _draw_boundaries(axes: Axes, grid: Floats, scores: Floats) -> None:

@@ -22,7 +22,6 @@ from kkexp.runner.figures.view import Cells, View, is_numeric, lay_out
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.tables.columns import titled_scores
 from kkexp.runner.tables.names import PATH, DisplayNames
-from kkexp.runner.tables.notes import nmi_norms
 from kkexp.runner.tables.samples import (
     Sample,
     can_average,
@@ -194,8 +193,6 @@ def _dataset_title(settings: Settings, sweep: _Sweep, names: DisplayNames) -> st
 
 def _score_title(score: Score, view: View) -> str:
     title = legible(_(score.title), score.name)
-    if score.name == "nmi":
-        title += f" ({listed(nmi_norms(view.cells.values()))})"
     if score.name == "time":
         is_cached = any(cell_result.from_cache for cell_result in view.cells.values())
         title += _(" (wall time, cached)") if is_cached else _(" (wall time)")

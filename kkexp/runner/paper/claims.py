@@ -14,7 +14,7 @@ from kkexp.config.settings import Settings
 from kkexp.render.language import N_, _
 from kkexp.runner.paper.comparison import Tables, compare_published
 from kkexp.runner.paper.published import chapter_numbers
-from kkexp.runner.tables.build import TIME_CACHED, CellTable
+from kkexp.runner.tables.build import CellTable
 
 CLAIMS = ROOT / "experiments" / "claims" / "claims.yaml"
 HOLDS, FAILS, UNDECIDED, UNTESTED = N_("holds"), N_("fails"), N_("not decided"), N_("not tested")
@@ -44,7 +44,6 @@ class Judgement:
     verdict: str
     evidence: str
     values: dict[str, Any] = field(default_factory=dict)  # by their names in the claim
-    uses_cached_times: bool = False
 
 
 class _MissingError(Exception):
@@ -128,9 +127,8 @@ def _judge(number: int, claim: Claim, tables: Tables) -> Judgement:
         return Judgement(number, claim, UNTESTED, evidence)
 
     values = {name: names[name] for name in claim.values}
-    is_cached = any(TIME_CACHED in table.frame for table in tables[claim.experiment].values())
     evidence = _(claim.evidence).format_map(values)
-    return Judgement(number, claim, verdict, evidence, values, claim.timing and is_cached)
+    return Judgement(number, claim, verdict, evidence, values)
 
 
 def _verdict(claim: Claim, names: Mapping[str, Any]) -> str:

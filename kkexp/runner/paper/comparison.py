@@ -225,18 +225,13 @@ def comparison_text(comparisons: Sequence[Comparison]) -> str:
     if means is None:
         return "\n\n".join([*paragraphs, count])
     count += f" For {len(means.rows)} of the {len(comparisons)} the comparison is statistical."
-    if undecided := sum(item.verdict is Verdict.UNDECIDED for item in comparisons):
-        count += f" It is undecided for {undecided}: give more seeds=."
     return "\n\n".join([*paragraphs, count, means.text()])
 
 
 def means_grid(comparisons: Sequence[Comparison]) -> Grid | None:
     """Lay out the tested means, those that differ first; or return None if there are none."""
-    rows, tests = [], []
-    for item in sorted(comparisons, key=lambda item: item.verdict.value):
-        if item.test:
-            rows.append(_means_row(item, item.test))
-            tests.append(item.test)
+    ordered = sorted(comparisons, key=lambda item: item.verdict.value)
+    rows = [_means_row(item, item.test) for item in ordered if item.test]
     if not rows:
         return None
     headings = [_("table"), _("row"), _("column"), _("published"), _("got")]
@@ -248,16 +243,10 @@ def means_grid(comparisons: Sequence[Comparison]) -> Grid | None:
             level=FILE_LEVEL,
             n=len(rows),
         ),
+        _("standard errors: our mean less the published one, beyond its rounding."),
         _(
-            "standard errors: our mean less the published one, beyond its rounding. The largest "
-            "is {largest:.1f}.",
-            largest=max(abs(test.standard_errors) for test in tests),
-        ),
-        _(
-            "could see: the smallest difference that would fail, here {least:.2g} to {most:.2g}. "
-            "A match does not rule out a smaller one.",
-            least=min(test.smallest_seen for test in tests),
-            most=max(test.smallest_seen for test in tests),
+            "could see: the smallest difference that would fail. A match does not rule out a "
+            "smaller one."
         ),
     ]
     if any(item.verdict is Verdict.UNDECIDED for item in comparisons):

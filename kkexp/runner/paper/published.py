@@ -118,15 +118,14 @@ def _fault(number: Published, *, has_extra_cells: bool) -> str | None:
         return (
             f"Only a mean, such as ari_mean, has sd and runs. Leave both blank for {number.column}."
         )
-    if not number.sd or not number.runs:
-        return "Give both sd and runs for a test of the mean, or neither for an exact comparison."
     sd, runs = as_decimal(number.sd), as_decimal(number.runs)
-    if as_decimal(number.value) is None:
-        return "Its value must be a plain number, such as 0.412."
-    if sd is None or sd < 0:
-        return "Its sd must be a plain number from 0 up, such as 0.023."
-    if runs is None or runs < 2 or runs != runs.to_integral_value():
-        return "Its runs must be a whole number from 2 up. For one run, leave sd and runs blank."
+    if as_decimal(number.value) is None or sd is None or runs is None:
+        return (
+            "Give its value, sd and runs as plain numbers, such as 0.412,0.023,20. For an exact "
+            "comparison, leave both sd and runs blank."
+        )
+    if sd < 0 or runs < 2 or runs != runs.to_integral_value():
+        return "Its sd must be from 0 up, and its runs a whole number from 2 up."
     if number.score_bounds:
         low, high = number.score_bounds
         greatest_sd = (high - low) / 2 * math.sqrt(runs / (runs - 1))  # with half at each end

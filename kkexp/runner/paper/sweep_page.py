@@ -8,13 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kkexp.config.configs import Configs
 from kkexp.config.overrides import Options
 from kkexp.files import relative
 from kkexp.render.grid import Grid
 from kkexp.render.language import _, language
 from kkexp.runner.cells import Plan
-from kkexp.runner.experiment import Experiment
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.tables.build import tables_of
 
@@ -61,19 +59,9 @@ def _page(result: ExperimentResult, pictures: list["Drawing"], place: Path) -> b
         result=result,
         tables=tables_of(result),
         pictures=pictures,
-        description=_own_description(result.experiment),
         imports=f" {shlex.join(import_flags)}".rstrip(),
         hashes=_hashes(result),
     )
-
-
-def _own_description(experiment: Experiment) -> str:
-    """Return the description, unless it is a shipped one, which overrides may have made false."""
-    configs = Configs()
-    shipped = configs.files("experiment").get(experiment.name)
-    if shipped and configs.read(shipped).get("description") == experiment.description:
-        return ""
-    return experiment.description
 
 
 def _hashes(result: ExperimentResult) -> Grid:

@@ -138,9 +138,11 @@ def score_notes(scores: Iterable[str], cells: Sequence[CellResult]) -> Iterator[
     """Say how these scores were measured, where there is more than one way."""
     scores = set(scores)
     if "nmi" in scores:
-        norms = nmi_norms(cells)
+        norms = {
+            cell_result.cell.settings.get("nmi_norm", DEFAULT_NMI_NORM) for cell_result in cells
+        }
         if len(norms) == 1:
-            yield _(NMI_NORMS[norms[0]])
+            yield _(NMI_NORMS[norms.pop()])
         else:
             yield _("NMI: over the mean or the entropy that nmi_norm names.")
     if "time" in scores:
@@ -150,13 +152,6 @@ def score_notes(scores: Iterable[str], cells: Sequence[CellResult]) -> Iterator[
         yield _(
             "Silhouettes use a sample of {n:,} points where there are more.", n=SILHOUETTE_SAMPLE
         )
-
-
-def nmi_norms(cells: Iterable[CellResult]) -> list[str]:
-    """Return the values of nmi_norm that these cells use."""
-    return sorted(
-        {cell_result.cell.settings.get("nmi_norm", DEFAULT_NMI_NORM) for cell_result in cells}
-    )
 
 
 def approximation_notes(cells: Sequence[CellResult]) -> Iterator[str]:

@@ -144,11 +144,9 @@ def warn_of_blank_columns(
         means = [f"{score}_mean" for score in result.experiment.pivot_scores]
         names += [name for name in means if any(name in frame for frame in frames)]
     for name in dict.fromkeys(names):
-        if any(frame[name].notna().any() for frame in frames if name in frame):
-            continue
-        score = columns_of(result.experiment)[name].score
-        if score and score.needs_points:
-            needs = "two clusters or more, and points rather than a kernel matrix"
-        else:
-            needs = "what it needs, such as true labels or prove=true"
-        log.warning("%s is blank: no cell has %s", name, needs)
+        if not any(frame[name].notna().any() for frame in frames if name in frame):
+            log.warning(
+                "%s is blank: no cell has what it needs, such as true labels, prove=true, two "
+                "clusters, or points rather than a kernel matrix",
+                name,
+            )

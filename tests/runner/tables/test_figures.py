@@ -150,4 +150,4 @@ def test_more_datasets_than_fit_a_column_go_to_another_score_figure():
     words = ["dataset=circles,moons,iris,blobs,noisy_circles", "dataset.n_samples=40", "h=1,2"]
     drawn = draw("bandwidth", *words, "seeds=1", "score=acc,nmi,purity", "figures=score")
     assert [len(figure.axes) for figure in drawn.values()] == [12, 3]
-    assert drawn["score"].axes[1].get_ylabel() == "NMI (arithmetic)"
+    assert drawn["score"].axes[1].get_ylabel() == "NMI"

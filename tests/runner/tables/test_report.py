@@ -48,11 +48,11 @@ def test_the_page_opens_with_the_rings_and_explains_its_two_counts(kk):
 
 
 @pytest.mark.slow
-def test_a_claim_about_time_says_if_its_times_are_from_the_cache(kk):
+def test_a_report_says_if_its_times_are_from_the_cache(kk):
     for is_second_run in (False, True):
         kk("report experiment=iris_compare seeds=2 cache=true out=o")
         page = Path("o/report.html").read_text(encoding="utf-8")
-        assert "wall times" in page and ("Some come from the cache" in page) == is_second_run
+        assert "wall times" in page and ("cache=false" in page) == is_second_run
 
 
 @pytest.mark.slow
