@@ -12,7 +12,7 @@ from kkexp.clustering.units import digits_for, in_file_units
 from kkexp.errors import one_line
 from kkexp.render.grid import Grid
 from kkexp.render.language import N_, _, listed
-from kkexp.render.table import Table, fixed
+from kkexp.render.table import Table
 
 EVIDENCE = {
     "strong": N_("The evidence is strong: every cluster stands well apart from the others."),
@@ -76,9 +76,6 @@ VERDICTS = {
     ),
 }
 NO_VERDICT = N_("No verdict: that needs as many clusters as classes, and a label on every row.")
-
-LEAST_ARI_GAIN = 0.05
-"""A candidate is named as better in hindsight from this gain on. Less is a few rows."""
 
 HEADINGS = {
     "method": N_("method"),
@@ -241,7 +238,7 @@ class Answer:
         if ari is None:
             return []
         sentence = _("Against the true labels, which played no part in the choice: ARI {ari:z.3f}.")
-        sentences = [sentence.format(ari=ari), *self._better_candidate(ari)]
+        sentences = [sentence.format(ari=ari)]
         if comparison is None:
             return sentences
         if not comparison.is_chosen:
@@ -249,18 +246,6 @@ class Answer:
             sentences.append(sentence.format(name=comparison.method, ari=comparison.ari))
         sentences.append(_(VERDICTS[comparison.verdict] if comparison.verdict else NO_VERDICT))
         return sentences
-
-    def _better_candidate(self, chosen_ari: float) -> list[str]:
-        candidates = self.tables["choice"]
-        if "ari_selected" not in candidates:
-            return []
-        scores = pd.to_numeric(candidates["ari_selected"], errors="coerce").dropna()
-        if scores.empty or scores.max() <= chosen_ari + LEAST_ARI_GAIN:
-            return []
-        row = candidates.loc[scores.idxmax()]
-        keys = [key for key in ("k", "method", "kernel", "cut", "h") if fixed(row.get(key), None)]
-        best = " ".join(f"{key}={row[key]}" for key in keys)
-        return [_("In hindsight, {best} does better: ARI {ari:z.3f}.", best=best, ari=scores.max())]
 
     def preparation(self) -> list[str]:
         """Say what was done to the features' values."""

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,17 +17,13 @@ from kkexp.render.style import Drawing, legible, look, panels, wrapped
 PAGE_WIDTH, PHONE_WIDTH = 9.0, 3.6
 """Of the map, in inches. Stretched over either screen, its text is about as large as the page's."""
 
-PANEL_HEIGHTS = {PAGE_WIDTH: 4.6, PHONE_WIDTH: 3.6}
-"""Without the legend, in inches."""
+PANEL_HEIGHTS = {PAGE_WIDTH: 5.0, PHONE_WIDTH: 4.0}
 
-LEGEND_LINE, LEGEND_MARKER, LEGEND_LETTER = 0.19, 0.35, 0.075
-"""The room that a legend's parts take, in inches."""
-
-LEGEND_MARKER_AREA = 40
-"""In square points: large enough to tell its colour and shape, however small the dots are."""
+LEGEND_COLUMN_WIDTH = 1.8
+"""In inches: room for a marker and a name of about 20 letters."""
 
 MOST_CLASSES_IN_LEGEND = 42
-"""Past this, colours and markers repeat. Clusters are also numbered on the map, but classes not."""
+"""Past this, colours and markers repeat."""
 
 DECIDING_MEASURES = ["leak", "score", "border", "agreement"]
 """The figure of the evidence shows the first of these that any candidate has."""
@@ -36,7 +31,7 @@ DECIDING_MEASURES = ["leak", "score", "border", "agreement"]
 
 def drawings(findings: Findings, tables: Mapping[str, pd.DataFrame]) -> list[Drawing]:
     """Return the figures that figures=true writes."""
-    return [map_drawing(findings), evidence_drawing(tables)]
+    return [map_drawing(findings), Drawing("evidence", partial(_draw_evidence, tables), "")]
 
 
 def map_drawing(findings: Findings, width: float = PAGE_WIDTH) -> Drawing:
@@ -58,23 +53,30 @@ def map_drawing(findings: Findings, width: float = PAGE_WIDTH) -> Drawing:
 def _draw_map(findings: Findings, width: float) -> Figure:
     scene, k = findings.scene, findings.k
     points, labels = np.asarray(scene.points), np.asarray(scene.labels)
-    groupings = [(_("clusters"), labels, {cluster: str(cluster) for cluster in range(k)})]
-    if scene.truth is not None:
-        truth = np.asarray(scene.truth)
-        classes = _classes_in_colour_order(scene.classes, truth, labels, k)
-        groupings.append((_("true classes"), truth, classes))
+    n_panels = 1 if scene.truth is None else 2
+    n_rows, n_columns = (1, n_panels) if width == PAGE_WIDTH else (n_panels, 1)
+    figure = Figure((width, n_rows * PANEL_HEIGHTS[width]), layout="constrained")
 
-    n_rows, n_columns = (1, len(groupings)) if width == PAGE_WIDTH else (len(groupings), 1)
-    figure = Figure(layout="constrained")
-    legend_heights = []
-    for place, (title, groups, names) in enumerate(groupings, 1):
-        axes = figure.add_subplot(n_rows, n_columns, place)
-        _draw_groups(axes, points, groups, list(names))
-        _label_axes(axes, findings, points)
-        if groups is labels or len(names) <= MOST_CLASSES_IN_LEGEND:
-            legend_heights.append(_add_legend(axes, title, list(names.values()), width / n_columns))
-    _number_clusters(figure.axes[0], points, labels)
-    figure.set_size_inches(width, n_rows * (PANEL_HEIGHTS[width] + max(legend_heights)))
+    axes = figure.add_subplot(n_rows, n_columns, 1, title=_("clusters"))
+    _draw_groups(axes, points, labels, list(range(k)))
+    _label_axes(axes, findings, points)
+    _number_clusters(axes, points, labels)
+    if scene.truth is None:
+        return figure
+
+    truth = np.asarray(scene.truth)
+    classes = _classes_in_colour_order(scene.classes, truth, labels, k)
+    axes = figure.add_subplot(n_rows, n_columns, 2, title=_("true classes"))
+    _draw_groups(axes, points, truth, list(classes))
+    _label_axes(axes, findings, points)
+    if len(classes) <= MOST_CLASSES_IN_LEGEND:
+        figure.legend(
+            axes.collections,
+            classes.values(),
+            loc="outside lower right",
+            ncols=round(width / LEGEND_COLUMN_WIDTH),
+            markerscale=1.5,
+        )
     return figure
 
 
@@ -123,27 +125,6 @@ def _label_axes(axes: Axes, findings: Findings, points: Floats) -> None:
         axes.set_aspect("equal", adjustable="datalim")
 
 
-def _add_legend(axes: Axes, title: str, names: list[str], width: float) -> float:
-    """Put a legend above the axes, in as many lines as it needs, and return its height."""
-    entry_width = LEGEND_MARKER + LEGEND_LETTER * max(map(len, names))
-    n_columns = max(int(0.9 * width / entry_width), 1)
-    # Matplotlib fills a legend column by column, and people read it line by line.
-    order = sorted(range(len(names)), key=lambda place: place % n_columns)
-    legend = axes.legend(
-        [axes.collections[place] for place in order],
-        [names[place] for place in order],
-        title=title,
-        ncols=n_columns,
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        columnspacing=0.5,
-        handletextpad=0,
-    )
-    for marker in filter(None, legend.legend_handles):
-        setp(marker, sizes=[LEGEND_MARKER_AREA], alpha=1)
-    return LEGEND_LINE * (1 + float(np.ceil(len(names) / n_columns)))
-
-
 def _number_clusters(axes: Axes, points: Floats, labels: Ints) -> None:
     """Write each cluster's number on its most central dot, since colours alone run out."""
     spans = np.ptp(points, axis=0)
@@ -157,26 +138,22 @@ def _number_clusters(axes: Axes, points: Floats, labels: Ints) -> None:
         )
 
 
-def evidence_drawing(tables: Mapping[str, pd.DataFrame]) -> Drawing:
-    """Return the figure of what decided among the values of k or, with one k, the candidates."""
-    records = tables["k"] if "k" in tables else tables["choice"]
-    places = pd.to_numeric(records["k"]) if "k" in tables else records.index.to_series() + 1
+def _draw_evidence(tables: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draw what decided among the values of k, or else the candidates. A ring marks the choice."""
+    figure, (axes,) = panels(1, 5, 3)
+    if "k" in tables:
+        records = tables["k"]
+        places = pd.to_numeric(records["k"])
+        axes.set_xlabel(_("clusters k"))
+    else:
+        records = tables["choice"]
+        places = records.index.to_series() + 1
+        axes.set_xlabel(_("candidate"))
     measures = records.reindex(columns=DECIDING_MEASURES).apply(pd.to_numeric, errors="coerce")
-    values = measures[measures.notna().any().idxmax()]
+    name = measures.notna().any().idxmax()
     is_chosen = records["chosen"] != ""
-
-    def draw() -> Figure:
-        figure, (axes,) = panels(1, 5, 3)
-        axes.set_xlabel(_("clusters k") if "k" in tables else _("candidate"))
-        axes.set_ylabel(_(HEADINGS[values.name]))
-        axes.plot(places, values, linestyle="", **look(0))
-        axes.plot(places[is_chosen], values[is_chosen], "ko", ms=13, mfc="none")
-        axes.locator_params("x", integer=True)
-        return figure
-
-    caption = _(
-        "What was measured of each k, or of each candidate in turn. A ring marks the choice."
-    )
-    if values.name == "score" and values[is_chosen].isna().all():  # one cluster has no score
-        caption = _("The score of the best division for each k. One cluster was preferred to all.")
-    return Drawing("evidence", draw, caption)
+    axes.set_ylabel(_(HEADINGS[name]))
+    axes.plot(places, measures[name], linestyle="", **look(0))
+    axes.plot(places[is_chosen], measures[name][is_chosen], "ko", ms=13, mfc="none")
+    axes.locator_params("x", integer=True)
+    return figure

@@ -6,7 +6,7 @@ in the order of the numbers that its cells show, so the two cannot disagree.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from kkexp.clustering.units import digits_for, in_file_units, percent
 from kkexp.core.arrays import Floats
 from kkexp.data.account import account, warning_sentences
 from kkexp.render.grid import Grid
-from kkexp.render.language import N_, _
+from kkexp.render.language import _
 from kkexp.render.pages import render
 from kkexp.render.table import Table
 from kkexp.store.manifest import Manifest
@@ -33,27 +33,6 @@ MOST_CLUSTERS_IN_TABLE = 10
 
 FULL_SHADE_STANDING = 1.3
 """A cluster gets the full shade from this standing on, which is that of the top quarter."""
-
-CHAPTER_CAPTIONS = {
-    "bandwidth": N_("Kernel k-means at each bandwidth"),
-    "objective": N_("The best run's objective, and that of the true labels"),
-    "init": N_("Kernel k-means from each start"),
-}
-
-CHAPTER_HEADINGS = {
-    "ari_min": N_("{score} min"),
-    "ari_median": N_("{score} median"),
-    "ari_max": N_("{score} max"),
-    "ari_selected": N_("{score} of best"),
-    "successes": N_("successes"),
-    "runs": N_("runs"),
-    "rate_low": N_("95% from"),
-    "rate_high": N_("95% to"),
-    "restarts_99": N_("restarts"),
-    "objective_found": N_("objective found"),
-    "objective_true": N_("of true labels"),
-    "verdict": N_("verdict"),
-}
 
 
 @dataclass(frozen=True)
@@ -81,10 +60,8 @@ def cluster_page(
         phone_map=figures.map_drawing(findings, figures.PHONE_WIDTH),
         typical=_typical_rows(findings, profiled or list(findings.reading.features)),
         labels_file=labels_file,
-        chapter_grids=_chapter_grids(tables),
-        score_figure=figures.evidence_drawing(tables),
-        best_of_each_k=_with_chosen_marked(tables["k"]) if "k" in tables else None,
-        candidates=_with_chosen_marked(candidates[has_chosen_k]),
+        best_of_each_k=legend_grid(tables["k"]) if "k" in tables else None,
+        candidates=legend_grid(candidates[has_chosen_k]),
     )
 
 
@@ -179,21 +156,3 @@ def _typical_rows(findings: Findings, profiled: list[str]) -> Grid:
         columns.append([in_file_units(cell, name, findings.reading, digits) for cell in cells])
     rows = [list(row) for row in zip(*columns, strict=True)]
     return Grid([_("cluster"), _("line"), *names], rows)
-
-
-def _chapter_grids(tables: Mapping[str, pd.DataFrame]) -> dict[str, Grid]:
-    """Lay out the chapter's tables for kernel k-means, by their captions."""
-    headings = {column: _(heading, score="ARI") for column, heading in CHAPTER_HEADINGS.items()}
-    verdicts = {"solved": _("solved"), "objective": _("objective"), "search": _("search")}
-    grids = {}
-    for name, caption in CHAPTER_CAPTIONS.items():
-        if name in tables:
-            table = Table(name, tables[name], headings=headings, value_names={"verdict": verdicts})
-            grids[_(caption)] = table.grid()
-    return grids
-
-
-def _with_chosen_marked(candidates: pd.DataFrame) -> Grid:
-    grid = legend_grid(candidates)
-    row = candidates["chosen"].tolist().index("chosen")
-    return replace(grid, bold=[(row, column) for column in range(len(grid.headings))])

@@ -19,10 +19,9 @@ from kkexp.clustering.units import in_file_units
 from kkexp.config.overrides import Overrides
 from kkexp.config.settings import is_sweep
 from kkexp.core.arrays import Bools, Floats, Ints
-from kkexp.data.account import warning_sentences
 from kkexp.data.read.frames import as_frame
 from kkexp.data.read.reader import LoadedTable, read_rows, read_table, with_missing_settled
-from kkexp.data.read.source import Source
+from kkexp.data.read.source import Source, errors_named, formulas_explained
 from kkexp.data.reading import FORM_SETTINGS, Reading, ReadOptions
 from kkexp.errors import InputError
 from kkexp.files import user_path
@@ -108,8 +107,9 @@ class Predictor:
                 raise InputError(f"`predict` sweeps nothing. Give one value of {key}=.")
         missing = overrides.settings.get("missing", self.options.missing)
         every_row = self._read(source, overrides, keep_original)
-        _refuse_blank_features(every_row)
-        table = with_missing_settled(every_row, missing)
+        with errors_named(source), formulas_explained(every_row.reading.warnings):
+            _refuse_blank_features(every_row)
+            table = with_missing_settled(every_row, missing)
         labels, unusual = self.labeller.predict(table.values)
 
         if missing == "impute":
@@ -164,17 +164,11 @@ def _refuse_flat_array(source: Source, n_features: int) -> None:
 def _refuse_blank_features(table: LoadedTable) -> None:
     """Refuse a feature that has no value, as the reader refuses one that is not there."""
     names = table.values.columns[table.values.isna().all()].tolist()
-    if not names or len(table.values) < FEWEST_ROWS_TO_REFUSE_BLANK:
-        return
-    source = table.path or "the table"
-    message = f"cannot use {source}: it has no value of {_quoted(names)}, which the model needs."
-    causes = [
-        warning
-        for warning in table.reading.warnings
-        if warning.column in names or warning.code == "formulas"
-    ]
-    remedy = "Add the values, or cluster again with that in exclude=."
-    raise InputError(" ".join([message, *warning_sentences(causes), remedy]))
+    if names and len(table.values) >= FEWEST_ROWS_TO_REFUSE_BLANK:
+        raise InputError(
+            f"it has no value of {_quoted(names)}, which the model needs. Add the values, or "
+            "cluster again with that in exclude=."
+        )
 
 
 class RowCount(NamedTuple):

@@ -200,7 +200,7 @@ def _lacks(
             continue
         if _leans_towards(other, table[name], rows[name]):
             continue
-        if other.level == "high" and other.value > 0 and _is_all_zero(rows[name]):
+        if other.level == "high" and _is_all_zero(rows[name]):
             lack = replace(lack, level="zero")
         lacks.append(replace(lack, share=_share(lack, rows[name])))
         cited.add(name)

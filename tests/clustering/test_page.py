@@ -10,12 +10,12 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from kkexp.data.reading import Conversion, Form, Reading
 
 import kkexp
 from kkexp.clustering import figures, page
 from kkexp.clustering.findings import Map
 from kkexp.clustering.units import in_file_units
+from kkexp.data.reading import Conversion, Form, Reading
 
 QUICK = {"h": 1, "scale": "standard", "seeds": 1}
 ORANGE = "230, 159, 0"
@@ -158,8 +158,8 @@ def test_with_no_settings_the_page_shows_what_the_files_hold(kk):
     assert "3 clusters in 90 rows" in html
     assert [shades[f"{median:.4g}"] > 0 for median in medians] == [False, True, False]
     chosen = pd.read_csv("o/k.csv", dtype=str).query("chosen == 'chosen'").iloc[0]
-    marked = re.findall(r'marked">([^<]*)', html)
-    assert {"3", chosen["best"], chosen["score"], chosen["border"]} <= set(marked)
+    row = re.search(r"<tr>(.*)>chosen</td>", html)[1]
+    assert {"3", chosen["best"], chosen["score"], chosen["border"]} <= set(re.split("[<>]", row))
     assert {file.name for file in Path("o").glob("*.png")} == {"partition.png", "evidence.png"}
 
 
@@ -202,17 +202,17 @@ def test_a_wide_table_shows_the_features_that_differ_most_and_counts_the_rest(mo
 
 @pytest.mark.slow
 @pytest.mark.parametrize("width", [figures.PAGE_WIDTH, figures.PHONE_WIDTH])
-@pytest.mark.parametrize("k", [2, 50])
-def test_the_map_has_a_legend_for_any_k_that_fits_its_width(k, width):
-    scene = Map([[i, i % 7] for i in range(k)], ["a", "b"], [], list(range(k)), None, [])
+@pytest.mark.parametrize("k", [2, 40])
+def test_the_map_numbers_each_cluster_and_names_each_class(k, width):
+    labels, classes = list(range(k)), [f"kind {i}" for i in range(k)]
+    scene = Map([[i, i % 7] for i in labels], ["a", "b"], [], labels, labels[::-1], classes)
     reading = Reading(Form("frame"), n_rows=k, features={"a": "number", "b": "number"})
     findings = SimpleNamespace(k=k, scene=scene, reading=reading)
     figure = figures.map_drawing(findings, width).draw()
-    legend = figure.axes[0].get_legend()
     figure.draw_without_rendering()
-    corners = {text.get_text(): text.get_window_extent().p0.round() for text in legend.get_texts()}
-    reading_order = sorted(corners, key=lambda name: (-corners[name][1], corners[name][0]))
-    assert reading_order == list(map(str, range(k)))
+    assert [text.get_text() for text in figure.axes[0].texts] == list(map(str, labels))
+    (legend,) = figure.legends
+    assert [text.get_text() for text in legend.get_texts()] == classes[::-1]  # colours match
     assert legend.get_window_extent().width <= figure.bbox.width
 
 
