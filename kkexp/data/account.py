@@ -229,8 +229,6 @@ def _features(reading: Reading) -> list[str]:
         sentences.append(_("Numeric features: {columns}.", columns=names))
     names = listed(texts, MOST_COLUMNS_LISTED)
     sentences.append(_("Text features, each weighing as one column: {columns}.", columns=names))
-    if reading.categories_are_features:
-        sentences.append(_("They are features because they far outnumber the numeric columns."))
     return sentences
 
 

@@ -104,7 +104,6 @@ class Reading:
     features: dict[str, str] = field(default_factory=dict)  # each one's kind: number or text
     described: dict[str, str] = field(default_factory=dict)  # describing columns, likewise
     gaps: dict[str, int] = field(default_factory=dict)  # missing values to fill in, by feature
-    categories_are_features: bool = False  # because they far outnumber the numeric columns
     conversions: dict[str, Conversion] = field(default_factory=dict)  # other than plain ones
     label: str | None = None
     row_names: list[str] = field(default_factory=list)  # the columns that tell rows apart
@@ -128,7 +127,6 @@ class KnownColumns:
 
     # Why they were chosen, for the account:
     left_out: dict[str, str]
-    categories_are_features: bool
     warnings: list[ReadWarning]
 
 
@@ -162,7 +160,6 @@ class ReadOptions:
             row_names=reading.row_names,
             form=reading.form,
             left_out=reading.columns_left_out,
-            categories_are_features=reading.categories_are_features,
             warnings=[entry for entry in reading.warnings if entry.code in WARNINGS_ABOUT_ROLES],
         )
         return replace(

@@ -190,7 +190,6 @@ def test_categories_that_outnumber_the_numbers_are_features(n_categories, allowe
     frame = pd.DataFrame({f"q{i}": ["yes", "no"] * 3 for i in range(n_categories)}).assign(x=X)
     table = read_table(frame, categories_may_outnumber=allowed)
     assert list(table.values) == (list(frame) if are_features else ["x"])
-    assert table.reading.categories_are_features == are_features
     assert table.described.shape[1] == (0 if are_features else n_categories)
 
 

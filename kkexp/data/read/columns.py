@@ -81,6 +81,11 @@ class Column:
             return cells
         return list(self.table.series(self.name).astype(str).fillna(""))
 
+    @cached_property
+    def text(self) -> str:
+        """The cells, each after a line break, so that one search covers them all."""
+        return "\n" + "\n".join(self.cells)
+
     @property
     def is_declared_text(self) -> bool:
         """Whether the source says that it is text, even if it spells numbers."""
@@ -90,9 +95,12 @@ class Column:
     def plain(self) -> numbers.PlainNumbers | None:
         """Its values, if it has nothing but plain numbers and missing values."""
         cells = self.table.cells[self.name]
-        if isinstance(cells, list):
-            return numbers.plain_numbers(cells)
-        return numbers.PlainNumbers(cells.astype(float), "")
+        if not isinstance(cells, list):
+            return numbers.PlainNumbers(cells.astype(float), "")
+        if complete := numbers.plain_numbers(cells, self.text):
+            return complete
+        with_nan = ["nan" if numbers.is_missing(cell) else cell for cell in cells]
+        return numbers.plain_numbers(with_nan, "\n".join(with_nan))
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -108,8 +116,7 @@ class Column:
         """Whether it has whole numbers such as 01000. Postcodes are written so."""
         if not isinstance(self.table.cells[self.name], list):
             return False
-        text = "\n" + "\n".join(self.cells)
-        return bool(LEADING_ZERO.search(text)) and not FRACTION_OR_SIGN.search(text)
+        return not FRACTION_OR_SIGN.search(self.text) and bool(LEADING_ZERO.search(self.text))
 
     @property
     def holds_numbers(self) -> bool:

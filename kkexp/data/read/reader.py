@@ -63,7 +63,6 @@ def read_table(
     with errors_named(source):
         raw = _raw_table(source, options)
         with formulas_explained(raw.warnings):
-            _refuse_single_row(raw)
             roles = clustering_roles(
                 raw, options, categories_may_outnumber=categories_may_outnumber
             )
@@ -136,12 +135,11 @@ def _raw_table(source: Source, options: ReadOptions) -> RawTable:
     label = None if options.label is None else str(options.label)
     known_form = options.known.form if options.known else None
     features = name_list(options.features)
-    return raw_table(source, options, features=features, label=label, known_form=known_form)
-
-
-def _refuse_single_row(raw: RawTable) -> None:
-    if len(raw.lines) < 2:
-        raise InputError(TOO_FEW_ROWS)
+    raw = raw_table(source, options, features=features, label=label, known_form=known_form)
+    with formulas_explained(raw.warnings):
+        if len(raw.lines) < 2:
+            raise InputError(TOO_FEW_ROWS)
+    return raw
 
 
 def _loaded(source: Source, raw: RawTable, roles: Roles, keep_original: bool) -> LoadedTable:
@@ -170,7 +168,6 @@ def _loaded(source: Source, raw: RawTable, roles: Roles, keep_original: bool) ->
         features=_kinds(roles.features),
         described=_kinds(roles.described),
         gaps=_count_gaps(values),
-        categories_are_features=roles.categories_are_features,
         conversions={
             name: column.conversion
             for name, column in numeric.items()
@@ -257,7 +254,6 @@ def _with_classes(table: LoadedTable, raw: RawTable) -> LoadedTable:
 def _table_dataset(file: Path, options: ReadOptions, is_kernel_matrix: bool) -> Dataset:
     raw = _raw_table(file, options)
     with formulas_explained(raw.warnings):
-        _refuse_single_row(raw)
         roles = experiment_roles(raw, options, is_kernel_matrix=is_kernel_matrix)
         table = _loaded(file, raw, roles, keep_original=False)
         if not is_kernel_matrix:

@@ -100,7 +100,6 @@ class Roles:
     label: str | None = None
     described: Converted = field(default_factory=dict)
     row_names: list[str] = field(default_factory=list)
-    categories_are_features: bool = False
     warnings: list[ReadWarning] = field(default_factory=list)
 
 
@@ -157,7 +156,6 @@ def _known_roles(table: RawTable, options: ReadOptions, known: KnownColumns) -> 
         label,
         described=convert(table.find(options.describe)),
         row_names=known.row_names,
-        categories_are_features=known.categories_are_features,
         warnings=known.warnings,
     )
 
@@ -223,21 +221,14 @@ def _with_default_features(
             measurements[name] = numbers
 
     categories = _categories(columns, left_out)
-    outnumber = 0 < CATEGORIES_PER_NUMBER * len(measurements) <= len(categories)
-    categories_are_features = categories_may_outnumber and outnumber
-    if categories_are_features or not measurements:
+    outnumber = CATEGORIES_PER_NUMBER * len(measurements) <= len(categories)
+    if (categories_may_outnumber and outnumber) or not measurements:
         left_out = {name: reason for name, reason in left_out.items() if name not in categories}
     features = _numbers_or_texts(_remaining(columns, left_out, roles.label), measurements)
     _refuse_no_feature(table, features, left_out)
     warnings = _text_warnings(columns, left_out)
     warnings += _feature_warnings(table, columns, features, roles.label)
-    return Roles(
-        features,
-        left_out,
-        roles.label,
-        categories_are_features=categories_are_features,
-        warnings=warnings,
-    )
+    return Roles(features, left_out, roles.label, warnings=warnings)
 
 
 def _with_named_features(
@@ -387,18 +378,12 @@ def _why_no_measurement(column: Column, numbers: Numbers, missing: str) -> str |
 def _check_text_feature(column: Column, example: str) -> None:
     """Refuse text that would not work as a category."""
     n_values = column.texts.values.nunique()
-    if has_unit(example) and _holds_quantities(column) and not _is_category(column):
-        remedy = "Write it as plain numbers or as a few categories"
-    elif n_values <= MOST_TEXT_FEATURE_VALUES:
-        return
-    elif column.is_numeric:
-        remedy = "If they are quantities, write them without leading zeros"
-    else:
-        remedy = "Group them into a few categories"
-    raise InputError(
-        f"column '{column.name}' is text with {n_values:,} values, such as '{example[:40]}'. "
-        f"{remedy}, or take it out of features=."
-    )
+    is_quantity = has_unit(example) and _holds_quantities(column) and not _is_category(column)
+    if is_quantity or n_values > MOST_TEXT_FEATURE_VALUES:
+        raise InputError(
+            f"column '{column.name}' is text with {n_values:,} values, such as '{example[:40]}'. "
+            "Write it as plain numbers or as a few categories, or take it out of features=."
+        )
 
 
 def _refuse_no_feature(table: RawTable, features: Converted, left_out: dict[str, str]) -> None:
