@@ -314,7 +314,7 @@ def content(stored: "StoredFolder", name: str) -> bytes:
         return json.dumps(_findings(stored)).encode().replace(JSON_NUL, b"")
     if name == "runs.csv":
         return to_csv(_runs_of_candidates(stored)).encode()
-    if name == "k.csv":
+    if name == "k.csv" and _format_of(stored) > 1:  # only format 1 filled this column
         return to_csv(from_csv(written).drop(columns="contrast")).encode()
     if name == "table.csv" and _format_of(stored) == 2:
         return _table_of_dataframe(stored)
@@ -357,7 +357,7 @@ def _findings(stored: "StoredFolder") -> Json:
     if "objective.csv" in stored:
         with suppress(InputError):
             findings["comparison"] = _comparison(stored)
-    if reading["form"]["kind"] == "frame" and "types" not in reading["form"]:
+    if reading["form"]["kind"] == "frame" and _format_of(stored) == 2:
         _restate_for_table_file(findings)
     return findings
 
@@ -381,17 +381,11 @@ def _comparison(stored: "StoredFolder") -> Json:
 def _restate_for_table_file(findings: Json) -> None:
     """Make findings of format 2, which describe a DataFrame in memory, describe its table.csv."""
     reading = findings["reading"]
-    reading["form"]["types"] = dict.fromkeys(_column_names(reading), "string")
     findings["typical"]["lines"] = [row + 1 for row in findings["typical"]["lines"]]
     for cluster in findings["clusters"]:
         for trait in cluster["traits"]:
             if trait["level"] == "category" and trait["column"] in reading["described"]:
                 trait["value"] = ZEROS_OF_TIME.sub("", trait["value"].strip())
-
-
-def _column_names(reading: Json) -> list[str]:
-    names = [*reading["features"], *reading["columns_left_out"], reading["label"]]
-    return [name for name in names if name is not None]
 
 
 def _table_of_dataframe(stored: "StoredFolder") -> bytes:
@@ -402,15 +396,12 @@ def _table_of_dataframe(stored: "StoredFolder") -> bytes:
     rows = list(csv.reader(io.StringIO(stored.as_written("table.csv").decode())))
     header_rows, data_rows = rows[:-n_rows], rows[-n_rows:]  # a header for each level of names
     headings = [" ".join(levels) for levels in zip(*header_rows, strict=True)]
-    known_names = _column_names(reading)
-    names = [
-        _name_of_heading(heading, known_names) or f"x{number}"
-        for number, heading in enumerate(headings, 1)
-    ]
+    known_names = {*reading["features"], *reading["columns_left_out"], reading["label"]}
+    names = [_name_of_heading(heading, known_names) for heading in headings]
     table = pd.DataFrame(data_rows, columns=names, dtype=object)
 
     for name, kind in reading["features"].items():
-        if kind != "number":
+        if kind != "number" or name not in table:
             continue
         with suppress(ValueError):  # then the DataFrame had these numbers as text too
             numbers = np.array([float(cell or "nan") for cell in table[name]])
@@ -427,7 +418,7 @@ def _name_of_heading(heading: str, known_names: Collection[str]) -> str:
     if heading.startswith("(") and heading not in known_names:
         with suppress(ValueError, SyntaxError, TypeError):
             heading = " ".join(map(str, literal_eval(heading)))
-    return " ".join(heading.split())
+    return heading
 
 
 # Withdrawn numbers

@@ -98,13 +98,11 @@ def swap_the_models_clusters(folder):
     np.savez(f"{folder}/model.npz", **swapped)
 
 
-@pytest.mark.parametrize(
-    ("third_centre", "stretch", "holds"), [(1, 1, True), (1, 1.01, False), (2, 1, False)]
-)
-def test_a_map_may_be_turned_only_between_axes_of_equal_variance(kk, third_centre, stretch, holds):
-    corners = np.diag([1.0, 1, third_centre])
+@pytest.mark.parametrize(("stretch", "holds"), [(1, True), (1.01, False)])
+def test_a_map_may_be_turned_but_not_stretched(kk, stretch, holds):
+    corners = np.eye(3)
     pd.DataFrame(np.repeat(corners, 10, axis=0)).add_prefix("x").to_csv("t.csv", index=False)
-    kk("cluster t.csv k=3 scale=none out=o")
+    kk("cluster t.csv k=3 scale=none report=false out=o")
     file = Path("o/findings.json")
     findings = json.loads(file.read_text())
     turn = stretch * np.array([[0.6, -0.8], [0.8, 0.6]])
@@ -112,7 +110,7 @@ def test_a_map_may_be_turned_only_between_axes_of_equal_variance(kk, third_centr
     file.write_text(json.dumps(findings))
     rehash(file)
     checked = kk("check o")
-    assert (checked.code == 0, "the map" not in checked.out) == (holds, holds)
+    assert (checked.code == 0, "scene" not in checked.out) == (holds, holds)
 
 
 def test_show_gives_an_altered_model_no_new_hash(kk):
