@@ -6,10 +6,10 @@ import os
 
 import numpy as np
 import pytest
-from kkexp.data.reading import ReadWarning
 from readers import read_table
 
 from kkexp import InputError
+from kkexp.data.reading import ReadWarning
 
 WORDS = {
     "ascii": ["size", "leaf mass", "x;y", "it's", "a|b", "p,q"],
