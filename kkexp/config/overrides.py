@@ -92,26 +92,13 @@ class Overrides:
 
     def allow(self, command: str, *keys: str) -> None:
         """Refuse any override but these."""
-        others = [key for key in self.typed if key not in keys]
-        if others:
-            advice = f" It takes {_named(keys)}." if keys else ""
-            raise InputError(_no_effect(others, command) + advice)
+        self.forbid(command, *(key for key in self.typed if key not in keys))
 
-    def forbid(self, command: str, *options: str) -> None:
-        """Refuse the options that `command` would otherwise ignore."""
-        given = [option for option in options if option in self.typed]
-        if given:
-            raise InputError(_no_effect(given, command))
-
-
-def _named(keys: Sequence[str]) -> str:
-    return ", ".join(f"{key}=" for key in keys)
-
-
-def _no_effect(keys: Sequence[str], command: str) -> str:
-    if len(keys) == 1:
-        return f"{_named(keys)} has no effect on `{command}`. Leave it out."
-    return f"{_named(keys)} have no effect on `{command}`. Leave them out."
+    def forbid(self, command: str, *keys: str) -> None:
+        """Refuse the overrides that `command` would otherwise ignore."""
+        for key in keys:
+            if key in self.typed:
+                raise InputError(f"{key}= has no effect on `{command}`. Leave it out.")
 
 
 def parse(words: Sequence[str] = (), keywords: Mapping[str, Any] | None = None) -> Overrides:

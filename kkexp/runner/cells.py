@@ -331,12 +331,9 @@ def _settle_k(settings: Settings, data: Dataset, algorithm: Algorithm) -> None:
             del settings["k"]
             return
     if not has_distinct(data.X, settings["k"]):
-        remedy = "Use a smaller k"
-        if data.n_points == settings.get("sample"):
-            remedy += ", or a larger sample="
         raise InputError(
             f"k={settings['k']} is more than the number of distinct points among the "
-            f"{data.n_points} of dataset '{settings['dataset']}'. {remedy}."
+            f"{data.n_points} of dataset '{settings['dataset']}'. Use a smaller k."
         )
 
 
@@ -365,8 +362,7 @@ def refuse_or_drop_unused(
         _drop_unused_parameters(plan.experiment, config, used, overrides)
     for key, value in overrides.items():
         if key not in used:
-            keys = [*BRANCHES, "solver"] if "solver" in overrides else BRANCHES
-            methods = {cell.label(keys) for plan in plans for cell in plan.cells}
+            methods = {cell.label([*BRANCHES, "solver"]) for plan in plans for cell in plan.cells}
             remedy = f"Give kernel.{key}=." if f"kernel.{key}" in used else "Leave it out."
             raise InputError(
                 f"{key}={show(tuple(values_of(key, value)))} has no effect on "

@@ -107,10 +107,6 @@ class Experiment:
             defaults_of("dataset", self.definitions["dataset"][dataset]),
         ]
 
-    def layers(self, dataset: str, algorithm: str, case: Settings) -> list[Settings]:
-        """Return all the settings that bear on a cell, the weakest first."""
-        return [*self.default_layers(dataset, algorithm), self.settings, case]
-
     def _all_defaults(self) -> list[Settings]:
         return [
             defaults_of(group, definition)

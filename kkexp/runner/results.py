@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kkexp.config.settings import Settings, arguments_for, values_of
+from kkexp.config.settings import Settings, arguments_for
 from kkexp.core.arrays import Ints
 from kkexp.core.kinds import show
 from kkexp.core.ties import earliest_least
@@ -161,19 +161,12 @@ class ExperimentResult:
                     self.fail(result, str(error))
 
     @cached_property
-    def label_keys(self) -> list[str]:
-        """The settings that name a cell in a message."""
-        all_settings = [result.cell.settings for result in self.cells]
-        return self.experiment.swept_settings(all_settings) or ["algorithm"]
+    def _swept_settings(self) -> list[str]:
+        return self.experiment.swept_settings([result.cell.settings for result in self.cells])
 
     def name_of(self, cell: Cell) -> str:
-        """Name a cell in a message. Its settings leave out one that was swept to null."""
-        layers = [self.experiment.settings, *self.experiment.cases.values()]
-        nulls = {
-            key: None for layer in layers for key in layer if None in values_of(key, layer[key])
-        }
-        named_cell = Cell(nulls | cell.settings)
-        return named_cell.label(self.label_keys) or cell.label(["algorithm"])
+        """Name a cell in a message."""
+        return cell.label(self._swept_settings) or cell.label(["algorithm"])
 
     @property
     def failures(self) -> list[str]:

@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 
 import kkexp
+from kkexp.config import registry
 
 SMALL = "dataset.n_samples=40 seeds=3"
 LINE = np.array([[0.0], [1], [10], [11]])
