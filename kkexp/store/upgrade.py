@@ -73,7 +73,7 @@ def manifest(stored: "StoredFolder") -> Json:
     """Return a folder's manifest in today's form."""
     if _format_of(stored) == FORMAT:
         return stored.written_manifest
-    facts = stored.written_manifest | {"format": FORMAT}
+    facts: Json = stored.written_manifest | {"format": FORMAT}
     if stored.is_clustering:
         if not _hashed_its_whole_table(stored):
             facts["data_hashes"] = []
@@ -191,7 +191,7 @@ def _reading(old: Json) -> Json:
 # A clustering's config
 
 EXPERIMENT_DEFAULTS = {"seeds": 10, "scale": "none", "missing": "error"}
-METHOD_DEFAULTS = {
+METHOD_DEFAULTS: dict[str, Settings] = {
     "kernel_kmeans": {"kernel": "gaussian", "cut": "none", "h": 1.0, "max_iter": 60},
     "kmeans": {"max_iter": 100},
 }
