@@ -15,6 +15,7 @@ from kkexp.clustering.check import diff_chosen_candidate, diff_models, without_s
 from kkexp.clustering.folder import (
     FILES,
     KEPT_TABLE,
+    LABELS,
     MODEL,
     read_findings_and_labeller,
     read_model,
@@ -131,7 +132,8 @@ def check(stored: StoredFolder, overrides: Overrides) -> Audit:
         audit.differences = list(dict.fromkeys(diff_models(model, today, table)))
 
     digests = [entry.sha256 for entry in stored.manifest.data_hashes]
-    if digests and prepared(table, model.labeller.preparation).digest not in digests:
+    digest = prepared(table, model.labeller.preparation).digest
+    if len(table.rows) != len(stored.records(LABELS)) or (digests and digest not in digests):
         audit.changed_data.append(str(file))
     return audit
 

@@ -36,8 +36,10 @@ class Side:
         """Read a folder's labels.csv."""
         rows = stored.records(LABELS)
         rows = rows[rows["cluster"] != ""]
-        not_names = {*OUR_COLUMNS, _label_column(stored, rows)}
-        names = {folded(name): rows[name] for name in rows if name not in not_names}
+        users_columns = [name for name in rows if name not in OUR_COLUMNS]
+        if read_options(stored).reading.label is not None:
+            users_columns.pop()  # the true classes come last
+        names = {folded(name): rows[name] for name in users_columns}
         return cls(rows["line"], rows["cluster"].astype(int), names)
 
 
@@ -128,13 +130,6 @@ def _is_row_number(ids: pd.Series) -> bool:
     if re.search(r"(?i:(?<![a-z])u?id(?![a-z]))|I[Dd]$|编号|学号", ids.name):
         return False
     return counts_rows(pd.to_numeric(ids, errors="coerce").to_numpy(float))
-
-
-def _label_column(stored: StoredFolder, rows: pd.DataFrame) -> str | None:
-    """Name the column of labels.csv that has the true classes. It is the last of the user's."""
-    if read_options(stored).reading.label is None:
-        return None
-    return next((name for name in reversed(rows.columns) if name not in OUR_COLUMNS), None)
 
 
 def _have_same_file(first: StoredFolder, second: StoredFolder) -> bool:

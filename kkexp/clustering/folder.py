@@ -20,7 +20,7 @@ from kkexp.config.overrides import Options, Overrides, parse
 from kkexp.config.settings import OUTPUT_OPTIONS
 from kkexp.data.account import log_readings
 from kkexp.errors import InputError
-from kkexp.files import npz, user_path
+from kkexp.files import npz
 from kkexp.render.language import language
 from kkexp.render.records import to_csv
 from kkexp.render.table import Table
@@ -54,14 +54,14 @@ def present(
 ) -> None:
     """Write a model's folder, if it has one, `echo` its answer, and log how the table was read."""
     _warn_of_blank_columns(model.tables["choice"], output)
-    files = {}
+    files, path = {}, None
     if folder:
         files = _table_files(model.tables, model.options, folder) | model.copies
         files[MODEL] = npz(model.labeller.to_arrays(), compressed=False)  # floats do not shrink
         files[FINDINGS] = json.dumps(asdict(model.findings)).encode()
         with language(output.language):
             files |= _page_and_figures(model, output)
-    path = folder.write(files, model.manifest) if folder else None
+        path = folder.write(files, model.manifest)
 
     if echo:
         text = Answer(model.findings, model.tables).text(with_features=False)
@@ -91,8 +91,6 @@ def _table_files(
 
 def _page_and_figures(model: Model, output: Options) -> dict[str, bytes]:
     """Return report.html and the figures' files, as far as they are wanted."""
-    if output.figure_kinds:
-        log.warning("`cluster` has figures of its own, and draws those in place of the named kinds")
     files: dict[str, bytes] = {}
     if output.figures:
         from kkexp.clustering.figures import drawings  # matplotlib takes long to import
@@ -138,7 +136,7 @@ def read_findings_and_labeller(stored: StoredFolder) -> tuple[Findings, Labeller
 def read_model(stored: StoredFolder) -> Model:
     """Return the model that a folder holds."""
     findings, labeller = read_findings_and_labeller(stored)
-    if stored.manifest.rule_is_withdrawn or _has_moved_with_its_table(stored, findings):
+    if stored.manifest.rule_is_withdrawn or KEPT_TABLE in stored:  # which moves with the folder
         findings = replace(findings, repeat=_command_of_config(stored))
     copies = {}
     if CLUSTERED in stored:
@@ -146,14 +144,6 @@ def read_model(stored: StoredFolder) -> Model:
             copies[CLUSTERED] = stored.content(CLUSTERED)
     options = read_options(stored)
     return Model(options, findings, labeller, read_tables(stored), stored.manifest, copies)
-
-
-def _has_moved_with_its_table(stored: StoredFolder, findings: Findings) -> bool:
-    """Say whether the recorded command names the folder's own table.csv where it no longer is."""
-    if KEPT_TABLE not in stored:
-        return False
-    _kkexp, _cluster, file, *_overrides = shlex.split(findings.repeat)
-    return user_path(file).resolve() != (stored.path / KEPT_TABLE).resolve()
 
 
 def _command_of_config(stored: StoredFolder) -> str:
@@ -183,8 +173,6 @@ def show(stored: StoredFolder, overrides: Overrides, command: str) -> None:
         return
 
     _warn_of_blank_columns(tables["choice"], output)
-    if wants_page_or_figures:
-        log.warning("%s has no model, and so no page or figures. Repeat its config", stored.path)
     shown = [name for name in tables if name not in ("labels", "runs")]
     print("\n\n".join(f"{name}\n{Table(name, tables[name]).grid().text()}" for name in shown))
     if folder:

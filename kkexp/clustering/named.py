@@ -43,11 +43,9 @@ class Fit:
 def fit_all(X: Floats, ks: Sequence[int], options: ClusterOptions) -> list[Fit]:
     """Fit each method that the options name to the points X, for each k."""
     if not has_distinct(X, max(ks)):
-        remedy = "Use a smaller k"
-        if len(X) == options.sample:
-            remedy += ", or a larger sample="
         raise InputError(
-            f"k={max(ks)} is more than the number of distinct rows among the {len(X)}. {remedy}."
+            f"k={max(ks)} is more than the number of distinct rows among the {len(X)} that are "
+            "searched. Use a smaller k."
         )
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     fits = []

@@ -15,7 +15,6 @@ from kkexp.clustering.findings import findings_of
 from kkexp.clustering.model import Model
 from kkexp.clustering.options import ClusterOptions
 from kkexp.clustering.rule import Selection, select, select_among
-from kkexp.core.sampling import SAMPLE
 from kkexp.data.preparation import Preparation
 from kkexp.data.preprocess import dominant_feature, sampled
 from kkexp.data.read.reader import LoadedTable, read_table
@@ -101,8 +100,6 @@ def _allowed_ks(table: LoadedTable, options: ClusterOptions) -> list[int] | None
 def _search_default_rule(
     table: LoadedTable, options: ClusterOptions, ks: list[int] | None
 ) -> Selection:
-    if min(options.sample or 0, len(table.values)) > SAMPLE:
-        log.info("the default rule searches at most %d rows, whatever sample= says", SAMPLE)
     last_report = time.monotonic()
 
     def report_progress(k: int, n_tried: int) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from kkexp.data.read.reader import read_table
+from kkexp.data.reading import ReadOptions
 
 import kkexp
 
@@ -212,7 +213,7 @@ def test_whole_days_gain_no_time():
     frame = pd.DataFrame(
         {"a": [1.5, 2.5], "day": days, "time": [days[0], pd.Timestamp("1970-01-01 05:00")]}
     )
-    assert read_table(frame, keep_original=True).original.to_dict("list") == {
+    assert read_table(frame, ReadOptions(), keep_original=True).original.to_dict("list") == {
         "a": ["1.5", "2.5"],
         "day": ["2024-01-31", ""],
         "time": ["2024-01-31 00:00:00", "1970-01-01 05:00:00"],
@@ -221,7 +222,7 @@ def test_whole_days_gain_no_time():
 
 def test_a_folder_that_has_moved_is_repeated_on_its_own_table(kk):
     model = kkexp.cluster(plain_frame(), out="old", **QUICK)
-    assert "kkexp cluster old/table.csv" in repr(kkexp.load("old"))
+    assert "kkexp cluster old/table.csv" in repr(model)
     Path("old").rename("new")
     repeat = repr(kkexp.load("new")).split("Repeat it with: kkexp ")[1]
     assert kk(f"{repeat} report=false out=again").code == 0
