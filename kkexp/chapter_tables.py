@@ -97,6 +97,8 @@ def _methods_for_comparison(model: Model, X: Floats) -> tuple[Method, list[Metho
     settings = NAMED_METHOD | {"kernel": "gaussian", "cut": "none"}
     if model.summary["method"] in GRAPH_METHODS:
         settings |= {"kernel": "local", "cut": "normalized"}
+    if "objective" in model.tables:  # a stored model keeps the method that it was compared with
+        settings |= model.tables["objective"].iloc[0][["kernel", "cut"]].to_dict()
     values = {key: values_of(key, value) for key, value in settings.items()}
     fits = named.fit_all(X, [model.findings.k], replace(model.options, method=values))
     choice = choose(Evidence(X), [fit.labels for fit in fits])
