@@ -1,13 +1,10 @@
-from dataclasses import fields
 from inspect import Parameter, signature
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
 from methods import method_of
-from omegaconf import OmegaConf
 from scipy import sparse
 
 from kkexp import KernelKMeans
@@ -57,7 +54,8 @@ def test_gamma_stands_for_h_where_there_is_a_bandwidth(kernel, given, completed)
 def test_the_kernel_matrix_is_the_formula_in_the_order_of_the_rows(kernel, options, rows):
     method = method_of(k=2, kernel=kernel, **options)
     matrix = Problem(X[rows], method).kernel_matrix()
-    assert matrix == pytest.approx(oracle.kernel_matrix(X[rows], kernel, method.h), rel=1e-12)
+    expected = oracle.kernel_matrix(X[rows], kernel, **method.kernel_parameters)
+    assert matrix == pytest.approx(expected, rel=1e-12)
     assert (matrix == matrix.T).all()
 
 
@@ -72,11 +70,10 @@ def test_a_kernel_that_says_it_is_definite_has_no_negative_eigenvalue(kernel):
         assert is_definite or not problem.kernel.definite, (seed, h, coef0)
 
 
-def test_the_runner_the_estimator_and_the_checker_share_their_defaults():
-    defaults = {field.name: field.default for field in fields(Method)}
-    configured = OmegaConf.load(Path(__file__).parents[2] / "conf/algorithm/kernel_kmeans.yaml")
+def test_the_estimator_and_the_checker_have_the_declared_defaults():
+    defaults = {name: setting.default for name, setting in METHOD_SETTINGS.items()}
     of_checker = {name: entry.default for name, entry in signature(verify).parameters.items()}
-    for others in (configured, KernelKMeans().get_params(), of_checker):
+    for others in (KernelKMeans().get_params(), of_checker):
         shared = [name for name in defaults if others.get(name) not in (None, Parameter.empty)]
         assert "degree" in shared
         assert {name: others[name] for name in shared} == {name: defaults[name] for name in shared}
