@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from forging import forge, rehash
-from kkexp.render.table import Table
 from sklearn.cluster import KMeans
 
 import kkexp
+from kkexp.render.table import Table
 from kkexp.runner import proofs
 from kkexp.runner.tables.columns import COLUMNS
 
