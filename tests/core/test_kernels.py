@@ -9,7 +9,7 @@ from scipy import sparse
 
 from kkexp import KernelKMeans
 from kkexp.core.kernels import KERNELS
-from kkexp.core.method import SOLVERS, Method
+from kkexp.core.method import METHOD_SETTINGS, SOLVERS, Method
 from kkexp.core.problem import Problem
 from kkexp.core.similarity import checked_kernel_matrix
 from kkexp.errors import InputError
