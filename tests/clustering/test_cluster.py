@@ -10,9 +10,7 @@ from sklearn.datasets import make_blobs
 
 import kkexp
 from kkexp.clustering import search
-from kkexp.clustering.rule import among as extension
-from kkexp.clustering.rule import selecting as outcome
-from kkexp.clustering.rule import scoreboard
+from kkexp.clustering.rule import among, scoreboard, selecting
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.data import generators
 
@@ -81,7 +79,7 @@ def test_the_answer_states_a_limit_on_k_and_clusters_that_do_not_survive(kk, mon
     said = kk("cluster points.csv out=out").out
     assert said.startswith("7 clusters") and "stability" in said and "stops" not in said
     with monkeypatch.context() as patch:
-        patch.setattr(outcome, "STABLE", 1.01)
+        patch.setattr(selecting, "STABLE", 1.01)
         assert "mixed: the clusters stand apart, but change" in kk("cluster points.csv out=out").out
     monkeypatch.setattr(scoreboard, "MOST_K", 5)
     assert "The search stops at 5 clusters" in kk("cluster points.csv out=out").out
@@ -163,7 +161,7 @@ def test_sizes_and_medians_are_in_the_files_units_and_dropped_rows_keep_their_pl
 @pytest.mark.slow
 @pytest.mark.parametrize(("most", "words"), [(2000, "exact kernel"), (1000, "Nyström extension")])
 def test_a_large_file_is_chosen_on_a_sample(kk, monkeypatch, most, words):
-    monkeypatch.setattr(extension, "MOST_EXACT", most)
+    monkeypatch.setattr(among, "MOST_EXACT", most)
     data = generators.circles(1500, 5, 0.05, 2)
     save(data.X)
     said = kk("cluster points.csv k=2 sample=300 cut=normalized out=out")

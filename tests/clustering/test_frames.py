@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from kkexp.data.read.reader import read_table
-from kkexp.data.reading import ReadOptions
 
 import kkexp
+from kkexp.data.read.reader import read_table
+from kkexp.data.reading import ReadOptions
 
 N_ROWS = 24
 GROUP = np.arange(N_ROWS) % 2
