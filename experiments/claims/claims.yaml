@@ -1,5 +1,5 @@
 # What the three texts assert, in our words, and how each assertion is tested.
-# docs/experiments.md explains the fields.
+# docs/runner/experiments.md explains the fields.
 claims:
   - source: chapter
     claim: The code listing gives the printed tables.
