@@ -66,8 +66,9 @@ def with_chapter_tables(model: Model, table: LoadedTable, machine: Options) -> M
         for name, printed in tables_of(result).items()
     }
     # The judged start came first, as one of the bandwidths' cells.
+    places = {start: place for place, start in enumerate(starts)}
     tables["init"] = tables["init"].sort_values(
-        "init", key=lambda names: names.map(starts.index), ignore_index=True
+        "init", key=lambda names: names.map(places), ignore_index=True
     )
 
     row = tables["objective"].iloc[rivals.index(judged)]

@@ -41,10 +41,10 @@ def test_imports_go_one_way(folder):
         assert packages <= {folder, *MAY_IMPORT[folder], *LEAVES}, file
 
 
-def test_only_the_store_opens_the_door_to_earlier_formats():
+def test_only_the_store_and_the_entry_points_know_of_earlier_formats():
     for file in PACKAGE.rglob("*.py"):
         if any(name.startswith("store.upgrade") for name in imported(file)):
-            assert file.parent.name == "store" or file.name == "cluster_command.py", file
+            assert file.parent.name in ("store", "cli") or file.name == "api.py", file
 
 
 def test_tables_load_no_data_and_fit_nothing():

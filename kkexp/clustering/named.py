@@ -8,6 +8,7 @@ from typing import Any
 
 from kkexp.clustering.options import ClusterOptions
 from kkexp.config.settings import BANDWIDTH, Settings
+from kkexp.config.user_functions import UserSolver
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.bandwidth import Evidence, bandwidths
 from kkexp.core.degeneracy import degeneracy_warning
@@ -16,7 +17,7 @@ from kkexp.core.method import METHOD_SETTINGS, Method, settings_used_by
 from kkexp.core.problem import Problem, Run
 from kkexp.core.repeats import has_distinct
 from kkexp.core.ties import earliest_least
-from kkexp.errors import InputError
+from kkexp.errors import InputError, described
 
 log = logging.getLogger("kkexp")
 
@@ -54,12 +55,21 @@ def fit_all(X: Floats, ks: Sequence[int], options: ClusterOptions) -> list[Fit]:
         problem = Problem(X, method, restarts=options.seeds, memory=options.memory)
         if warning := degeneracy_warning(problem):
             log.warning("kernel=%s k=%d: %s", method.kernel, method.k, warning)
-        runs = [
-            replace(run, state=None) for run in problem.solve(seeds)
-        ]  # a state holds the matrix
+        runs = _solve(problem, seeds)
         fits.append(Fit(method, dict(zip(seeds, runs, strict=True))))
         del problem  # so that two kernel matrices are never held at once
     return fits
+
+
+def _solve(problem: Problem, seeds: range) -> list[Run]:
+    """Return a run for each seed, without the solver's state, which holds the kernel matrix."""
+    solver = UserSolver.named_in(problem.method.settings())
+    if solver is None:
+        return [replace(run, state=None) for run in problem.solve(seeds)]
+    try:
+        return list(solver.bound_to(problem)(seeds))
+    except Exception as error:
+        raise InputError(f"solver={solver.name} failed: {described(error)}") from error
 
 
 def methods_to_try(X: Floats, ks: Sequence[int], values: Mapping[str, list[Any]]) -> list[Method]:

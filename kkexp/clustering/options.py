@@ -23,7 +23,7 @@ from kkexp.config.settings import (
     without,
 )
 from kkexp.core.kernels import KERNELS
-from kkexp.core.method import METHOD_SETTINGS, SOLVERS, settings_used_by
+from kkexp.core.method import METHOD_SETTINGS, settings_used_by
 from kkexp.core.sampling import SAMPLE
 from kkexp.core.scores import DEFAULT_NMI_NORM, SCORES, Score
 from kkexp.data.reading import ReadOptions
@@ -258,14 +258,14 @@ def _method_to_try(settings: Settings) -> dict[str, list[Any]]:
     method = {}
     for key, values in named.items():
         if key in used:
-            kind = METHOD_SETTINGS[key].kind
+            kind = SETTINGS[key]
             method[key] = list(dict.fromkeys(kind.check(key, v) for v in values_of(key, values)))
     return method
 
 
 def _refuse_other_methods(settings: Settings) -> None:
     """Refuse a method that gives no model for new rows, and say how else to run it."""
-    allowed = {"algorithm": ("kernel_kmeans", "kmeans"), "kernel": KERNELS, "solver": SOLVERS}
+    allowed = {"algorithm": ("kernel_kmeans", "kmeans"), "kernel": KERNELS}
     for key, names in allowed.items():
         for name in values_of(key, settings.get(key, [])):
             if name not in names:

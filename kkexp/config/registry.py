@@ -25,7 +25,7 @@ from kkexp.config.settings import SETTINGS
 from kkexp.core.kernels import KERNELS
 from kkexp.core.method import SOLVERS
 from kkexp.core.scores import SCORES
-from kkexp.errors import InputError
+from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
 
 GROUPS = ("algorithm", "dataset", "kernel", "solver", "score")
@@ -157,6 +157,9 @@ def names(group: str) -> list[str]:
 
 def find(group: str, name: str) -> Any:
     """Return what a registered name stands for. An entry point is loaded when it is first used."""
+    if name not in registered(group):
+        refusal = unknown(group, name, names(group))
+        raise InputError(f"{refusal} For your own, pass its file with --import FILE.py.")
     if (group, name) not in REGISTRATIONS:
         entry_point = _entry_points(group)[name]
         try:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kkexp.config.settings import Settings
+from kkexp.config.user_functions import UserKernel, UserSolver, require_same_matrix, sketch_of
 from kkexp.core.arrays import Ints
 from kkexp.core.bandwidth import with_chosen_h
 from kkexp.core.degeneracy import degeneracy_warning
@@ -25,7 +26,6 @@ from kkexp.core.problem import Problem, Run
 from kkexp.core.similarity import checked_kernel_matrix
 from kkexp.data.dataset import Dataset
 from kkexp.errors import InputError
-from kkexp.runner.user_functions import UserKernel, UserSolver, require_same_matrix, sketch_of
 
 if TYPE_CHECKING:
     from kkexp.runner.results import CellResult

@@ -10,13 +10,13 @@ import numpy as np
 
 from kkexp.config.registry import is_model
 from kkexp.config.settings import METHOD, Settings, arguments_for
+from kkexp.config.user_functions import checked_labels, is_required
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
 from kkexp.core.points import Points
 from kkexp.core.problem import Run
 from kkexp.core.scores import checked_number
 from kkexp.runner.algorithms import Algorithm, Setup
-from kkexp.runner.user_functions import checked_labels, is_required
 
 K_NAMES = ("n_clusters", "n_components")
 """What scikit-learn's models call k. Where a model has both, the first is meant."""

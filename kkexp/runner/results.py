@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from kkexp.config.settings import Settings, arguments_for
+from kkexp.config.user_functions import require_same_matrix
 from kkexp.core.arrays import Ints
 from kkexp.core.kinds import show
 from kkexp.core.ties import earliest_least
 from kkexp.errors import UserResultError
 from kkexp.runner.cells import Cell
 from kkexp.runner.experiment import Experiment
-from kkexp.runner.user_functions import require_same_matrix
 from kkexp.store.manifest import Manifest, new_manifest
 
 

@@ -13,6 +13,7 @@ from kkexp.config import registry
 from kkexp.config.configs import Config, Configs
 from kkexp.config.overrides import Options, Overrides
 from kkexp.config.settings import Settings
+from kkexp.config.user_functions import sketch_of
 from kkexp.core.problem import Run, restarts_per_batch
 from kkexp.core.scores import Score, measure
 from kkexp.core.ties import is_lower
@@ -40,7 +41,6 @@ from kkexp.runner.tables.options import (
     with_options,
     without_idle_keys,
 )
-from kkexp.runner.user_functions import sketch_of
 from kkexp.runner.workers import Batch, Lost, Pool, caught_warnings, run_batches, workers
 from kkexp.store.folder import Folder
 from kkexp.store.manifest import CONFIG, Manifest, new_manifest

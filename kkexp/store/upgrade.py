@@ -216,6 +216,11 @@ def flat_config(config: Config, configs: Configs) -> Config:
     if not config.is_clustering or "dataset" not in values:
         return config
     own = overlaid(without(values, EXPERIMENT_SECTIONS), _merged_cases(config))
+    for key in own.keys() & {"seeds", "first_seed"}:  # which could be swept
+        own[key] = values_of(key, own[key])[0]
+    if set(values_of("algorithm", values.get("algorithm"))) == {"kmeans", "kernel_kmeans"}:
+        values = values | {"algorithm": "kernel_kmeans"}
+        own["kernel"] = [*values_of("kernel", own.get("kernel", "gaussian")), "linear"]
     algorithm = _definition(configs, "algorithm", values)
     dataset = _definition(configs, "dataset", values)
     function = algorithm["function"]

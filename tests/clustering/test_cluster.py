@@ -427,3 +427,25 @@ def test_the_advice_to_run_an_experiment_keeps_the_method_and_runs(kk, method):
     advice = said.err.partition("experiment: kkexp ")[2]
     assert said.code == 2 and method in advice
     assert kk(advice.replace("FILE", "K.npy")).code == 0
+
+
+BY_SIDE = """
+import kkexp
+kkexp.register("side", solver=lambda K, k, seed: K[0] > K[0].mean())
+kkexp.register("broken", solver=lambda K, k, seed: 1 / 0)
+"""
+
+
+@pytest.mark.slow
+def test_a_registered_solver_clusters_and_its_folder_opens_without_it(kk, write, monkeypatch):
+    write("mine.py", BY_SIDE)
+    write("t.csv", "x,y,c\n" + "".join(f"{i % 2 * 9}.{i},0.{i},{'ab'[i % 2]}\n" for i in range(20)))
+    line = "--import mine.py cluster t.csv label=c h=2 cut=none seeds=1"
+    assert kk(f"{line} solver=side out=o").code == 0
+    assert pd.read_csv("o/runs.csv")["ari"].tolist() == [1]
+    said = kk(f"{line} solver=broken")
+    assert said.code == 2 and "ZeroDivisionError" in said.err
+
+    monkeypatch.setattr("kkexp.config.registry.REGISTRATIONS", {})
+    assert kk("show o").code == kk("predict o t.csv").code == 0
+    assert "--import" in kk("cluster t.csv k=2 solver=side").err
