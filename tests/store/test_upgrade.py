@@ -227,3 +227,12 @@ def test_that_excuses_no_later_format_no_other_table_and_no_other_pivot(kk, file
     forge(f"format3/{file}", old, new)
     said = kk(f"check format3/{Path(file).parent}")
     assert said.code == 1 and "of its values differ" in said.out
+
+
+def test_a_clustering_without_a_data_hash_knows_other_data_by_its_rows(kk):
+    data = Path("format2/plants.csv")
+    stored_hash = manifest("format2/cluster")["inputs"][0]["sha256"]
+    data.write_text("\n".join(data.read_text().splitlines()[:-1]))
+    forge("format2/cluster/manifest.json", stored_hash, sha256(data))
+    said = kk("check format2/cluster")
+    assert said.code == 1 and "cannot be recomputed" in said.out
