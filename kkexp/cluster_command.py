@@ -114,25 +114,25 @@ def check(stored: StoredFolder, overrides: Overrides) -> Audit:
     options = options_of_config(stored.config, overrides)
     file = _existing_file(options, stored.config)
     audit = Audit(new_manifest("", [file]))
-    model = read_model(stored) if MODEL in stored else None
-    known = model.findings.reading if model else None
+    stored_model = read_model(stored) if MODEL in stored else None
+    known = stored_model.findings.reading if stored_model else None
     try:
         table = _load_file(file, options, known, keep_original=CLUSTERED in stored)
-    except InputError as error:
-        return replace(audit, refusal=str(error))
-    if model is None:
-        model = cluster_table(table, options)
-        audit.differences = list(diff_chosen_candidate(read_tables(stored), model))
-    else:
-        if stored.manifest.rule_is_withdrawn:
-            today = without_search(replace(model, options=options), table)
+        if stored_model and stored.manifest.rule_is_withdrawn:
+            today = without_search(replace(stored_model, options=options), table)
         else:
             today = cluster_table(table, options)
+    except InputError as error:
+        return replace(audit, refusal=str(error))
+
+    if stored_model:
         today = _judged(today, table, replace(overrides.options, cache=False))
-        audit.differences = list(dict.fromkeys(diff_models(model, today, table)))
+        audit.differences = list(dict.fromkeys(diff_models(stored_model, today, table)))
+    else:
+        audit.differences = list(diff_chosen_candidate(read_tables(stored), today))
 
     digests = [entry.sha256 for entry in stored.manifest.data_hashes]
-    digest = prepared(table, model.labeller.preparation).digest
+    digest = prepared(table, (stored_model or today).labeller.preparation).digest
     if len(table.rows) != len(stored.records(LABELS)) or (digests and digest not in digests):
         audit.changed_data.append(str(file))
     return audit

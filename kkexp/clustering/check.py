@@ -33,6 +33,7 @@ def without_search(stored: Model, table: LoadedTable) -> Model:
         ks = tables["choice"]["k"].astype(int).unique().tolist()
         fits = named.fit_all(searched.X, ks, options)
         tables["runs"] = records.runs_of_fits(fits, searched, options)
+    # The scores must follow from the stored runs, which hold the default rule's candidates too.
     tables["choice"] = records.with_score_columns(tables["choice"], stored.tables["runs"], options)
     return replace(
         stored,
@@ -81,9 +82,9 @@ def _diff_clustered(
     if len(stored) != len(today):
         yield Difference(CLUSTERED, "", "rows", len(stored), len(today))
         return
-    columns = dict(today.iloc[:, :-2].items())
-    for place in (-2, -1):  # `cluster` and `unusual`, whatever they had to be called
-        columns[stored.columns[place]] = today.iloc[:, place]
+    *own_names, _, _ = today.columns
+    *_, cluster_name, unusual_name = stored.columns  # which depend on the names that were taken
+    columns = dict(today.set_axis([*own_names, cluster_name, unusual_name], axis=1).items())
     yield from diff_names(CLUSTERED, stored, columns)
     numbers = {*table.values.select_dtypes(float), *table.described.select_dtypes(float)}
     for name in stored.columns.intersection(list(columns)):

@@ -59,23 +59,29 @@ def check_experiment(stored: StoredFolder, overrides: Overrides) -> Audit:
         prove_cells(plan, now, options)  # those that have no certificate
     audit.changed_data = _changed_data(then, now)
 
-    stored_paths = dict(zip(_data_paths(plan.cells), _data_paths(_cells(then)), strict=False))
-    for cell in _cells(now):  # a file that has moved is no difference
-        if cell.settings.get("dataset.path") in stored_paths:
-            cell.settings["dataset.path"] = stored_paths[cell.settings["dataset.path"]]
-    now = replace(now)  # without the frame of runs that it may have cached
-
+    now = _with_stored_paths(now, then)
     keys = distinguishing_settings(then, now)
     audit.differences += _diff_numbers(then, now, keys)
     if now.finished:
         recorded = [name for name, cells in stored.records(RUNS).items() if (cells != "").any()]
         audit.differences += diff_names(RUNS, recorded, now.runs)
-    audit.differences += diff_settings(keys, _settings(then), _settings(now))
+    changed_settings = diff_settings(keys, _settings(then), _settings(now))
+    # A setting that kkexp has gained since is no difference, unless it moves a number.
+    audit.differences += [change for change in changed_settings if change.first]
     for label in _only_in(then, now, keys):
         audit.differences.append(Difference("cells", label, "has runs", True, False))
     for label in _only_in(now, then, keys):
         audit.differences.append(Difference("cells", label, "has runs", False, True))
     return audit
+
+
+def _with_stored_paths(now: ExperimentResult, then: ExperimentResult) -> ExperimentResult:
+    """Name each data file as the stored result does, so that a moved one is no difference."""
+    stored_paths = dict(zip(_data_paths(_cells(now)), _data_paths(_cells(then)), strict=False))
+    for cell in _cells(now):
+        if cell.settings.get("dataset.path") in stored_paths:
+            cell.settings["dataset.path"] = stored_paths[cell.settings["dataset.path"]]
+    return replace(now)  # without the frame of runs that it may have cached
 
 
 def _diff_table_files(stored: StoredFolder, result: ExperimentResult) -> Iterator[Difference]:

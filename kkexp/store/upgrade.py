@@ -484,7 +484,20 @@ def _pivots_such_a_score(stored: "StoredFolder") -> bool:
     return is_pivoted and _has_a_score_of_only_some_runs(stored)
 
 
+def _clusters_by_several_algorithms_or_seeds(stored: "StoredFolder") -> bool:
+    cells = [cell["settings"] for cell in stored.written_manifest.get("cells", ())]
+    keys = ("algorithm", "seeds", "first_seed")
+    is_swept = len({tuple(cell.get(key) for key in keys) for cell in cells}) > 1
+    return stored.is_clustering and is_swept
+
+
 WITHDRAWN = (
+    Withdrawal(
+        last_format=3,
+        file="runs.csv",
+        numbers="the runs of a clustering that swept algorithm=, seeds= or first_seed=",
+        is_in=_clusters_by_several_algorithms_or_seeds,
+    ),
     Withdrawal(
         last_format=2,
         file="pivot.csv",

@@ -27,8 +27,13 @@ from kkexp.data.read.source import (
 from kkexp.data.read.table import RawTable, name_list
 from kkexp.data.reading import Reading, ReadOptions, ReadWarning, named_lines
 from kkexp.errors import InputError
+from kkexp.render.language import listed
 
 TOO_FEW_ROWS = "it has under two rows of data. Clustering needs at least two."
+
+
+MOST_SPELLING_WARNINGS = 3
+"""Of the label's classes. A few show the fault, and more would bury the other warnings."""
 
 
 @dataclass(frozen=True)
@@ -219,7 +224,7 @@ def _without_totals(table: LoadedTable, raw: RawTable) -> LoadedTable:
 def _with_usable_rows(table: LoadedTable, missing: str) -> LoadedTable:
     """Keep the rows that missing= leaves, and refuse them if they cannot be clustered."""
     rows.check_finite(table.values)
-    if missing != "impute" and table.values.notna().all(axis=1).sum() < 2:
+    if missing != "impute" and table.reading.gaps and table.values.notna().all(axis=1).sum() < 2:
         raise InputError(
             f"under two rows have all of {_incomplete_columns(table)}. Give missing=impute to fill "
             "them in."
@@ -232,7 +237,7 @@ def _with_usable_rows(table: LoadedTable, missing: str) -> LoadedTable:
 
 
 def _incomplete_columns(table: LoadedTable) -> str:
-    return ", ".join(f"'{name}'" for name in list(table.reading.gaps)[:6])
+    return listed([f"'{name}'" for name in table.reading.gaps])
 
 
 def _with_classes(table: LoadedTable, raw: RawTable) -> LoadedTable:
@@ -246,7 +251,7 @@ def _with_classes(table: LoadedTable, raw: RawTable) -> LoadedTable:
     if unlabelled := labels.index[labels.isna()].tolist():
         reading = reading.with_warning(ReadWarning("unlabelled", lines=unlabelled))
     y, classes = pd.factorize(labels, sort=True)
-    for spellings in nearly_alike(classes)[:3]:
+    for spellings in nearly_alike(classes)[:MOST_SPELLING_WARNINGS]:
         reading = reading.with_warning(ReadWarning("spellings", labels=spellings))
     return replace(table, reading=reading, y=y, classes=tuple(classes))
 
