@@ -67,7 +67,7 @@ class Comparison:
 class Findings:
     """What was found in one table. `Selection` defines the fields that have its names."""
 
-    # The choice, and its grounds:
+    # The choice, and its evidence:
     k: int
     runner_up: int | None
     k_limit: int | None = None

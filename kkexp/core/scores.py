@@ -40,11 +40,6 @@ class Score:
     settings: tuple[str, ...] = ()  # those that `function` takes as keywords, if a cell has them
     bounds: tuple[float, float] | None = None  # the least and the greatest value that it can have
 
-    @property
-    def needs_points(self) -> bool:
-        """Whether it measures distances in the data, which a kernel matrix does not give."""
-        return self.function is not None and not self.needs_truth
-
 
 def accuracy(truth: Ints, labels: Ints) -> float:
     """Return the share of points that the best one-to-one matching of clusters gets right."""
@@ -136,8 +131,6 @@ _BUILT_IN = (
 )
 SCORES = {score.name: score for score in _BUILT_IN}
 """The built-in scores, in the order of their columns in runs.csv."""
-
-ON_REQUEST = tuple(name for name, score in SCORES.items() if score.on_request)
 
 
 def measure(

@@ -48,7 +48,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Selection:
-    """The clusters of all rows, and the grounds for them. Positions count the rows from 0.
+    """The clusters of all rows, and the evidence for them. Positions count the rows from 0.
 
     `extension` says how rows outside the search were labelled: all (there is none), mixture (by
     the likeliest Gaussian), neighbour (by the nearest searched row), centres (by the nearest
