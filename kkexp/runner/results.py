@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kkexp.config.settings import Settings, arguments_for
+from kkexp.config.settings import Settings, arguments_for, values_of
 from kkexp.config.user_functions import require_same_matrix
 from kkexp.core.arrays import Ints
 from kkexp.core.kinds import show
@@ -165,8 +165,13 @@ class ExperimentResult:
         return self.experiment.swept_settings([result.cell.settings for result in self.cells])
 
     def name_of(self, cell: Cell) -> str:
-        """Name a cell in a message."""
-        return cell.label(self._swept_settings) or cell.label(["algorithm"])
+        """Name a cell in a message. Its settings leave out one that was swept to null."""
+        layers = [self.experiment.settings, *self.experiment.cases.values()]
+        nulls = {
+            key: None for layer in layers for key in layer if None in values_of(key, layer[key])
+        }
+        named_cell = Cell(nulls | cell.settings)
+        return named_cell.label(self._swept_settings) or cell.label(["algorithm"])
 
     @property
     def failures(self) -> list[str]:

@@ -83,9 +83,11 @@ def make_plan(configs: Configs, config: Config, overrides: Overrides) -> Plan:
     files = plan.inputs()
     absent = sorted(str(file) for file in files if not file.exists())
     if absent and "dataset.path" not in overrides.settings:
+        remedy = "Say where it is now, with dataset.path=FILE."
+        if len(files) > 1 and "dataset.path" not in experiment.settings:
+            remedy = "Put each file in its place."  # one dataset.path= would replace them all
         raise InputError(
-            f"{config.file} reads {' and '.join(absent)}, and there is no such file. Put each file "
-            "in its place, or say where the only one is now, with dataset.path=FILE."
+            f"{config.file} reads {' and '.join(absent)}, and there is no such file. {remedy}"
         )
     if files and (stored := folder_of(config.file)):  # a folder's files are read as they were then
         entries = {file: stored.manifest.input_for(file) for file in files}

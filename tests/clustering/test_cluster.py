@@ -67,7 +67,7 @@ def test_one_cluster_comes_with_the_command_for_the_best_division(kk, words):
     again = kk(f"{command} out=again").out
     assert said.startswith("1 cluster") and again.startswith(f"{k} clusters")
     assert re.search("Their stability.*", said)[0] in again
-    assert "One cluster was preferred" in Path("out/report.html").read_text()
+    assert f"has {k} clusters" in Path("out/report.html").read_text()
     for folder in ("out", "again"):
         page = re.sub(r'"data:[^"]*"', "", Path(folder, "report.html").read_text())
         assert not re.search("ARI|valley|candidate", page.partition("For specialists")[0])
@@ -106,7 +106,7 @@ def test_a_survey_with_an_age_is_clustered_by_its_answers_and_says_so(kk):
     survey.assign(age=draw.integers(18, 80, 100)).to_csv("t.csv", index=False)
     said = kk("cluster t.csv out=out")
     assert adjusted_rand_index(y, clusters().to_numpy()) > 0.9
-    assert "outnumber" in said.err and "outnumber" in Path("out/report.html").read_text()
+    assert "q0, q1" in said.err and "q0, q1" in Path("out/report.html").read_text()
 
 
 @pytest.mark.slow
