@@ -12,7 +12,7 @@ from kkexp.clustering.rule.cleaning import completed, dithered, wild_rows
 from kkexp.clustering.rule.order import canonical_order
 from kkexp.clustering.rule.sample import FEW_COLUMNS, RowSample
 from kkexp.core import sampling
-from kkexp.core.arrays import Floats, Ints
+from kkexp.core.arrays import Bools, Floats, Ints
 from kkexp.core.sampling import sample
 from kkexp.data.preparation import FEW_VALUES, SAME_UNIT, Preparation, alike, polynomial
 from kkexp.errors import InputError
@@ -141,6 +141,8 @@ def stretched(preparation: Preparation, table: pd.DataFrame) -> Preparation:
         return preparation
     rows = table.iloc[sample(len(table))]
     X, sources = preparation.encode(rows), preparation.sources
+    X = X - X.mean(axis=0)
+    variances = X.var(axis=0)
     columns = list(preparation.columns)
     for place, (column, cells) in enumerate(preparation.cells(rows)):
         if column.categories is not None:
@@ -149,18 +151,25 @@ def stretched(preparation: Preparation, table: pd.DataFrame) -> Preparation:
         x = column.numbers(cells[is_known])
         groups = separate_groups(x)
         if groups:
-            factor = _stretch(x, groups, X[is_known][:, sources != place])
+            known_rows = X if is_known.all() else X[is_known]
+            factor = _stretch(x, groups, known_rows, variances, is_other=sources != place)
             columns[place] = replace(column, spread=column.spread / factor)
     if tuple(columns) == preparation.columns:
         return preparation
     return replace(preparation, columns=tuple(columns), shared_unit=False)
 
 
-def _stretch(x: Floats, groups: list[Floats], others: Floats) -> float:
-    """Return the factor for a column with these groups: 1, unless the other columns hide them."""
+def _stretch(
+    x: Floats, groups: list[Floats], X: Floats, variances: Floats, *, is_other: Bools
+) -> float:
+    """Return the factor for a column with these groups: 1, unless X's other columns hide them."""
     labels = np.searchsorted([group[-1] for group in groups], x)
-    variance = others.var(axis=0).sum()
-    explained = pd.DataFrame(others).groupby(labels).transform("mean").var(ddof=0).sum()
+    is_member = labels == np.arange(len(groups))[:, None]
+    sizes = is_member.sum(axis=1)
+    means = (is_member.astype(float) @ X)[:, is_other] / sizes[:, None]
+    shares = sizes / len(x)
+    explained = (shares @ (means - shares @ means) ** 2).sum()
+    variance = variances[is_other].sum()
     if explained >= HIDDEN_SHARE * variance:
         return 1.0
     spacing = np.diff([group.mean() for group in groups]).min()
