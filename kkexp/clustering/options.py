@@ -29,6 +29,7 @@ from kkexp.core.scores import DEFAULT_NMI_NORM, SCORES, Score
 from kkexp.data.reading import ReadOptions
 from kkexp.errors import InputError, unknown
 from kkexp.files import relative, user_path
+from kkexp.render.table import decimals_of
 
 log = logging.getLogger("kkexp")
 
@@ -61,9 +62,6 @@ OVERRIDES = tuple(dict.fromkeys([*CLUSTER_SETTINGS, "out", *FILE_OPTIONS, *MACHI
 STATISTICS = ("min", "median", "max", "mean", "std", "selected")
 """Of a candidate's runs. The selected run is the one with the least objective."""
 
-MOST_DECIMALS = 15
-"""A float has no more digits than this."""
-
 
 @dataclass(frozen=True)
 class ScoreColumn:
@@ -72,25 +70,18 @@ class ScoreColumn:
     name: str
     score: Score
     statistic: str
-    decimals: int
+    decimals: int | None
 
     @classmethod
     def of(cls, text: str) -> Self:
         """Read an item of columns=, such as `ari_mean` or `ari_mean:4`."""
-        name, colon, decimals = text.partition(":")
+        name = text.partition(":")[0]
         scores = [score for score in SCORES if score != "time"]
         names = [f"{score}_{statistic}" for score in scores for statistic in STATISTICS]
         if name not in names:
             raise unknown("column of `cluster`", name, names)
         score, _, statistic = name.rpartition("_")
-        if not colon:
-            return cls(name, SCORES[score], statistic, SCORES[score].decimals)
-        if not decimals.isdecimal() or int(decimals) > MOST_DECIMALS:
-            raise InputError(
-                f"column '{text}' needs 0 to {MOST_DECIMALS} decimals after the colon, as in "
-                f"{name}:4."
-            )
-        return cls(name, SCORES[score], statistic, int(decimals))
+        return cls(name, SCORES[score], statistic, decimals_of(text, SCORES[score].decimals))
 
 
 @dataclass(frozen=True, kw_only=True)

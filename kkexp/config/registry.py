@@ -155,11 +155,16 @@ def names(group: str) -> list[str]:
     return sorted({*built_in(group), *registered(group)})
 
 
+def unregistered(group: str, name: str, known: Collection[str]) -> InputError:
+    """Make the error for an unknown name that the user's own code could register."""
+    error = unknown(group, name, known)
+    return InputError(f"{error} For your own, pass its file with --import FILE.py.")
+
+
 def find(group: str, name: str) -> Any:
     """Return what a registered name stands for. An entry point is loaded when it is first used."""
     if name not in registered(group):
-        refusal = unknown(group, name, names(group))
-        raise InputError(f"{refusal} For your own, pass its file with --import FILE.py.")
+        raise unregistered(group, name, names(group))
     if (group, name) not in REGISTRATIONS:
         entry_point = _entry_points(group)[name]
         try:

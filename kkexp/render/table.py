@@ -8,8 +8,25 @@ from typing import Any
 
 import pandas as pd
 
+from kkexp.errors import InputError
 from kkexp.render.grid import Grid
 from kkexp.render.records import to_csv
+
+MOST_DECIMALS = 15
+"""A float has no more digits than this."""
+
+
+def decimals_of(column: str, default: int | None) -> int | None:
+    """Return the decimals of a column that is written `name:decimals`, or else the default."""
+    name, colon, decimals = column.partition(":")
+    if not colon:
+        return default
+    if not decimals.isdecimal() or int(decimals) > MOST_DECIMALS:
+        raise InputError(
+            f"column '{column}' needs 0 to {MOST_DECIMALS} decimals after the colon, as in "
+            f"{name}:4."
+        )
+    return int(decimals)
 
 
 def fixed(value: Any, decimals: int | None, *, keep_small: bool = False) -> str:

@@ -208,8 +208,7 @@ def score_named(name: str, experiment: Experiment) -> Score:
     """Return one of `scores_of`, or refuse the name."""
     scores = scores_of(experiment)
     if name not in scores:
-        error = unknown("score", name, scores)
-        raise InputError(f"{error} For your own, pass its file with --import FILE.py.")
+        raise registry.unregistered("score", name, scores)
     return scores[name]
 
 
@@ -279,8 +278,7 @@ def definition(configs: Configs, group: str, name: str, inline: Settings | None 
     elif name in registry.registered(group):
         values = {}
     else:
-        error = unknown(group, name, {*files, *registry.registered(group)})
-        raise InputError(f"{error} For your own, pass its file with --import FILE.py.")
+        raise registry.unregistered(group, name, {*files, *registry.registered(group)})
     function = TEXT.check("function", values.get("function", name))
     if function in shipped_files(group):  # a variant inherits what it does not say
         inherited = configs.read(shipped_files(group)[function])

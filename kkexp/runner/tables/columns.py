@@ -16,15 +16,12 @@ from kkexp.core.scores import SCORES, Score
 from kkexp.core.ties import earliest_least, is_lower
 from kkexp.errors import InputError, unknown
 from kkexp.render.language import N_, _
-from kkexp.render.table import Format
+from kkexp.render.table import Format, decimals_of
 from kkexp.runner.experiment import Experiment, scores_of
 from kkexp.runner.results import ExperimentResult, ProofSummary, typed_column
 
 Z_95 = 1.959963984540054
 """The normal quantile of a two-sided 95% interval."""
-
-MOST_DECIMALS = 15
-"""A float has no more digits than this."""
 
 UNSCALED_SCORES = ("objective", "time")
 """These can be of any size, so a small one keeps two digits and is not printed as 0.00."""
@@ -304,16 +301,10 @@ def scores_behind(names: Iterable[str], columns: Mapping[str, TableColumn]) -> t
 
 def parse_column(text: str, columns: Mapping[str, TableColumn]) -> tuple[str, TableColumn]:
     """Return the name and the column that are written `name` or `name:decimals`."""
-    name, colon, decimals = text.partition(":")
+    name = text.partition(":")[0]
     if f"{name}_mean" in columns:
         choices = ", ".join(f"{name}_{statistic}" for statistic in STATISTICS)
         raise InputError(f"'{name}' is a score, and not a column. Choose from: {choices}.")
     if name not in columns:
         raise unknown("column", name, columns)
-    if not colon:
-        return name, columns[name]
-    if not decimals.isdecimal() or int(decimals) > MOST_DECIMALS:
-        raise InputError(
-            f"column '{text}' needs 0 to {MOST_DECIMALS} decimals after the colon, as in {name}:4."
-        )
-    return name, replace(columns[name], decimals=int(decimals))
+    return name, replace(columns[name], decimals=decimals_of(text, columns[name].decimals))
