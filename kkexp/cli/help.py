@@ -30,7 +30,9 @@ DATA = """\
 METHOD = _settings_line(
     "method", ["algorithm", "k", *METHOD_SETTINGS, "affinity", "n_neighbors", "batch_size"]
 )
-RUNS = "  runs     seeds= first_seed= best_of= success_ari= nmi_norm= prove= prove_steps="
+RUNS = (
+    "  runs     seeds= first_seed= best_of= success_ari= nmi_norm= prove= prove_steps= prove_gap="
+)
 PIVOT = "  compare  pivot= score= pool= best="
 MACHINE = "  machine  jobs= scheduler= memory= cache="
 

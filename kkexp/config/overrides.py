@@ -65,6 +65,7 @@ class Options:
     cache: bool | Literal["built-in only"] | None = None
     prove: bool | None = None
     prove_steps: int | None = None
+    prove_gap: float | None = None
 
     @property
     def figure_kinds(self) -> tuple[str, ...]:

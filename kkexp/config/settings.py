@@ -107,7 +107,16 @@ RUNS = {
 """How a cell is run and scored."""
 
 FIGURE = one_of(
-    "partitions", "kernel", "score", "success", "objective", "optimum", "runs", "box", "choose_k"
+    "partitions",
+    "kernel",
+    "score",
+    "success",
+    "objective",
+    "optimum",
+    "runs",
+    "box",
+    "time",
+    "choose_k",
 )
 
 
@@ -137,6 +146,7 @@ OPTIONS = {
     "cache": FLAG,
     "prove": FLAG,
     "prove_steps": whole(1),
+    "prove_gap": number("a share between 0 and 1, such as 1e-4", lambda value: 0 < value < 1),
 }
 """These say what to do with the cells, and change no run."""
 
