@@ -3,6 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 
+from kkexp.config.settings import SOLVER_PARAMETERS
 from kkexp.core.method import METHOD_SETTINGS
 
 
@@ -28,7 +29,16 @@ DATA = """\
            features= scale= poly_features= sample=
   files    dataset.path= label= exclude= missing= header= sep= decimal= encoding= sheet="""
 METHOD = _settings_line(
-    "method", ["algorithm", "k", *METHOD_SETTINGS, "affinity", "n_neighbors", "batch_size"]
+    "method",
+    [
+        "algorithm",
+        "k",
+        *METHOD_SETTINGS,
+        *SOLVER_PARAMETERS,
+        "affinity",
+        "n_neighbors",
+        "batch_size",
+    ],
 )
 RUNS = (
     "  runs     seeds= first_seed= best_of= success_ari= nmi_norm= prove= prove_steps= prove_gap="

@@ -23,8 +23,8 @@ from typing import Any
 from kkexp.config.configs import PACKAGE, shipped_files
 from kkexp.config.settings import SETTINGS
 from kkexp.core.kernels import KERNELS
-from kkexp.core.method import SOLVERS
 from kkexp.core.scores import SCORES
+from kkexp.core.solvers import SOLVERS
 from kkexp.errors import InputError, unknown
 from kkexp.files import user_path
 
@@ -80,7 +80,8 @@ def register(
     kernel : function(X, **parameters), which returns the n × n matrix
         X is an array, or a `scipy.sparse.csr_array` if the data is sparse. Its parameters become
         the settings `kernel.NAME`.
-    solver : function(K, k, seed), which returns n labels
+    solver : function(K, k, seed, **parameters), which returns n labels
+        A parameter is set as solver.NAME. One named `start` gets the labels of init=.
         K is the kernel matrix. kkexp computes the objective of the labels itself.
     score : function(truth, labels), which returns a number
         Higher is better.

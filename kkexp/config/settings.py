@@ -11,7 +11,8 @@ from typing import Any
 
 from kkexp.core.kernels import KERNELS
 from kkexp.core.kinds import ANY, AS_TYPED, FLAG, NAMES, POSITIVE, TEXT, Kind, number, one_of, whole
-from kkexp.core.method import METHOD_SETTINGS, SOLVERS
+from kkexp.core.method import METHOD_SETTINGS
+from kkexp.core.solvers import SOLVERS
 from kkexp.data.preparation import SCALES
 from kkexp.errors import InputError, unknown
 
@@ -91,6 +92,13 @@ METHOD = {
 }
 """What an algorithm may use. The core declares those of kernel k-means."""
 
+SOLVER_PARAMETERS = {
+    f"solver.{name}": parameter.kind
+    for solver in SOLVERS.values()
+    for name, parameter in solver.parameters.items()
+}
+"""The built-in solvers' parameters. A registered solver's are whatever it accepts."""
+
 KERNEL_KMEANS_DEFAULTS = {
     name: setting.default
     for name, setting in METHOD_SETTINGS.items()
@@ -165,13 +173,14 @@ SETTINGS = {
     **READING,
     **PARAMETERS,
     **METHOD,
+    **SOLVER_PARAMETERS,
     **RUNS,
     # A stored folder opens without the user's code, so these names are looked up only for a run.
     "kernel": replace(TEXT, names=tuple(KERNELS)),
-    "solver": replace(TEXT, names=SOLVERS),
+    "solver": replace(TEXT, names=tuple(SOLVERS)),
 }
 
-PARAMETER_PREFIXES = ("dataset.", "algorithm.", "kernel.")
+PARAMETER_PREFIXES = ("dataset.", "algorithm.", "kernel.", "solver.")
 """A key that starts so is a parameter of that function."""
 
 BRANCHES = ("dataset", "algorithm", "kernel", "affinity")
@@ -216,14 +225,6 @@ def replaced_by(key: str, kernel: Any) -> tuple[str, ...]:
     if family and "gamma" in family.parameters:
         return (key,)
     return spellings(key)
-
-
-def arguments_for(group: str, settings: Settings) -> Settings:
-    """Return the keywords for a cell's function: `dataset.r2` is `r2` for the group "dataset"."""
-    prefix = f"{group}."
-    return {
-        key.removeprefix(prefix): value for key, value in settings.items() if key.startswith(prefix)
-    }
 
 
 def kind_of(key: str, known: dict[str, Kind]) -> Kind:

@@ -5,6 +5,7 @@ Each call gets its own copy of the data, so a function that writes to it harms n
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -12,8 +13,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from kkexp.config import registry
-from kkexp.config.settings import Settings, arguments_for
+from kkexp.config.settings import Settings
 from kkexp.core.arrays import Floats, Ints
+from kkexp.core.method import arguments_for
 from kkexp.core.points import Points
 from kkexp.core.problem import Problem, Run
 from kkexp.core.similarity import checked_kernel_matrix
@@ -28,6 +30,7 @@ class UserFunction:
     """A registered function, which the setting `group` names."""
 
     group: ClassVar[str]
+    passed_count: ClassVar[int]  # of the positional arguments that kkexp passes
     name: str
     function: Callable[..., Any]
 
@@ -44,34 +47,47 @@ class UserFunction:
         name = settings[cls.group]
         return cls(name, registry.find(cls.group, name))
 
-
-class UserKernel(UserFunction):
-    """`function(X, **parameters)` returns the n × n matrix. A parameter is set as kernel.NAME."""
-
-    group = "kernel"
-
     def _parameters(self) -> list[inspect.Parameter]:
-        return list(inspect.signature(self.function).parameters.values())[1:]
+        """Return the parameters that settings give: all but those that kkexp passes itself."""
+        try:
+            parameters = list(inspect.signature(self.function).parameters.values())
+        except ValueError:  # compiled code may not tell
+            return []
+        return [
+            parameter
+            for position, parameter in enumerate(parameters)
+            if position >= self.passed_count or parameter.kind >= parameter.KEYWORD_ONLY
+        ]
 
     def uses(self, settings: Settings) -> list[str]:
         """Name its settings. If it takes **keywords, they are all that were given."""
         keys = []
         for parameter in self._parameters():
             if parameter.kind is parameter.VAR_KEYWORD:
-                keys += [key for key in settings if key.startswith("kernel.")]
+                keys += [key for key in settings if key.startswith(f"{self.group}.")]
             elif parameter.kind is not parameter.VAR_POSITIONAL:
-                keys.append(f"kernel.{parameter.name}")
+                keys.append(f"{self.group}.{parameter.name}")
         return keys
 
     def check_arguments(self, settings: Settings) -> None:
         """Raise InputError if a parameter has neither a default nor a setting."""
+        given = arguments_for(self.group, settings)
         missing = [
-            f"kernel.{parameter.name}="
+            f"{self.group}.{parameter.name}="
             for parameter in self._parameters()
-            if is_required(parameter) and f"kernel.{parameter.name}" not in settings
+            if is_required(parameter) and parameter.name not in given
         ]
         if missing:
-            raise InputError(f"kernel={self.name} needs a value. Give {' and '.join(missing)}.")
+            raise InputError(
+                f"{self.group}={self.name} needs a value. Give {' and '.join(missing)}."
+            )
+
+
+class UserKernel(UserFunction):
+    """`function(X, **parameters)` returns the n × n matrix. A parameter is set as kernel.NAME."""
+
+    group = "kernel"
+    passed_count = 1
 
     def matrix(self, X: Points, settings: Settings) -> Floats:
         """Return the kernel matrix of X, once it is known to be fit for the cell's cut."""
@@ -104,9 +120,21 @@ def require_same_matrix(kernel: str, first_sketch: list[float], second_sketch: l
 
 
 class UserSolver(UserFunction):
-    """`function(K, k, seed)` returns labels. Their objective is computed here."""
+    """`function(K, k, seed, **parameters)` returns labels. Their objective is computed here.
+
+    A parameter is set as solver.NAME, but one named `start` gets the labels of init=.
+    """
 
     group = "solver"
+    passed_count = 3
+
+    @property
+    def takes_start(self) -> bool:
+        """Whether it has the parameter `start`."""
+        return any(parameter.name == "start" for parameter in super()._parameters())
+
+    def _parameters(self) -> list[inspect.Parameter]:
+        return [parameter for parameter in super()._parameters() if parameter.name != "start"]
 
     def bound_to(self, problem: Problem) -> Callable[[Sequence[int]], Iterator[Run]]:
         """Return a function to use in place of `problem.solve`."""
@@ -114,7 +142,11 @@ class UserSolver(UserFunction):
 
         def run(seed: int) -> Run:
             subject = f"the solver '{self.name}'"
-            labels = checked_labels(self.function(matrix.copy(), k, seed), len(matrix), subject)
+            arguments = deepcopy(dict(problem.method.solver_arguments))
+            if self.takes_start:
+                arguments["start"] = problem.start(seed)
+            labels = self.function(matrix.copy(), k, seed, **arguments)
+            labels = checked_labels(labels, len(matrix), subject)
             if labels.max() >= k:  # more clusters would win on the objective
                 raise UserResultError(f"{subject} gave {labels.max() + 1} clusters for k={k}.")
             return Run(labels, problem.objective(labels))

@@ -6,7 +6,8 @@ Start with problem.py, which takes a fit from the data to the labels. It draws o
 - whether the kernel is fit: similarity.py refuses, and degeneracy.py warns;
 - where the points live: spaces.py and nystrom.py, between which storage.py chooses;
 - the starts: seeding.py, and spectrum.py for the normalised cut;
-- the solvers: lloyd.py, sped up by hamerly.py; refined.py, built on hartigan.py;
+- the solvers, which solvers.py lists: lloyd.py, sped up by hamerly.py; global_kmeans.py, built on
+  that; and hartigan.py, with refined.py and memetic.py built on it;
 - the solvers' state and result: partitions.py, ties.py and centres.py.
 
 In shapes and costs, n points with d columns are parted into k clusters by each of r restarts.

@@ -1,4 +1,4 @@
-"""Hartigan's method (Hartigan and Wong, 1979): move a point whenever that lowers the objective.
+"""`solver=hartigan` (Hartigan and Wong, 1979): move a point whenever that lowers the objective.
 
 Lloyd's iteration compares a point with a centre that the point itself pulls nearer. Hartigan's
 counts the exact change of the objective, and so frees points that Lloyd's leaves stuck (Telgarsky

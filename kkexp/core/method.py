@@ -5,15 +5,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from kkexp.core.arrays import Floats
+from kkexp.core.global_kmeans import MAX_POINTS
 from kkexp.core.kernels import KERNELS, Custom, Kernel, Precomputed
 from kkexp.core.kinds import Parameter, one_of, whole
 from kkexp.core.memory_budget import GB, fits
 from kkexp.core.points import Points, is_sparse
 from kkexp.core.seeding import STARTS
+from kkexp.core.solvers import SOLVERS, Solver
 from kkexp.errors import InputError, unknown
 
 CUTS = ("none", "normalized")
-SOLVERS = ("lloyd", "refined")
 
 MAX_STREAMED = 100_000
 """Past this many points, streaming a kernel that does not fit is so slow that it needs memory=."""
@@ -30,6 +31,14 @@ def kernel_family(kernel: str | KernelFunction) -> type[Kernel]:
     if kernel not in KERNELS:
         raise unknown("kernel", kernel, [*KERNELS, "precomputed"])
     return KERNELS[kernel]
+
+
+def arguments_for(group: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the keywords for a cell's function: `dataset.r2` is `r2` for the group "dataset"."""
+    prefix = f"{group}."
+    return {
+        key.removeprefix(prefix): value for key, value in settings.items() if key.startswith(prefix)
+    }
 
 
 def settings_used_by(kernel: str | KernelFunction) -> list[str]:
@@ -55,6 +64,12 @@ class Method:
     max_iter: int = 60
     n_landmarks: int | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)  # the kernel's, where given
+    solver_arguments: Mapping[str, Any] = field(default_factory=dict)  # solver.NAME, where given
+
+    def __post_init__(self) -> None:
+        for name, parameter in self.solver_traits.parameters.items():
+            if name in self.solver_arguments:
+                parameter.kind.check(f"solver.{name}", self.solver_arguments[name])
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Self:
@@ -65,7 +80,8 @@ class Method:
         own = {name: given[name] for name in METHOD_SETTINGS.keys() & given.keys()}
         parameters = {name: own[name] for name in family.parameters if name in own}
         others = {name: value for name, value in own.items() if name not in KERNEL_PARAMETERS}
-        return cls(k=given["k"], parameters=parameters, **others)
+        arguments = arguments_for("solver", settings)
+        return cls(k=given["k"], parameters=parameters, solver_arguments=arguments, **others)
 
     def settings(self) -> dict[str, Any]:
         """Return the settings that `of` makes this method from."""
@@ -84,6 +100,23 @@ class Method:
             name: self.parameters.get(name, parameter.default)
             for name, parameter in self.family.parameters.items()
         }
+
+    @property
+    def solver_traits(self) -> Solver:
+        """What the solver declares. Wherever the core must stand in for a user's, it is Lloyd's."""
+        return SOLVERS.get(self.solver, SOLVERS["lloyd"])
+
+    @property
+    def solver_parameters(self) -> dict[str, Any]:
+        """The values of a built-in solver's parameters."""
+        return {
+            name: parameter.kind.convert(self.solver_arguments.get(name, parameter.default))
+            for name, parameter in self.solver_traits.parameters.items()
+        }
+
+    def descent(self) -> Self:
+        """Return this method with its solver's stand-in: see `Solver.descent`."""
+        return replace(self, solver=self.solver_traits.descent)
 
     @property
     def h(self) -> float:
@@ -107,7 +140,12 @@ class Method:
             )
 
     def check_data(self, X: Points) -> None:
-        """Raise InputError if this method cannot take data of X's kind."""
+        """Raise InputError if this method cannot take data of X's kind or size."""
+        if self.solver == "global" and X.shape[0] > MAX_POINTS:
+            raise InputError(
+                f"solver=global makes a run from each point, so it takes at most {MAX_POINTS:,} "
+                f"points, and not {X.shape[0]:,}. Use solver=global++."
+            )
         if self.family.precomputed and self.n_landmarks is not None:
             raise InputError("n_landmarks has no effect on a precomputed kernel. Leave it out.")
         if is_sparse(X) and not self.family.takes_sparse:

@@ -12,6 +12,18 @@ from kkexp.core.ties import nearest_centre, tie_widths, typical_scale
 _FIELDS_PER_PARTITION = ("labels", "counts", "sizes", "sums", "norms")
 
 
+def restarts_per_batch(n: int, k: int) -> int:
+    """Return how many restarts advance together, when each holds k sums of n numbers.
+
+    Small problems take up to 100, to spread the cost of each NumPy call. Most take 10, and huge
+    ones only as many as fit in 800 MB.
+    """
+    floats_per_restart = n * k
+    if floats_per_restart <= 25_000_000:
+        return 10 * int(np.clip(10_000 // floats_per_restart, 1, 10))
+    return max(1, 100_000_000 // floats_per_restart)
+
+
 @dataclass
 class Partitions:
     """r partitions of n points into k clusters, with each cluster's sum in feature space.

@@ -1,10 +1,10 @@
 """Kernel k-means from the data to the labels: prepare the points once, then run any restarts."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,16 @@ from numpy.typing import NDArray
 
 from kkexp.core.arrays import Bools, Floats, Ints, blocks
 from kkexp.core.centres import Centres
+from kkexp.core.global_kmeans import Path, every_point, far_points, grow
+from kkexp.core.hartigan import hartigan
 from kkexp.core.kernels import Kernel
 from kkexp.core.lloyd import guarded_lloyd, lloyd
+from kkexp.core.memetic import evolve
 from kkexp.core.memory_budget import GB, fits
 from kkexp.core.method import Method
 from kkexp.core.normalized import Normalized
 from kkexp.core.nystrom import Nystrom
-from kkexp.core.partitions import Partitions
+from kkexp.core.partitions import Partitions, restarts_per_batch
 from kkexp.core.points import Points, as_points, distances_to_centres, is_sparse
 from kkexp.core.refined import refine
 from kkexp.core.repeats import merge_repeats
@@ -37,18 +40,6 @@ MAX_KERNEL_SUM = 1e150
 
 MIN_OBJECTIVE_PRECISION = 1e8
 """An objective under this many times its rounding error is computed again, more carefully."""
-
-
-def restarts_per_batch(n: int, k: int) -> int:
-    """Return how many restarts advance together, when each holds k sums of n numbers.
-
-    Small problems take up to 100, to spread the cost of each NumPy call. Most take 10, and huge
-    ones only as many as fit in 800 MB.
-    """
-    floats_per_restart = n * k
-    if floats_per_restart <= 25_000_000:
-        return 10 * int(np.clip(10_000 // floats_per_restart, 1, 10))
-    return max(1, 100_000_000 // floats_per_restart)
 
 
 @dataclass(frozen=True)
@@ -155,8 +146,16 @@ class Problem:
         # The points' squared distances to the span of Nyström's landmarks; 0 without landmarks.
         self._landmark_residual = float((self.weights * (diagonal - self.space.diagonal)).sum())
 
-    def solve(self, seeds: Sequence[int]) -> Iterator[Run]:
-        """Yield one run for each seed, in order. A run draws from `default_rng(seed)` alone."""
+    def solve(self, seeds: Sequence[int], path: Path | None = None) -> Iterator[Run]:
+        """Yield one run for each seed, in order. A run draws from `default_rng(seed)` alone.
+
+        Problems that differ only in k may share a `path`, on which `solver=global` keeps its steps.
+        """
+        if self.method.solver == "global":
+            with self._threads():
+                run = self._grow(every_point, {} if path is None else path)
+            yield from [run] * len(seeds)
+            return
         sum_length = len(self.row_weights)
         if is_sparse(self.rows):  # sums are dense, and may be far larger than the data
             sum_length = max(sum_length, self.space.width)
@@ -164,7 +163,7 @@ class Problem:
         for first in range(0, len(seeds), size):
             rngs = [np.random.default_rng(seed) for seed in seeds[first : first + size]]
             with self._threads():
-                runs = self._run_solver(self._initial_labels(rngs), rngs)
+                runs = self._run_batch(rngs)
             yield from runs
 
     def best(self, seeds: Sequence[int]) -> Run:
@@ -177,9 +176,16 @@ class Problem:
         return best
 
     def improve(self, labels: Ints, seed: int) -> Run:
-        """Return a run that starts from these labels."""
+        """Return a run of the solver's descent that starts from these labels."""
         with self._threads():
-            return self._run_solver(self._point_labels(labels), [np.random.default_rng(seed)])[0]
+            start = self._partitions(self._point_labels(labels))
+            return self._runs(start, *self._descend(start, [np.random.default_rng(seed)]))[0]
+
+    def start(self, seed: int) -> Ints:
+        """Return the labels that the run with this seed begins with."""
+        with self._threads():
+            start = self._partitions(self._initial_labels([np.random.default_rng(seed)]))
+        return self.spread_to_rows(start.labels[0]).astype(int)
 
     def objective(self, labels: Ints) -> float:
         """Return the objective of any labelling of the rows, with labels from 0."""
@@ -273,7 +279,7 @@ class Problem:
 
     def _initial_labels(self, rngs: Sequence[Generator]) -> Ints:
         """Return the labels (r, n) that the restarts begin with."""
-        init, greedy = self.method.init, self.method.solver == "refined"
+        init, greedy = self.method.init, self.method.solver_traits.is_greedy
         if self.method.cut == "none":
             return initial_labels(self.space, self.weights, self.k, init, rngs, greedy=greedy)
         if self._component_labels is not None:
@@ -307,34 +313,68 @@ class Problem:
         weights = chosen_weights * self.degrees[chosen]
         return Explicit(spectral_embedding(exact, chosen, weights, self.k))
 
-    def _run_solver(self, labels: Ints, rngs: Sequence[Generator]) -> list[Run]:
-        """Return a run for each row of initial labels (r, n)."""
+    def _partitions(self, labels: Ints) -> Partitions:
+        """Return the solver's state for the points' labels (r, n), with no cluster left empty."""
         partitions = Partitions.from_labels(self.space, self.weights, labels, self.k)
         partitions.fill_empty()
+        return partitions
 
-        def solve_group(group: slice) -> tuple[Ints, Bools]:
-            if self.method.solver == "refined":
-                return refine(partitions[group], self.method.max_iter, rngs[group])
+    def _run_batch(self, rngs: Sequence[Generator]) -> list[Run]:
+        """Return a run for each generator."""
+        parameters = self.method.solver_parameters
+        if self.method.solver == "memetic":
+            return parallel_map(partial(self._evolve, **parameters), rngs)
+        if self.method.solver == "global++":
+            return [self._grow(partial(far_points, rng=rng, **parameters), {}) for rng in rngs]
+        partitions = self._partitions(self._initial_labels(rngs))
+        return self._runs(partitions, *self._descend(partitions, rngs))
+
+    def _evolve(self, rng: Generator, population: int, patience: int) -> Run:
+        founders = self._partitions(self._initial_labels(rng.spawn(population)))
+        return self._run_ending_at(*evolve(founders, self.method.max_iter, rng, patience))
+
+    def _grow(self, choose_candidates: Callable[[Partitions], Ints], path: Path) -> Run:
+        step = grow(self.space, self.weights, self.k, choose_candidates, self._descend, path)
+        return self._run_ending_at(*step)
+
+    def _descend(
+        self, partitions: Partitions, rngs: Sequence[Generator] = ()
+    ) -> tuple[Ints, Bools]:
+        """Improve the partitions in place, and return their rounds and whether they converged."""
+        descent, max_iter = self.method.solver_traits.descent, self.method.max_iter
+
+        def descend_group(group: slice) -> tuple[Ints, Bools]:
+            if descent == "refined":
+                return refine(partitions[group], max_iter, rngs[group])
+            if descent == "hartigan":
+                return hartigan(partitions[group], max_iter)
             if self.kernel.definite:
-                return lloyd(partitions[group], self.method.max_iter)
-            return guarded_lloyd(partitions[group], self.method.max_iter)
+                return lloyd(partitions[group], max_iter)
+            return guarded_lloyd(partitions[group], max_iter)
 
         # With a stored matrix, a restart's rounding does not depend on the others in its group, so
         # each thread can take a group. In other spaces the threads share out the points.
-        group_size = len(rngs)
+        group_size = len(partitions)
         if isinstance(self.space, Stored) and self.n <= MANY_POINTS:
-            group_size = math.ceil(len(rngs) / thread_count())
-        outcomes = parallel_map(solve_group, blocks(len(rngs), group_size))
+            group_size = math.ceil(len(partitions) / thread_count())
+        outcomes = parallel_map(descend_group, blocks(len(partitions), group_size))
         rounds = np.concatenate([group_rounds for group_rounds, _ in outcomes])
         converged = np.concatenate([group_converged for _, group_converged in outcomes])
+        return rounds, converged
 
+    def _runs(self, partitions: Partitions, rounds: Ints, converged: Bools) -> list[Run]:
         runs = []
-        for i in range(len(rngs)):
+        for i in range(len(partitions)):
             state = partitions[i : i + 1]
             row_labels = self.spread_to_rows(state.labels[0])
             objective = self._objective_of_state(state)
             runs.append(Run(row_labels, objective, int(rounds[i]), bool(converged[i]), state))
         return runs
+
+    def _run_ending_at(self, labels: Ints, rounds: int, converged: bool) -> Run:
+        """Return a search's run. Its sums are made anew, free of the rounding of all its moves."""
+        state = Partitions.from_labels(self.space, self.weights, labels[None], self.k)
+        return self._runs(state, np.array([rounds]), np.array([converged]))[0]
 
     def _objective_of_state(self, state: Partitions) -> float:
         objective = float(state.objective()[0])

@@ -41,7 +41,7 @@ def refine(partitions: Partitions, max_iter: int, rngs: Sequence[Generator]) -> 
             break
         trials = partitions[active]  # a copy
         targets = trials.objective() - tolerance
-        swaps = [_propose_swap(partitions[i : i + 1], rngs[i]) for i in active.tolist()]
+        swaps = [propose_swap(partitions[i : i + 1], rngs[i]) for i in active.tolist()]
         trials.move_to(np.array(swaps))
         trials.fill_empty()
         trial_rounds, trial_converged = hartigan(trials, max_iter, targets)
@@ -54,7 +54,7 @@ def refine(partitions: Partitions, max_iter: int, rngs: Sequence[Generator]) -> 
     return rounds, converged
 
 
-def _propose_swap(partition: Partitions, rng: Generator) -> Ints:
+def propose_swap(partition: Partitions, rng: Generator) -> Ints:
     """Return new labels (n,) for a single partition: one cluster split, another dissolved.
 
     The dissolved cluster's points join their second nearest. It is drawn at random, and is most

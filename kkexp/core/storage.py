@@ -59,8 +59,5 @@ def streaming_pays(method: Method, n: int, d: int, restarts: int) -> bool:
 
 def _moves_per_point(method: Method) -> float:
     """Return about how often a point changes its cluster in one run."""
-    if method.solver == "refined":
-        return 5
-    if method.init == "random_labels":
-        return 1
-    return 0.1
+    from_random_labels = 1 if method.init == "random_labels" else 0
+    return max(method.solver_traits.moves_per_point, from_random_labels)

@@ -1,6 +1,7 @@
 """`KernelKMeans`: scikit-learn's interface to the solvers in core/."""
 
 import warnings
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Self
 
@@ -25,6 +26,7 @@ from kkexp.core.method import KernelFunction, Method, kernel_family
 from kkexp.core.points import Points, as_points
 from kkexp.core.problem import Problem
 from kkexp.core.similarity import check_kernel, matrix_as_points_warning
+from kkexp.core.solvers import SOLVERS
 from kkexp.errors import InputError
 from kkexp.estimator.fitted import Fitted
 
@@ -58,8 +60,11 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         Restarts. The one with the least objective is kept.
     max_iter : int, default 60
         The most rounds in one descent.
-    solver : "lloyd" or "refined"
-        "refined" finds lower objectives, in two to four times as long.
+    solver : "lloyd", "hartigan", "refined", "memetic", "global" or "global++"
+        "refined" finds lower objectives than "lloyd", in two to four times as long. "memetic"
+        finds the lowest, and needs no restarts: give it `n_init=1`. See docs/runner/solvers.md.
+    solver_params : dict, optional
+        The solver's own parameters, such as `{"population": 20}` for "memetic".
     n_landmarks : int, optional
         Use Nyström's approximation with this many landmarks.
     memory : float, optional
@@ -108,6 +113,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         n_init: int = 10,
         max_iter: int = 60,
         solver: str = "lloyd",
+        solver_params: dict[str, Any] | None = None,
         n_landmarks: int | None = None,
         memory: float | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -123,6 +129,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         self.n_init = n_init
         self.max_iter = max_iter
         self.solver = solver
+        self.solver_params = solver_params
         self.n_landmarks = n_landmarks
         self.memory = memory
         self.random_state = random_state
@@ -197,7 +204,16 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             raise InputError(
                 f"the {self.kernel} kernel has no normalised cut. Use the gaussian one."
             )
-        return Method.of(options | {"k": k, "kernel": self.kernel})
+        return Method.of(options | self._solver_settings() | {"k": k, "kernel": self.kernel})
+
+    def _solver_settings(self) -> dict[str, Any]:
+        """Return `solver_params` as the settings solver.NAME."""
+        given = {} if self.solver_params is None else self.solver_params
+        names = SOLVERS[self.solver].parameters
+        if not isinstance(given, Mapping) or not given.keys() <= names.keys():
+            remedy = f"Give a dict of {' and '.join(names)}." if names else "Leave it out."
+            raise InputError(f"solver={self.solver} cannot take solver_params={given}. {remedy}")
+        return {f"solver.{name}": value for name, value in given.items()}
 
     def _seeds(self) -> range:
         """Return a seed for each restart."""

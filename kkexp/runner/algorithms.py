@@ -8,22 +8,24 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kkexp.config.settings import Settings
+from kkexp.config.settings import Settings, values_of
 from kkexp.config.user_functions import UserKernel, UserSolver, require_same_matrix, sketch_of
 from kkexp.core.arrays import Ints
 from kkexp.core.bandwidth import with_chosen_h
 from kkexp.core.degeneracy import degeneracy_warning
+from kkexp.core.global_kmeans import Path
 from kkexp.core.memory_budget import GB, fits
 from kkexp.core.method import Method, settings_used_by
 from kkexp.core.minibatch import minibatch
 from kkexp.core.points import Points, is_sparse
 from kkexp.core.problem import Problem, Run
 from kkexp.core.similarity import checked_kernel_matrix
+from kkexp.core.solvers import SOLVERS
 from kkexp.data.dataset import Dataset
 from kkexp.errors import InputError
 
@@ -38,6 +40,7 @@ class Setup:
     solve: Callable[[Sequence[int]], Iterator[Run]]  # yields a run for each seed
     objective: Callable[[Ints], float] = lambda labels: np.nan  # of any partition
     h_chosen: float | None = None  # by h=auto
+    shared_run: Callable[[], Run] | None = None  # of solver=global: it draws on other cells' work
 
 
 class Algorithm(ABC):
@@ -66,9 +69,8 @@ class Algorithm(ABC):
         """The user's functions, classes and instances that its runs depend on."""
         return []
 
-    @property
-    def splits_seeds(self) -> bool:
-        """Whether several workers may each take some of a cell's seeds."""
+    def splits_seeds(self, settings: Settings) -> bool:
+        """Say whether several workers may each take some of a cell's seeds."""
         return True
 
     def check_size(self, n: int, settings: Settings, memory: float | None) -> None:  # noqa: B027
@@ -89,13 +91,29 @@ def _core_kernel(settings: Settings) -> str:
     return settings.get("kernel") or "linear"
 
 
+def _used_by_solver(settings: Settings) -> list[str]:
+    """Name the settings that a cell's solver uses, among those that not every solver does."""
+    if user_solver := UserSolver.named_in(settings):  # it gets the exact matrix, and no max_iter
+        keys, takes_init = user_solver.uses(settings), user_solver.takes_start
+    else:
+        solver = SOLVERS[settings.get("solver") or Method.solver]
+        keys = ["max_iter", "n_landmarks", *(f"solver.{name}" for name in solver.parameters)]
+        takes_init = solver.takes_init
+    return [*keys, "init"] if takes_init else keys
+
+
+def _solver_parameters(settings: Settings) -> list[str]:
+    """Name the parameters of all the solvers that are swept."""
+    names = values_of("solver", settings.get("solver"))
+    keys = [key for name in names for key in _used_by_solver(settings | {"solver": name})]
+    return [key for key in keys if key.startswith("solver.")]
+
+
 def method_of(settings: Settings) -> Method:
     """Return the core's options for a cell, or for a run. Without a kernel, that is k-means."""
     options = settings | {"kernel": _core_kernel(settings)}
     if settings.get("h_chosen"):
         options["h"] = settings["h_chosen"]
-    if UserSolver.is_named_in(settings):  # the core's own solver then serves only h=auto
-        del options["solver"]
     return Method.of(options)
 
 
@@ -116,12 +134,13 @@ class KMeans(Algorithm):
     user_kernel: UserKernel | None = None
 
     def uses(self, settings: Settings) -> list[str]:
-        return ["k", "init", "solver", "max_iter"]
+        return ["k", "init", "solver", "max_iter", *_solver_parameters(settings)]
 
     def ignores(self, settings: Settings) -> tuple[str, ...]:
-        if UserSolver.is_named_in(settings):  # it gets the exact matrix, and starts as it likes
-            return ("init", "max_iter", "n_landmarks")
-        return ()
+        depend_on_solver = ["init", "max_iter", "n_landmarks"]
+        depend_on_solver += [key for key in settings if key.startswith("solver.")]
+        used = _used_by_solver(settings)
+        return tuple(key for key in depend_on_solver if key not in used)
 
     def for_cell(self, settings: Settings) -> "KMeans":
         solver, kernel = UserSolver.named_in(settings), UserKernel.named_in(settings)
@@ -131,9 +150,9 @@ class KMeans(Algorithm):
     def user_code(self) -> list[Any]:
         return [part.function for part in (self.user_kernel, self.user_solver) if part]
 
-    @property
-    def splits_seeds(self) -> bool:
-        return self.user_kernel is None  # a registered kernel is called once for all of them
+    def splits_seeds(self, settings: Settings) -> bool:
+        # All of them share one call of a registered kernel, and one run of solver=global.
+        return self.user_kernel is None and settings.get("solver") != "global"
 
     def check_size(self, n: int, settings: Settings, memory: float | None) -> None:
         matrix_bytes = 8 * n * n
@@ -147,6 +166,8 @@ class KMeans(Algorithm):
             )
 
     def check_data(self, X: Points, settings: Settings) -> None:
+        if self.user_solver:
+            self.user_solver.check_arguments(settings)
         if self.user_kernel:
             self.user_kernel.check_arguments(settings)
         elif _core_kernel(settings) != "precomputed":
@@ -167,15 +188,28 @@ class KMeans(Algorithm):
         problem = Problem(X, method, restarts=settings["seeds"], memory=memory)
         if settings.get("h") != "auto" and (warning := degeneracy_warning(problem)):
             warnings.warn(warning, stacklevel=1)
-        solve = self.user_solver.bound_to(problem) if self.user_solver else problem.solve
-        return Setup(solve, problem.objective, h_chosen)
+        if self.user_solver:
+            return Setup(self.user_solver.bound_to(problem), problem.objective, h_chosen)
+        shared_run = partial(_run_on_shared_path, X, problem) if method.solver == "global" else None
+        return Setup(problem.solve, problem.objective, h_chosen, shared_run)
+
+
+def _run_on_shared_path(X: Points, problem: Problem) -> Run:
+    """Run solver=global from as far as cells with another k have come in this process."""
+    path = _path_of(Dataset(X, None, ()).digest, repr(replace(problem.method, k=1)))
+    return next(problem.solve([0], path))
+
+
+@lru_cache(maxsize=256)
+def _path_of(data_digest: str, method: str) -> Path:
+    return {}
 
 
 class KMeansWithKernel(KMeans):
     """Kernel k-means. The kernel declares which further settings matter."""
 
     def uses(self, settings: Settings) -> list[str]:
-        keys = ["k", *settings_used_by(_core_kernel(settings))]
+        keys = [*super().uses(settings), *settings_used_by(_core_kernel(settings))]
         if user_kernel := UserKernel.named_in(settings):
             keys += user_kernel.uses(settings)
         return keys

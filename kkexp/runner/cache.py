@@ -135,7 +135,7 @@ class Cache:
         settings = [
             (key, value)
             for key, value in sorted(cell.settings.items())
-            if key in RUN_SETTINGS or key.startswith(("algorithm.", "kernel."))
+            if key in RUN_SETTINGS or key.startswith(("algorithm.", "kernel.", "solver."))
         ]
         algorithm = type(self.plan.algorithm(cell)).__name__
         data = (result.data_digest, result.kernel_sketch)

@@ -363,7 +363,8 @@ def refuse_or_drop_unused(
     for key, value in overrides.items():
         if key not in used:
             methods = {cell.label([*BRANCHES, "solver"]) for plan in plans for cell in plan.cells}
-            remedy = f"Give kernel.{key}=." if f"kernel.{key}" in used else "Leave it out."
+            meant = [name for name in (f"kernel.{key}", f"solver.{key}") if name in used]
+            remedy = f"Give {meant[0]}=." if meant else "Leave it out."
             raise InputError(
                 f"{key}={show(tuple(values_of(key, value)))} has no effect on "
                 f"{' or '.join(sorted(methods)[:3])}. {remedy}"
@@ -404,4 +405,4 @@ def _is_overridden(parameter: str, overrides: Settings) -> bool:
     if parameter in overrides:
         return False
     group = parameter.partition(".")[0]
-    return group in overrides or (group == "kernel" and "algorithm" in overrides)
+    return group in overrides or (group in ("kernel", "solver") and "algorithm" in overrides)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from kkexp.config.registry import is_model
-from kkexp.config.settings import METHOD, Settings, arguments_for
+from kkexp.config.settings import METHOD, Settings
 from kkexp.config.user_functions import checked_labels, is_required
 from kkexp.core.ari import adjusted_rand_index
 from kkexp.core.arrays import Ints
+from kkexp.core.method import arguments_for
 from kkexp.core.points import Points
 from kkexp.core.problem import Run
 from kkexp.core.scores import checked_number

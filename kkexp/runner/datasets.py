@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from kkexp.config import registry
-from kkexp.config.settings import DATA, READING, Settings, arguments_for, without
+from kkexp.config.settings import DATA, READING, Settings, without
 from kkexp.core.memory_budget import GB, fits
+from kkexp.core.method import arguments_for
 from kkexp.core.points import is_sparse
 from kkexp.core.similarity import matrix_as_points_warning
 from kkexp.data import generators

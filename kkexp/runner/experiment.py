@@ -219,7 +219,7 @@ def defaults_of(group: str, definition: Settings) -> Settings:
         unprefixed |= READING.keys()
     layer = {}
     for key, value in definition.items():
-        if key in unprefixed or str(key).startswith("kernel."):
+        if key in unprefixed or str(key).startswith(("kernel.", "solver.")):
             layer[key] = value
         elif key not in ("function", "description"):
             layer[f"{group}.{key}"] = value

@@ -10,10 +10,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kkexp.config.settings import Settings, arguments_for, values_of
+from kkexp.config.settings import Settings, values_of
 from kkexp.config.user_functions import require_same_matrix
 from kkexp.core.arrays import Ints
 from kkexp.core.kinds import show
+from kkexp.core.method import arguments_for
 from kkexp.core.ties import earliest_least
 from kkexp.errors import UserResultError
 from kkexp.runner.cells import Cell

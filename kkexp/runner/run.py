@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import repeat
 from pathlib import Path
 from time import perf_counter
 
@@ -14,7 +15,8 @@ from kkexp.config.configs import Config, Configs
 from kkexp.config.overrides import Options, Overrides
 from kkexp.config.settings import Settings
 from kkexp.config.user_functions import sketch_of
-from kkexp.core.problem import Run, restarts_per_batch
+from kkexp.core.partitions import restarts_per_batch
+from kkexp.core.problem import Run
 from kkexp.core.scores import Score, measure
 from kkexp.core.ties import is_lower
 from kkexp.data.account import log_readings
@@ -249,13 +251,18 @@ class Task:
 
 def _solve(setup: Setup, seeds: range, *, is_timed: bool) -> Iterator[tuple[Run, float]]:
     """Yield each run and its seconds. Unless they are timed, seeds advance together."""
-    if not is_timed:
-        yield from ((run, np.nan) for run in setup.solve(seeds))
-        return
-    for seed in seeds:
-        began = perf_counter()
-        run = next(setup.solve([seed]))
-        yield run, perf_counter() - began
+    if setup.shared_run:
+        outcome = _timed_run(setup, seeds[0]) if is_timed else (setup.shared_run(), np.nan)
+        return repeat(outcome, len(seeds))
+    if is_timed:
+        return (_timed_run(setup, seed) for seed in seeds)
+    return ((run, np.nan) for run in setup.solve(seeds))
+
+
+def _timed_run(setup: Setup, seed: int) -> tuple[Run, float]:
+    began = perf_counter()
+    run = next(setup.solve([seed]))
+    return run, perf_counter() - began
 
 
 class RunBatch(Batch[tuple[int, range], CellResult]):
@@ -290,7 +297,8 @@ class RunBatch(Batch[tuple[int, range], CellResult]):
         """Cut a large cell's seeds where the core's batches end, so that no run changes."""
         cell, n = blank.cell, blank.n_points
         seeds = cell.seeds
-        if n * n * len(seeds) < MIN_WORK_TO_SPLIT or not self.plan.algorithm(cell).splits_seeds:
+        is_large = n * n * len(seeds) >= MIN_WORK_TO_SPLIT
+        if not (is_large and self.plan.algorithm(cell).splits_seeds(cell.settings)):
             return [seeds]
         step = restarts_per_batch(n, cell.settings.get("k", 1))
         size = step * math.ceil(len(seeds) / (step * n_parts))

@@ -9,9 +9,10 @@ from scipy import sparse
 
 from kkexp import KernelKMeans
 from kkexp.core.kernels import KERNELS
-from kkexp.core.method import METHOD_SETTINGS, SOLVERS, Method
+from kkexp.core.method import METHOD_SETTINGS, Method
 from kkexp.core.problem import Problem
 from kkexp.core.similarity import checked_kernel_matrix
+from kkexp.core.solvers import SOLVERS
 from kkexp.errors import InputError
 from kkexp.proof.checker import verify
 
