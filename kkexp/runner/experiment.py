@@ -38,7 +38,7 @@ from kkexp.core.scores import SCORES, Score
 from kkexp.errors import InputError, unknown
 from kkexp.files import relative, user_path
 
-STORED_OPTIONS = ("memory", "prove", "prove_steps", "score", "pivot", "pool", "best")
+STORED_OPTIONS = ("memory", "prove", "prove_steps", "prove_gap", "score", "pivot", "pool", "best")
 """The options that a config may hold. The others are for the command line alone."""
 
 IMPLIED = {"scale": "none", "poly_features": 1, "success_ari": 0.95}
@@ -80,6 +80,7 @@ class Experiment:
     memory: float | None
     prove: bool | None
     prove_steps: int | None
+    prove_gap: float | None
     score: str | tuple[str, ...] | None  # as score= gave it; see `pivot_scores`
     pivot: str | None  # the setting that goes across the pivot table
     pool: tuple[str, ...] | None

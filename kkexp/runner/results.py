@@ -81,6 +81,9 @@ class ProofSummary:
     gap: float | None = None
     proved: bool | None = None
     steps: int | None = None
+    solved: bool | None = None  # whether the gap is within prove_gap=, if that is given
+    leaves: int | None = None  # of the certificate's tree
+    centred: bool = False  # whether the checker centred the data of plain k-means
 
 
 @dataclass

@@ -203,18 +203,27 @@ def optimum(cells: Sequence[CellResult], keys: Sequence[str], names: DisplayName
         )
 
 
-def proof_notes(cells: Sequence[CellResult]) -> Iterator[str]:
+def proof_notes(cells: Sequence[CellResult], prove_gap: float | None = None) -> Iterator[str]:
     """Explain the columns of prove=true, and each bound that is weaker or missing."""
     proofs = [cell_result.proof for cell_result in cells if cell_result.proof]
     attempts = [cell for cell in cells if cell.proof and cell.proof.proved is not None]
     if attempts:
         yield _("proved: the best partition known is the only optimum.")
+    if attempts and prove_gap:
+        yield _(
+            "solved to gap: the bound is within {gap:g} of the best objective, as a share of it. "
+            "The proof stops there, so the only optimum may be left unproved.",
+            gap=prove_gap,
+        )
     if any(cell_result.n_classes for cell_result in attempts):
         yield _(
             "cause: none if the best run succeeded; objective if the proved optimum is no success, "
             "so that no search can help; search if it is one, and the runs missed it."
         )
-    if any(proof.bound == "full" and not proof.proved for proof in proofs):
+    certified = [proof for proof in proofs if proof.bound == "full"]
+    if any(proof.solved is False for proof in certified):
+        yield _("Where the gap is not reached, a larger prove_steps= may be needed.")
+    if not prove_gap and not all(proof.proved for proof in certified):
         yield _("Where nothing is proved, optima may tie, or a larger prove_steps= may be needed.")
     bounds = {proof.bound for proof in proofs}
     for bound, note in BOUNDS.items():
