@@ -42,6 +42,7 @@ SCALES = {
     "none": N_("The features are used as given."),
     "standard": N_("Each feature is scaled by its mean and standard deviation."),
     "robust": N_("Each feature is scaled by its median and quartiles."),
+    "minmax": N_("Each feature is scaled to the range from 0 to 1."),
     "auto": N_("The features are put on one scale."),
     "shared": N_("The features seem to share a unit, so their geometry is kept."),
 }

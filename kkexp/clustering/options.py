@@ -112,6 +112,7 @@ class ClusterOptions:
         if _means_data_as_given(method):
             defaults["scale"] = "none"
         settings = defaults | settings
+        refuse_filling_with_means(settings)
         single = {
             key: _single_value(key, settings[key])
             for key in (*PLAIN_SETTINGS, *READER_SETTINGS, "dataset.path", "columns")
@@ -171,6 +172,15 @@ class ClusterOptions:
             if key in shown or value != defaults.get(key)
         ]
         return command_for(self.file, words)
+
+
+def refuse_filling_with_means(settings: Settings) -> None:
+    """Refuse missing=mean, since a model has its own way to fill in a row."""
+    if settings.get("missing") == "mean":
+        raise InputError(
+            "missing=mean is for experiments, as in kkexp dataset=file dataset.path=FILE. For "
+            "`cluster` and `predict`, give missing=impute."
+        )
 
 
 def command_for(file: str | None, words: list[str]) -> str:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from kkexp.clustering import records
 from kkexp.clustering.findings import Findings
+from kkexp.clustering.options import refuse_filling_with_means
 from kkexp.clustering.rule import Labeller
 from kkexp.clustering.units import in_file_units
 from kkexp.config.overrides import Overrides
@@ -105,6 +106,7 @@ class Predictor:
         for key, value in overrides.settings.items():
             if is_sweep(key, value):
                 raise InputError(f"`predict` sweeps nothing. Give one value of {key}=.")
+        refuse_filling_with_means(overrides.settings)
         missing = overrides.settings.get("missing", self.options.missing)
         every_row = self._read(source, overrides, keep_original)
         with errors_named(source), formulas_explained(every_row.reading.warnings):

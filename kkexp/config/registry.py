@@ -7,6 +7,7 @@ never import code.
 import ast
 import os
 import re
+import shlex
 import sys
 import sysconfig
 import traceback
@@ -159,6 +160,9 @@ def names(group: str) -> list[str]:
 def unregistered(group: str, name: str, known: Collection[str]) -> InputError:
     """Make the error for an unknown name that the user's own code could register."""
     error = unknown(group, name, known)
+    if group == "dataset" and os.path.isfile(name):
+        path = shlex.quote(f"dataset.path={name}")
+        return InputError(f"dataset= takes a name. To read that file, give dataset=file {path}")
     return InputError(f"{error} For your own, pass its file with --import FILE.py.")
 
 

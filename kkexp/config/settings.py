@@ -22,7 +22,7 @@ MAX_CELLS = 100_000
 MAX_RUNS = 10_000_000
 """A larger sweep is taken for a typing mistake. Its results alone would fill the memory."""
 
-MISSING = ("error", "drop", "impute")
+MISSING = ("error", "drop", "impute", "mean")
 SEPARATOR_NAMES = ("tab", "semicolon", "comma", "pipe", "space")
 
 

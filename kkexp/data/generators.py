@@ -47,6 +47,23 @@ def iris() -> Dataset:
     return Dataset.of(data.data, data.target_names[data.target], names)
 
 
+def wine() -> Dataset:
+    """The chemistry of wines from three cultivars, as scikit-learn ships it."""
+    from sklearn.datasets import load_wine
+
+    data = load_wine()
+    return Dataset.of(data.data, data.target_names[data.target], data.feature_names)
+
+
+def breast_cancer() -> Dataset:
+    """The Wisconsin diagnostic measurements of cell nuclei, as scikit-learn ships them."""
+    from sklearn.datasets import load_breast_cancer
+
+    data = load_breast_cancer()
+    names = [name.replace(" ", "_") for name in data.feature_names]
+    return Dataset.of(data.data, data.target_names[data.target], names)
+
+
 def digits() -> Dataset:
     """scikit-learn's handwritten digits, 8 by 8 pixels."""
     from sklearn.datasets import load_digits

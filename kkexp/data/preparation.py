@@ -13,7 +13,7 @@ from kkexp.core.arrays import Floats, Ints
 from kkexp.core.memory_budget import fits
 from kkexp.errors import InputError, unknown
 
-SCALES = ("auto", "none", "standard", "robust")
+SCALES = ("auto", "none", "standard", "robust", "minmax")
 
 SAME_UNIT = 4.0
 """Columns whose deviations are within this factor may be coordinates in one unit."""
@@ -170,10 +170,16 @@ def _with_scaler(
     from sklearn.preprocessing import RobustScaler, StandardScaler
 
     X = np.column_stack([column.numbers(_floats(values[column.name])) for column in columns])
-    scaler = StandardScaler() if scale == "standard" else RobustScaler()
-    scaler.fit(X)
-    centres = scaler.mean_ if scale == "standard" else scaler.center_
-    fitted = zip(columns, centres.tolist(), scaler.scale_.tolist(), strict=True)
+    if scale == "standard":
+        scaler = StandardScaler().fit(X)
+        centres, spreads = scaler.mean_, scaler.scale_
+    elif scale == "robust":
+        scaler = RobustScaler().fit(X)
+        centres, spreads = scaler.center_, scaler.scale_
+    else:
+        centres, spreads = X.min(axis=0), np.ptp(X, axis=0)
+        spreads[spreads == 0] = 1
+    fitted = zip(columns, centres.tolist(), spreads.tolist(), strict=True)
     return [replace(column, centre=centre, spread=spread) for column, centre, spread in fitted]
 
 

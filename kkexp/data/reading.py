@@ -15,6 +15,9 @@ Names = Sequence[str | int] | str | int | None
 FORM_SETTINGS = ("header", "sep", "decimal", "encoding", "sheet")
 """These say how one file is laid out, which another file need not share."""
 
+FILLING = ("impute", "mean")
+"""The values of missing= that fill a missing value in."""
+
 COLUMN_SETTINGS = ("label", "features", "exclude", "describe")
 
 WARNINGS_ABOUT_ROLES = (

@@ -31,11 +31,13 @@ log = logging.getLogger("kkexp")
 
 GENERATORS: dict[str, Callable[..., Dataset]] = {
     "blobs": generators.blobs,
+    "breast_cancer": generators.breast_cancer,
     "circles": generators.circles,
     "digits": generators.digits,
     "iris": generators.iris,
     "moons": generators.moons,
     "noisy_circles": generators.noisy_circles,
+    "wine": generators.wine,
 }
 
 KEPT_BYTES = 2e8

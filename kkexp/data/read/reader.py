@@ -11,7 +11,6 @@ import pandas as pd
 from kkexp.core.arrays import Ints
 from kkexp.core.points import is_sparse
 from kkexp.data.dataset import Dataset
-from kkexp.data.preparation import Preparation
 from kkexp.data.read import matrices, rows
 from kkexp.data.read.columns import PLAIN, Column, Numbers, nearly_alike
 from kkexp.data.read.new_rows import model_roles
@@ -25,7 +24,7 @@ from kkexp.data.read.source import (
     read_matrix,
 )
 from kkexp.data.read.table import RawTable, name_list
-from kkexp.data.reading import Reading, ReadOptions, ReadWarning, named_lines
+from kkexp.data.reading import FILLING, Reading, ReadOptions, ReadWarning, named_lines
 from kkexp.errors import InputError
 from kkexp.render.language import listed
 
@@ -123,9 +122,9 @@ def read_dataset(path: str, options: ReadOptions, *, is_kernel_matrix: bool = Fa
 
 
 def with_missing_settled(table: LoadedTable, missing: str) -> LoadedTable:
-    """Do what missing= says. Under "impute" the missing values stay NaN, to be filled in later."""
+    """Do what missing= says. Missing values that are to be filled in stay NaN for now."""
     is_missing = table.values.isna()
-    if missing == "impute":  # a row without any feature would become an invented point
+    if missing in FILLING:  # a row without any feature would become an invented point
         return _without_lines(table, "no_feature", table.values.index[is_missing.all(axis=1)])
     lines = table.values.index[is_missing.any(axis=1)]
     if missing == "drop" or lines.empty:
@@ -224,7 +223,8 @@ def _without_totals(table: LoadedTable, raw: RawTable) -> LoadedTable:
 def _with_usable_rows(table: LoadedTable, missing: str) -> LoadedTable:
     """Keep the rows that missing= leaves, and refuse them if they cannot be clustered."""
     rows.check_finite(table.values)
-    if missing != "impute" and table.reading.gaps and table.values.notna().all(axis=1).sum() < 2:
+    needs_whole_rows = table.reading.gaps and missing not in FILLING
+    if needs_whole_rows and table.values.notna().all(axis=1).sum() < 2:
         raise InputError(
             f"under two rows have all of {_incomplete_columns(table)}. Give missing=impute to fill "
             "them in."
@@ -264,7 +264,7 @@ def _table_dataset(file: Path, options: ReadOptions, is_kernel_matrix: bool) -> 
         if not is_kernel_matrix:
             table = _without_totals(table, raw)
             rows.refuse_half_distances(table.values)
-        return _as_dataset(_with_classes(_with_usable_rows(table, options.missing), raw))
+        return _as_dataset(table, raw, options.missing)
 
 
 def _matrix_dataset(file: Path, options: ReadOptions) -> Dataset:
@@ -289,19 +289,21 @@ def _matrix_dataset(file: Path, options: ReadOptions) -> Dataset:
     features = dict.fromkeys(names, "number")
     reading = replace(table.reading, features=features, gaps=_count_gaps(values))
     table = replace(table, reading=reading, values=values)
-    return _as_dataset(_with_classes(_with_usable_rows(table, options.missing), raw))
+    return _as_dataset(table, raw, options.missing)
 
 
-def _as_dataset(table: LoadedTable) -> Dataset:
-    """Encode a table's text, and fill each missing number with its column's median."""
+def _as_dataset(table: LoadedTable, raw: RawTable, missing: str) -> Dataset:
+    """Encode the usable rows' text, and fill a missing number with its column's mean or median."""
+    table = _with_classes(_with_usable_rows(table, missing), raw)
     values = table.values
     if "text" in table.reading.features.values():
         values = pd.concat([_encoded(column) for _, column in values.items()], axis=1)
     X = np.array(values, float, order="C")
     incomplete = np.isnan(X).any(axis=0)
     if incomplete.any():
-        numbers = pd.DataFrame(X[:, incomplete]).rename(columns=str)
-        X[:, incomplete] = Preparation.fit(numbers, "none").transform(numbers)
+        numbers = pd.DataFrame(X[:, incomplete])
+        averages = numbers.mean() if missing == "mean" else numbers.median()
+        X[:, incomplete] = numbers.fillna(averages.fillna(0))  # a matrix may have an empty column
     return Dataset(X, table.y, tuple(values.columns), table.classes, table.reading)
 
 

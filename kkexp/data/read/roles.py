@@ -19,7 +19,7 @@ from kkexp.data.read.numbers import (
     is_number,
 )
 from kkexp.data.read.table import RawTable
-from kkexp.data.reading import KnownColumns, ReadOptions, ReadWarning
+from kkexp.data.reading import FILLING, KnownColumns, ReadOptions, ReadWarning
 from kkexp.errors import InputError
 
 NUMBERED_THING = (
@@ -370,7 +370,7 @@ def _why_no_measurement(column: Column, numbers: Numbers, missing: str) -> str |
         is_named_as_code = CODE_NAME.fullmatch(column.name) or POSTCODE_NAME.fullmatch(column.name)
         if is_named_as_code and are_whole(values):
             return "code"
-    if missing == "impute":
+    if missing in FILLING:
         values = values[~np.isnan(values)]
     return "constant" if (values == values[0]).all() else None
 
