@@ -36,7 +36,7 @@ log = logging.getLogger("kkexp")
 
 def tables(configs: Configs, overrides: Overrides, command: str, *, config_only: bool) -> int:
     """Rewrite the committed tables: print the chapter's first, and then count off the others."""
-    overrides.forbid("tables", "published", "prove", "prove_steps", *OUTPUT_OPTIONS)
+    overrides.forbid("tables", "published", "prove", "prove_steps", "prove_gap", *OUTPUT_OPTIONS)
     if settings := [*overrides.settings, *overrides.globs]:
         keys = ", ".join(f"{key}=" for key in settings)
         raise InputError(

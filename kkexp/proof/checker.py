@@ -10,6 +10,11 @@ The bound. A certificate describes a matrix N with ⟨N, Z⟩ ≥ 0 for every pa
 
 Uniqueness. Any partition but the candidate Z₀ has k − ⟨Z, Z₀⟩ ≥ m, where m is the least weight of
 a point over the greatest weight of a cluster of Z₀. So it has J ≥ L(A − τZ₀) + τm for any τ ≥ 0.
+
+Branching. A split divides some partitions into those that keep two points together and those that
+keep them apart. So the leaves that any splits make cover every partition. Each has an N of its own,
+and the least of their bounds holds for all. Apart, Z_ab = 0, and N_ab may be negative. Together,
+Z's columns lie in a smaller space, and only M's eigenvalues on that space count.
 """
 
 from collections.abc import Iterator, Mapping
@@ -19,6 +24,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Pair = tuple[int, int]
 
 EPSILON = 2.0**-52
 """The relative rounding error of float64."""
@@ -75,12 +81,18 @@ def verify(
 
     X is an array or a SciPy sparse matrix (n, d), or with `kernel="precomputed"` the matrix K.
     Raises ValueError if the certificate is malformed. Given the row numbers of a `block`, it is
-    about those rows alone, and the values are the block's share of the whole. Takes O(n²d + n³).
+    about those rows alone, and the values are the block's share of the whole. Takes O(n²d),
+    and O(n³) for each leaf.
     """
     X = _as_floats(X)
     n = X.shape[0]
     rows = np.arange(n) if block is None else block
-    labels, pairs, triples, multipliers, tau = _read(certificate, len(rows), k)
+    labels = _array(certificate, "labels", int, (len(rows),))
+    _require(np.array_equal(np.unique(labels), np.arange(k)), f"labels must name {k} clusters")
+    tau = _array(certificate, "tau", float, ())
+    if "centre" in certificate:
+        _require((kernel, cut) == ("linear", "none"), "only plain k-means can have a centre")
+        X = _centred(X, _array(certificate, "centre", float, (X.shape[1],), signed=True))
     A, w = _weighted_kernel(X, rows, _Formula(kernel, h, gamma, degree, coef0), cut)
     # The normalised cut is J plus this constant.
     shift = k * len(rows) / n - np.trace(A) if cut == "normalized" else 0.0
@@ -89,14 +101,59 @@ def verify(
     sizes = np.bincount(labels, w)
     Z = (labels == labels[:, None]) * np.outer(s, s / sizes[labels])
     objective = np.trace(A) - np.sum(A * Z)
-    N, rounding = _triple_terms(triples, multipliers, s)
-    N += pairs
 
-    bound, margin = _bound(A, N, s, k, rounding)
-    handicapped_bound, _ = _bound(A - tau * Z, N, s, k, rounding)
-    bound_on_others = handicapped_bound + tau * w.min() / sizes.max()
-    unique = bound_on_others > objective + margin
-    return Verified(float(objective + shift), float(bound + shift), bool(unique))
+    bounds, unique = [], True
+    for place, (groups, apart) in enumerate(_leaves(certificate, len(rows))):
+        N, rounding = _leaf_terms(certificate, leaf_suffix(place), apart, s)
+        bound, margin = _bound(A, N, s, groups, k, rounding)
+        bounds.append(bound)
+        if unique:
+            handicapped_bound, _ = _bound(A - tau * Z, N, s, groups, k, rounding)
+            bound_on_others = handicapped_bound + tau * w.min() / sizes.max()
+            unique = bound_on_others > objective + margin
+    return Verified(float(objective + shift), float(np.min(bounds) + shift), bool(unique))
+
+
+def leaf_suffix(place: int) -> str:
+    """Return what ends the names of a leaf's arrays. Without branching, the first is the only."""
+    return f"_{place}" if place else ""
+
+
+def _leaves(certificate: Mapping[str, Any], n: int) -> list[tuple[Array, list[Pair]]]:
+    """Return, for each leaf, the groups (n,) that it keeps together and the pairs it keeps apart.
+
+    A split (place, a, b) joins a and b in the leaf at that place, and appends one that parts them.
+    """
+    leaves: list[tuple[Array, list[Pair]]] = [(np.arange(n), [])]
+    if "splits" not in certificate:
+        return leaves
+    count = _array(certificate, "splits", int).size // 3
+    for place, a, b in _array(certificate, "splits", int, (count, 3)):
+        _require(place < len(leaves) and max(a, b) < n, "splits names an unknown leaf or row")
+        groups, apart = leaves[place]
+        leaves[place] = np.where(groups == groups[b], groups[a], groups), apart
+        leaves.append((groups, [*apart, (a, b)]))
+    return leaves
+
+
+def _leaf_terms(
+    certificate: Mapping[str, Any], suffix: str, apart: list[Pair], s: Array
+) -> tuple[Array, float]:
+    """Return a leaf's N, once it is known to be valid, and a limit on its rounding error."""
+    n = len(s)
+    pairs = _array(certificate, f"pairs{suffix}", float, (n, n), signed=True)
+    _require(np.array_equal(pairs, pairs.T), f"pairs{suffix} is not symmetric")
+    is_allowed = pairs >= 0
+    for a, b in apart:
+        is_allowed[a, b] = is_allowed[b, a] = True
+    _require(is_allowed.all(), f"pairs{suffix} has a negative value")
+
+    count = _array(certificate, f"multipliers{suffix}", float).size
+    triples = _array(certificate, f"triples{suffix}", int, (count, 3))
+    multipliers = _array(certificate, f"multipliers{suffix}", float, (count,))
+    _require((triples < n).all(), f"triples{suffix} names a row that the data does not have")
+    N, rounding = _triple_terms(triples, multipliers, s)
+    return N + pairs, rounding
 
 
 def _triple_terms(triples: Array, y: Array, s: Array) -> tuple[Array, float]:
@@ -113,14 +170,21 @@ def _triple_terms(triples: Array, y: Array, s: Array) -> tuple[Array, float]:
     return (N + N.T) / 2, float(longest_sum * EPSILON * np.linalg.norm(added + subtracted))
 
 
-def _bound(A: Array, N: Array, s: Array, k: int, rounding: float) -> tuple[float, float]:
-    """Return L(A) less a margin for rounding, and that margin."""
+def _bound(
+    A: Array, N: Array, s: Array, groups: Array, k: int, rounding: float
+) -> tuple[float, float]:
+    """Return L(A) for the partitions that keep each group together, less a margin; and that."""
     M = A + N
     u = s / np.linalg.norm(s)
     size = np.linalg.norm(M) + np.linalg.norm(A) + np.abs(A.diagonal()).sum()
     margin = 16 * k * len(A) * EPSILON * size + k * rounding + TINY
     if not np.isfinite(margin):
         return -np.inf, np.inf
+    names = np.unique(groups)
+    if len(names) < len(groups):  # Z's columns are then combinations of these orthonormal ones
+        basis = (groups[:, None] == names) * s[:, None]
+        basis /= np.linalg.norm(basis, axis=0)
+        M, u = basis.T @ M @ basis, u @ basis
     along_u = u @ M @ u
     M -= np.outer(u, u @ M)  # project u out of both sides,
     M -= np.outer(M @ u, u)
@@ -222,28 +286,36 @@ def _as_floats(X: Any) -> Any:
     return X
 
 
-def _read(certificate: Mapping[str, Any], n: int, k: int) -> tuple[Array, ...]:
-    """Return the certificate's five arrays, once they are known to be well formed."""
+def _centred(X: Any, centre: Array) -> Any:
+    """Return each row less the centre, which changes no objective of plain k-means.
 
-    def array(name: str, dtype: type, shape: tuple[int, ...] | None = None) -> Array:
-        _require(name in certificate, f"{name} is missing")
-        values = np.asarray(certificate[name])
-        _require(values.dtype.kind in ("iu" if dtype is int else "iuf"), f"{name} has a wrong type")
-        _require(shape in (None, values.shape), f"{name} must have the shape {shape}")
-        values = values.astype(dtype)
-        _require(np.isfinite(values).all(), f"{name} has a value that is not finite")
-        _require((values >= 0).all(), f"{name} has a negative value")
-        return values
+    Each difference is rounded by at most EPSILON / 2 of itself. That moves an objective by at most
+    about EPSILON × tr A, which is under a sixteenth of the margin. Sparse rows stay sparse
+    wherever the centre is 0.
+    """
+    if not _is_sparse(X):
+        return X - centre
+    centre_in_each_row = type(X)(centre[None])[np.zeros(X.shape[0], int)]
+    return _as_floats(X - centre_in_each_row)
 
-    labels = array("labels", int, (n,))
-    pairs = array("pairs", float, (n, n))
-    count = array("multipliers", float).size
-    triples = array("triples", int, (count, 3))
-    multipliers = array("multipliers", float, (count,))
-    _require(np.array_equal(np.unique(labels), np.arange(k)), f"labels must name {k} clusters")
-    _require(np.array_equal(pairs, pairs.T), "pairs is not symmetric")
-    _require((triples < n).all(), "triples names a row that the data does not have")
-    return labels, pairs, triples, multipliers, array("tau", float, ())
+
+def _array(
+    certificate: Mapping[str, Any],
+    name: str,
+    dtype: type,
+    shape: tuple[int, ...] | None = None,
+    *,
+    signed: bool = False,
+) -> Array:
+    """Return one of the certificate's arrays, once it is known to be well formed."""
+    _require(name in certificate, f"{name} is missing")
+    values = np.asarray(certificate[name])
+    _require(values.dtype.kind in ("iu" if dtype is int else "iuf"), f"{name} has a wrong type")
+    _require(shape in (None, values.shape), f"{name} must have the shape {shape}")
+    values = values.astype(dtype)
+    _require(np.isfinite(values).all(), f"{name} has a value that is not finite")
+    _require(signed or (values >= 0).all(), f"{name} has a negative value")
+    return values
 
 
 def _require(holds: Any, fault: str) -> None:

@@ -12,9 +12,10 @@ import numpy as np
 from kkexp.core.arrays import Floats, Ints
 from kkexp.core.memory_budget import GB
 from kkexp.core.method import Method
-from kkexp.core.points import Points, as_points
+from kkexp.core.points import Points, as_points, centre_of
 from kkexp.core.problem import Problem
 from kkexp.core.threads import all_cores, load_scipy_blas
+from kkexp.proof.branching import solve_to_gap
 from kkexp.proof.checker import Verified, verify
 from kkexp.proof.incumbent import Incumbent
 from kkexp.proof.search import Certificate, search
@@ -23,6 +24,9 @@ Progress: TypeAlias = Callable[[int, int, float], None]
 
 DEFAULT_STEPS = 4000
 """The budget of a proof, unless `prove_steps=` gives another."""
+
+GAP_STEPS = 20_000
+"""The same with `prove_gap=`, where a proof seldom uses it all."""
 
 STEP_ROWS, STEP_CLUSTERS = 500, 10
 """An iteration on a problem of up to this size is one step, and on a larger one it counts more."""
@@ -77,6 +81,11 @@ class Proof:
         """The distance to the bound as a share of the objective; NaN if the objective is 0."""
         return _relative(max(self.objective - self.bound, 0.0), self.objective)
 
+    @property
+    def leaves(self) -> int | None:
+        """How many the certificate's tree has. It is 1 without branching."""
+        return 1 + len(self.certificate.get("splits", ())) if self.certificate else None
+
 
 def prove(
     X: Points,
@@ -84,6 +93,8 @@ def prove(
     labels: Ints,
     *,
     steps: int = DEFAULT_STEPS,
+    gap: float | None = None,
+    centre: bool = True,
     memory: float | None = None,
     progress: Progress | None = None,
 ) -> Proof:
@@ -100,6 +111,11 @@ def prove(
     labels : (n,) array
     steps : int
         The budget.
+    gap : float, optional
+        Stop once the bound is within this share of the objective, and branch to get there.
+        Without it, the aim is to prove the best partition unique.
+    centre : bool
+        Whether the checker centres the data of plain k-means, which shrinks its margin.
     memory : float, optional
         A budget in GB.
     progress : function, optional
@@ -114,8 +130,24 @@ def prove(
     """
     n = X.shape[0]
     best = Incumbent(X, method, labels, memory=memory)
+    origin = {}
+    if centre and (method.kernel, method.cut) == ("linear", "none"):
+        origin["centre"] = centre_of(as_points(X))
+
+    def check_rows(certificate: Certificate, block: Ints | None = None) -> Verified:
+        return check(X, method, certificate | origin, block)
+
     if n > _most_rows(memory):
-        bound, kind, used = block_bound(X, method, steps=steps, memory=memory, progress=progress)
+        bound, kind, used = _block_bound(
+            X,
+            method,
+            check_rows,
+            objective=best.objective,
+            gap=gap,
+            steps=steps,
+            memory=memory,
+            progress=progress,
+        )
         return Proof(best.labels, best.objective, bound, False, kind, used, None)
     cost = _steps_per_iteration(n, method.k)
 
@@ -123,32 +155,40 @@ def prove(
         if progress:
             progress(iterations * cost, steps, _relative(shortfall, best.objective))
 
+    solve = partial(solve_to_gap, gap=gap) if gap else search
     with _one_thread():
         K, weights = _kernel_and_weights(best.problem, np.arange(n))
-        check_whole = partial(check, X, method)
-        certificate, verdict, iterations = search(
-            K, weights, best, steps // cost, check_whole, report
+        certificate, verdict, iterations = solve(
+            K, weights, best, steps // cost, check_rows, report
         )
     used = iterations * cost
     return Proof(
-        best.labels, best.objective, verdict.bound, verdict.unique, "full", used, certificate
+        best.labels,
+        best.objective,
+        verdict.bound,
+        verdict.unique,
+        "full",
+        used,
+        certificate | origin,
     )
 
 
-def block_bound(
+def _block_bound(
     X: Points,
     method: Method,
+    check_rows: Callable[..., Verified],
     *,
-    steps: int = DEFAULT_STEPS,
-    memory: float | None = None,
-    progress: Progress | None = None,
+    objective: float,
+    gap: float | None,
+    steps: int,
+    memory: float | None,
+    progress: Progress | None,
 ) -> tuple[float, str, int]:
     """Return the sum of the bounds of random blocks (or NaN), a `Proof.kind`, and the steps used.
 
     With a definite kernel, a block's points are no closer to the centres of the whole than to the
     best k centres of their own. The blocks share the budget equally, and depend on no labels.
     """
-    method.check_data(X)
     X = as_points(X)
     n, k = X.shape[0], method.k
     if not method.make_kernel(X).definite:
@@ -161,14 +201,27 @@ def block_bound(
     block_method = Method(k=k, kernel="precomputed")
     blocks = np.array_split(np.random.default_rng(0).permutation(n), math.ceil(n / size))
     cost = _steps_per_iteration(len(blocks[0]), k)
-    iterations_each = steps // (cost * len(blocks))
-    bounds, used = [], 0
+
+    def bound_block(rows: Ints, iterations: int, allowed: float | None) -> tuple[Verified, int]:
+        """Bound a block, until it is within `allowed` of its own best objective, if given."""
+        K, weights = _kernel_and_weights(problem, rows)
+        best = Incumbent(K, block_method, np.zeros(len(rows), int), weights=weights)
+        check_block = partial(check_rows, block=rows)
+        if allowed is None or best.objective == 0:
+            return search(K, weights, best, iterations, check_block)[1:]
+        share = allowed / abs(best.objective)
+        return solve_to_gap(K, weights, best, iterations, check_block, gap=share)[1:]
+
+    bounds, used, allowed_each = [], 0, None
     with _one_thread():
+        if gap:
+            # The blocks' own optima fall short of the whole's, and they share what that leaves of
+            # the gap. If it leaves nothing, they stop once more work would gain less than the gap.
+            allowed = gap * abs(objective)
+            lost = objective - math.fsum(bound_block(rows, 0, None)[0].objective for rows in blocks)
+            allowed_each = (allowed - lost if lost < allowed else allowed) / len(blocks)
         for rows in blocks:
-            K, weights = _kernel_and_weights(problem, rows)
-            best = Incumbent(K, block_method, np.zeros(len(rows), int), weights=weights)
-            check_block = partial(check, X, method, block=rows)
-            _, verdict, iterations = search(K, weights, best, iterations_each, check_block)
+            verdict, iterations = bound_block(rows, steps // (cost * len(blocks)), allowed_each)
             bounds.append(verdict.bound)
             used += iterations * cost
             if progress:

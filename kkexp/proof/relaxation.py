@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
+from kkexp.proof.checker import Pair
 from kkexp.proof.triples import Triples
 
 OVER_RELAXATION = 1.6
@@ -42,6 +43,8 @@ class Relaxation:
         ⟨A, Z₀⟩. The candidate's objective is a constant less this.
     scale : float
         A's largest eigenvalue, the unit of ρ, τ and the handicap.
+    excluded : list of (n,) arrays
+        Orthonormal vectors, u first. Z − uuᵀ is on their complement.
     handicap : float
         The steps work on A − handicap × Z₀. The caller sets it.
     """
@@ -53,8 +56,9 @@ class Relaxation:
         self.s = np.sqrt(weights)
         self.u = self.s / np.linalg.norm(self.s)
         self.rng = np.random.default_rng(0)
+        self.constrain(together=[], apart=[])
         # Neither A's part along u nor a multiple of the identity tells two partitions apart.
-        A = self._without_u(K * self.s * self.s[:, None])
+        A = self._on_complement(K * self.s * self.s[:, None])
         self.A = A - np.trace(A) / (n - 1) * (np.eye(n) - np.outer(self.u, self.u))
         values, self.vectors = self._leading(self.A, self.k + SPARE_VECTORS)
         self.scale = max(float(values[-1]), 1e-140)
@@ -64,6 +68,32 @@ class Relaxation:
         self.X, self.V, self.work = np.zeros((3, n, n))
         self.aim_at(labels)
         self.restart()
+
+    def constrain(self, together: list[Pair], apart: list[Pair]) -> None:
+        """Admit only the partitions that keep these pairs together, and those apart.
+
+        Together, two rows of T are equal, so Z is 0 along one more vector; no such pair may follow
+        from the others. Apart, an entry of X is held at 0, and N can have either sign there.
+        """
+        n = len(self.s)
+        differences = np.zeros((n, len(together)))
+        for column, (a, b) in enumerate(together):
+            differences[[a, b], column] = 1 / self.s[a], -1 / self.s[b]
+        self.excluded = [self.u, *np.linalg.qr(differences)[0].T]
+        self.apart_entries = np.array([max(pair) * n + min(pair) for pair in apart], int)
+
+    def resume(self, multipliers: dict[str, Any], factor: Floats, rho: float) -> None:
+        """Start from the N of some earlier `multipliers()`, and from Z = factor factorᵀ."""
+        rows = multipliers["triples"]
+        y = multipliers["multipliers"] / (rho * self.weights[rows[:, 0]])
+        self.triples = Triples(self.s, rows, y)
+        self.factor, self.rho = factor, rho
+        self.X[:] = np.tril(factor @ factor.T)
+        self.V[:] = self.X - np.tril(multipliers["pairs"]) / rho
+        self.V.ravel()[self.triples.entries] -= self.triples.G_transposed @ y
+        _, self.vectors = self._leading(
+            _symmetric(2 * self.X - self.V) + self.A / rho, factor.shape[1] + SPARE_VECTORS
+        )
 
     def aim_at(self, labels: Ints) -> None:
         """Make these labels the candidate: Z₀ is `candidate` times its transpose."""
@@ -119,10 +149,13 @@ class Relaxation:
         # V += OVER_RELAXATION × (Z − X), in place
         blas.daxpy(X.ravel(), V.ravel(), a=-OVER_RELAXATION)
         blas.dsyrk(OVER_RELAXATION, self.factor, 1.0, V.T, overwrite_c=True)
+        held = V.ravel()[self.apart_entries]
+        V.ravel()[self.apart_entries] = -np.inf  # for now, so that X is 0 there
         np.maximum(V, 0, out=X)
         entries = self.triples.entries
         if len(entries):
             X.ravel()[entries] = self.triples.project(V.ravel()[entries])
+        V.ravel()[self.apart_entries] = held
 
     def _nearest_spectrum(self, lower: Floats) -> Floats:
         """Return a factor of the nearest Z to a matrix, by one Rayleigh-Ritz step from the last."""
@@ -170,37 +203,44 @@ class Relaxation:
         triples = self.triples
         pairs = self.X - self.V
         pairs.ravel()[triples.entries] -= triples.G_transposed @ triples.y
+        is_negative = pairs < 0  # by rounding, unless the pair is apart
+        is_negative.ravel()[self.apart_entries] = False
+        pairs[is_negative] = 0
         is_active = triples.y > 0
         rows = triples.rows[is_active]
         return {
-            "pairs": self.rho * _symmetric(np.maximum(pairs, 0)),
+            "pairs": self.rho * _symmetric(pairs),
             "triples": rows,
             "multipliers": self.rho * triples.y[is_active] * self.weights[rows[:, 0]],
         }
 
-    def _without_u(self, M: Floats) -> Floats:
-        rest: Floats = M - np.outer(self.u, self.u @ M)
-        rest -= np.outer(rest @ self.u, self.u)
-        return rest
+    def _on_complement(self, M: Floats) -> Floats:
+        """Project the excluded vectors out of both sides of M, in place."""
+        for vector in self.excluded:
+            M -= np.outer(vector, vector @ M)
+            M -= np.outer(M @ vector, vector)
+        return M
 
     def _basis(self, *columns: Floats) -> Floats:
-        """Return orthonormal columns that span these, on the complement of u."""
+        """Return orthonormal columns that span these, on the complement of `excluded`."""
         from scipy.linalg import lapack  # on small data, the wrappers of QR cost more than it does
 
-        together = np.column_stack([self.u, *columns])[:, : len(self.u)]
-        workspace = 64 * together.shape[1]
-        reflectors, scalars, _, _ = lapack.dgeqrf(together, workspace)
+        stacked = np.column_stack([*self.excluded, *columns])[:, : len(self.u)]
+        workspace = 64 * stacked.shape[1]
+        reflectors, scalars, _, _ = lapack.dgeqrf(stacked, workspace)
         basis: Floats = lapack.dorgqr(reflectors, scalars, workspace)[0]
-        return basis[:, 1:]
+        return basis[:, len(self.excluded) :]
 
     def _leading(self, M: Floats, count: int) -> tuple[Floats, Floats]:
-        """Return M's largest eigenvalues on the complement of u, ascending, and their vectors."""
+        """Return M's largest eigenvalues on the complement, ascending, and their vectors."""
         from scipy.linalg import eigh
 
         n = len(M)
         size = np.abs(M).sum(axis=1).max() or 1.0  # no eigenvalue is larger
-        M = self._without_u(M / size) - 2 * np.outer(self.u, self.u)  # so u's is the least
-        count = min(count, n - 1)
+        M = self._on_complement(M / size)
+        for vector in self.excluded:  # so that theirs are the least
+            M -= 2 * np.outer(vector, vector)
+        count = min(count, n - len(self.excluded))
         values, vectors = eigh(M, subset_by_index=(n - count, n - 1))
         if len(values) < count:  # LAPACK's subset can come back short where eigenvalues are equal
             values, vectors = eigh(M, driver="evd")

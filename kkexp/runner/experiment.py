@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -245,6 +245,7 @@ def load(configs: Configs, config: Config, overrides: Settings) -> Experiment:
         )
     with _errors_in(config.file):
         experiment = _experiment(config)
+        experiment = with_proving(experiment, experiment.prove, experiment.prove_gap)
     experiment.settings = configs.read(ROOT / "conf" / "config.yaml") | experiment.settings
     for key, value in overrides.items():
         _apply_override(experiment, key, value)
@@ -253,6 +254,17 @@ def load(configs: Configs, config: Config, overrides: Settings) -> Experiment:
         experiment.definitions[group] = _definitions(configs, group, experiment, inline)
     if "dataset.path" in overrides:
         _refuse_one_path_for_several(experiment.definitions["dataset"])
+    return experiment
+
+
+def with_proving(experiment: Experiment, prove: bool | None, gap: float | None) -> Experiment:
+    """Apply what a config or a command says of prove and prove_gap, where the second implies it."""
+    if gap and prove is False:
+        raise InputError("prove_gap= has no effect with prove=false. Leave out one of them.")
+    if gap:
+        return replace(experiment, prove=True, prove_gap=gap)
+    if prove is False:
+        return replace(experiment, prove=False, prove_gap=None)
     return experiment
 
 

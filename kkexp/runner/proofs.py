@@ -4,7 +4,7 @@ import io
 import logging
 import time
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 from zipfile import BadZipFile
 
@@ -17,7 +17,7 @@ from kkexp.core.scores import built_in_scores
 from kkexp.data.dataset import Dataset
 from kkexp.errors import UserResultError, described
 from kkexp.files import npz
-from kkexp.proof.prove import BYTES, DEFAULT_STEPS, FULL_ROWS, Proof, check, prove
+from kkexp.proof.prove import BYTES, DEFAULT_STEPS, FULL_ROWS, GAP_STEPS, Proof, check, prove
 from kkexp.runner.algorithms import Algorithm, KMeans, input_as_run, method_of
 from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Plan
@@ -33,9 +33,11 @@ Proved = tuple[ProofSummary, bytes]
 """A proof's summary, and its certificate as an .npz file, which may be empty."""
 
 
-def prove_cells(plan: Plan, result: ExperimentResult, options: Options) -> None:
+def prove_cells(
+    plan: Plan, result: ExperimentResult, options: Options, *, centre: bool = True
+) -> None:
     """Give each finished cell that has no proof yet its bound, or the reason why it has none."""
-    batch = ProofBatch(plan, result, options)
+    batch = ProofBatch(plan, result, options, centre=centre)
     if batch.keys:
         with workers(options.jobs, options.scheduler) as pool:
             list(run_batches(pool if batch.fits(pool) else Pool(), [batch]))
@@ -50,6 +52,8 @@ class ProofTask:
     algorithm: Algorithm
     result: CellResult
     steps: int
+    gap: float | None
+    centre: bool
     memory: float | None
     last_report: float = 0.0
 
@@ -61,6 +65,8 @@ class ProofTask:
                 method_of(self.result.settings_as_run),
                 self.result.labels,
                 steps=self.steps,
+                gap=self.gap,
+                centre=self.centre,
                 memory=self.memory,
                 progress=self._report,
             )
@@ -69,7 +75,7 @@ class ProofTask:
         except (MemoryError, ValueError) as error:  # the runs stand without a bound
             return Lost(described(error))
         certificate = npz(proof.certificate) if proof.certificate else b""
-        return _summary(proof, self.data), certificate
+        return replace(_summary(proof, self.data, self.gap), centred=self.centre), certificate
 
     def _report(self, step: int, steps: int, gap: float) -> None:
         if time.monotonic() > self.last_report + PROGRESS_SECONDS:
@@ -81,11 +87,14 @@ class ProofTask:
 class ProofBatch(Batch[int, Proved | UserResultError]):
     """The proofs that a result lacks. A key is a place in `cells`."""
 
-    def __init__(self, plan: Plan, result: ExperimentResult, options: Options) -> None:
-        self.plan, self.result = plan, result
-        self.steps = plan.experiment.prove_steps or DEFAULT_STEPS
+    def __init__(
+        self, plan: Plan, result: ExperimentResult, options: Options, *, centre: bool = True
+    ) -> None:
+        self.plan, self.result, self.centre = plan, result, centre
+        self.gap = plan.experiment.prove_gap
+        self.steps = plan.experiment.prove_steps or (GAP_STEPS if self.gap else DEFAULT_STEPS)
         self.memory = plan.experiment.memory
-        self.cache = Cache(plan, options, ("proof", self.steps, self.memory))
+        self.cache = Cache(plan, options, ("proof", self.steps, self.gap, centre, self.memory))
         self.cells = result.finished
         for cell_result in self.cells:
             if not cell_result.proof:
@@ -118,6 +127,8 @@ class ProofBatch(Batch[int, Proved | UserResultError]):
             algorithm=self.plan.algorithm(cell_result.cell),
             result=cell_result,
             steps=self.steps,
+            gap=self.gap,
+            centre=self.centre,
             memory=self.memory,
         )
 
@@ -137,6 +148,8 @@ class ProofBatch(Batch[int, Proved | UserResultError]):
         cell_result.proof, cell_result.certificate = summary, certificate
         self.cache.write(cell_result, asdict(summary), certificate)
         state = "proved" if summary.proved else "not proved"
+        if self.gap:
+            state = "solved to the gap" if summary.solved else "not solved to the gap"
         count = f"{self._n_collected} of {len(self.keys)}"
         log.info("%s: %s in %d steps (%s)", name, state, summary.steps, count)
 
@@ -153,11 +166,11 @@ def verified(plan: Plan, cell_result: CellResult, certificate: bytes, steps: int
     verdict = check(X, method, arrays)
     labels = arrays["labels"].astype(int)
     objective = Problem(X, method).objective(labels)
-    proof = Proof(labels, objective, verdict.bound, verdict.unique, "full", steps, None)
-    return _summary(proof, data)
+    proof = Proof(labels, objective, verdict.bound, verdict.unique, "full", steps, arrays)
+    return _summary(proof, data, plan.experiment.prove_gap)
 
 
-def _summary(proof: Proof, data: Dataset) -> ProofSummary:
+def _summary(proof: Proof, data: Dataset, prove_gap: float | None) -> ProofSummary:
     return ProofSummary(
         bound=proof.kind,
         objective_best=proof.objective,
@@ -166,4 +179,6 @@ def _summary(proof: Proof, data: Dataset) -> ProofSummary:
         gap=proof.gap,
         proved=proof.proved,
         steps=proof.steps,
+        solved=bool(proof.gap <= prove_gap) if prove_gap and not np.isnan(proof.gap) else None,
+        leaves=proof.leaves,
     )

@@ -56,7 +56,8 @@ def check_experiment(stored: StoredFolder, overrides: Overrides) -> Audit:
     if then.experiment.prove:
         audit.differences += _verify_certificates(then, now, plan)
         plan.experiment.memory = then.experiment.memory  # a bound depends on its budget
-        prove_cells(plan, now, options)  # those that have no certificate
+        centre = any(cell.proof and cell.proof.centred for cell in then.cells)
+        prove_cells(plan, now, options, centre=centre)  # those that have no certificate
     audit.changed_data = _changed_data(then, now)
 
     now = _with_stored_paths(now, then)

@@ -83,7 +83,7 @@ class ProofSummary:
     steps: int | None = None
     solved: bool | None = None  # whether the gap is within prove_gap=, if that is given
     leaves: int | None = None  # of the certificate's tree
-    centred: bool = False  # whether the checker centred the data of plain k-means
+    centred: bool = False  # whether plain k-means is centred, so that `check` repeats a block bound
 
 
 @dataclass

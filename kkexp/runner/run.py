@@ -28,7 +28,7 @@ from kkexp.runner.cache import Cache
 from kkexp.runner.cells import Cell, Plan, refuse_or_drop_unused
 from kkexp.runner.clusterer import Clusterer
 from kkexp.runner.datasets import Datasets
-from kkexp.runner.experiment import load
+from kkexp.runner.experiment import load, with_proving
 from kkexp.runner.folder import RUNS, write_result
 from kkexp.runner.paper.comparison import terminal_text
 from kkexp.runner.paper.published import read_published, scores_needed
@@ -76,6 +76,7 @@ def make_plan(configs: Configs, config: Config, overrides: Overrides) -> Plan:
     """Return a config's cells, with the scores that its tables need. No data is loaded."""
     options = overrides.options
     experiment = with_options(load(configs, config, overrides.settings), options)
+    experiment = with_proving(experiment, options.prove, options.prove_gap)
     scores = wanted_scores(experiment)
     if options.published:
         scores += scores_needed(read_published(options.published), experiment)

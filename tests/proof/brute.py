@@ -22,6 +22,8 @@ def partitions(n, k):
 def kernel_matrix(X, method):
     if method.kernel == "precomputed":
         return X
+    if (method.kernel, method.cut) == ("linear", "none"):  # the same objective, from any origin
+        return -((X.astype(np.longdouble)[:, None] - X) ** 2).sum(axis=2) / 2
     if method.kernel != "local":
         return oracle.kernel_matrix(X, method.kernel, **method.kernel_parameters)
     scales = np.sort(cdist(X, np.unique(X, axis=0)))[:, :8].max(axis=1)

@@ -105,7 +105,7 @@ def test_too_little_memory_gives_the_block_bound(cut):
     assert (proof.kind, proof.proved, proof.certificate) == ("blocks", False, None)
     assert 0 < proof.steps <= 100
     assert 0 < proof.objective - proof.bound < (3 if cut == "none" else 0.2)
-    assert module.block_bound(RINGS.X, method, steps=100, memory=0.007)[0] == proof.bound
+    assert from_nothing(RINGS.X, method, steps=100, memory=0.007).bound == proof.bound
 
 
 @pytest.mark.parametrize(

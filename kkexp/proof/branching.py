@@ -1,0 +1,183 @@
+"""Branch and bound on pairs of points, as in Piccialli, Sudoso and Wiegele (2022).
+
+Where the relaxation stalls short of the gap that is asked for, the partitions are split into those
+that keep two points together and those that keep them apart. Each half has a tighter relaxation.
+The halves are the leaves of a tree, and the bound is the least of theirs.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kkexp.core.arrays import Floats
+from kkexp.proof.checker import Pair, Verified, leaf_suffix
+from kkexp.proof.incumbent import Incumbent
+from kkexp.proof.relaxation import Relaxation
+from kkexp.proof.search import ROUND, ROUNDING_INTERVAL, Certificate, search
+
+STALL_ROUNDS, STALL_SHARE = 6, 0.8
+"""A leaf has stalled if so many rounds leave over this share of its distance from the gap."""
+
+LEAST_INDECISION = 1e-3
+"""A pair that the relaxation has decided to within this share is not worth a split."""
+
+TREE_BYTES = 3e8
+"""What the leaves may hold. Writing the certificate takes up to twice as much again."""
+
+
+@dataclass
+class Leaf:
+    """The partitions that keep some pairs together and some apart, and the best bound on them."""
+
+    together: list[Pair]
+    apart: list[Pair]
+    ceiling: float  # none of them explains more of the kernel than this,
+    multipliers: dict[str, Any]  # as these prove
+    factor: Floats  # the solver's Z and ρ, to resume from
+    rho: float
+
+
+def solve_to_gap(
+    K: Floats,
+    weights: Floats,
+    incumbent: Incumbent,
+    iterations: int,
+    check: Callable[[Certificate], Verified],
+    report: Callable[[int, float], None] | None = None,
+    *,
+    gap: float,
+) -> tuple[Certificate, Verified, int]:
+    """Do as `search` does, but stop once the bound is within the share `gap` of the objective."""
+    if incumbent.k in (1, len(K)):  # there is one partition
+        return search(K, weights, incumbent, iterations, check, report)
+
+    tree = Tree(Relaxation(K, weights, incumbent.labels), incumbent, iterations, report)
+    tree.grow(gap, margin=0)
+    verdict = check(tree.certificate())
+
+    # The checker's margin for rounding is known only now. If it matters, make room for it.
+    shortfall = verdict.objective - verdict.bound
+    margin = 2 * (shortfall - tree.shortfall)
+    if margin < gap * abs(incumbent.objective) < shortfall and tree.used < iterations:
+        tree.grow(gap, margin)
+        verdict = check(tree.certificate())
+    return tree.certificate(), verdict, tree.used
+
+
+class Tree:
+    """Leaves that cover every partition, and the one solver that works on each in turn.
+
+    A split (place, a, b) keeps a and b together in the leaf at that place, and appends a leaf that
+    keeps them apart. `used` counts the solver's iterations, which never pass `budget`.
+    """
+
+    def __init__(
+        self,
+        solver: Relaxation,
+        incumbent: Incumbent,
+        budget: int,
+        report: Callable[[int, float], None] | None,
+    ) -> None:
+        self.solver, self.incumbent, self.budget, self.report = solver, incumbent, budget, report
+        estimate = solver.estimate()
+        ceiling = solver.explained + estimate.shortfall
+        self.leaves = [Leaf([], [], ceiling, solver.multipliers(), solver.factor, solver.rho)]
+        self.splits: list[tuple[int, int, int]] = []
+        self.tau = estimate.tau
+        self.used = 0
+
+    @property
+    def shortfall(self) -> float:
+        """The distance from the incumbent's objective down to the least bound."""
+        return max(leaf.ceiling for leaf in self.leaves) - self.solver.explained
+
+    def grow(self, gap: float, margin: float) -> None:
+        """Work on the leaf with the least bound, until all are within the gap less a margin."""
+
+        def excess(ceiling: float) -> float:
+            allowed = gap * abs(self.incumbent.objective) - margin
+            rounding = 1e-12 * self.solver.scale  # an objective of 0 allows nothing
+            return ceiling - self.solver.explained - max(allowed, rounding)
+
+        while self.used < self.budget:
+            place = int(np.argmax([leaf.ceiling for leaf in self.leaves]))
+            leaf = self.leaves[place]
+            if excess(leaf.ceiling) <= 0:
+                return
+            self.solver.constrain(leaf.together, leaf.apart)
+            self.solver.resume(leaf.multipliers, leaf.factor, leaf.rho)
+            ceilings = []  # without the parent's, which a leaf needs some rounds to regain
+            while self.used < self.budget and excess(leaf.ceiling) > 0:
+                earlier = min(ceilings[:-STALL_ROUNDS], default=np.inf)
+                latest = min(ceilings[-STALL_ROUNDS:], default=np.inf)
+                if excess(latest) > STALL_SHARE * excess(earlier) and self._split(place):
+                    break
+                ceilings.append(self._run_round(leaf))
+
+    def _run_round(self, leaf: Leaf) -> float:
+        """Take some steps on a leaf, and return their ceiling. The leaf keeps it if it is lower."""
+        solver = self.solver
+        if self.used > ROUND:
+            solver.renew_triples()
+        if not self.splits and solver.explained_by(solver.factor) < solver.explained:
+            solver.restart()
+        steps = min(ROUND, self.budget - self.used)
+        solver.run(steps)
+        self.used += steps
+
+        if self.used % ROUNDING_INTERVAL == 0 or self.used == self.budget:
+            self.incumbent.offer_roundings(solver.factor, solver.weights, seed=self.used)
+            self.incumbent.offer_roundings(solver.rival, solver.weights, seed=self.used)
+            solver.aim_at(self.incumbent.labels)
+        estimate = solver.estimate()
+        leaf.factor, leaf.rho = solver.factor, solver.rho
+        ceiling = solver.explained + estimate.shortfall
+        if ceiling < leaf.ceiling:
+            leaf.ceiling, leaf.multipliers = ceiling, solver.multipliers()
+            self.tau = estimate.tau
+        if self.report:
+            self.report(self.used, max(self.shortfall, 0))
+        return ceiling
+
+    def _split(self, place: int) -> bool:
+        """Split a leaf if there is room and a pair to split it on, and say whether there was.
+
+        Both halves start with its multipliers, so neither has a lower bound than it has.
+        """
+        leaf = self.leaves[place]
+        leaf_bytes = sum(array.nbytes for array in leaf.multipliers.values())
+        if leaf_bytes * (len(self.leaves) + 1) > TREE_BYTES:
+            return False
+        pair = _most_undecided_pair(leaf.factor / self.solver.s[:, None], leaf.apart)
+        if pair is None:
+            return False
+        self.leaves[place] = replace(leaf, together=[*leaf.together, pair])
+        self.leaves.append(replace(leaf, apart=[*leaf.apart, pair]))
+        self.splits.append((place, *pair))
+        return True
+
+    def certificate(self) -> Certificate:
+        """Return the incumbent, the splits and each leaf's multipliers, as the checker's arrays."""
+        certificate = {"labels": self.incumbent.labels, "tau": np.array(self.tau)}
+        if self.splits:
+            certificate["splits"] = np.array(self.splits)
+        for place, leaf in enumerate(self.leaves):
+            for name, array in leaf.multipliers.items():
+                certificate[name + leaf_suffix(place)] = array
+        return certificate
+
+
+def _most_undecided_pair(factor: Floats, apart: list[Pair]) -> Pair | None:
+    """Return the pair that T = factor factorᵀ keeps least together and least apart, if any.
+
+    Two points are apart if T_ab = 0, and together if T_aa + T_bb − 2 T_ab = 0.
+    """
+    T = factor @ factor.T
+    diagonal = T.diagonal()
+    indecision = np.minimum(T, diagonal + diagonal[:, None] - 2 * T)
+    for a, b in apart:  # the solver's Z only comes close to 0 there
+        indecision[a, b] = indecision[b, a] = 0
+    a, b = divmod(int(indecision.argmax()), len(T))
+    return (a, b) if indecision[a, b] > LEAST_INDECISION * diagonal.min() else None
