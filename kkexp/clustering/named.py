@@ -10,7 +10,7 @@ from kkexp.clustering.options import ClusterOptions
 from kkexp.config.settings import BANDWIDTH, Settings
 from kkexp.config.user_functions import UserSolver
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.bandwidth import Evidence, bandwidths
+from kkexp.core.bandwidth import Evidence, bandwidths, width_by_rule
 from kkexp.core.degeneracy import degeneracy_warning
 from kkexp.core.kernels import KERNELS
 from kkexp.core.method import METHOD_SETTINGS, Method, settings_used_by
@@ -87,7 +87,8 @@ def methods_to_try(X: Floats, ks: Sequence[int], values: Mapping[str, list[Any]]
                 method = Method.of(settings | {"h": None})
                 methods += [method.with_h(h) for h in bandwidths(evidence, method)]
             else:
-                methods.append(Method.of(settings))
+                method = Method.of(settings)
+                methods.append(method.with_width(width_by_rule(X, method, settings)))
     return methods
 
 

@@ -33,7 +33,7 @@ GROUPS = ("algorithm", "dataset", "kernel", "solver", "score")
 """What can be registered. The entry points of a group are under `kkexp.<group>s`."""
 
 RUN_COLUMNS = (
-    *("cell", "classes", "h_chosen", "seed", "objective_true"),
+    *("cell", "classes", "h_chosen", "gamma_chosen", "seed", "objective_true"),
     *("converged", "clusters", "success", "selected"),
 )
 """The columns of runs.csv that are neither settings nor scores."""

@@ -1,6 +1,10 @@
-"""Choose a bandwidth without labels: fit several, and keep the one with the best partition."""
+"""The rules that choose a kernel's width without labels. Start at `width_by_rule`.
 
-from collections.abc import Sequence
+gamma=scale and h=median measure the data's spread. h=auto fits several bandwidths, and keeps the
+one with the best partition.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,15 +13,106 @@ import numpy as np
 
 from kkexp.core.ari import mean_agreements
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.graph import NeighbourGraph
+from kkexp.core.graph import NeighbourGraph, distances_of_pairs
 from kkexp.core.kernels import Radial
 from kkexp.core.method import Method
 from kkexp.core.neighbours import NEIGHBOURS
-from kkexp.core.points import Points, as_points
+from kkexp.core.points import Points, as_points, is_sparse
 from kkexp.core.problem import Problem
 from kkexp.core.repeats import distinct_rows
 from kkexp.core.sampling import sample, weighted_sample
 from kkexp.core.threads import one_blas_thread
+from kkexp.errors import InputError
+
+
+def width_by_rule(
+    X: Points,
+    method: Method,
+    settings: Mapping[str, Any],
+    weights: Floats | None = None,
+    memory: float | None = None,
+) -> dict[str, float]:
+    """Return the number to put in place of the rule in `settings`, or {} if they name none.
+
+    Parameters
+    ----------
+    X : (n, d) array or sparse matrix
+    method : Method
+        The one that was made from `settings`.
+    settings : dict
+        With h="median", gamma="scale", or h="auto" and the `first_seed` of its runs.
+    weights : (n,) array or None
+        A row of weight 2 counts as two rows.
+    memory : float or None
+        A budget in GB.
+
+    Examples
+    --------
+    >>> X = np.array([[0.0], [1.0], [10.0], [11.0]])
+    >>> width_by_rule(X, Method(k=2), {"h": "median"})
+    {'h': 9.5}
+    >>> width_by_rule(X, Method(k=2), {"h": "auto", "first_seed": 0})
+    {'h': 4.75}
+    """
+    takes_gamma = method.family.has_bandwidth or "gamma" in method.family.parameters
+    if settings.get("gamma") == "scale" and takes_gamma:
+        name, width = "gamma", _scale_gamma(X, weights)
+    elif settings.get("h") == "median":
+        name, width = "h", _median_distance(X, method, weights)
+    elif settings.get("h") == "auto":
+        name, width = "h", _best_bandwidth(X, method, settings["first_seed"], weights, memory)
+    else:
+        return {}
+    if not 0 < width < np.inf:
+        raise InputError(f"{name}={settings[name]} gives {width} on this data. Rescale the data.")
+    return {name: width}
+
+
+def _scale_gamma(X: Points, weights: Floats | None) -> float:
+    """Return 1 / (columns × the variance of all entries), or 1 if they are equal, as SVC does."""
+    if is_sparse(X):
+        mean = np.average(X.mean(axis=1), weights=weights)
+        variance = np.average(X.multiply(X).mean(axis=1), weights=weights) - mean**2
+    else:
+        entry_weights = None if weights is None else np.broadcast_to(weights[:, None], X.shape)
+        mean = np.average(X, weights=entry_weights)
+        variance = np.average((X - mean) ** 2, weights=entry_weights)
+    return 1.0 if variance == 0 else float(1 / (X.shape[1] * variance))
+
+
+def _median_distance(X: Points, method: Method, weights: Floats | None) -> float:
+    """Return the median distance between two unequal rows of X's sample, in the kernel's norm.
+
+    Equal rows are no pair, since many copies of one point would make the median 0.
+    """
+    assert issubclass(method.family, Radial)
+    X, weights = _sample_of(X, weights)
+    distances = distances_of_pairs(X, method.family.norm)
+    is_pair = distances > 0
+    distances = distances[is_pair]
+    if not len(distances):  # any bandwidth will do for a single point
+        return 1.0
+    if weights is None or weights.min() == weights.max():
+        return float(np.median(distances))
+
+    shares = weights / weights.max()
+    pair_weights = np.outer(shares, shares)[np.triu_indices(len(shares), 1)][is_pair]
+    order = np.argsort(distances)
+    totals = np.cumsum(pair_weights[order])
+    # If half the weight ends between two pairs, up to rounding, the median is their mean.
+    middle = np.searchsorted(totals, totals[-1] * np.array([0.5 - 1e-10, 0.5 + 1e-10]))
+    return float(distances[order[middle]].mean())
+
+
+def _sample_of(X: Points, weights: Floats | None) -> tuple[Points, Floats | None]:
+    """Return the fixed sample of X, drawn by weight, and the weight that each row stands for."""
+    if weights is None or weights.min() == weights.max():
+        rows = sample(X.shape[0])
+        weights = None if weights is None else weights[rows]
+    else:
+        rows, weights = weighted_sample(weights)
+    return as_points(X)[rows], weights
+
 
 ISLAND_SIGNIFICANCE = 0.01
 """A cluster is an island if evenly spread points would look like one less often than this."""
@@ -137,45 +232,22 @@ RESTARTS = 10
 """The runs for each bandwidth. It is fixed, so that h does not depend on `seeds` or `n_init`."""
 
 
-def with_chosen_h(
+def _best_bandwidth(
     X: Points, method: Method, first_seed: int, weights: Floats | None, memory: float | None
-) -> Method:
-    """Return `method` with the bandwidth whose best partition `choose` prefers: h=auto.
+) -> float:
+    """Return the bandwidth whose best partition `choose` prefers: h=auto.
 
     Up to 10 bandwidths are fitted to a sample of X, so the cost stops growing at 3,000 rows.
-
-    Parameters
-    ----------
-    X : (n, d) array or sparse matrix
-    method : Method
-        Its kernel must have a bandwidth.
-    first_seed : int
-        Each bandwidth is run with this seed and the next nine.
-    weights : (n,) array or None
-    memory : float or None
-        A budget in GB.
-
-    Examples
-    --------
-    >>> X = np.array([[0.0], [1.0], [10.0], [11.0]])
-    >>> with_chosen_h(X, Method(k=2), 0, None, None).h
-    4.75
     """
-    method.check_data(X)
-    if weights is None or weights.min() == weights.max():
-        sample_rows = sample(X.shape[0])
-        weights = None if weights is None else weights[sample_rows]
-    else:
-        sample_rows, weights = weighted_sample(weights)
-    X = as_points(X)[sample_rows]
+    X, weights = _sample_of(X, weights)
     evidence = Evidence(X, weights)
-    candidates = [method.with_h(h) for h in bandwidths(evidence, method)]
+    candidates = [method.descent().with_h(h) for h in bandwidths(evidence, method)]
     seeds = range(first_seed, first_seed + RESTARTS)
     partitions = [
         Problem(X, candidate, weights=weights, restarts=RESTARTS, memory=memory).best(seeds).labels
         for candidate in candidates
     ]
-    return candidates[choose(evidence, partitions).chosen]
+    return candidates[choose(evidence, partitions).chosen].h
 
 
 def bandwidths(evidence: Evidence, method: Method) -> list[float]:

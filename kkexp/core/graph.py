@@ -52,7 +52,7 @@ class NeighbourGraph:
     def __init__(self, points: Points, *, padding: float = 0.0) -> None:
         from scipy.spatial.distance import squareform
 
-        pairs = _distances_of_pairs(points)
+        pairs = distances_of_pairs(points)
         stride = 1 + len(pairs) // MEDIAN_PAIRS
         self.median_distance = float(np.median(pairs[::stride])) if len(pairs) else 0.0
         if padding:
@@ -114,8 +114,11 @@ class NeighbourGraph:
         return self._edges[rank]
 
 
-def _distances_of_pairs(points: Points) -> Floats:
-    """Return the distance between each two rows, in the order of SciPy's `pdist`."""
+def distances_of_pairs(points: Points, norm: int = 2) -> Floats:
+    """Return the distance between each two rows, in the order of SciPy's `pdist`.
+
+    `norm` is the p of a p-norm, and must be 2 for sparse points.
+    """
     from scipy.spatial.distance import pdist, squareform
 
     distances: Floats
@@ -123,5 +126,5 @@ def _distances_of_pairs(points: Points) -> Floats:
         centred = subtract(points, centre_of(points))
         distances = np.sqrt(squareform(squared_distances(centred, centred), checks=False))
     else:
-        distances = pdist(points)
+        distances = pdist(points) if norm == 2 else pdist(points, "minkowski", p=norm)
     return distances

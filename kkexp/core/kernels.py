@@ -48,7 +48,7 @@ class Kernel(ABC):
     parameters : dict of Parameter
         Its settings, such as "h". The configs, the help and the estimator's checks read these.
     has_bandwidth : bool
-        It has an h, which `gamma` may stand for and h=auto may choose.
+        It has an h, which `gamma` may stand for and a rule such as h=auto may choose.
     in_data_units : bool
         That h is a distance between points.
     definite : bool
@@ -110,7 +110,7 @@ class Kernel(ABC):
 class Radial(Kernel):
     """A kernel that falls from 1 to 0 with distance, over a bandwidth h."""
 
-    parameters: ClassVar = {"h": Parameter(POSITIVE.also("auto"), 1.0)}
+    parameters: ClassVar = {"h": Parameter(POSITIVE.also("auto", "median"), 1.0)}
     has_bandwidth = True
     non_negative = True
     norm = 2  # the p of the p-norm that measures the distance: 2 is Euclidean
@@ -127,11 +127,17 @@ class Radial(Kernel):
 
     @classmethod
     def with_h_and_gamma(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
-        if "h" in settings and settings["h"] != "auto":
-            return {**settings, "gamma": cls.gamma_of(settings["h"])}
-        if "gamma" in settings and "h" not in settings:
-            return {**settings, "h": cls.h_of(settings["gamma"])}
-        return dict(settings)
+        h, gamma = settings.get("h"), settings.get("gamma")
+        if not cls.in_data_units and (h == "median" or gamma == "scale"):
+            raise InputError(
+                "h=median and gamma=scale are in the data's unit, and the local kernel's h has no "
+                "unit. Give it h=auto or a number, or use kernel=gaussian."
+            )
+        if isinstance(h, float | int):
+            return {**settings, "gamma": cls.gamma_of(h)}
+        if h is None and isinstance(gamma, float | int):
+            return {**settings, "h": cls.h_of(gamma)}
+        return dict(settings)  # a rule's number is not known yet
 
     def diagonal(self, rows: Points) -> Floats:
         return np.ones(rows.shape[0])
@@ -262,7 +268,7 @@ class Polynomial(Kernel):
     """(gamma x·y + coef0)^degree. A shift would change it, so the data is never centred."""
 
     parameters: ClassVar = {
-        "gamma": Parameter(POSITIVE, 1.0),
+        "gamma": Parameter(POSITIVE.also("scale"), 1.0),
         "degree": Parameter(whole(1, 1000), 3),
         "coef0": Parameter(number("a number", lambda value: True), 1.0),
     }

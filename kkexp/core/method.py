@@ -128,6 +128,12 @@ class Method:
         """Return this method at another bandwidth."""
         return replace(self, parameters={**self.parameters, "h": h})
 
+    def with_width(self, width: Mapping[str, float]) -> Self:
+        """Return this method at the h or the gamma that `width` has, if its kernel takes that."""
+        given = self.family.with_h_and_gamma(width)
+        own = {name: given[name] for name in self.family.parameters if name in given}
+        return replace(self, parameters={**self.parameters, **own})
+
     def check_size(self, n: int, memory: float | None) -> None:
         """Raise InputError if n points would be very slow, unless `memory` asks for that."""
         is_streamed = not (self.family.explicit or self.family.precomputed or self.n_landmarks)

@@ -5,7 +5,7 @@ import numpy as np
 from kkexp.core.arrays import Floats, Ints
 
 SAMPLE = 3000
-"""The most points that the local kernel's scales, spectral starts and h=auto look at.
+"""The most points that the local kernel's scales, spectral starts and the rules for h look at.
 
 They take O(m²) memory and up to O(m³) time for m points: about 70 MB and a second at this size.
 """

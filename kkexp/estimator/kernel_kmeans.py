@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kkexp.config.settings import METHOD, OPTIONS, checked
 from kkexp.core.arrays import Floats, Ints
-from kkexp.core.bandwidth import with_chosen_h
+from kkexp.core.bandwidth import width_by_rule
 from kkexp.core.degeneracy import degeneracy_warning
 from kkexp.core.kernels import KERNELS
 from kkexp.core.kinds import one_of, whole
@@ -48,12 +48,13 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     cut : "none" or "normalized"
         "normalized" reads the kernel as a graph's links and minimises its normalised cut, which
         can follow long, thin clusters. The kernel must not be negative.
-    h : float or "auto", optional
+    h : float, "auto" or "median", optional
         The bandwidth; 1.0 if neither it nor `gamma` is given. For "local" it is a multiple of each
         point's distance to its 7th neighbour. "auto" tries up to 10, and chooses without labels.
+        "median" is the median distance between two points.
     gamma, degree, coef0 : as in scikit-learn's kernels
         `gamma` is 1 / 2h² for the Gaussian and 1 / h for the Laplacian; for the polynomial
-        kernel it is 1.0 unless given.
+        kernel it is 1.0 unless given. "scale" is 1 / (d × X.var()), as in SVC.
     init : "k-means++", "random_labels" or "random_points"
         How a restart gets its first labels.
     n_init : int, default 10
@@ -78,6 +79,8 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         Each row's nearest centre, as `predict` gives it, even if the run has not converged.
     h_ : float or None
         The bandwidth that was used, if the kernel has one.
+    gamma_ : float or None
+        The gamma that was used, likewise.
     inertia_ : float
         The objective, measured to those centres. Those of different kernels or bandwidths cannot
         be compared.
@@ -106,7 +109,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         kernel: str | KernelFunction = "gaussian",
         cut: str = "none",
         h: float | str | None = None,
-        gamma: float | None = None,
+        gamma: float | str | None = None,
         degree: int = 3,
         coef0: float = 1.0,
         init: str = "k-means++",
@@ -198,8 +201,8 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             one_of(*KERNELS, "precomputed").check("kernel", self.kernel)
         k = whole(1).check("n_clusters", self.n_clusters)
         family = kernel_family(self.kernel)
-        if self.h == "auto" and not family.has_bandwidth:
-            raise InputError('h="auto" needs a kernel with a bandwidth, such as the gaussian one.')
+        if isinstance(self.h, str) and not family.has_bandwidth:
+            raise InputError(f'h="{self.h}" needs a kernel with a bandwidth, such as the gaussian.')
         if self.cut != "none" and not family.non_negative:
             raise InputError(
                 f"the {self.kernel} kernel has no normalised cut. Use the gaussian one."
@@ -235,8 +238,9 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         self, points: Points, weights: Floats, method: Method, seeds: range, memory: float | None
     ) -> None:
         """Keep the best run on the points of positive weight."""
-        if self.h == "auto":
-            method = with_chosen_h(points, method, seeds[0], weights, memory)
+        given = {"h": self.h, "gamma": self.gamma, "first_seed": seeds[0]}
+        chosen = width_by_rule(points, method, given, weights, memory)
+        method = method.with_width(chosen)
         problem = Problem(points, method, weights=weights, restarts=len(seeds), memory=memory)
         warning = None if self.h == "auto" else degeneracy_warning(problem)
         if warning:
@@ -244,7 +248,8 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         run = problem.best(seeds)
         self._fitted = Fitted.from_run(problem, run, points)
         self._n_features_out = len(self._fitted.centres.norms)
-        self.h_ = method.h if method.family.has_bandwidth else None
+        widths = method.family.with_h_and_gamma(method.kernel_parameters) | chosen
+        self.h_, self.gamma_ = widths.get("h"), widths.get("gamma")
         self.inertia_ = self._fitted.objective
         self.n_iter_ = run.rounds
         self.converged_ = run.converged

@@ -7,16 +7,16 @@ conf/algorithm/NAME.yaml. A key `tol` there is the setting `algorithm.tol`, whic
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kkexp.config.settings import Settings, values_of
+from kkexp.config.settings import Settings, values_of, with_bandwidth
 from kkexp.config.user_functions import UserKernel, UserSolver, require_same_matrix, sketch_of
 from kkexp.core.arrays import Ints
-from kkexp.core.bandwidth import with_chosen_h
+from kkexp.core.bandwidth import width_by_rule
 from kkexp.core.degeneracy import degeneracy_warning
 from kkexp.core.global_kmeans import Path
 from kkexp.core.memory_budget import GB, fits
@@ -39,7 +39,7 @@ class Setup:
 
     solve: Callable[[Sequence[int]], Iterator[Run]]  # yields a run for each seed
     objective: Callable[[Ints], float] = lambda labels: np.nan  # of any partition
-    h_chosen: float | None = None  # by h=auto
+    chosen: dict[str, float] = field(default_factory=dict)  # the h or gamma that a rule gave
     shared_run: Callable[[], Run] | None = None  # of solver=global: it draws on other cells' work
 
 
@@ -111,10 +111,7 @@ def _solver_parameters(settings: Settings) -> list[str]:
 
 def method_of(settings: Settings) -> Method:
     """Return the core's options for a cell, or for a run. Without a kernel, that is k-means."""
-    options = settings | {"kernel": _core_kernel(settings)}
-    if settings.get("h_chosen"):
-        options["h"] = settings["h_chosen"]
-    return Method.of(options)
+    return Method.of(settings | {"kernel": _core_kernel(settings)})
 
 
 def input_as_run(algorithm: Algorithm, data: Dataset, result: "CellResult") -> Points:
@@ -181,17 +178,15 @@ class KMeans(Algorithm):
         return X
 
     def set_up(self, X: Points, settings: Settings, memory: float | None) -> Setup:
-        method, h_chosen = method_of(settings), None
-        if settings.get("h") == "auto":
-            method = with_chosen_h(X, method, settings["first_seed"], None, memory)
-            h_chosen = method.h
+        chosen = width_by_rule(X, method_of(settings), settings, memory=memory)
+        method = method_of(settings | chosen)
         problem = Problem(X, method, restarts=settings["seeds"], memory=memory)
         if settings.get("h") != "auto" and (warning := degeneracy_warning(problem)):
             warnings.warn(warning, stacklevel=1)
         if self.user_solver:
-            return Setup(self.user_solver.bound_to(problem), problem.objective, h_chosen)
+            return Setup(self.user_solver.bound_to(problem), problem.objective, chosen)
         shared_run = partial(_run_on_shared_path, X, problem) if method.solver == "global" else None
-        return Setup(problem.solve, problem.objective, h_chosen, shared_run)
+        return Setup(problem.solve, problem.objective, chosen, shared_run)
 
 
 def _run_on_shared_path(X: Points, problem: Problem) -> Run:
@@ -240,7 +235,9 @@ class Spectral(Algorithm):
 
     def check_size(self, n: int, settings: Settings, memory: float | None) -> None:
         if settings.get("h") == "auto":
-            raise InputError("h=auto is for kernel k-means. Give spectral clustering a number.")
+            raise InputError(
+                "h=auto is for kernel k-means. For spectral, give a number or h=median."
+            )
         peak_bytes = 32 * n * n  # scikit-learn holds four copies of the matrix
         if settings["affinity"] == "rbf" and not fits(peak_bytes, memory):
             raise InputError(
@@ -256,6 +253,9 @@ class Spectral(Algorithm):
         from sklearn.metrics.pairwise import rbf_kernel
         from sklearn.neighbors import kneighbors_graph
 
+        gaussian = Method(k=settings["k"])
+        chosen = width_by_rule(X, gaussian, settings)
+        settings = with_bandwidth(settings | chosen)
         if not is_sparse(X):  # distances come from dot products, which a far origin would swamp
             X = X - X.mean(axis=0)
         if settings["affinity"] == "rbf":
@@ -273,7 +273,7 @@ class Spectral(Algorithm):
             labels = spectral_clustering(graph, n_clusters=settings["k"], random_state=seed)
             return Run(labels, normalised_cut(labels))
 
-        return Setup(partial(map, run), normalised_cut)
+        return Setup(partial(map, run), normalised_cut, chosen)
 
 
 ALGORITHMS: dict[str, Algorithm] = {

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kkexp.config.settings import Settings, values_of
+from kkexp.config.settings import BANDWIDTH, Settings, values_of
 from kkexp.config.user_functions import require_same_matrix
 from kkexp.core.arrays import Ints
 from kkexp.core.kinds import show
@@ -34,11 +34,11 @@ class RunRecord:
     converged: bool | None
     clusters: int
     time: float | None = None  # if a table asks for it
-    h_chosen: float | None = None  # by h=auto
+    chosen: dict[str, float] = field(default_factory=dict)  # the h or gamma that a rule gave
 
     def as_row(self) -> dict[str, Any]:
         """Return its own columns of runs.csv, in their order."""
-        row: dict[str, Any] = {} if self.h_chosen is None else {"h_chosen": self.h_chosen}
+        row: dict[str, Any] = {f"{key}_chosen": width for key, width in self.chosen.items()}
         row |= {
             "seed": self.seed,
             "objective": self.objective,
@@ -57,6 +57,7 @@ class RunRecord:
         """Read a row of runs.csv, as text. `score_names` are the scores that it may have."""
         numbers = {name: float(text or "nan") for name, text in row.items() if name in score_names}
         numbers.pop("iterations")
+        widths = {key: row.get(f"{key}_chosen") for key in BANDWIDTH}
         return cls(
             seed=int(row["seed"]),
             objective=numbers.pop("objective"),
@@ -66,7 +67,7 @@ class RunRecord:
             iterations=int(row["iterations"]) if row["iterations"] else None,
             converged={"True": True, "False": False}.get(row["converged"]),
             clusters=int(row["clusters"]),
-            h_chosen=float(row["h_chosen"]) if row.get("h_chosen") else None,
+            chosen={key: float(text) for key, text in widths.items() if text},
         )
 
 
@@ -112,8 +113,8 @@ class CellResult:
 
     @property
     def settings_as_run(self) -> Settings:
-        """The cell's settings, with the bandwidth that h=auto chose."""
-        return self.cell.settings | {"h_chosen": self.runs[0].h_chosen}
+        """The cell's settings, with a number in place of a rule such as h=auto."""
+        return self.cell.settings | self.runs[0].chosen
 
 
 def joined(parts: list[CellResult]) -> CellResult:

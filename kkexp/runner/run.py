@@ -242,7 +242,7 @@ class Task:
                 converged=run.converged,
                 clusters=int(np.count_nonzero(np.bincount(run.labels))),
                 time=shared_seconds + seconds if is_timed else None,
-                h_chosen=setup.h_chosen,
+                chosen=setup.chosen,
             )
             result.runs.append(record)
             if seed == self.seeds[0] or is_lower(run.objective, least_objective):

@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 from methods import method_of
 from scipy import sparse
 
-from kkexp.core.bandwidth import with_chosen_h
+from kkexp.core.bandwidth import width_by_rule
 from kkexp.core.method import Method
 from kkexp.core.minibatch import minibatch
 from kkexp.core.points import as_points
@@ -127,8 +127,8 @@ def test_small_integers_do_not_overflow(form):
 @pytest.mark.parametrize("cut", ["none", "normalized"])
 def test_h_auto(cut):
     X, method = documents(d=12), Method(k=3, cut=cut)
-    wanted = with_chosen_h(X, method, 0, None, None)
-    assert with_chosen_h(sparse.coo_matrix(X), method, 0, None, None) == wanted
+    auto = {"h": "auto", "first_seed": 0}
+    assert width_by_rule(sparse.coo_matrix(X), method, auto) == width_by_rule(X, method, auto)
 
 
 def test_mini_batches():

@@ -32,7 +32,7 @@ def test_data_in_memory_gets_the_runs_of_the_same_dataset_and_nothing_is_written
     "run",
     [
         RunRecord(0, 1.5, 2.5, {"ari": 0.25}, None, None, 2),
-        RunRecord(7, 1.5, 2.5, {"ari": 1.0, "nmi": 0.5}, 4, False, 3, time=0.1, h_chosen=0.7),
+        RunRecord(7, 1.5, 2.5, {"ari": 1.0, "nmi": 0.5}, 4, False, 3, time=0.1, chosen={"h": 0.7}),
     ],
 )
 def test_a_run_is_read_back_from_its_row(run):

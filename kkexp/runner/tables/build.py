@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from kkexp.config.registry import built_in
+from kkexp.config.settings import BANDWIDTH
 from kkexp.render.language import _
 from kkexp.render.table import Table, in_full
 from kkexp.runner.cells import Cell
@@ -138,9 +139,10 @@ def _frame(groups: Groups, keys: Sequence[str], columns: Mapping[str, TableColum
         key: typed_column([cell_result.cell.settings.get(key) for cell_result in cells])
         for key in keys
     }
-    chosen_bandwidths = [cell_result.runs[0].h_chosen for cell_result in cells]
-    if any(chosen_bandwidths):
-        values["h_chosen"] = typed_column(chosen_bandwidths)
+    for key in BANDWIDTH:
+        widths = [cell_result.runs[0].chosen.get(key) for cell_result in cells]
+        if any(widths):
+            values[f"{key}_chosen"] = typed_column(widths)
     for name, column in columns.items():
         values[name] = column.compute(groups).reset_index(drop=True)
     from_cache = [cell_result.from_cache for cell_result in cells]

@@ -71,8 +71,8 @@ def legend(
     if "time" in scores and any(cell_result.from_cache for cell_result in cells):
         yield _("cached: an earlier command measured this time. cache=false measures it again.")
     yield from approximation_notes(cells)
-    if any(cell_result.runs[0].h_chosen for cell_result in cells):
-        yield _("h_chosen: the bandwidth that h=auto chose, without the true labels.")
+    if any(cell_result.runs[0].chosen for cell_result in cells):
+        yield _("chosen: the number that the rule gave, without the true labels.")
 
 
 def best_run_title(cells: Sequence[CellResult]) -> str:
