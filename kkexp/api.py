@@ -105,7 +105,8 @@ def check(*overrides: str, config_dir: str | Path | None = None, **keywords: Any
     -------
     DataFrame
         A row for each number: `table`, `row`, `column`, `published`, `got`, `matches` and
-        `verdict`, which is "matches", "differs" or "undecided".
+        `verdict`, which is "matches", "differs" or "undecided". `percent` is how far ours is above
+        the published number. For a record, `record` is "beaten", "equalled" or "missed".
 
     Examples
     --------
@@ -122,9 +123,10 @@ def check(*overrides: str, config_dir: str | Path | None = None, **keywords: Any
         number = comparison.published
         place = [number.table, number.row, number.column]
         verdict = comparison.verdict.name.lower()
-        rows.append([*place, number.value, comparison.got, comparison.matches, verdict])
-    columns = ["table", "row", "column", "published", "got", "matches", "verdict"]
-    return pd.DataFrame(rows, columns=columns)
+        outcome = [comparison.matches, verdict, comparison.percent, comparison.standing]
+        rows.append([*place, number.value, comparison.got, *outcome])
+    columns = ["table", "row", "column", "published", "got"]
+    return pd.DataFrame(rows, columns=[*columns, "matches", "verdict", "percent", "record"])
 
 
 def cluster(table: "Source", *overrides: str, **keywords: Any) -> "Model":

@@ -2,6 +2,7 @@
 
 A number matches if it is equal at its printed precision. A mean of random runs cannot be, so if it
 has `sd` and `runs` it matches unless a test tells it from our runs, or could not have done so.
+A record, such as <=38.3137, also matches if ours is better.
 """
 
 import math
@@ -19,7 +20,7 @@ from kkexp.config.configs import Configs
 from kkexp.core.arrays import Floats
 from kkexp.core.kinds import show
 from kkexp.render.grid import Grid
-from kkexp.render.language import _, listed
+from kkexp.render.language import N_, _, listed
 from kkexp.render.table import Table, fixed
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.experiment import load
@@ -40,6 +41,9 @@ EXACT_MEAN = (
     "A mean without sd and runs must be equal as it is printed. For a mean of random runs, add "
     "columns with those two names."
 )
+
+STANDINGS = MISSED, BEATEN, EQUALLED = N_("missed"), N_("beaten"), N_("equalled")
+"""What became of a record. They are listed in this order."""
 
 Tables = Mapping[str, Mapping[str, CellTable]]
 """By experiment, and then by name."""
@@ -79,11 +83,22 @@ class Comparison:
     verdict: Verdict
     test: MeanTest | None = None  # if the comparison is statistical
     advice: str = ""  # what to correct in the published file, if the fault may lie there
+    beats_record: bool = False
+    percent: float = math.nan  # ours less the published number, as a percentage of its size
 
     @property
     def matches(self) -> bool:
         """Whether the number is confirmed. One that is undecided is not."""
         return self.verdict is Verdict.MATCHES
+
+    @property
+    def standing(self) -> str:
+        """One of `STANDINGS`, or "" if the number is no record."""
+        if not self.published.better_side:
+            return ""
+        if self.beats_record:
+            return BEATEN
+        return EQUALLED if self.matches else MISSED
 
 
 def compare_published(numbers: Iterable[Published], tables: Tables) -> list[Comparison]:
@@ -122,6 +137,8 @@ def _compare(number: Published, tables: Collection[CellTable]) -> Comparison:
 
     ((cell_result, value),) = found.values()
     exact = _compare_exactly(number, value)
+    if number.better_side:
+        return exact
     if not number.sd:
         may_be_random = number.column.endswith("_mean") and not exact.matches
         return replace(exact, advice=EXACT_MEAN) if may_be_random else exact
@@ -165,14 +182,23 @@ def _why_absent(number: Published, tables: Collection[CellTable]) -> str:
 
 
 def _compare_exactly(number: Published, value: Any) -> Comparison:
-    printed = as_decimal(number.value)
+    printed = as_decimal(number.printed)
     if printed is None or isinstance(value, str) or pd.isna(value):
         got = fixed(value, None)
         matches = got == number.value if printed is None else as_decimal(got) == printed
-    else:
-        got = _rounded(float(value), _decimals(number.value))
-        matches = abs(float(value) - _float(number.value)) <= _rounding(number.value)
-    return Comparison(number, got or _("blank"), Verdict.MATCHES if matches else Verdict.DIFFERS)
+        verdict = Verdict.MATCHES if matches else Verdict.DIFFERS
+        return Comparison(number, got or _("blank"), verdict)
+
+    ours, theirs, rounding = float(value), float(printed), _rounding(number.printed)
+    beats_record = number.better_side * (ours - theirs) > rounding
+    matches = beats_record or abs(ours - theirs) <= rounding
+    return Comparison(
+        number,
+        _rounded(ours, _decimals(number.printed)),
+        Verdict.MATCHES if matches else Verdict.DIFFERS,
+        beats_record=beats_record,
+        percent=100 * (ours - theirs) / abs(theirs) if theirs else math.nan,
+    )
 
 
 def _mean_test(number: Published, values: Floats) -> MeanTest | None:
@@ -208,24 +234,52 @@ def _rounded(value: float, decimals: int) -> str:
 
 
 def comparison_text(comparisons: Sequence[Comparison]) -> str:
-    """List each number that differs, count the matches, and show the test of each mean."""
+    """List each number that differs, count the matches, and show each tested mean and record."""
     rows = []
     for item in comparisons:
-        if not item.matches and not item.test:
+        if not (item.matches or item.test or item.standing):
             number = item.published
             rows.append([number.table, number.row, number.column, number.value, item.got])
     paragraphs = []
     if rows:
-        advice = list(dict.fromkeys(item.advice for item in comparisons if item.advice))
+        advice = _advice(item for item in comparisons if not item.standing)
         paragraphs.append(Grid(["table", "row", "column", "published", "got"], rows, advice).text())
 
     matches = sum(item.matches for item in comparisons)
     count = f"{matches} of {len(comparisons)} published numbers match."
-    means = means_grid(comparisons)
-    if means is None:
-        return "\n\n".join([*paragraphs, count])
-    count += f" For {len(means.rows)} of the {len(comparisons)} the comparison is statistical."
-    return "\n\n".join([*paragraphs, count, means.text()])
+    means, records = means_grid(comparisons), records_grid(comparisons)
+    if means:
+        count += f" For {len(means.rows)} of the {len(comparisons)} the comparison is statistical."
+    if records:
+        count += f" {records_count(comparisons)}"
+    return "\n\n".join([*paragraphs, count, *(grid.text() for grid in (means, records) if grid)])
+
+
+def _advice(comparisons: Iterable[Comparison]) -> list[str]:
+    return list(dict.fromkeys(item.advice for item in comparisons if item.advice))
+
+
+def records_count(comparisons: Sequence[Comparison]) -> str:
+    """Say how many records we beat, equal and miss."""
+    standings = [item.standing for item in comparisons]
+    counts = {standing: standings.count(standing) for standing in STANDINGS}
+    return _("Records: {beaten} beaten, {equalled} equalled, {missed} missed.", **counts)
+
+
+def records_grid(comparisons: Sequence[Comparison]) -> Grid | None:
+    """Lay out the records, those that we miss first; or return None if there are none."""
+    records = [item for item in comparisons if item.standing]
+    if not records:
+        return None
+    rows = []
+    for item in sorted(records, key=lambda item: STANDINGS.index(item.standing)):
+        number = item.published
+        percent = fixed(item.percent, 4, keep_small=item.standing != EQUALLED)
+        place = [number.table, number.row, number.column]
+        rows.append([*place, number.value, item.got, percent and f"{percent}%", _(item.standing)])
+    headings = [_("table"), _("row"), _("column"), _("published"), _("got"), _("difference"), ""]
+    note = _("difference: ours less the record, as a percentage of it. A record of 0 has none.")
+    return Grid(headings, rows, [note, *_advice(records)])
 
 
 def means_grid(comparisons: Sequence[Comparison]) -> Grid | None:

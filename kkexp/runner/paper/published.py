@@ -20,6 +20,9 @@ from kkexp.runner.tables.columns import columns_of, scores_behind
 FIELDS = ["table", "row", "column", "value"]
 SPREAD_FIELDS = ["sd", "runs"]
 
+RECORD_SIGNS = {"<=": -1, "≤": -1, ">=": 1, "≥": 1}
+"""What a record starts with, and the sign of a difference that beats it."""
+
 SETTING_TOLERANCE = 1e-11
 """How near, for its size, a setting must be to the row's. Tables print settings to 12 digits."""
 
@@ -38,6 +41,7 @@ class Published:
     """One printed value. `table` names an experiment, and `row` is like dataset=moons;h=0.5.
 
     The mean of some random runs may have their standard deviation, `sd`, and their number.
+    A value such as <=38.3137 is a record, which we may also beat.
     """
 
     table: str
@@ -46,6 +50,19 @@ class Published:
     value: str
     sd: str = ""
     runs: str = ""
+
+    @property
+    def better_side(self) -> int:
+        """-1 if a lower number beats this record, 1 if a higher one does, and 0 if it is none."""
+        return sum(side for sign, side in RECORD_SIGNS.items() if self.value.startswith(sign))
+
+    @property
+    def printed(self) -> str:
+        """The value without the sign of a record."""
+        for sign in RECORD_SIGNS:
+            if self.value.startswith(sign):
+                return self.value.removeprefix(sign).strip()
+        return self.value
 
     @property
     def settings(self) -> list[str]:
@@ -105,13 +122,16 @@ def read_published(path: Path) -> list[Published]:
 
 def _with_decimal_point(text: str) -> str:
     """Undo the decimal comma with which some spreadsheets save a number."""
-    return text.replace(",", ".") if re.fullmatch(r"[-+−]?\d+,\d+", text) else text
+    return text.replace(",", ".") if re.fullmatch(r"[<>=≤≥ ]*[-+−]?\d+,\d+", text) else text
 
 
 def _fault(number: Published, *, has_extra_cells: bool) -> str | None:
     """Say what is wrong with a line, and the remedy."""
     if has_extra_cells or not (number.table and number.column and number.value):
         return "It should be like bandwidth,h=0.5,ari_max,0.175."
+    looks_like_record = number.value[0] in "<>=≤≥"
+    if looks_like_record and (as_decimal(number.printed) is None or number.sd or number.runs):
+        return "A record is like <=38.3137 or >=0.96, and has no sd or runs."
     if not number.sd and not number.runs:
         return None
     if not number.column.endswith("_mean"):

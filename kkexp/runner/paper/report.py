@@ -19,7 +19,14 @@ from kkexp.runner.experiment import STORED_OPTIONS
 from kkexp.runner.figures.kinds import drawings
 from kkexp.runner.figures.maps import thumbnail
 from kkexp.runner.paper.claims import FAILS, Judgement, judge_all
-from kkexp.runner.paper.comparison import Comparison, compare_published, comparison_text, means_grid
+from kkexp.runner.paper.comparison import (
+    Comparison,
+    compare_published,
+    comparison_text,
+    means_grid,
+    records_count,
+    records_grid,
+)
 from kkexp.runner.paper.published import Published, chapter_numbers, published_first, read_published
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.run import compute
@@ -112,8 +119,10 @@ def _page(
         rings=rings,
         listing=_failed_listing(judgements, comparisons) if is_the_chapter else None,
         matches=[comparison.matches for comparison in comparisons],
-        published=_side_by_side([item for item in comparisons if not item.test]),
+        published=_side_by_side([item for item in comparisons if not (item.test or item.standing)]),
         means=means_grid(comparisons),
+        records=records_grid(comparisons),
+        records_count=records_count(comparisons),
         claims=judgements,
         optimum=proved_optima,
         sections=sections,
