@@ -41,7 +41,7 @@ from kkexp.files import user_path
 from kkexp.runner.algorithms import ALGORITHMS, Algorithm
 from kkexp.runner.clusterer import Clusterer
 from kkexp.runner.datasets import GENERATORS, Datasets, dataset_uses
-from kkexp.runner.experiment import Experiment, score_named
+from kkexp.runner.experiment import Experiment
 
 log = logging.getLogger("kkexp")
 
@@ -116,8 +116,6 @@ class Plan:
         self.datasets = datasets or Datasets()
         self.used: set[str] = set()
         self.without_k: set[str] = set()
-        for name in experiment.pivot_scores:
-            score_named(name, experiment)  # which refuses an unknown one
         self.requested_scores = scores
         experiment.registered_scores = tuple(name for name in scores if name not in SCORES)
         _require_registered(experiment)

@@ -34,6 +34,7 @@ class RunRecord:
     converged: bool | None
     clusters: int
     time: float | None = None  # if a table asks for it
+    time_setup: float | None = None  # the part of `time` that a cell's runs share
     chosen: dict[str, float] = field(default_factory=dict)  # the h or gamma that a rule gave
 
     def as_row(self) -> dict[str, Any]:
@@ -50,6 +51,8 @@ class RunRecord:
         }
         if self.time is not None:
             row["time"] = self.time
+        if self.time_setup is not None:
+            row["time_setup"] = self.time_setup
         return row
 
     @classmethod
@@ -63,6 +66,7 @@ class RunRecord:
             objective=numbers.pop("objective"),
             objective_true=float(row["objective_true"] or "nan"),
             time=numbers.pop("time", None),
+            time_setup=float(row["time_setup"]) if row.get("time_setup") else None,
             scores=numbers,
             iterations=int(row["iterations"]) if row["iterations"] else None,
             converged={"True": True, "False": False}.get(row["converged"]),

@@ -242,6 +242,7 @@ class Task:
                 converged=run.converged,
                 clusters=int(np.count_nonzero(np.bincount(run.labels))),
                 time=shared_seconds + seconds if is_timed else None,
+                time_setup=shared_seconds if is_timed else None,
                 chosen=setup.chosen,
             )
             result.runs.append(record)

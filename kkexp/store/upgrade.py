@@ -499,9 +499,9 @@ WITHDRAWN = (
         is_in=_clusters_by_several_algorithms_or_seeds,
     ),
     Withdrawal(
-        last_format=2,
+        last_format=3,
         file="pivot.csv",
-        numbers="the means of objectives of different data or kernels",
+        numbers="the means and ranks of objectives of different data or kernels",
         is_in=lambda stored: "objective" in _listed(stored, "score"),
         only_blanks=True,
     ),

@@ -21,7 +21,7 @@ from kkexp.render.language import N_, _
 from kkexp.render.style import Drawing
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.experiment import FigureSpec
-from kkexp.runner.figures import charts, maps, score
+from kkexp.runner.figures import charts, maps, progress, score
 from kkexp.runner.figures.view import Cells, View
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.tables.samples import score_values
@@ -107,12 +107,24 @@ KINDS = {
     "score": FigureKind(
         score.draw,
         N_(
-            "The mean score. A band or a bar is one standard deviation either way, cut off at the "
-            "lowest and the highest value. A dashed line is a method that does not use the setting."
+            "The score. Around a mean, a band or a bar is one standard deviation either way, cut "
+            "off at the lowest and the highest value. A dashed line is a method that does not use "
+            "the setting."
         ),
-        "that score, and a swept setting besides the dataset and the algorithm",
+        "that score, and a swept setting besides the dataset",
         score.suitable,
         score.split,
+    ),
+    "time": FigureKind(
+        progress.draw,
+        N_(
+            "The least objective so far, as a method's runs follow one another in the order of "
+            "their seeds. A mark is a run that lowers it, and a line ends with the last run. Each "
+            "panel has one objective function."
+        ),
+        "an objective and the runs' times",
+        _cells_with("objective", "time"),
+        progress.split,
     ),
     "success": FigureKind(
         charts.success,

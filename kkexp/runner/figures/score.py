@@ -15,12 +15,11 @@ from matplotlib.lines import Line2D
 
 from kkexp.config.settings import BANDWIDTH, Settings
 from kkexp.core.kinds import show
-from kkexp.core.scores import Score
 from kkexp.render.language import _, listed
 from kkexp.render.style import legible, look, wrapped
 from kkexp.runner.figures.view import Cells, View, is_numeric, lay_out
 from kkexp.runner.results import ExperimentResult
-from kkexp.runner.tables.columns import titled_scores
+from kkexp.runner.tables.columns import PivotScore, pivot_scores
 from kkexp.runner.tables.names import PATH, DisplayNames
 from kkexp.runner.tables.samples import (
     Sample,
@@ -28,8 +27,8 @@ from kkexp.runner.tables.samples import (
     distinct_values,
     identity,
     only,
+    sample_values,
     samples,
-    score_values,
 )
 
 DATA_KEYS = ("dataset", PATH)
@@ -67,11 +66,10 @@ class _Sweep:
         keys = [key for key in self.swept if key not in self.pool]
         varying = [key for key in keys if len(distinct_values(cells, key)) > 1]
         self.panel_keys = [key for key in keys if key in DATA_KEYS]
-        self.x_key = _x_key([key for key in varying if key not in (*DATA_KEYS, "algorithm")])
+        self.x_key = _x_key([key for key in varying if key not in DATA_KEYS])
         self.x_values = distinct_values(cells, self.x_key)
         self.line_keys = [key for key in varying if key not in (*DATA_KEYS, self.x_key)]
-        known_scores = titled_scores(experiment)
-        self.scores = [known_scores[name] for name in dict.fromkeys(experiment.pivot_scores)]
+        self.scores = pivot_scores(experiment)
 
     @property
     def most_columns(self) -> int:
@@ -105,11 +103,11 @@ def suitable(result: ExperimentResult) -> list[int]:
     sweep = _Sweep(result)
     if not sweep.x_key:
         return []
-    names = [score.name for score in sweep.scores if can_average(score.name, sweep.pool)]
+    scores = [score for score in sweep.scores if can_average(score.name, sweep.pool)]
     return [
         number
         for number, cell_result in enumerate(result.finished)
-        if not all(np.isnan(score_values(cell_result, name)).any() for name in names)
+        if not all(np.isnan(sample_values(cell_result, score)).any() for score in scores)
     ]
 
 
@@ -127,7 +125,7 @@ def split(result: ExperimentResult, cells: Cells) -> list[Cells]:
 
 
 def draw(view: View) -> Figure:
-    """Draw each method's means, with their spread."""
+    """Draw each method's scores, with any spread that they have."""
     sweep, experiment = _Sweep(view.result), view.result.experiment
     methods: dict[Any, Settings] = {}  # of all pages, so that a method has one colour
     for cell_result in view.result.finished:
@@ -141,11 +139,11 @@ def draw(view: View) -> Figure:
     has_spread = False
     for score in sweep.scores:
         lines: dict[tuple[Any, Any], list[Sample]] = defaultdict(list)
-        for sample in samples(experiment, view.cells.values(), sweep.swept, score.name):
+        for sample in samples(experiment, view.cells.values(), sweep.swept, score):
             lines[sweep.panel(sample.settings), sweep.line(sample.settings)].append(sample)
             has_spread = has_spread or sample.summary.varies
         for (dataset, method), points in lines.items():
-            axes, positions = panels[dataset, score.name]
+            axes, positions = panels[dataset, score.column]
             handles[method] = _draw_line(axes, sweep, points, positions, styles[method])
 
     names = [view.names.of_settings(only(methods[method], sweep.line_keys)) for method in handles]
@@ -183,7 +181,7 @@ def _panels(
             if not is_lowest or line < n_scores - 1:
                 axes.tick_params(labelbottom=False)
                 axes.set_xlabel("")
-            panels[sweep.panel(settings), score.name] = axes, positions
+            panels[sweep.panel(settings), score.column] = axes, positions
     return panels
 
 
@@ -191,12 +189,13 @@ def _dataset_title(settings: Settings, sweep: _Sweep, names: DisplayNames) -> st
     return names.of_settings(only(settings, sweep.panel_keys)) or names.the_one_dataset
 
 
-def _score_title(score: Score, view: View) -> str:
-    title = legible(_(score.title), score.name)
+def _score_title(score: PivotScore, view: View) -> str:
+    title = legible(score.title, score.full_name)
     if score.name == "time":
         is_cached = any(cell_result.from_cache for cell_result in view.cells.values())
         title += _(" (wall time, cached)") if is_cached else _(" (wall time)")
-    return wrapped(title, 18)
+    longest_word = max(map(len, title.split()), default=0)
+    return wrapped(title, int(np.clip(longest_word, 12, 18)))  # a panel is low, so lines are short
 
 
 def _draw_line(

@@ -17,7 +17,7 @@ from kkexp.core.ties import earliest_least, is_lower
 from kkexp.errors import InputError, unknown
 from kkexp.render.language import N_, _
 from kkexp.render.table import Format, decimals_of
-from kkexp.runner.experiment import Experiment, scores_of
+from kkexp.runner.experiment import Experiment, score_named, scores_of
 from kkexp.runner.results import ExperimentResult, ProofSummary, typed_column
 
 Z_95 = 1.959963984540054
@@ -290,6 +290,41 @@ def titled_scores(experiment: Experiment) -> dict[str, Score]:
         name: replace(score, title=experiment.display_name("score", name) or score.title)
         for name, score in scores_of(experiment).items()
     }
+
+
+@dataclass(frozen=True)
+class PivotScore(Score):
+    """A score of score=, and which statistic of a cell's runs stands for them."""
+
+    statistic: str = "mean"
+
+    @property
+    def column(self) -> str:
+        """The column that has it in a table of cells."""
+        return f"{self.name}_{self.statistic}"
+
+    @property
+    def full_name(self) -> str:
+        """What score= calls it: acc for the mean, and otherwise as acc_selected."""
+        return self.name if self.statistic == "mean" else self.column
+
+
+def pivot_scores(experiment: Experiment) -> list[PivotScore]:
+    """Return what score= names, titled in the current language, or refuse a name."""
+    known, scores = titled_scores(experiment), []
+    for text in experiment.pivot_scores:
+        name, _separator, statistic = text.rpartition("_")
+        if text in known or statistic not in STATISTICS:
+            name, statistic = text, "mean"
+        score = known[score_named(name, experiment).name]
+        if statistic == "std":
+            raise InputError(f"score={text} is the ± of score={name}. Give that instead.")
+        title = _(score.title)
+        if statistic != "mean":
+            title = _(STATISTICS[statistic], score=title)
+        title = experiment.display_name("score", text) or title
+        scores.append(PivotScore(**vars(score) | {"title": title}, statistic=statistic))
+    return list({score.column: score for score in scores}.values())
 
 
 def scores_behind(names: Iterable[str], columns: Mapping[str, TableColumn]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from kkexp.render.language import N_, _, listed
 from kkexp.runner.results import CellResult
 from kkexp.runner.tables.columns import TableColumn
 from kkexp.runner.tables.names import DisplayNames
-from kkexp.runner.tables.samples import SAME_OBJECTIVE, score_values
+from kkexp.runner.tables.samples import changes_only_search, score_values
 
 SUCCESS_COLUMNS = {
     "successes",
@@ -126,7 +126,7 @@ def _best_run_misses_a_success(cell_result: CellResult) -> bool:
 
 def _objectives_differ(cells: Sequence[CellResult], keys: Sequence[str]) -> bool:
     """Say whether the rows' objectives are different functions."""
-    deciding = [key for key in keys if key not in SAME_OBJECTIVE and key != "algorithm"]
+    deciding = [key for key in keys if not changes_only_search(key) and key != "algorithm"]
     functions = set()
     for cell_result in cells:
         settings = cell_result.cell.settings

@@ -9,9 +9,15 @@ from kkexp.config.settings import SETTINGS, Settings, is_sweep, kind_of
 from kkexp.core.kinds import show
 from kkexp.errors import InputError
 from kkexp.render.table import Table
-from kkexp.runner.experiment import STORED_OPTIONS, Experiment, score_named
+from kkexp.runner.experiment import STORED_OPTIONS, Experiment
 from kkexp.runner.results import ExperimentResult
-from kkexp.runner.tables.columns import DEFAULT, columns_of, parse_column, scores_behind
+from kkexp.runner.tables.columns import (
+    DEFAULT,
+    columns_of,
+    parse_column,
+    pivot_scores,
+    scores_behind,
+)
 from kkexp.runner.tables.samples import can_average
 
 log = logging.getLogger("kkexp")
@@ -32,12 +38,14 @@ def with_options(experiment: Experiment, options: Options) -> Experiment:
     _refuse_unused_score(experiment, options)
 
     tables = {}
-    scores = [score_named(name, experiment) for name in experiment.pivot_scores]
+    needed = [score.column for score in pivot_scores(experiment) if score.on_request]
+    if "time" in _figure_kinds(experiment, options):
+        needed.append("time_mean")
     for name, spec in experiment.tables.items():
         columns = [*(spec.columns or DEFAULT), *options.columns]
-        for score in scores:
-            if score.on_request and f"{score.name}_mean" not in column_names(columns):
-                columns.append(f"{score.name}_mean")  # so that the runs record it
+        for column in needed:
+            if column not in column_names(columns):
+                columns.append(column)  # so that the runs record its score
         tables[name] = replace(spec, columns=list(dict.fromkeys(columns)))
     return replace(experiment, tables=tables)
 
@@ -47,9 +55,12 @@ def _without(keys: Sequence[str] | None, unwanted: Collection[str]) -> tuple[str
     return tuple(key for key in keys or () if key not in unwanted) or None
 
 
+def _figure_kinds(experiment: Experiment, options: Options) -> list[str]:
+    return [*(figure.kind for figure in experiment.figures), *options.figure_kinds]
+
+
 def _refuse_unused_score(experiment: Experiment, options: Options) -> None:
-    figures = [figure.kind for figure in experiment.figures]
-    if experiment.pivot or "score" in (*figures, *options.figure_kinds):
+    if experiment.pivot or "score" in _figure_kinds(experiment, options):
         return
     for key in ("score", "pool"):
         if getattr(options, key):
@@ -104,12 +115,13 @@ def check_pivot(experiment: Experiment, cells: Sequence[Settings], *, labelled: 
         return
     if "pivot" in experiment.tables:
         raise InputError("pivot= would replace the table called 'pivot'. Rename that table.")
-    for name in experiment.pivot_scores:
-        if score_named(name, experiment).needs_truth and not labelled:
+    for score in pivot_scores(experiment):
+        if score.needs_truth and not labelled:
             raise InputError(
-                f"pivot= shows {name}, which needs true labels. Give label=, or score=silhouette."
+                f"pivot= shows {score.name}, which needs true labels. Give label=, or "
+                "score=silhouette."
             )
-        if not can_average(name, experiment.best or ()):
+        if not can_average(score.name, experiment.best or ()):
             raise InputError(
                 f"the objective cannot choose best={show(experiment.best)}. Give another score=."
             )
@@ -141,8 +153,8 @@ def warn_of_blank_columns(
     frames = [table.frame for table in tables.values()]
     names = column_names(options.columns)
     if "pivot" in tables:
-        means = [f"{score}_mean" for score in result.experiment.pivot_scores]
-        names += [name for name in means if any(name in frame for frame in frames)]
+        columns = [score.column for score in pivot_scores(result.experiment)]
+        names += [name for name in columns if any(name in frame for frame in frames)]
     for name in dict.fromkeys(names):
         if not any(frame[name].notna().any() for frame in frames if name in frame):
             log.warning(

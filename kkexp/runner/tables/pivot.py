@@ -10,7 +10,7 @@ import pandas as pd
 from kkexp.config.settings import Settings
 from kkexp.core.scores import Score
 from kkexp.runner.results import ExperimentResult
-from kkexp.runner.tables.columns import titled_scores
+from kkexp.runner.tables.columns import PivotScore, pivot_scores
 from kkexp.runner.tables.samples import (
     METHOD_KEYS,
     Sample,
@@ -30,8 +30,15 @@ RANK_DECIMALS = 12
 class PivotLine:
     """One score in one row."""
 
-    score: Score
+    score: PivotScore
     samples: list[Sample | None]  # None where the column has no result
+
+    @property
+    def is_comparable(self) -> bool:
+        """Whether its score means the same in all the columns, as objectives need not."""
+        if self.score.name != "objective":
+            return True
+        return len({identity(sample.objective) for sample in self.samples if sample}) < 2
 
     @property
     def means(self) -> list[float]:
@@ -56,30 +63,31 @@ class PivotRow:
 class Pivot:
     """All that a pivot table shows."""
 
-    scores: list[Score]
+    scores: list[PivotScore]
     columns: list[Settings]  # each a value of the setting that goes across, or a method without it
     row_keys: list[str]
     rows: list[PivotRow]
     constants: Settings  # the swept settings that have only one value, and so name no row
 
-    def can_compare(self, score: Score) -> bool:
-        """Say whether a score means the same in all the columns."""
-        return can_average(score.name, (key for column in self.columns for key in column))
+    def can_compare(self, score: PivotScore) -> bool:
+        """Say whether a score means the same across the columns, in every row."""
+        position = self.scores.index(score)
+        return all(row.lines[position].is_comparable for row in self.rows)
 
-    def means(self, score: Score) -> list[float]:
+    def means(self, score: PivotScore) -> list[float]:
         """Return each column's mean over the rows that have no blank."""
         if not can_average(score.name, self.row_keys):
             return self._blanks()
         return list(self._complete_rows(score).mean())
 
-    def mean_ranks(self, score: Score) -> list[float]:
+    def mean_ranks(self, score: PivotScore) -> list[float]:
         """Return each column's mean rank over those rows. The best has rank 1."""
         if not self.can_compare(score):
             return self._blanks()
         means = self._complete_rows(score).round(RANK_DECIMALS)
         return list(means.rank(axis=1, ascending=not score.higher_is_better).mean())
 
-    def _complete_rows(self, score: Score) -> pd.DataFrame:
+    def _complete_rows(self, score: PivotScore) -> pd.DataFrame:
         position = self.scores.index(score)
         return pd.DataFrame([row.lines[position].means for row in self.rows], dtype=float).dropna()
 
@@ -90,13 +98,12 @@ class Pivot:
 def pivot_of(result: ExperimentResult) -> Pivot:
     """Arrange a result as its experiment's pivot=, score=, pool= and best= say."""
     experiment, column_key = result.experiment, str(result.experiment.pivot)
-    known_scores = titled_scores(experiment)
-    scores = [known_scores[name] for name in dict.fromkeys(experiment.pivot_scores)]
+    scores = pivot_scores(experiment)
     swept = experiment.swept_settings([cell_result.cell.settings for cell_result in result.cells])
     if column_key not in swept:  # one method, which pool= or best= sums up
         swept.append(column_key)
     best = experiment.best or ()
-    by_score = [samples(experiment, result.finished, swept, score.name, best) for score in scores]
+    by_score = [samples(experiment, result.finished, swept, score, best) for score in scores]
     summed_up = (*(experiment.pool or ()), *best)
     all_samples = list(chain(*by_score))
     headings = _Headings(all_samples, column_key, summed_up)

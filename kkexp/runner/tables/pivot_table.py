@@ -13,12 +13,12 @@ import pandas as pd
 from kkexp.config.settings import Settings
 from kkexp.core.kinds import show
 from kkexp.core.scores import Score
-from kkexp.render.language import _, listed
+from kkexp.render.language import N_, _, listed
 from kkexp.render.latex import PaperGrid
 from kkexp.render.table import Table, fixed
 from kkexp.runner.experiment import Experiment
 from kkexp.runner.results import ExperimentResult
-from kkexp.runner.tables.columns import UNSCALED_SCORES
+from kkexp.runner.tables.columns import UNSCALED_SCORES, PivotScore
 from kkexp.runner.tables.names import PATH, DisplayNames
 from kkexp.runner.tables.notes import INCOMPARABLE, approximation_notes, failure_notes, score_notes
 from kkexp.runner.tables.pivot import Pivot, PivotLine, PivotRow, pivot_of
@@ -27,6 +27,14 @@ from kkexp.runner.tables.significance import FLOAT_NOISE, ROW_LEVEL, Standing, s
 
 NOT_WORSE = "†"
 CACHED = "‡"
+
+STATISTIC_NOTES = {
+    "mean": N_("{score}: mean ± s.d. of {n} runs."),
+    "selected": N_("{score}: of the run with the least objective, among {n}."),
+    "median": N_("{score}: the median of {n} runs."),
+    "min": N_("{score}: the lowest of {n} runs, picked by the score itself."),
+    "max": N_("{score}: the highest of {n} runs, picked by the score itself."),
+}
 
 MOST_OBJECTIVE_DECIMALS = 6
 """Close objectives get more decimals, up to as many as a proof's gap is printed with."""
@@ -59,12 +67,12 @@ def _frame(pivot: Pivot, dataset: str) -> pd.DataFrame:
         labels = [show(row.settings[key]) if key in row.settings else "" for key in pivot.row_keys]
         for line in row.lines:
             numbers = _interleaved(line.means, line.deviations)
-            records.append([*(labels or [dataset]), line.score.name, *numbers])
+            records.append([*(labels or [dataset]), line.score.full_name, *numbers])
     no_deviations = [math.nan] * len(pivot.columns)
     for title, summary in (("mean", pivot.means), ("mean rank", pivot.mean_ranks)):
         labels = [title, *("" for _key in keys[1:])]
         for score in pivot.scores:
-            records.append([*labels, score.name, *_interleaved(summary(score), no_deviations)])
+            records.append([*labels, score.full_name, *_interleaved(summary(score), no_deviations)])
 
     headings = ["_".join(map(show, column.values())) for column in pivot.columns]
     methods = _distinct_names(pivot.columns, headings)
@@ -153,7 +161,7 @@ class _Layout:
     def _add_line(self, labels: list[str], score: Score | None, cells: Iterable[str]) -> None:
         padded = labels + [""] * (len(self.label_headings) - len(labels))
         if score and self._has_score_column:
-            padded[-1] = _(score.title)
+            padded[-1] = score.title
         self.lines.append([*padded, *cells])
 
     def _add_row(self, row: PivotRow) -> None:
@@ -181,7 +189,7 @@ class _Layout:
             for column, sample in enumerate(line.samples, len(self.label_headings))
             if sample and not sample.is_blank
         }
-        if len(samples) > 1 and self.pivot.can_compare(line.score):
+        if len(samples) > 1 and line.is_comparable:
             summaries = [sample.summary for sample in samples.values()]
             ranked = standings(summaries, higher_is_better=line.score.higher_is_better)
             for place, standing in zip(samples, ranked, strict=True):
@@ -194,7 +202,7 @@ class _Layout:
                 self.marks[place] = self.marks.get(place, "") + CACHED
 
     def _add_summary(
-        self, title: str, summary: Callable[[Score], list[float]], decimals: int | None
+        self, title: str, summary: Callable[[PivotScore], list[float]], decimals: int | None
     ) -> None:
         """Add each score's line unless it is blank, at `decimals` or else at the score's own."""
         labels = [title]
@@ -241,14 +249,14 @@ def _notes(
     places = [sample for row in pivot.rows for line in row.lines for sample in line.samples]
     shown = [sample for sample in places if sample and not sample.is_blank]
     if shown:
-        yield _cell_note(pivot, result, shown)
+        yield from _entry_notes(pivot, result, shown)
         yield from _mark_notes(pivot, shown, marks)
     if experiment.best:
         yield _("{best} is chosen in hindsight, by each score.", best=listed(experiment.best))
     constants = {key: value for key, value in pivot.constants.items() if key != "dataset"}
     if constants:
         yield _("With {settings}.", settings=names.of_settings(constants))
-    yield from score_notes(experiment.pivot_scores, result.finished)
+    yield from score_notes([score.name for score in pivot.scores], result.finished)
     yield from _objective_notes(pivot, experiment)
     yield from approximation_notes(result.finished)
     if not all(places):
@@ -256,21 +264,32 @@ def _notes(
     yield from failure_notes(len(result.finished), len(result.cells))
 
 
-def _cell_note(pivot: Pivot, result: ExperimentResult, shown: list[Sample]) -> str:
-    """Say what a cell holds."""
-    score = _(pivot.scores[0].title) if len(pivot.scores) == 1 else _("Scores")
-    counts = {sample.summary.count for sample in shown}
-    if result.experiment.pool:
-        return _(
-            "{score}: mean ± s.d. over {n} values of {pool}, each the mean of {runs} runs.",
-            score=score,
-            n=_span(counts),
-            pool=listed(result.experiment.pool),
-            runs=_span({len(cell_result.runs) for cell_result in result.finished}),
-        )
-    if counts == {1}:
-        return _("{score} of one run.", score=score)
-    return _("{score}: mean ± s.d. of {n} runs.", score=score, n=_span(counts))
+def _entry_notes(pivot: Pivot, result: ExperimentResult, shown: list[Sample]) -> Iterator[str]:
+    """Say what an entry holds, for each statistic that is shown."""
+    pool = result.experiment.pool
+    runs = _span({len(cell_result.runs) for cell_result in result.finished})
+    n_pooled = _span({sample.summary.count for sample in shown})
+    for statistic in dict.fromkeys(score.statistic for score in pivot.scores):
+        titles = [score.title for score in pivot.scores if score.statistic == statistic]
+        score = _("Scores") if len(titles) == len(pivot.scores) > 1 else listed(titles)
+        if pool and statistic == "mean":
+            yield _(
+                "{score}: mean ± s.d. over {n} values of {pool}, each the mean of {runs} runs.",
+                score=score,
+                n=n_pooled,
+                pool=listed(pool),
+                runs=runs,
+            )
+        elif runs == "1":
+            yield _("{score} of one run.", score=score)
+        else:
+            yield _(STATISTIC_NOTES[statistic], score=score, n=runs)
+    if pool and any(score.statistic != "mean" for score in pivot.scores):
+        yield _("Mean ± s.d. over {n} values of {pool}.", n=n_pooled, pool=listed(pool))
+    if any(score.statistic == "selected" for score in pivot.scores) and any(
+        math.isnan(cell_result.runs[0].objective) for cell_result in result.finished
+    ):
+        yield _("A method without an objective shows its first run.")
 
 
 def _span(counts: set[int]) -> str:
@@ -283,8 +302,9 @@ def _mark_notes(pivot: Pivot, shown: list[Sample], marks: str) -> Iterator[str]:
     summaries = [sample.summary for sample in shown]
     if any(summary.count > 1 and not summary.varies for summary in summaries):
         yield _("No ±: all equal.")
-    if any(pivot.can_compare(score) for score in pivot.scores) and len(pivot.columns) > 1:
-        if any(_has_test(line) for row in pivot.rows for line in row.lines):
+    compared = [line for row in pivot.rows for line in row.lines if line.is_comparable]
+    if compared and len(pivot.columns) > 1:
+        if any(map(_has_test, compared)):
             yield _(
                 "Bold: best. {mark}: not significantly worse (t-tests, Holm, {level:.0%}).",
                 mark=NOT_WORSE,
@@ -294,7 +314,7 @@ def _mark_notes(pivot: Pivot, shown: list[Sample], marks: str) -> Iterator[str]:
             yield _("Bold: best.")
         if any(summary.count == 1 for summary in summaries):
             yield _("A single value allows no test.")
-    lower = [_(score.title) for score in pivot.scores if not score.higher_is_better]
+    lower = [score.title for score in pivot.scores if not score.higher_is_better]
     if lower:
         yield _("Lower is better for {scores}.", scores=listed(lower))
     if CACHED in marks:

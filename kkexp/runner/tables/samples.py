@@ -1,6 +1,7 @@
 """A sweep's scores as samples, which the pivot table and the score figure both show.
 
-A sample is a cell's runs. Under pool= it is the means of several cells.
+A sample is a cell's runs, or one statistic of them such as acc_selected. Under pool= it is the
+means of several cells' samples.
 
 A method need not use every swept setting: k-means has no h. It then fits any value of that
 setting. Settings are looked up by their values, so the cost is linear in the size of the table.
@@ -14,15 +15,19 @@ from typing import Any
 
 import numpy as np
 
-from kkexp.config.settings import BRANCHES, RUNS, Settings, values_of
+from kkexp.config.settings import BRANCHES, RUNS, Settings, values_of, without
 from kkexp.core.arrays import Floats
 from kkexp.core.kinds import show
 from kkexp.runner.experiment import Experiment
 from kkexp.runner.results import CellResult
+from kkexp.runner.tables.columns import PivotScore
 from kkexp.runner.tables.significance import Summary
 
 SAME_OBJECTIVE = {*RUNS, "init", "solver", "max_iter", "batch_size"}
-"""The settings that change only the search. Any other makes the objective another function."""
+"""With a solver's parameters, these settings change only the search, and not the objective."""
+
+KERNEL_KMEANS_FAMILY = ("kernel_kmeans", "kmeans", "minibatch")
+"""These algorithms share an objective, if they share a kernel. Without one, it is the linear."""
 
 METHOD_KEYS = (*BRANCHES, "solver")
 """The settings whose values decide which other settings a cell uses."""
@@ -39,6 +44,7 @@ class Sample:
     values: Floats
     summary: Summary
     from_cache: bool  # whether any of its runs are
+    objective: Settings  # as `objective_of` gives it; under pool=, for the first cell
 
     @property
     def is_blank(self) -> bool:
@@ -48,14 +54,31 @@ class Sample:
 
 def can_average(score: str, keys: Iterable[str]) -> bool:
     """Say whether a score means the same for all values of these settings."""
-    return score != "objective" or SAME_OBJECTIVE.issuperset(keys)
+    return score != "objective" or all(map(changes_only_search, keys))
+
+
+def changes_only_search(key: str) -> bool:
+    """Say whether a setting leaves the objective the same function."""
+    return key in SAME_OBJECTIVE or key.startswith("solver.")
+
+
+def objective_of(experiment: Experiment, cell_result: CellResult) -> Settings:
+    """Return the settings that define a cell's objective. Only equal ones can be compared."""
+    settings = cell_result.settings_as_run
+    objective = without(settings, filter(changes_only_search, settings))
+    if (
+        experiment.definitions["algorithm"][settings["algorithm"]]["function"]
+        in KERNEL_KMEANS_FAMILY
+    ):
+        objective = {"kernel": "linear"} | without(objective, ["algorithm"])
+    return {key: value for key, value in objective.items() if value is not None}
 
 
 def samples(
     experiment: Experiment,
     cells: Iterable[CellResult],
     keys: Sequence[str],
-    score: str,
+    score: PivotScore,
     best: Sequence[str] = (),
 ) -> list[Sample]:
     """Return a sample for each combination of `keys` whose runs have the score, pooled as asked.
@@ -66,7 +89,7 @@ def samples(
     nullable = _keys_given_null(experiment)
     entries = []
     for cell_result in cells:
-        if np.isnan(score_values(cell_result, score)).any():
+        if np.isnan(sample_values(cell_result, score)).any():
             continue
         given = cell_result.cell.settings
         settings = {key: given.get(key) for key in keys if key in given or key in nullable}
@@ -77,7 +100,7 @@ def samples(
     for settings, cell_result in _in_shared_rows(entries, keys, (*pool, *best)):
         kept = only(settings, kept_keys)
         groups.setdefault(identity(kept), (kept, []))[1].append(cell_result)
-    return [_sample(settings, members, score, pool) for settings, members in groups.values()]
+    return [_sample(experiment, settings, members, score) for settings, members in groups.values()]
 
 
 def _in_shared_rows(
@@ -117,17 +140,29 @@ def score_values(cell_result: CellResult, score: str) -> Floats:
     return np.array([run.as_row().get(score) for run in cell_result.runs], float)
 
 
-def _sample(settings: Settings, cells: list[CellResult], score: str, pool: Sequence[str]) -> Sample:
-    parts = []
+def sample_values(cell_result: CellResult, score: PivotScore) -> Floats:
+    """Return the score of each of a cell's runs, or the one statistic of them that is asked for."""
+    values = score_values(cell_result, score.name)
+    if score.statistic == "mean":
+        return values
+    if score.statistic == "selected":
+        return values[[cell_result.best]]
+    return np.array([getattr(np, score.statistic)(values)])  # min, median or max
+
+
+def _sample(
+    experiment: Experiment, settings: Settings, cells: list[CellResult], score: PivotScore
+) -> Sample:
+    pool, parts = experiment.pool or (), []
     for cell_result in cells:
-        values = score_values(cell_result, score)
+        values = sample_values(cell_result, score)
         parts.append(values.mean(keepdims=True) if pool else values)
     values = np.concatenate(parts)
-    if len(cells) > 1 and not can_average(score, pool):
+    if len(cells) > 1 and not can_average(score.name, pool):
         values = np.full(len(values), np.nan)
-    return Sample(
-        settings, values, Summary.of(values), any(cell_result.from_cache for cell_result in cells)
-    )
+    from_cache = any(cell_result.from_cache for cell_result in cells)
+    objective = objective_of(experiment, cells[0])
+    return Sample(settings, values, Summary.of(values), from_cache, objective)
 
 
 def distinct_values(all_settings: Iterable[Settings], key: str) -> list[Any]:

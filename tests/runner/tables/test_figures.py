@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -151,3 +152,61 @@ def test_more_datasets_than_fit_a_column_go_to_another_score_figure():
     drawn = draw("bandwidth", *words, "seeds=1", "score=acc,nmi,purity", "figures=score")
     assert [len(figure.axes) for figure in drawn.values()] == [12, 3]
     assert drawn["score"].axes[1].get_ylabel() == "NMI"
+
+
+def test_the_score_figure_shows_the_best_run_without_a_bar():
+    words = ["dataset=iris", "h=1", "algorithm=kmeans,kernel_kmeans"]
+    figure = draw("bandwidth", *words, "score=ari,ari_selected", "figures=score")["score"]
+    mean, selected = figure.axes
+    runs = kkexp.run(*words).runs
+    assert list(selected.lines[0].get_ydata()) == runs.query("selected")["ari"].tolist()
+    assert all(len(bar) for bar in mean.collections[0].get_segments())
+    assert not any(len(bar) for bar in selected.collections[0].get_segments())
+
+
+def test_the_time_figure_adds_up_the_runs_and_counts_their_set_up_once():
+    words = "dataset=iris k=8 h=1 seeds=6 solver=lloyd,global figures=time"
+    configs, overrides = Configs(), parse(words.split())
+    (plan,) = plan_experiments(configs, [configs.experiment("bandwidth")], overrides)
+    result = compute(plan, overrides.options)
+    (picture,) = drawings(result, None, ["time"])
+    (axes,) = picture.draw().axes
+    restarts, one_run = axes.lines
+
+    runs = result.runs.query("solver == 'lloyd'")
+    set_up = runs["time_setup"].iloc[0]
+    assert set_up > 0
+    assert restarts.get_xdata() == pytest.approx(set_up + (runs["time"] - set_up).cumsum().values)
+    assert restarts.get_ydata() == pytest.approx(runs["objective"].cummin().values)
+    assert list(one_run.get_xdata()) == [result.runs["time"].iloc[-1]]
+
+
+def test_only_one_objective_is_in_a_panel_and_a_method_keeps_its_colour(write):
+    text = """
+    dataset: iris
+    seeds: 1
+    figures: [time]
+    cases:
+      linear: {algorithm: [kmeans, minibatch, kernel_kmeans], kernel: linear}
+      cuts: {cut: [none, normalized], h: 1, solver: [lloyd, refined]}
+      other_k: {k: 2, h: 1}
+      graph: {algorithm: spectral}
+    """
+    panels = draw(write("e.yaml", text))["time"].axes
+    assert [len(axes.lines) for axes in panels] == [3, 2, 2, 1, 1]
+    assert len({axes.get_title() for axes in panels}) == 5
+    colours = [[line.get_color() for line in axes.lines] for axes in panels]
+    assert colours[1] == colours[2] and len(set(colours[0])) == 3
+
+
+@pytest.mark.slow
+def test_the_time_figure_needs_only_a_folder_with_times(kk):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures/format1/file", "old")  # without its data
+    assert kk("show old figures=time report=true out=p").code == 0
+    assert Path("p/time.pdf").exists()
+
+    kk("h=1 dataset.n_samples=40 out=untimed")
+    said = kk("show untimed figures=time")
+    assert said.code == 2
+    assert kk(said.err.partition("run: kkexp")[2], "out=timed").code == 0
+    assert Path("timed/time.pdf").exists() and kk("check timed").code == 0

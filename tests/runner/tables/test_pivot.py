@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from forging import rehash
 from scipy.stats import ttest_ind
-from sklearn.cluster import DBSCAN
+from sklearn.cluster import DBSCAN, AgglomerativeClustering
 
 import kkexp
 from kkexp.config import registry
@@ -24,6 +24,7 @@ from kkexp.runner.tables.pivot_table import pivot_table
 from kkexp.runner.tables.significance import Summary, standings
 from kkexp.store.manifest import manifest_file
 
+RINGS = "dataset.n_samples=60 seeds=5 solver=lloyd,refined"
 SMALL = "dataset.n_samples=60 algorithm=kmeans,kernel_kmeans"
 
 
@@ -445,3 +446,75 @@ def test_a_score_that_only_some_runs_have_has_no_mean(kk):
     set_format("o", 3)
     said = kk("check o")
     assert said.code == 0 and "withdrawn" in said.out
+
+
+def test_the_objective_selects_the_run_and_one_number_has_no_spread_or_mark(kk):
+    kkexp.register("line", dataset=lambda: (np.array([[0.0], [1], [2], [9]]), [0, 0, 1, 1]))
+    kkexp.register("classes", solver=lambda K, k, seed: [0, 0, 1, 1])
+    kkexp.register("both", solver=lambda K, k, seed: [0, 0, 1 - seed, 1])  # seed 1 scores lower
+    sweep = "dataset=line kernel=linear seeds=2 solver=both,classes"
+    assert kk(f"{sweep} pivot=solver score=acc_selected,acc_max out=o").code == 0
+    pivot = read("o")[0].loc["line"].set_index("score")
+    assert pivot["both_mean"].to_dict() == {"acc_selected": 0.75, "acc_max": 1}
+    assert pivot["both_std"].isna().all() and kk("check o").code == 0
+    latex = Path("o/pivot.tex").read_text()
+    assert r"0.750 & \textbf{1.000}" in latex and not re.search(r"±|†|\\pm|\\dag", latex)
+
+
+@pytest.mark.parametrize("statistic", ["selected", "min", "median", "max", "mean"])
+def test_a_statistic_in_a_pivot_is_that_of_its_column(kk, statistic):
+    kk(f"{RINGS} h=1,2 columns=acc_mean out=o")
+    kk(f"show o pivot=solver score=acc_{statistic} out=p")
+    column = pd.read_csv("p/bandwidth.csv").set_index(["h", "solver"])[f"acc_{statistic}"]
+    means = read("p")[0].filter(like="_mean")[:2].to_numpy()
+    assert means == pytest.approx(column.unstack().to_numpy(), abs=5e-4)
+
+
+def test_pooled_best_runs_have_the_spread_of_the_draws(kk):
+    kk(f"{RINGS} h=1 dataset.seed=1,2,3 pivot=solver pool=dataset.seed score=ari_selected out=o")
+    pivot, runs = read("o")
+    best_runs = runs.query("selected and solver == 'lloyd'")["ari"]
+    assert pivot.iloc[0, :2].tolist() == pytest.approx([best_runs.mean(), best_runs.std()])
+
+
+def test_a_method_without_an_objective_is_said_to_have_no_best_run(kk):
+    kkexp.register("ward", algorithm=AgglomerativeClustering)
+    line = "dataset=iris seeds=2 pivot=algorithm score=ari_selected algorithm=kmeans"
+    assert "first run" in kk(f"{line},ward").out
+    assert "first run" not in kk(f"{line},kernel_kmeans").out
+
+
+@pytest.mark.parametrize(("score", "remedy"), [("acc_std", "score=acc."), ("accc_max", "'acc'")])
+def test_a_statistic_that_a_pivot_cannot_show_is_refused(kk, score, remedy):
+    said = kk(f"pivot=h score={score}")
+    assert said.code == 2 and remedy in said.err
+
+
+def test_methods_that_share_an_objective_are_ranked_by_it(kk):
+    line = "dataset=iris seeds=2 algorithm=kmeans,minibatch pivot=algorithm score=objective"
+    kk(f"{line} out=o")
+    assert sorted(read("o")[0].loc["mean rank"].dropna()) == [1, 2]
+
+
+def test_a_solvers_parameter_leaves_the_objective_the_same(kk):
+    kkexp.register("cut", solver=lambda K, k, seed, at=1: np.arange(len(K)) < at)
+    said = kk("dataset=iris h=1 solver=cut solver.at=1,50 pivot=solver.at score=objective out=o")
+    assert read("o")[0].loc["mean rank", "50_mean"] == 1 and "cannot be compared" not in said.out
+
+
+@pytest.mark.slow
+def test_the_documented_comparisons_run_as_written(kk, write):
+    page = (Path(__file__).parents[3] / "docs/runner/comparing.md").read_text(encoding="utf-8")
+    section = page.partition("## Your solver")[2]
+    for name, content in re.findall(r"(?s)`([\w.]+)`\n\n```\w+\n(.*?)```", section):
+        write(name, content)
+    for command in re.findall(r"(?m)^kkexp (.*)", section):
+        assert kk(command).code == 0, command
+    heading = "dataset & k-means & Spectral & Lloyd & Ours"
+    assert heading in Path("best_runs/pivot.tex").read_text()
+    pivot, runs = read("best_runs")
+    assert list(pivot.index) == ["iris", "circles", "mean", "mean rank"]
+    ours = runs.query("selected and solver == 'eigenvectors'")["acc"]
+    assert pivot["ours_mean"][:2].tolist() == pytest.approx(ours.tolist())
+    for figure in ("methods/score", "methods/time", "best_runs/score", "timed_zh/time"):
+        assert Path(f"{figure}.pdf").exists()

@@ -91,7 +91,7 @@ def test_claim_12_holds_only_by_its_proof(kk):
 @pytest.mark.slow
 def test_the_documented_way_from_a_method_to_a_paper(tmp_path, write):
     page = (Path(__file__).parents[3] / "docs/runner/comparing.md").read_text(encoding="utf-8")
-    code, commands = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    code, commands = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)[:2]
     write("mine.py", code)
     for line in commands.splitlines():
         done = subprocess.run(
