@@ -90,7 +90,9 @@ def test_running_out_of_memory_anywhere_is_a_message(kk, monkeypatch):
 
 def test_a_glob_sweeps_what_can_run_and_says_what_it_skipped(kk):
     kkexp.register("needy", algorithm=lambda eps: None)
-    said = kk("dataset=glob(*,exclude=[digits,blobs]) algorithm=glob(*,exclude=[spectral,*kmeans])")
+    said = kk(
+        "dataset=glob(*,exclude=[digits,b*,wine]) algorithm=glob(*,exclude=[spectral,*kmeans])"
+    )
     assert [row[0] for row in said.rows] == ["circles", "iris", "moons", "noisy_circles"]
     assert "skipped dataset=file" in said.err and "skipped algorithm=needy: it needs" in said.err
     assert len(kk("kernel=glob(l*) h=1 seeds=1").rows) == 3
