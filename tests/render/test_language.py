@@ -77,7 +77,7 @@ def english(page):
     [
         "report experiment=objective,restarts,random_partitions,choose_k,init,bandwidth",
         "report experiment=optimum h=1",
-        "h=1,2 algorithm=kmeans,kernel_kmeans pivot=algorithm figures=score,box,time report=true",
+        "h=1,2 algorithm=kmeans,kernel_kmeans pivot=algorithm figures=score,box report=true",
         "cluster t.csv label=kind k=auto",
     ],
 )

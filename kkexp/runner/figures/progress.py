@@ -49,7 +49,10 @@ def draw(view: View) -> Figure:
     for axes, cells in zip(all_axes, groups, strict=True):
         for number, cell_result in cells.items():
             seconds, least, lowering_runs = _progress(cell_result)
-            style = styles[methods[number]] | {"markerfacecolor": "none", "linewidth": 1.2}
+            style: dict[str, Any] = styles[methods[number]] | {
+                "markerfacecolor": "none",
+                "linewidth": 1.2,
+            }
             (line,) = axes.step(seconds, least, where="post", markevery=lowering_runs, **style)
             handles[methods[number]] = line
         _label(axes, view, list(cells.values()), swept)

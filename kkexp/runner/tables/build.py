@@ -82,7 +82,7 @@ def _cell_table(result: ExperimentResult, name: str, *, repeatable: bool) -> Cel
 
     names = DisplayNames(result)
     shown = {key: column for key, column in columns.items() if frame[key].notna().any()}
-    notes = list(legend(shown, finished, keys, names))
+    notes = list(legend(experiment, shown, finished, keys, names))
     if experiment.prove:
         notes = [*optimum(finished, keys, names), *notes, *proof_notes(finished)]
     notes += failure_notes(len(finished), len(planned))

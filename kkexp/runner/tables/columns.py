@@ -323,7 +323,7 @@ def pivot_scores(experiment: Experiment) -> list[PivotScore]:
         if statistic != "mean":
             title = _(STATISTICS[statistic], score=title)
         title = experiment.display_name("score", text) or title
-        scores.append(PivotScore(**vars(score) | {"title": title}, statistic=statistic))
+        scores.append(PivotScore(**vars(replace(score, title=title)), statistic=statistic))
     return list({score.column: score for score in scores}.values())
 
 

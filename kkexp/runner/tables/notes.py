@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from kkexp.core.kinds import show
 from kkexp.core.scores import DEFAULT_NMI_NORM, SILHOUETTE_SAMPLE
 from kkexp.render.language import N_, _, listed
+from kkexp.runner.experiment import Experiment
 from kkexp.runner.results import CellResult
 from kkexp.runner.tables.columns import TableColumn
 from kkexp.runner.tables.names import DisplayNames
-from kkexp.runner.tables.samples import changes_only_search, score_values
+from kkexp.runner.tables.samples import identity, objective_of, score_values
 
 SUCCESS_COLUMNS = {
     "successes",
@@ -52,6 +52,7 @@ BOUNDS = {
 
 
 def legend(
+    experiment: Experiment,
     shown: Mapping[str, TableColumn],
     cells: Sequence[CellResult],
     keys: Sequence[str],
@@ -65,7 +66,8 @@ def legend(
         yield from map(_, VERDICTS)
 
     scores = {column.score.name for column in shown.values() if column.score}
-    if "objective" in scores and _objectives_differ(cells, keys):
+    objectives = (identity(objective_of(experiment, cell_result)) for cell_result in cells)
+    if "objective" in scores and len(set(objectives)) > 1:
         yield _(INCOMPARABLE)
     yield from score_notes(scores, cells)
     if "time" in scores and any(cell_result.from_cache for cell_result in cells):
@@ -122,16 +124,6 @@ def _restart_notes(
 def _best_run_misses_a_success(cell_result: CellResult) -> bool:
     successes = score_values(cell_result, "ari") > cell_result.cell.settings["success_ari"]
     return any(successes) and not successes[cell_result.best]
-
-
-def _objectives_differ(cells: Sequence[CellResult], keys: Sequence[str]) -> bool:
-    """Say whether the rows' objectives are different functions."""
-    deciding = [key for key in keys if not changes_only_search(key) and key != "algorithm"]
-    functions = set()
-    for cell_result in cells:
-        settings = cell_result.cell.settings
-        functions.add(tuple(show(settings.get(key)) for key in ("kernel", *deciding)))
-    return len(functions) > 1
 
 
 def score_notes(scores: Iterable[str], cells: Sequence[CellResult]) -> Iterator[str]:

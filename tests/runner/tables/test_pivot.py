@@ -518,3 +518,13 @@ def test_the_documented_comparisons_run_as_written(kk, write):
     assert pivot["ours_mean"][:2].tolist() == pytest.approx(ours.tolist())
     for figure in ("methods/score", "methods/time", "best_runs/score", "timed_zh/time"):
         assert Path(f"{figure}.pdf").exists()
+
+
+def test_objectives_at_two_chosen_bandwidths_are_not_ranked(kk, monkeypatch):
+    def by_solver(X, method, settings, memory):
+        return {"h": 1.0 if method.solver == "lloyd" else 2.0}
+
+    monkeypatch.setattr("kkexp.runner.algorithms.width_by_rule", by_solver)
+    said = kk(f"{RINGS} h=auto pivot=solver score=objective columns=objective_mean out=o")
+    assert read("o")[0].loc["mean rank"].isna().all()
+    assert said.out.count("cannot be compared") == 2
