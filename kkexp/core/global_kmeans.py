@@ -15,6 +15,7 @@ from kkexp.core.arrays import Bools, Floats, Ints, blocks
 from kkexp.core.kinds import Parameter, whole
 from kkexp.core.partitions import Partitions, restarts_per_batch
 from kkexp.core.spaces import Space
+from kkexp.core.ties import earliest_least_within
 
 PARAMETERS = {"candidates": Parameter(whole(1), 100)}
 """Of global++: how many points are tried for each new cluster."""
@@ -69,7 +70,7 @@ def _best_addition(
         total_rounds += int(rounds.sum())
 
         objectives = trials.objective()
-        best = np.argmax(objectives <= objectives.min() + base.objective_tolerance)
+        best = earliest_least_within(objectives, base.objective_tolerance)
         if objectives[best] < least_objective - base.objective_tolerance:
             least_objective = objectives[best]
             best_labels, has_converged = trials.labels[best].copy(), bool(converged[best])

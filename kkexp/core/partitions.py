@@ -67,6 +67,14 @@ class Partitions:
         for name in _FIELDS_PER_PARTITION:
             getattr(self, name)[which] = getattr(other, name)
 
+    def with_centres_of(self, owners: Ints, clusters: Ints) -> "Partitions":
+        """Return sets of centres, each centre that of a partition and a cluster (r, k).
+
+        The labels no longer belong to them, so the result is good for `nearest` alone.
+        """
+        names = ("counts", "sizes", "sums", "norms")
+        return replace(self, **{name: getattr(self, name)[owners, clusters] for name in names})
+
     @property
     def k(self) -> int:
         """The number of clusters, counting any that are empty."""

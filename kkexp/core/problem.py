@@ -329,9 +329,9 @@ class Problem:
         partitions = self._partitions(self._initial_labels(rngs))
         return self._runs(partitions, *self._descend(partitions, rngs))
 
-    def _evolve(self, rng: Generator, population: int, patience: int) -> Run:
+    def _evolve(self, rng: Generator, population: int) -> Run:
         founders = self._partitions(self._initial_labels(rng.spawn(population)))
-        return self._run_ending_at(*evolve(founders, self.method.max_iter, rng, patience))
+        return self._run_ending_at(*evolve(founders, self.method.max_iter, rng))
 
     def _grow(self, choose_candidates: Callable[[Partitions], Ints], path: Path) -> Run:
         step = grow(self.space, self.weights, self.k, choose_candidates, self._descend, path)

@@ -67,3 +67,8 @@ def earliest_least(objectives: Sequence[float]) -> int:
         if is_lower(objective, objectives[best]):
             best = index
     return best
+
+
+def earliest_least_within(objectives: Floats, tolerance: float) -> int:
+    """Return the index of the earliest objective that is within `tolerance` of the least."""
+    return int(np.argmax(objectives <= objectives.min() + tolerance))
