@@ -15,10 +15,13 @@ from kkexp.core.arrays import Floats
 from kkexp.proof.checker import Pair, Verified, leaf_suffix
 from kkexp.proof.incumbent import Incumbent
 from kkexp.proof.relaxation import Relaxation
-from kkexp.proof.search import ROUND, ROUNDING_INTERVAL, Certificate, search
+from kkexp.proof.search import HANDICAP, ROUND, ROUNDING_INTERVAL, Certificate, search
 
 STALL_ROUNDS, STALL_SHARE = 6, 0.8
 """A leaf has stalled if so many rounds leave over this share of its distance from the gap."""
+
+HANDICAP_COST = 0.1
+"""The share of a leaf's shortfall that the solver's handicap may be causing."""
 
 LEAST_INDECISION = 1e-3
 """A pair that the relaxation has decided to within this share is not worth a split."""
@@ -86,6 +89,7 @@ class Tree:
         self.leaves = [Leaf([], [], ceiling, solver.multipliers(), solver.factor, solver.rho)]
         self.splits: list[tuple[int, int, int]] = []
         self.tau = estimate.tau
+        self.first_handicap = solver.handicap = HANDICAP * estimate.shortfall
         self.used = 0
 
     @property
@@ -119,6 +123,7 @@ class Tree:
     def _run_round(self, leaf: Leaf) -> float:
         """Take some steps on a leaf, and return their ceiling. The leaf keeps it if it is lower."""
         solver = self.solver
+        self._adjust_handicap(leaf.ceiling - solver.explained)
         if self.used > ROUND:
             solver.renew_triples()
         if not self.splits and solver.explained_by(solver.factor) < solver.explained:
@@ -140,6 +145,18 @@ class Tree:
         if self.report:
             self.report(self.used, max(self.shortfall, 0))
         return ceiling
+
+    def _adjust_handicap(self, shortfall: float) -> None:
+        """Keep Z from settling on the incumbent, where the bound would only creep up.
+
+        The handicap costs the bound about itself times Z's distance from the incumbent. So it
+        doubles, up to its first value, for as long as that is a small share of the shortfall.
+        """
+        solver = self.solver
+        distance = solver.k - np.sum((solver.candidate.T @ solver.factor) ** 2)
+        solver.handicap = min(2 * solver.handicap, self.first_handicap)
+        if solver.handicap * distance > HANDICAP_COST * shortfall:
+            solver.handicap = HANDICAP_COST * shortfall / distance
 
     def _split(self, place: int) -> bool:
         """Split a leaf if there is room and a pair to split it on, and say whether there was.

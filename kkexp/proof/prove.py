@@ -25,7 +25,7 @@ Progress: TypeAlias = Callable[[int, int, float], None]
 DEFAULT_STEPS = 4000
 """The budget of a proof, unless `prove_steps=` gives another."""
 
-GAP_STEPS = 20_000
+GAP_STEPS = 6000
 """The same with `prove_gap=`, where a proof seldom uses it all."""
 
 STEP_ROWS, STEP_CLUSTERS = 500, 10

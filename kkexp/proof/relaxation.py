@@ -6,6 +6,7 @@ The letters are the checker's. X and V are kept as their lower triangles, which 
 upper triangles of their transposes.
 """
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -241,8 +242,10 @@ class Relaxation:
         for vector in self.excluded:  # so that theirs are the least
             M -= 2 * np.outer(vector, vector)
         count = min(count, n - len(self.excluded))
-        values, vectors = eigh(M, subset_by_index=(n - count, n - 1))
-        if len(values) < count:  # LAPACK's subset can come back short where eigenvalues are equal
+        values = np.empty(0)
+        with suppress(np.linalg.LinAlgError):
+            values, vectors = eigh(M, subset_by_index=(n - count, n - 1))
+        if len(values) < count:  # where eigenvalues are equal, LAPACK's subset can fail or be short
             values, vectors = eigh(M, driver="evd")
         return values[-count:] * size, vectors[:, -count:]
 

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,9 @@ from forging import forge, rehash
 from sklearn.cluster import KMeans
 
 import kkexp
+from kkexp.proof import triples
 from kkexp.render.table import Table
-from kkexp.runner import proofs
+from kkexp.runner import proofs, run
 from kkexp.runner.tables.columns import COLUMNS
 
 SMALL = "dataset.n_samples=60 h=1,3 prove=true"
@@ -121,3 +123,72 @@ def test_committed_tables_have_no_certificate_and_no_digit_of_the_solver(kk, wri
     columns = set(pd.read_csv("results/small/small.csv"))
     assert "proved" in columns and not {"gap", "objective_bound"} & columns
     assert not list(Path("results/small").glob("*.npz")) and kk("check results/small").code == 0
+
+
+POLYGON = "dataset=file dataset.path=polygon.npy kernel=linear k=3 columns=leaves,steps"
+
+
+@pytest.fixture
+def polygon(kk, monkeypatch):
+    """Points on a circle, whose relaxation is not tight without triples."""
+    monkeypatch.setattr(triples, "NEW_PER_ROW", 0)
+    turn = 2 * np.pi * np.arange(7) / 7
+    np.save("polygon.npy", np.column_stack([np.cos(turn), np.sin(turn)]))
+
+
+@pytest.mark.slow
+def test_prove_gap_implies_a_proof_and_is_stored_cached_and_checked(kk, polygon, monkeypatch):
+    for out, words in {"a": "prove_gap=0.2", "b": "prove_gap=1e-4", "c": "prove=true"}.items():
+        assert kk(f"{POLYGON} {words} prove_steps=2000 out={out}").code == 0
+    loose, tight, plain = (pd.read_csv(f"{out}/bandwidth.csv").iloc[0] for out in "abc")
+    assert loose["solved"] and tight["solved"] and "solved" not in plain
+    assert tight["gap"] <= 1e-4 < plain["gap"] and 1e-4 < loose["gap"] <= 0.2
+    assert loose["leaves"] == plain["leaves"] == 1 < tight["leaves"] and not tight["proved"]
+    monkeypatch.setattr(proofs, "prove", None)
+    assert kk("check b").code == kk("experiment=b/config.yaml out=d").code == 0
+    assert kk("compare b d").code == 0
+    assert kk("experiment=b/config.yaml prove=false out=e").code == kk("check e").code == 0
+    assert not list(Path("e").glob("proof*"))
+
+
+def test_a_gap_that_the_budget_does_not_reach_is_not_solved():
+    found = table("dataset.n_samples=60 h=3 prove_gap=1e-4 prove_steps=10")
+    assert found["solved"].tolist() == [False] and found["gap"].iloc[0] > 1e-4
+
+
+def test_prove_gap_with_prove_false_is_refused(kk, write):
+    write("both.yaml", "prove: false\nprove_gap: 0.01\n")
+    for words in ("prove=false prove_gap=0.01", "experiment=both.yaml"):
+        said = kk(words)
+        assert said.code == 2 and "prove_gap" in said.err and "prove=false" in said.err
+
+
+@pytest.mark.slow
+def test_check_fails_on_a_tree_with_a_leaf_removed_or_weakened(kk, polygon):
+    kk(f"{POLYGON} prove_gap=1e-4 out=o")
+    with np.load("o/proof-0.npz") as file:
+        real = dict(file)
+    last = f"_{len(real['splits'])}"
+    without_leaf = {name: real[name] for name in real if not name.endswith(last)}
+    for forged, verdict in [
+        (without_leaf, "rejected"),
+        (without_leaf | {"splits": real["splits"][:-1]}, "objective_bound"),
+        (real | {"pairs_1": real["pairs_1"] / 2}, "objective_bound"),
+    ]:
+        np.savez("o/proof-0.npz", **forged)
+        rehash("o/proof-0.npz")
+        said = kk("check o")
+        assert said.code == 1 and verdict in said.out
+
+
+@pytest.mark.slow
+def test_check_repeats_a_block_bound_that_was_not_centred(kk, monkeypatch):
+    np.save("far.npy", np.random.default_rng(0).normal(size=(60, 2)) + 1e4)
+    line = (
+        "dataset=file dataset.path=far.npy kernel=linear k=2 prove=true memory=2e-4 prove_steps=50"
+    )
+    kk(f"{line} out=centred")
+    monkeypatch.setattr(run, "prove_cells", partial(proofs.prove_cells, centre=False))
+    kk(f"{line} out=uncentred")
+    assert kk("compare centred uncentred").code == 1
+    assert kk("check centred").code == kk("check uncentred").code == 0

@@ -84,7 +84,11 @@ def _cell_table(result: ExperimentResult, name: str, *, repeatable: bool) -> Cel
     shown = {key: column for key, column in columns.items() if frame[key].notna().any()}
     notes = list(legend(experiment, shown, finished, keys, names))
     if experiment.prove:
-        notes = [*optimum(finished, keys, names), *notes, *proof_notes(finished)]
+        notes = [
+            *optimum(finished, keys, names),
+            *notes,
+            *proof_notes(finished, experiment.prove_gap),
+        ]
     notes += failure_notes(len(finished), len(planned))
 
     formats = {key: column.format for key, column in columns.items()}
@@ -120,6 +124,8 @@ def _columns(
         implied.append("objective_found")
     if experiment.prove:
         implied += PROOF
+        if experiment.prove_gap:
+            implied.append("solved")
         solvers = {cell["solver"] for cell in settings if "solver" in cell}
         if not solvers.issubset(built_in("solver")):
             implied.append("gap_found")

@@ -255,10 +255,15 @@ COLUMNS = _score_columns(SCORES.values()) | {
         N_("gap of best run"), Groups.gap_found, 6, rounding=ROUND_CEILING, repeats=False
     ),
     "proved": TableColumn(N_("proved"), lambda groups: groups.proof("proved"), words=TRUTH_VALUES),
+    "solved": TableColumn(
+        N_("solved to gap"), lambda groups: groups.proof("solved"), words=TRUTH_VALUES
+    ),
     "cause": TableColumn(
         N_("cause"), Groups.cause, words=(N_("none"), N_("objective"), N_("search"))
     ),
     "bound": TableColumn(N_("bound"), lambda groups: groups.proof("bound")),
+    "leaves": TableColumn(N_("leaves"), lambda groups: groups.proof("leaves"), repeats=False),
+    "steps": TableColumn(N_("steps"), lambda groups: groups.proof("steps"), repeats=False),
 }
 """The built-in columns, by name."""
 

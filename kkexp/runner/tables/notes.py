@@ -195,7 +195,7 @@ def optimum(cells: Sequence[CellResult], keys: Sequence[str], names: DisplayName
         )
 
 
-def proof_notes(cells: Sequence[CellResult], prove_gap: float | None = None) -> Iterator[str]:
+def proof_notes(cells: Sequence[CellResult], prove_gap: float | None) -> Iterator[str]:
     """Explain the columns of prove=true, and each bound that is weaker or missing."""
     proofs = [cell_result.proof for cell_result in cells if cell_result.proof]
     attempts = [cell for cell in cells if cell.proof and cell.proof.proved is not None]
