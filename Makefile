@@ -27,7 +27,8 @@ lint: .venv/.lint
 
 bench: .venv/.base .venv-peers/.base .venv-released/.base
 	$(BIN)/python -m benchmarks.speed --peers .venv-peers/bin/python --released .venv-released \
-		$(if $(suite),--suite "$(suite)") $(if $(only),--only $(only))
+		$(if $(suite),--suite "$(suite)") $(if $(mssc),--mssc "$(mssc)") \
+		$(if $(only),--only $(only))
 
 accuracy: .venv/.bench
 	$(BIN)/python -m benchmarks.accuracy $(if $(suite),"$(suite)")

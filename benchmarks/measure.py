@@ -24,6 +24,7 @@ class Setup:
     peers: str  # a Python that has KKMeans, tslearn and CVXPY
     released: Path  # the tree of the last release
     suite: Path | None  # a folder of labelled CSV files
+    mssc: Path | None  # a folder of plain k-means problems, with hg_means.csv and optima.csv
 
     def python(self, contestant: str) -> str:
         """Return the Python that runs a contestant."""

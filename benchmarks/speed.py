@@ -9,6 +9,7 @@ from tabulate import tabulate
 from benchmarks import commands, fits
 from benchmarks.measure import Setup, Target
 from benchmarks.proof import against_cvxpy
+from benchmarks.search import against_hg_means
 
 WORKLOADS: dict[str, Callable[[Setup], Iterator[Target]]] = {
     "digits": fits.digits,
@@ -18,6 +19,7 @@ WORKLOADS: dict[str, Callable[[Setup], Iterator[Target]]] = {
     "million": fits.million,
     "growth": fits.growth,
     "proof": against_cvxpy,
+    "search": against_hg_means,
     "tables": commands.tables,
     "cluster": commands.cluster,
     "pivot": commands.pivot,
@@ -31,11 +33,12 @@ def main() -> None:
     parser.add_argument("--peers", required=True, help="a Python that has KKMeans and tslearn")
     parser.add_argument("--released", type=Path, required=True, help="an earlier kkexp's tree")
     parser.add_argument("--suite", type=Path, help="a folder of labelled CSV files")
+    parser.add_argument("--mssc", type=Path, help="a folder of plain k-means problems")
     parser.add_argument("--only", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
     arguments = parser.parse_args()
     if not (arguments.released / "kkexp" / "__init__.py").is_file():  # Python would import this one
         parser.error(f"{arguments.released} holds no kkexp. Delete it, and run `make bench` again.")
-    setup = Setup(arguments.peers, arguments.released, arguments.suite)
+    setup = Setup(arguments.peers, arguments.released, arguments.suite, arguments.mssc)
 
     rows = []
     for name in arguments.only:
