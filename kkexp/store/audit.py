@@ -10,6 +10,7 @@ from kkexp.store.upgrade import withdrawals
 
 CAUSES = {
     "data": "the data in {what} has changed",
+    "points": "{what} is the same, but gives other points, as another processor's rounding may",
     "code": "your code in {what} has changed",
     "library": "{what} was {then}, and is {now}",
     "kkexp": "kkexp has changed, from {then} to {now}",
@@ -95,7 +96,11 @@ def _causes(then: Manifest, audit: Audit) -> list[str]:
 
     causes = []
     if not any(change.table == "data" for change in changes):  # no file has, but its points may
-        causes += [CAUSES["data"].format(what=name) for name in audit.changed_data]
+        same_files = {Path(file.path) for file in audit.manifest.inputs} if then.inputs else set()
+        for name in audit.changed_data:
+            causes.append(
+                CAUSES["points" if Path(name) in same_files else "data"].format(what=name)
+            )
     for change in changes:
         sentence = CAUSES[change.table]
         causes.append(sentence.format(what=change.column, then=change.first, now=change.second))

@@ -5,6 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from forging import forge, replace
@@ -51,12 +52,22 @@ def labels(folder):
 def test_it_holds_and_so_does_what_is_shown_of_it(kk, name):
     said = kk(f"check {name} {moved_data(name)}")
     assert (said.code, said.out.split()[:2]) == (0, [name, "holds:"]), said.out + said.err
-    assert "the data in" not in said.out  # so its hash is the stored one
+    assert "the data in" not in said.out
+    if name in EXPERIMENTS:  # `cluster` takes arcsinh, whose last digit depends on the processor
+        assert "other points" not in said.out  # so its hash is the stored one
     assert kk(f"show {name} columns=ari_mean report=true out=shown").code == 0
     assert manifest("shown")["format"] == FORMAT
     assert any("ari_mean" in file.read_text() for file in Path("shown").glob("*.csv"))
     assert kk(f"check shown {moved_data(name)}").code == 0
     assert kk(f"compare {name} shown").code == 0
+
+
+@pytest.mark.slow
+def test_another_processors_rounding_is_not_called_a_changed_file(kk, monkeypatch):
+    arcsinh = np.arcsinh
+    monkeypatch.setattr(np, "arcsinh", lambda x: arcsinh(x) * (1 + 2**-50))
+    said = kk("check format3/cluster")
+    assert said.code == 0 and "plants.csv is the same, but gives other points" in said.out
 
 
 @pytest.mark.parametrize("name", sorted(set(FOLDERS) - {"format3/methods"}))
