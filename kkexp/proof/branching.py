@@ -17,11 +17,14 @@ from kkexp.proof.incumbent import Incumbent
 from kkexp.proof.relaxation import Relaxation
 from kkexp.proof.search import HANDICAP, ROUND, ROUNDING_INTERVAL, Certificate, search
 
-STALL_ROUNDS, STALL_SHARE = 6, 0.8
+STALL_ROUNDS, STALL_SHARE = 4, 0.8
 """A leaf has stalled if so many rounds leave over this share of its distance from the gap."""
 
-HANDICAP_COST = 0.1
-"""The share of a leaf's shortfall that the solver's handicap may be causing."""
+LOOSE_SHARE = 0.1
+"""A relaxation is loose if its own solution Z is at least this share as far from the gap."""
+
+RENEWED_HANDICAP = 9
+"""A handicap that starts again is this many times the leaf's shortfall."""
 
 LEAST_INDECISION = 1e-3
 """A pair that the relaxation has decided to within this share is not worth a split."""
@@ -56,15 +59,16 @@ def solve_to_gap(
     if incumbent.k in (1, len(K)):  # there is one partition
         return search(K, weights, incumbent, iterations, check, report)
 
-    tree = Tree(Relaxation(K, weights, incumbent.labels), incumbent, iterations, report)
-    tree.grow(gap, margin=0)
+    tree = Tree(Relaxation(K, weights, incumbent.labels), incumbent, gap, iterations, report)
+    tree.grow()
     verdict = check(tree.certificate())
 
     # The checker's margin for rounding is known only now. If it matters, make room for it.
     shortfall = verdict.objective - verdict.bound
     margin = 2 * (shortfall - tree.shortfall)
     if margin < gap * abs(incumbent.objective) < shortfall and tree.used < iterations:
-        tree.grow(gap, margin)
+        tree.margin = margin
+        tree.grow()
         verdict = check(tree.certificate())
     return tree.certificate(), verdict, tree.used
 
@@ -73,13 +77,15 @@ class Tree:
     """Leaves that cover every partition, and the one solver that works on each in turn.
 
     A split (place, a, b) keeps a and b together in the leaf at that place, and appends a leaf that
-    keeps them apart. `used` counts the solver's iterations, which never pass `budget`.
+    keeps them apart. `used` counts the solver's iterations, which never pass `budget`. Each
+    leaf must come within the share `gap` of the incumbent's objective, with `margin` to spare.
     """
 
     def __init__(
         self,
         solver: Relaxation,
         incumbent: Incumbent,
+        gap: float,
         budget: int,
         report: Callable[[int, float], None] | None,
     ) -> None:
@@ -89,7 +95,7 @@ class Tree:
         self.leaves = [Leaf([], [], ceiling, solver.multipliers(), solver.factor, solver.rho)]
         self.splits: list[tuple[int, int, int]] = []
         self.tau = estimate.tau
-        self.first_handicap = solver.handicap = HANDICAP * estimate.shortfall
+        self.gap, self.margin = gap, 0.0
         self.used = 0
 
     @property
@@ -97,33 +103,53 @@ class Tree:
         """The distance from the incumbent's objective down to the least bound."""
         return max(leaf.ceiling for leaf in self.leaves) - self.solver.explained
 
-    def grow(self, gap: float, margin: float) -> None:
-        """Work on the leaf with the least bound, until all are within the gap less a margin."""
-
-        def excess(ceiling: float) -> float:
-            allowed = gap * abs(self.incumbent.objective) - margin
-            rounding = 1e-12 * self.solver.scale  # an objective of 0 allows nothing
-            return ceiling - self.solver.explained - max(allowed, rounding)
-
+    def grow(self) -> None:
+        """Work on the leaf with the least bound, until all are within the gap."""
         while self.used < self.budget:
             place = int(np.argmax([leaf.ceiling for leaf in self.leaves]))
-            leaf = self.leaves[place]
-            if excess(leaf.ceiling) <= 0:
+            if self._excess(self.leaves[place].ceiling) <= 0:
                 return
-            self.solver.constrain(leaf.together, leaf.apart)
-            self.solver.resume(leaf.multipliers, leaf.factor, leaf.rho)
-            ceilings = []  # without the parent's, which a leaf needs some rounds to regain
-            while self.used < self.budget and excess(leaf.ceiling) > 0:
-                earlier = min(ceilings[:-STALL_ROUNDS], default=np.inf)
-                latest = min(ceilings[-STALL_ROUNDS:], default=np.inf)
-                if excess(latest) > STALL_SHARE * excess(earlier) and self._split(place):
-                    break
-                ceilings.append(self._run_round(leaf))
+            self._work_on(place)
+
+    def _excess(self, ceiling: float) -> float:
+        """Return how far the bound with this ceiling is from the gap."""
+        allowed = self.gap * abs(self.incumbent.objective) - self.margin
+        rounding = 1e-12 * self.solver.scale  # an objective of 0 allows nothing
+        return ceiling - self.solver.explained - max(allowed, rounding)
+
+    def _work_on(self, place: int) -> None:
+        """Raise a leaf's bound until it is within the gap, the leaf is split or the budget ends.
+
+        A bound stalls for one of three reasons. The handicap may be too large, so that a close
+        rival wins; or too small, so that Z settles and the bound only creeps; or the relaxation
+        is loose. So each stall lowers the handicap until it is too small to be the cause. Then
+        the leaf is split if the relaxation is loose, and otherwise the handicap starts again.
+        """
+        solver, leaf = self.solver, self.leaves[place]
+        solver.constrain(leaf.together, leaf.apart)
+        solver.resume(leaf.multipliers, leaf.factor, leaf.rho)
+        solver.handicap = HANDICAP * (leaf.ceiling - solver.explained)
+        ceilings = []  # without the parent's, which a leaf needs some rounds to regain
+        while self.used < self.budget and self._excess(leaf.ceiling) > 0:
+            ceilings.append(self._run_round(leaf))
+            earlier = self._excess(min(ceilings[:-STALL_ROUNDS], default=np.inf))
+            latest = self._excess(min(ceilings[-STALL_ROUNDS:]))
+            if latest <= STALL_SHARE * earlier or self._excess(leaf.ceiling) <= 0:
+                continue
+            shortfall = leaf.ceiling - solver.explained
+            harmless = shortfall / solver.k  # a handicap costs at most k − 1 times itself
+            is_loose = self._excess(solver.explained_by(leaf.factor)) > LOOSE_SHARE * latest
+            if solver.handicap > harmless:
+                solver.handicap = harmless / 2 if is_loose else solver.handicap / 3
+            elif not is_loose:
+                solver.handicap = RENEWED_HANDICAP * shortfall
+            elif self._split(place):
+                return
+            ceilings = ceilings[-1:]
 
     def _run_round(self, leaf: Leaf) -> float:
         """Take some steps on a leaf, and return their ceiling. The leaf keeps it if it is lower."""
         solver = self.solver
-        self._adjust_handicap(leaf.ceiling - solver.explained)
         if self.used > ROUND:
             solver.renew_triples()
         if not self.splits and solver.explained_by(solver.factor) < solver.explained:
@@ -145,18 +171,6 @@ class Tree:
         if self.report:
             self.report(self.used, max(self.shortfall, 0))
         return ceiling
-
-    def _adjust_handicap(self, shortfall: float) -> None:
-        """Keep Z from settling on the incumbent, where the bound would only creep up.
-
-        The handicap costs the bound about itself times Z's distance from the incumbent. So it
-        doubles, up to its first value, for as long as that is a small share of the shortfall.
-        """
-        solver = self.solver
-        distance = solver.k - np.sum((solver.candidate.T @ solver.factor) ** 2)
-        solver.handicap = min(2 * solver.handicap, self.first_handicap)
-        if solver.handicap * distance > HANDICAP_COST * shortfall:
-            solver.handicap = HANDICAP_COST * shortfall / distance
 
     def _split(self, place: int) -> bool:
         """Split a leaf if there is room and a pair to split it on, and say whether there was.
