@@ -52,7 +52,7 @@ def _solve(X: Floats, k: int) -> tuple[pd.Series, float, float]:
     """Return the row of the command's table, its CPU seconds, and its peak memory in GB."""
     line = (
         f"dataset=file dataset.path=points.npy kernel=linear k={k} prove_gap={GAP} "
-        "columns=leaves,steps out=proof"
+        "columns=gap:9,objective_best:6,leaves,steps out=proof"
     )
     environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(Path(__file__).resolve().parents[1])}
     with TemporaryDirectory() as scratch:

@@ -114,8 +114,7 @@ class Tree:
     def _excess(self, ceiling: float) -> float:
         """Return how far the bound with this ceiling is from the gap."""
         allowed = self.gap * abs(self.incumbent.objective) - self.margin
-        rounding = 1e-12 * self.solver.scale  # an objective of 0 allows nothing
-        return ceiling - self.solver.explained - max(allowed, rounding)
+        return ceiling - self.solver.explained - max(allowed, self.solver.rounding)
 
     def _work_on(self, place: int) -> None:
         """Raise a leaf's bound until it is within the gap, the leaf is split or the budget ends.

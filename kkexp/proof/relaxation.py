@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kkexp.core.arrays import Floats, Ints
-from kkexp.proof.checker import Pair
+from kkexp.proof.checker import EPSILON, Pair
 from kkexp.proof.triples import Triples
 
 OVER_RELAXATION = 1.6
@@ -44,6 +44,8 @@ class Relaxation:
         ⟨A, Z₀⟩. The candidate's objective is a constant less this.
     scale : float
         A's largest eigenvalue, the unit of ρ, τ and the handicap.
+    rounding : float
+        A shortfall this small is rounding error, and well inside the checker's margin.
     excluded : list of (n,) arrays
         Orthonormal vectors, u first. Z − uuᵀ is on their complement.
     handicap : float
@@ -58,8 +60,10 @@ class Relaxation:
         self.u = self.s / np.linalg.norm(self.s)
         self.rng = np.random.default_rng(0)
         self.constrain(together=[], apart=[])
+        A = K * self.s * self.s[:, None]
+        self.rounding = 8 * n * EPSILON * float(np.linalg.norm(A))
         # Neither A's part along u nor a multiple of the identity tells two partitions apart.
-        A = self._on_complement(K * self.s * self.s[:, None])
+        A = self._on_complement(A)
         self.A = A - np.trace(A) / (n - 1) * (np.eye(n) - np.outer(self.u, self.u))
         values, self.vectors = self._leading(self.A, self.k + SPARE_VECTORS)
         self.scale = max(float(values[-1]), 1e-140)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from methods import method_of
-from proof.brute import partitions, scores, tiny
+from proof.brute import kernel_matrix, partitions, scores, tiny
 from scipy.sparse import csr_array
 
 from kkexp.core.method import Method
@@ -52,7 +52,9 @@ def test_a_branched_bound_is_never_above_the_optimum_and_most_reach_it(eager, pr
         assert not (proof.proved and objectives[0] in objectives[1:]), seed
         assert check(X, method, proof.certificate).bound == proof.bound
         branched += proof.leaves > 1
-        solved += proof.leaves > 1 and proof.gap <= 1e-6
+        margin = 1e-10 * np.abs(kernel_matrix(X, method)).max()  # which no search can close
+        allowed = 1e-6 * abs(proof.objective) + margin
+        solved += proof.leaves > 1 and proof.objective - proof.bound <= allowed
     assert branched >= 15 and solved >= 0.8 * branched
 
 
@@ -135,6 +137,11 @@ def test_a_looser_gap_stops_sooner():
     loose, tight = (from_nothing(X, method, gap=gap) for gap in (0.1, 1e-4))
     assert 0 < tight.gap <= 1e-4 < loose.gap <= 0.1
     assert loose.steps < tight.steps and not loose.proved
+
+
+def test_a_gap_under_the_rounding_error_is_not_pursued():
+    proof = from_nothing(np.eye(5), method_of(k=2, cut="normalized", h=0.02), gap=1e-4)
+    assert (proof.objective, proof.steps) == (0, 0)
 
 
 @pytest.mark.parametrize("k", [1, 3, 4])
