@@ -54,12 +54,17 @@ def solve_to_gap(
     report: Callable[[int, float], None] | None = None,
     *,
     gap: float,
+    spare_bytes: float = np.inf,
 ) -> tuple[Certificate, Verified, int]:
-    """Do as `search` does, but stop once the bound is within the share `gap` of the objective."""
+    """Do as `search` does, but stop once the bound is within the share `gap` of the objective.
+
+    The tree and its file must fit in `spare_bytes`.
+    """
     if incumbent.k in (1, len(K)):  # there is one partition
         return search(K, weights, incumbent, iterations, check, report)
 
-    tree = Tree(Relaxation(K, weights, incumbent.labels), incumbent, gap, iterations, report)
+    solver = Relaxation(K, weights, incumbent.labels)
+    tree = Tree(solver, incumbent, gap, iterations, min(TREE_BYTES, spare_bytes / 3), report)
     tree.grow()
     verdict = check(tree.certificate())
 
@@ -87,6 +92,7 @@ class Tree:
         incumbent: Incumbent,
         gap: float,
         budget: int,
+        most_bytes: float,
         report: Callable[[int, float], None] | None,
     ) -> None:
         self.solver, self.incumbent, self.budget, self.report = solver, incumbent, budget, report
@@ -95,7 +101,7 @@ class Tree:
         self.leaves = [Leaf([], [], ceiling, solver.multipliers(), solver.factor, solver.rho)]
         self.splits: list[tuple[int, int, int]] = []
         self.tau = estimate.tau
-        self.gap, self.margin = gap, 0.0
+        self.gap, self.margin, self.most_bytes = gap, 0.0, most_bytes
         self.used = 0
 
     @property
@@ -178,7 +184,7 @@ class Tree:
         """
         leaf = self.leaves[place]
         leaf_bytes = sum(array.nbytes for array in leaf.multipliers.values())
-        if leaf_bytes * (len(self.leaves) + 1) > TREE_BYTES:
+        if leaf_bytes * (len(self.leaves) + 1) > self.most_bytes:
             return False
         pair = _most_undecided_pair(leaf.factor / self.solver.s[:, None], leaf.apart)
         if pair is None:

@@ -155,7 +155,7 @@ def prove(
         if progress:
             progress(iterations * cost, steps, _relative(shortfall, best.objective))
 
-    solve = partial(solve_to_gap, gap=gap) if gap else search
+    solve = partial(solve_to_gap, gap=gap, spare_bytes=_spare_bytes(n, memory)) if gap else search
     with _one_thread():
         K, weights = _kernel_and_weights(best.problem, np.arange(n))
         certificate, verdict, iterations = solve(
@@ -209,8 +209,10 @@ def _block_bound(
         check_block = partial(check_rows, block=rows)
         if allowed is None or best.objective == 0:
             return search(K, weights, best, iterations, check_block)[1:]
-        share = allowed / abs(best.objective)
-        return solve_to_gap(K, weights, best, iterations, check_block, gap=share)[1:]
+        share, spare_bytes = allowed / abs(best.objective), _spare_bytes(len(rows), memory)
+        return solve_to_gap(
+            K, weights, best, iterations, check_block, gap=share, spare_bytes=spare_bytes
+        )[1:]
 
     bounds, used, allowed_each = [], 0, None
     with _one_thread():
@@ -248,6 +250,11 @@ def _most_rows(memory: float | None) -> int:
     if memory is None:
         return FULL_ROWS
     return int(min(FULL_ROWS, math.sqrt(memory * GB / BYTES)))
+
+
+def _spare_bytes(n: int, memory: float | None) -> float:
+    """Return what `memory` leaves beside a relaxation of n rows."""
+    return np.inf if memory is None else memory * GB - BYTES * n**2
 
 
 def _block_size(k: int) -> int:

@@ -6,11 +6,12 @@ from methods import method_of
 from proof.brute import kernel_matrix, partitions, scores, tiny
 from scipy.sparse import csr_array
 
+from kkexp.core.memory_budget import GB
 from kkexp.core.method import Method
 from kkexp.data.generators import iris
 from kkexp.proof import branching, checker, incumbent, triples
 from kkexp.proof.checker import leaf_suffix
-from kkexp.proof.prove import check, prove
+from kkexp.proof.prove import BYTES, check, prove
 
 ARRAYS = ("pairs", "triples", "multipliers")
 
@@ -125,9 +126,10 @@ def test_a_tree_with_a_leaf_removed_or_altered_is_rejected_or_proves_less(eager)
             check(X, method, real | {"splits": np.array(splits)})
 
 
-def test_a_tree_stops_growing_when_its_memory_is_full(eager, monkeypatch):
-    monkeypatch.setattr(branching, "TREE_BYTES", 3 * 8 * 7 * 7)
-    proof = from_nothing(*polygon(), gap=1e-6, steps=500)
+def test_a_tree_stops_growing_when_its_memory_is_full(eager):
+    relaxation, three_leaves = BYTES * 7**2, 3.1 * 8 * 7**2
+    memory = (relaxation + 3 * three_leaves) / GB
+    proof = from_nothing(*polygon(), gap=1e-6, steps=500, memory=memory)
     assert (proof.leaves, proof.steps) == (3, 500)
 
 
