@@ -5,6 +5,7 @@ that keep two points together and those that keep them apart. Each half has a ti
 The halves are the leaves of a tree, and the bound is the least of theirs.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -29,6 +30,9 @@ RENEWED_HANDICAP = 9
 LEAST_INDECISION = 1e-3
 """A pair that the relaxation has decided to within this share is not worth a split."""
 
+STEP_OPERATIONS = 4e7
+"""An iteration of up to so many operations is one step, and a larger one counts more."""
+
 TREE_BYTES = 3e8
 """What the leaves may hold. Writing the certificate takes up to twice as much again."""
 
@@ -49,7 +53,7 @@ def solve_to_gap(
     K: Floats,
     weights: Floats,
     incumbent: Incumbent,
-    iterations: int,
+    steps: int,
     check: Callable[[Certificate], Verified],
     report: Callable[[int, float], None] | None = None,
     *,
@@ -58,20 +62,20 @@ def solve_to_gap(
 ) -> tuple[Certificate, Verified, int]:
     """Do as `search` does, but stop once the bound is within the share `gap` of the objective.
 
-    The tree and its file must fit in `spare_bytes`.
+    It counts steps in place of iterations. The tree and its file must fit in `spare_bytes`.
     """
     if incumbent.k in (1, len(K)):  # there is one partition
-        return search(K, weights, incumbent, iterations, check, report)
+        return search(K, weights, incumbent, steps, check, report)
 
     solver = Relaxation(K, weights, incumbent.labels)
-    tree = Tree(solver, incumbent, gap, iterations, min(TREE_BYTES, spare_bytes / 3), report)
+    tree = Tree(solver, incumbent, gap, steps, min(TREE_BYTES, spare_bytes / 3), report)
     tree.grow()
     verdict = check(tree.certificate())
 
     # The checker's margin for rounding is known only now. If it matters, make room for it.
     shortfall = verdict.objective - verdict.bound
     margin = 2 * (shortfall - tree.shortfall)
-    if margin < gap * abs(incumbent.objective) < shortfall and tree.used < iterations:
+    if margin < gap * abs(incumbent.objective) < shortfall and tree.used < steps:
         tree.margin = margin
         tree.grow()
         verdict = check(tree.certificate())
@@ -82,7 +86,7 @@ class Tree:
     """Leaves that cover every partition, and the one solver that works on each in turn.
 
     A split (place, a, b) keeps a and b together in the leaf at that place, and appends a leaf that
-    keeps them apart. `used` counts the solver's iterations, which never pass `budget`. Each
+    keeps them apart. `used` counts the steps, which never pass `budget`. Each
     leaf must come within the share `gap` of the incumbent's objective, with `margin` to spare.
     """
 
@@ -102,7 +106,7 @@ class Tree:
         self.splits: list[tuple[int, int, int]] = []
         self.tau = estimate.tau
         self.gap, self.margin, self.most_bytes = gap, 0.0, most_bytes
-        self.used = 0
+        self.used = self.rounds = 0
 
     @property
     def shortfall(self) -> float:
@@ -153,17 +157,19 @@ class Tree:
             ceilings = ceilings[-1:]
 
     def _run_round(self, leaf: Leaf) -> float:
-        """Take some steps on a leaf, and return their ceiling. The leaf keeps it if it is lower."""
+        """Run the solver on a leaf, and return the new ceiling, which the leaf keeps if lower."""
         solver = self.solver
-        if self.used > ROUND:
+        if self.rounds > 1:
             solver.renew_triples()
         if not self.splits and solver.explained_by(solver.factor) < solver.explained:
             solver.restart()
-        steps = min(ROUND, self.budget - self.used)
-        solver.run(steps)
+        cost = max(1, solver.operations() / STEP_OPERATIONS)
+        steps = min(round(ROUND * cost), self.budget - self.used)
+        solver.run(min(ROUND, math.ceil(steps / cost)))
         self.used += steps
+        self.rounds += 1
 
-        if self.used % ROUNDING_INTERVAL == 0 or self.used == self.budget:
+        if self.rounds * ROUND % ROUNDING_INTERVAL == 0 or self.used == self.budget:
             self.incumbent.offer_roundings(solver.factor, solver.weights, seed=self.used)
             self.incumbent.offer_roundings(solver.rival, solver.weights, seed=self.used)
             solver.aim_at(self.incumbent.labels)

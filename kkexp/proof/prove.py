@@ -25,7 +25,7 @@ Progress: TypeAlias = Callable[[int, int, float], None]
 DEFAULT_STEPS = 4000
 """The budget of a proof, unless `prove_steps=` gives another."""
 
-GAP_STEPS = 6000
+GAP_STEPS = 10_000
 """The same with `prove_gap=`, where a proof seldom uses it all."""
 
 STEP_ROWS, STEP_CLUSTERS = 500, 10
@@ -149,7 +149,7 @@ def prove(
             progress=progress,
         )
         return Proof(best.labels, best.objective, bound, False, kind, used, None)
-    cost = _steps_per_iteration(n, method.k)
+    cost = 1 if gap else _steps_per_iteration(n, method.k)  # `solve_to_gap` counts its own steps
 
     def report(iterations: int, shortfall: float) -> None:
         if progress:
@@ -200,16 +200,17 @@ def _block_bound(
     problem = Problem(X, method, memory=0)  # so that it stores no matrix
     block_method = Method(k=k, kernel="precomputed")
     blocks = np.array_split(np.random.default_rng(0).permutation(n), math.ceil(n / size))
-    cost = _steps_per_iteration(len(blocks[0]), k)
+    cost = 1 if gap else _steps_per_iteration(len(blocks[0]), k)
 
     def bound_block(rows: Ints, iterations: int, allowed: float | None) -> tuple[Verified, int]:
         """Bound a block, until it is within `allowed` of its own best objective, if given."""
         K, weights = _kernel_and_weights(problem, rows)
         best = Incumbent(K, block_method, np.zeros(len(rows), int), weights=weights)
         check_block = partial(check_rows, block=rows)
-        if allowed is None or best.objective == 0:
+        if allowed is None:
             return search(K, weights, best, iterations, check_block)[1:]
-        share, spare_bytes = allowed / abs(best.objective), _spare_bytes(len(rows), memory)
+        share = allowed / abs(best.objective) if best.objective else 0
+        spare_bytes = _spare_bytes(len(rows), memory)
         return solve_to_gap(
             K, weights, best, iterations, check_block, gap=share, spare_bytes=spare_bytes
         )[1:]

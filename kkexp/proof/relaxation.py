@@ -118,6 +118,11 @@ class Relaxation:
         self.X[:] = np.tril(self.factor @ self.factor.T)
         self.V += self.X
 
+    def operations(self) -> int:
+        """Return a measure of one step's work. Its terms are weighted by their measured times."""
+        n, rank = self.factor.shape
+        return int(n**2 * (40 + rank) + 7 * n * rank**2 + 800 * len(self.triples.y))
+
     def run(self, steps: int) -> None:
         """Take steps on A − handicap × Z₀, and then adjust ρ."""
         pull = np.tril(self.A - self.handicap * self.candidate @ self.candidate.T) / self.rho

@@ -12,6 +12,7 @@ from kkexp.data.generators import iris
 from kkexp.proof import branching, checker, incumbent, triples
 from kkexp.proof.checker import leaf_suffix
 from kkexp.proof.prove import BYTES, check, prove
+from kkexp.proof.relaxation import Relaxation
 
 ARRAYS = ("pairs", "triples", "multipliers")
 
@@ -139,6 +140,14 @@ def test_a_looser_gap_stops_sooner():
     loose, tight = (from_nothing(X, method, gap=gap) for gap in (0.1, 1e-4))
     assert 0 < tight.gap <= 1e-4 < loose.gap <= 0.1
     assert loose.steps < tight.steps and not loose.proved
+
+
+def test_a_costly_iteration_counts_as_several_steps(monkeypatch):
+    monkeypatch.setattr(Relaxation, "operations", lambda self: 3 * branching.STEP_OPERATIONS)
+    told = []
+    method = Method(k=4, kernel="linear")
+    from_nothing(iris().X, method, gap=1e-4, steps=160, progress=lambda *said: told.append(said))
+    assert [steps for steps, _, _ in told] == [75, 150, 160]
 
 
 def test_a_gap_under_the_rounding_error_is_not_pursued():
