@@ -8,6 +8,7 @@ from tabulate import tabulate
 
 from benchmarks import commands, fits
 from benchmarks.measure import Setup, Target
+from benchmarks.optima import solve_optima
 from benchmarks.proof import against_cvxpy
 from benchmarks.search import against_hg_means
 
@@ -20,6 +21,7 @@ WORKLOADS: dict[str, Callable[[Setup], Iterator[Target]]] = {
     "growth": fits.growth,
     "proof": against_cvxpy,
     "search": against_hg_means,
+    "optima": solve_optima,
     "tables": commands.tables,
     "cluster": commands.cluster,
     "pivot": commands.pivot,
