@@ -34,7 +34,7 @@ GROUPS = ("algorithm", "dataset", "kernel", "solver", "score")
 
 RUN_COLUMNS = (
     *("cell", "classes", "h_chosen", "gamma_chosen", "seed", "objective_true"),
-    *("converged", "clusters", "success", "selected"),
+    *("converged", "clusters", "success", "selected", "time_setup"),
 )
 """The columns of runs.csv that are neither settings nor scores."""
 
