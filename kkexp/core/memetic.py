@@ -16,7 +16,6 @@ from kkexp.core.hartigan import hartigan
 from kkexp.core.kinds import Parameter, whole
 from kkexp.core.partitions import Partitions
 from kkexp.core.refined import propose_swap
-from kkexp.core.spaces import membership
 from kkexp.core.ties import earliest_least_within
 
 PARAMETERS = {"population": Parameter(whole(2, 1000), 24)}
@@ -91,8 +90,9 @@ def _match_centres(population: Partitions, parent: int, mate: int) -> Ints:
     from scipy.optimize import linear_sum_assignment
 
     # Every pairing has the same squared lengths, so only the centres' inner products count.
-    members = membership(population.labels[mate, None], population.weights, population.k)
-    products = population.space.inner(population.sums[parent]) @ members.T
+    products = population.space.products(
+        population.sums[parent], population.sums[mate], population.labels[mate], population.weights
+    )
     inverse_sizes = population.inverse_sizes
     products *= np.outer(inverse_sizes[parent], inverse_sizes[mate])
     tie_width = population.tie_widths.mean() or 1.0  # so that rounding does not choose among ties

@@ -105,7 +105,7 @@ class Partitions:
 
     def point_blocks(self) -> list[slice]:
         """Cut the points into blocks whose scores stay in cache."""
-        return cache_blocks(self.space.n, self.sizes.size, min_rows=2048)
+        return cache_blocks(self.space.n, self.sizes.size, min_rows=768)
 
     def nearest(self) -> Ints:
         """Return the cluster with the nearest centre (r, n), the earliest on a tie."""

@@ -83,6 +83,11 @@ class Space(ABC):
         norms = np.bincount(own_clusters.ravel(), products_with_own_sum.ravel(), r * k)
         return cast(Floats, norms.reshape(r, k))
 
+    def products(self, sums: Floats, others: Floats, labels: Ints, weights: Floats) -> Floats:
+        """Return the inner products (k, k) of sums with `others`, the sums of `labels` (n,)."""
+        products: Floats = sums @ membership(labels[None], weights, len(others)).T
+        return products
+
     def distances(self, points: Ints) -> Floats:
         """Return the squared distances (m, n) from m points to all, none of them below 0."""
         squares = self.diagonal + self.diagonal[points, None] - 2 * self.inner(self.vectors(points))
@@ -268,6 +273,10 @@ class Explicit(Space):
 
     def norms(self, sums: Floats, labels: Ints, weights: Floats) -> Floats:
         return squared_norms(sums)
+
+    def products(self, sums: Floats, others: Floats, labels: Ints, weights: Floats) -> Floats:
+        products: Floats = sums @ others.T
+        return products
 
     def add(self, sums: Floats, coefficients: Floats, points: Ints) -> None:
         if is_sparse(self.features):
