@@ -26,7 +26,7 @@ from kkexp.config.settings import SETTINGS
 from kkexp.core.kernels import KERNELS
 from kkexp.core.scores import SCORES
 from kkexp.core.solvers import SOLVERS
-from kkexp.errors import InputError, unknown
+from kkexp.errors import InputError, described, unknown
 from kkexp.files import user_path
 
 GROUPS = ("algorithm", "dataset", "kernel", "solver", "score")
@@ -214,9 +214,8 @@ def import_file(text: str) -> None:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(file)]
         where = f" on line {lines[-1]}" if lines else ""
-        raise InputError(
-            f"--import {text} stopped{where}: {type(error).__name__}: {error}. Correct the file."
-        ) from error
+        fault = described(error).removesuffix(".")
+        raise InputError(f"--import {text} stopped{where}: {fault}. Correct the file.") from error
     for key, registration in REGISTRATIONS.items():
         if registration is not registered_before.get(key):
             registration.file = file

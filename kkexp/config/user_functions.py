@@ -56,7 +56,8 @@ class UserFunction:
         return [
             parameter
             for position, parameter in enumerate(parameters)
-            if position >= self.passed_count or parameter.kind >= parameter.KEYWORD_ONLY
+            if position >= self.passed_count
+            or parameter.kind in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD)
         ]
 
     def uses(self, settings: Settings) -> list[str]:

@@ -241,7 +241,7 @@ def _best_bandwidth(
     """
     X, weights = _sample_of(X, weights)
     evidence = Evidence(X, weights)
-    candidates = [method.descent().with_h(h) for h in bandwidths(evidence, method)]
+    candidates = [method.with_stand_in().with_h(h) for h in bandwidths(evidence, method)]
     seeds = range(first_seed, first_seed + RESTARTS)
     partitions = [
         Problem(X, candidate, weights=weights, restarts=RESTARTS, memory=memory).best(seeds).labels

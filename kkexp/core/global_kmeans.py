@@ -32,7 +32,7 @@ class Step(NamedTuple):
     converged: bool
 
 
-Path: TypeAlias = dict[int, Step]
+AnswersByK: TypeAlias = dict[int, Step]
 """The answers so far, by their number of clusters."""
 
 
@@ -42,7 +42,7 @@ def grow(
     k: int,
     choose_candidates: Callable[[Partitions], Ints],
     descend: Callable[[Partitions], tuple[Ints, Bools]],
-    path: Path,
+    path: AnswersByK,
 ) -> Step:
     """Return the answer for k clusters, and add to `path` those that it lacks on the way."""
     path.setdefault(1, Step(np.zeros(space.n, np.int8), 0, True))

@@ -114,9 +114,9 @@ class Method:
             for name, parameter in self.solver_traits.parameters.items()
         }
 
-    def descent(self) -> Self:
-        """Return this method with its solver's stand-in: see `Solver.descent`."""
-        return replace(self, solver=self.solver_traits.descent)
+    def with_stand_in(self) -> Self:
+        """Return this method with its solver's stand-in: see `Solver.stand_in`."""
+        return replace(self, solver=self.solver_traits.stand_in)
 
     @property
     def h(self) -> float:
@@ -150,7 +150,7 @@ class Method:
         if self.solver == "global" and X.shape[0] > MAX_POINTS:
             raise InputError(
                 f"solver=global makes a run from each point, so it takes at most {MAX_POINTS:,} "
-                f"points, and not {X.shape[0]:,}. Use solver=global++."
+                f"rows, and not {X.shape[0]:,}. Use solver=global++."
             )
         if self.family.precomputed and self.n_landmarks is not None:
             raise InputError("n_landmarks has no effect on a precomputed kernel. Leave it out.")

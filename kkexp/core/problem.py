@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kkexp.core.arrays import Bools, Floats, Ints, blocks
 from kkexp.core.centres import Centres
-from kkexp.core.global_kmeans import Path, every_point, far_points, grow
+from kkexp.core.global_kmeans import AnswersByK, every_point, far_points, grow
 from kkexp.core.hartigan import hartigan
 from kkexp.core.kernels import Kernel
 from kkexp.core.lloyd import guarded_lloyd, lloyd
@@ -146,7 +146,7 @@ class Problem:
         # The points' squared distances to the span of Nyström's landmarks; 0 without landmarks.
         self._landmark_residual = float((self.weights * (diagonal - self.space.diagonal)).sum())
 
-    def solve(self, seeds: Sequence[int], path: Path | None = None) -> Iterator[Run]:
+    def solve(self, seeds: Sequence[int], path: AnswersByK | None = None) -> Iterator[Run]:
         """Yield one run for each seed, in order. A run draws from `default_rng(seed)` alone.
 
         Problems that differ only in k may share a `path`, on which `solver=global` keeps its steps.
@@ -333,7 +333,7 @@ class Problem:
         founders = self._partitions(self._initial_labels(rng.spawn(population)))
         return self._run_ending_at(*evolve(founders, self.method.max_iter, rng))
 
-    def _grow(self, choose_candidates: Callable[[Partitions], Ints], path: Path) -> Run:
+    def _grow(self, choose_candidates: Callable[[Partitions], Ints], path: AnswersByK) -> Run:
         step = grow(self.space, self.weights, self.k, choose_candidates, self._descend, path)
         return self._run_ending_at(*step)
 
@@ -341,7 +341,7 @@ class Problem:
         self, partitions: Partitions, rngs: Sequence[Generator] = ()
     ) -> tuple[Ints, Bools]:
         """Improve the partitions in place, and return their rounds and whether they converged."""
-        descent, max_iter = self.method.solver_traits.descent, self.method.max_iter
+        descent, max_iter = self.method.solver_traits.stand_in, self.method.max_iter
 
         def descend_group(group: slice) -> tuple[Ints, Bools]:
             if descent == "refined":

@@ -10,7 +10,7 @@ from kkexp.core.kinds import Parameter
 class Solver:
     """What a solver declares. The configs, the help and the estimator's checks read this."""
 
-    descent: str  # the solver that stands in for it, to improve given labels or to try bandwidths
+    stand_in: str  # the solver that takes its place, to improve given labels or to try bandwidths
     moves_per_point: float  # about how often a run moves each point, which costs a row of K
     parameters: dict[str, Parameter] = field(default_factory=dict)  # the settings solver.NAME
     takes_init: bool = True
@@ -18,14 +18,14 @@ class Solver:
 
 
 SOLVERS = {
-    "lloyd": Solver(descent="lloyd", moves_per_point=0.1),
-    "hartigan": Solver(descent="hartigan", moves_per_point=1),
-    "refined": Solver(descent="refined", moves_per_point=5, is_greedy=True),
+    "lloyd": Solver(stand_in="lloyd", moves_per_point=0.1),
+    "hartigan": Solver(stand_in="hartigan", moves_per_point=1),
+    "refined": Solver(stand_in="refined", moves_per_point=5, is_greedy=True),
     "memetic": Solver(
-        descent="refined", moves_per_point=100, parameters=memetic.PARAMETERS, is_greedy=True
+        stand_in="refined", moves_per_point=100, parameters=memetic.PARAMETERS, is_greedy=True
     ),
-    "global": Solver(descent="lloyd", moves_per_point=100, takes_init=False),
+    "global": Solver(stand_in="lloyd", moves_per_point=100, takes_init=False),
     "global++": Solver(
-        descent="lloyd", moves_per_point=100, parameters=global_kmeans.PARAMETERS, takes_init=False
+        stand_in="lloyd", moves_per_point=100, parameters=global_kmeans.PARAMETERS, takes_init=False
     ),
 }

@@ -214,7 +214,7 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         given = {} if self.solver_params is None else self.solver_params
         names = SOLVERS[self.solver].parameters
         if not isinstance(given, Mapping) or not given.keys() <= names.keys():
-            remedy = f"Give a dict of {' and '.join(names)}." if names else "Leave it out."
+            remedy = f"Give a dict with the keys {list(names)}." if names else "Leave it out."
             raise InputError(f"solver={self.solver} cannot take solver_params={given}. {remedy}")
         return {f"solver.{name}": value for name, value in given.items()}
 

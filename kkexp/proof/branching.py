@@ -85,7 +85,7 @@ def solve_to_gap(
 class Tree:
     """Leaves that cover every partition, and the one solver that works on each in turn.
 
-    A split (place, a, b) keeps a and b together in the leaf at that place, and appends a leaf that
+    A split (leaf_index, a, b) keeps a and b together in that leaf, and appends a leaf that
     keeps them apart. `used` counts the steps, which never pass `budget`. Each
     leaf must come within the share `gap` of the incumbent's objective, with `margin` to spare.
     """
@@ -116,17 +116,17 @@ class Tree:
     def grow(self) -> None:
         """Work on the leaf with the least bound, until all are within the gap."""
         while self.used < self.budget:
-            place = int(np.argmax([leaf.ceiling for leaf in self.leaves]))
-            if self._excess(self.leaves[place].ceiling) <= 0:
+            leaf_index = int(np.argmax([leaf.ceiling for leaf in self.leaves]))
+            if self._excess(self.leaves[leaf_index].ceiling) <= 0:
                 return
-            self._work_on(place)
+            self._work_on(leaf_index)
 
     def _excess(self, ceiling: float) -> float:
         """Return how far the bound with this ceiling is from the gap."""
         allowed = self.gap * abs(self.incumbent.objective) - self.margin
         return ceiling - self.solver.explained - max(allowed, self.solver.rounding)
 
-    def _work_on(self, place: int) -> None:
+    def _work_on(self, leaf_index: int) -> None:
         """Raise a leaf's bound until it is within the gap, the leaf is split or the budget ends.
 
         A bound stalls for one of three reasons. The handicap may be too large, so that a close
@@ -134,7 +134,7 @@ class Tree:
         is loose. So each stall lowers the handicap until it is too small to be the cause. Then
         the leaf is split if the relaxation is loose, and otherwise the handicap starts again.
         """
-        solver, leaf = self.solver, self.leaves[place]
+        solver, leaf = self.solver, self.leaves[leaf_index]
         solver.constrain(leaf.together, leaf.apart)
         solver.resume(leaf.multipliers, leaf.factor, leaf.rho)
         solver.handicap = HANDICAP * (leaf.ceiling - solver.explained)
@@ -152,7 +152,7 @@ class Tree:
                 solver.handicap = harmless / 2 if is_loose else solver.handicap / 3
             elif not is_loose:
                 solver.handicap = RENEWED_HANDICAP * shortfall
-            elif self._split(place):
+            elif self._split(leaf_index):
                 return
             ceilings = ceilings[-1:]
 
@@ -183,21 +183,21 @@ class Tree:
             self.report(self.used, max(self.shortfall, 0))
         return ceiling
 
-    def _split(self, place: int) -> bool:
+    def _split(self, leaf_index: int) -> bool:
         """Split a leaf if there is room and a pair to split it on, and say whether there was.
 
         Both halves start with its multipliers, so neither has a lower bound than it has.
         """
-        leaf = self.leaves[place]
+        leaf = self.leaves[leaf_index]
         leaf_bytes = sum(array.nbytes for array in leaf.multipliers.values())
         if leaf_bytes * (len(self.leaves) + 1) > self.most_bytes:
             return False
         pair = _most_undecided_pair(leaf.factor / self.solver.s[:, None], leaf.apart)
         if pair is None:
             return False
-        self.leaves[place] = replace(leaf, together=[*leaf.together, pair])
+        self.leaves[leaf_index] = replace(leaf, together=[*leaf.together, pair])
         self.leaves.append(replace(leaf, apart=[*leaf.apart, pair]))
-        self.splits.append((place, *pair))
+        self.splits.append((leaf_index, *pair))
         return True
 
     def certificate(self) -> Certificate:
@@ -205,9 +205,9 @@ class Tree:
         certificate = {"labels": self.incumbent.labels, "tau": np.array(self.tau)}
         if self.splits:
             certificate["splits"] = np.array(self.splits)
-        for place, leaf in enumerate(self.leaves):
+        for leaf_index, leaf in enumerate(self.leaves):
             for name, array in leaf.multipliers.items():
-                certificate[name + leaf_suffix(place)] = array
+                certificate[name + leaf_suffix(leaf_index)] = array
         return certificate
 
 

@@ -18,7 +18,7 @@ from kkexp.config.user_functions import UserKernel, UserSolver, require_same_mat
 from kkexp.core.arrays import Ints
 from kkexp.core.bandwidth import width_by_rule
 from kkexp.core.degeneracy import degeneracy_warning
-from kkexp.core.global_kmeans import Path
+from kkexp.core.global_kmeans import AnswersByK
 from kkexp.core.memory_budget import GB, fits
 from kkexp.core.method import Method, settings_used_by
 from kkexp.core.minibatch import minibatch
@@ -102,7 +102,7 @@ def _used_by_solver(settings: Settings) -> list[str]:
     return [*keys, "init"] if takes_init else keys
 
 
-def _solver_parameters(settings: Settings) -> list[str]:
+def _swept_solver_keys(settings: Settings) -> list[str]:
     """Name the parameters of all the solvers that are swept."""
     names = values_of("solver", settings.get("solver"))
     keys = [key for name in names for key in _used_by_solver(settings | {"solver": name})]
@@ -131,7 +131,7 @@ class KMeans(Algorithm):
     user_kernel: UserKernel | None = None
 
     def uses(self, settings: Settings) -> list[str]:
-        return ["k", "init", "solver", "max_iter", *_solver_parameters(settings)]
+        return ["k", "init", "solver", "max_iter", *_swept_solver_keys(settings)]
 
     def ignores(self, settings: Settings) -> tuple[str, ...]:
         depend_on_solver = ["init", "max_iter", "n_landmarks"]
@@ -196,7 +196,8 @@ def _run_on_shared_path(X: Points, problem: Problem) -> Run:
 
 
 @lru_cache(maxsize=256)
-def _path_of(data_digest: str, method: str) -> Path:
+def _path_of(data_digest: str, method: str) -> AnswersByK:
+    """Return the one dict that this process keeps for some data and a method. It starts empty."""
     return {}
 
 

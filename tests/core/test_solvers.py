@@ -190,8 +190,8 @@ def test_the_estimator_takes_a_solvers_parameters():
     ("solver", "parameters", "said"),
     [
         ("memetic", {"population": 1}, "solver.population=1"),
-        ("memetic", {"size": 5}, "a dict of population"),
-        ("memetic", 5, "a dict of population"),
+        ("memetic", {"size": 5}, "the keys .*population"),
+        ("memetic", 5, "the keys .*population"),
         ("lloyd", {"population": 5}, "Leave it out"),
     ],
 )

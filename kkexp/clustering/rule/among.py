@@ -152,4 +152,4 @@ def extend(X: Floats, labels: Ints, method: Method, memory: float | None) -> tup
         return placed, False
     # One run reads few rows twice, so a stored matrix would only cost memory.
     budget = memory if method.n_landmarks else min(memory or 0.5, 0.5)
-    return Problem(X, method.descent(), memory=budget).improve(placed, 0).labels, True
+    return Problem(X, method.with_stand_in(), memory=budget).improve(placed, 0).labels, True

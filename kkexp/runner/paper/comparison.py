@@ -35,7 +35,7 @@ FILE_LEVEL = 0.01
 """The chance that a file of true means fails. It is low, since a check is run again and again."""
 
 LEAST_DECIMALS = 3
-"""Our side of a tested mean is shown to at least as many as a table has, so that 0.4 is not 0."""
+"""Our side of a tested mean or a record has at least as many as a table, so that 0.4 is not 0."""
 
 EXACT_MEAN = (
     "A mean without sd and runs must be equal as it is printed. For a mean of random runs, add "
@@ -192,9 +192,12 @@ def _compare_exactly(number: Published, value: Any) -> Comparison:
     ours, theirs, rounding = float(value), float(printed), _rounding(number.printed)
     beats_record = number.better_side * (ours - theirs) > rounding
     matches = beats_record or abs(ours - theirs) <= rounding
+    decimals = _decimals(number.printed)
+    if number.better_side:  # beside a percentage, 0.887 must not show as 0.9
+        decimals = max(decimals, LEAST_DECIMALS)
     return Comparison(
         number,
-        _rounded(ours, _decimals(number.printed)),
+        _rounded(ours, decimals),
         Verdict.MATCHES if matches else Verdict.DIFFERS,
         beats_record=beats_record,
         percent=100 * (ours - theirs) / abs(theirs) if theirs else math.nan,

@@ -319,6 +319,11 @@ def pivot_scores(experiment: Experiment) -> list[PivotScore]:
     known, scores = titled_scores(experiment), []
     for text in experiment.pivot_scores:
         name, _separator, statistic = text.rpartition("_")
+        if text not in known and name in known and statistic not in STATISTICS:
+            raise InputError(
+                f"unknown score '{text}'. For the best run's, give score={name}_selected. A score "
+                "may also end in _min, _median or _max."
+            )
         if text in known or statistic not in STATISTICS:
             name, statistic = text, "mean"
         score = known[score_named(name, experiment).name]

@@ -357,6 +357,7 @@ def test_the_work_that_a_pivot_adds_to_show_is_linear_and_at_most_doubles_it(kk)
     ("line", "words"),
     [
         ("pivot=init", "Choose from: h"),
+        ("pivot=h score=acc_best", "score=acc_selected"),
         ("pivot=h pool=h", "only one of"),
         ("best=h", "without pivot="),
         ("pool=h", "without pivot="),

@@ -47,6 +47,11 @@ def test_a_record_is_judged_at_its_own_precision(line, write, value, standing, p
     assert row.percent == pytest.approx(percent, abs=1e-11, nan_ok=True)
 
 
+def test_our_side_of_a_record_is_not_rounded_to_the_records_digits(kk, line, write):
+    write("p.csv", f"{HEADER}e,k=2,objective_found,<=1e1")
+    assert re.search(r"<=1e1 +5\.000 +-50", kk("check --config-dir . published=p.csv").out)
+
+
 MIXED = HEADER + "\n".join(
     [
         "e,k=2,objective_found,<=6.25",
