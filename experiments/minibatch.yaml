@@ -4,5 +4,5 @@ dataset.n_samples: 100000
 algorithm: [kmeans, minibatch]
 tables:
   minibatch:
-    columns: [objective_mean:0, objective_found:0, ari_mean, ari_selected, time_mean]
+    columns: [objective_mean:0, objective_found:0, ari_mean, ari_selected, converged, time_mean]
 figures: [box]

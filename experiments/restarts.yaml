@@ -1,4 +1,4 @@
-description: The chapter's second exercise. Do more restarts rescue a bandwidth that is too small?
+description: Do more restarts rescue a bandwidth that is too small?
 h: 0.5
 seeds: [10, 30, 100]
 tables:

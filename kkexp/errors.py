@@ -34,9 +34,9 @@ def one_line(text: str) -> str:
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
-    """Make the error for a name that is not among `known`, suggesting the closest one."""
+    """Make the error for a name that is not among `known`. It names a near match, or else all."""
     names = sorted(known)
     lowered = {option.lower(): option for option in names}
     close = get_close_matches(str(name).lower(), lowered, n=1)
-    hint = f" Did you mean '{lowered[close[0]]}'?" if close else ""
-    return InputError(f"unknown {kind} '{name}'.{hint} Choose from: {', '.join(names)}.")
+    hint = f"Did you mean '{lowered[close[0]]}'?" if close else f"Choose from: {', '.join(names)}."
+    return InputError(f"unknown {kind} '{name}'. {hint}")

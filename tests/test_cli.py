@@ -63,6 +63,20 @@ def test_the_listing(kk):
     assert Path("o/baseline.csv").read_text() == "algorithm,ari_selected\nkmeans,-0.0023\n"
 
 
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("experiment=iterations h=1 seeds=2", ""),
+        ("h=1 max_iter=2", "have not converged"),
+        ("dataset=noisy_circles algorithm=spectral affinity=nearest_neighbors seeds=1", ""),
+        ("algorithm=spectral affinity=nearest_neighbors n_neighbors=3 seeds=1", "not fully"),
+    ],
+)
+def test_what_an_experiment_sets_out_to_show_gets_no_warning(kk, line, warning):
+    said = kk(line)
+    assert said.code == 0 and warning in said.err and ("warning" in said.err) == bool(warning)
+
+
 def test_more_seeds_show_that_the_objective_is_at_fault(kk):
     assert kk("experiment=objective h=0.5").rows[0][-1] == "search"
     (row,) = kk("experiment=objective h=0.5 seeds=100").rows
@@ -86,7 +100,10 @@ def test_more_seeds_show_that_the_objective_is_at_fault(kk):
         ("k=2.5", "whole number"),
         ("seeds=0", "seeds=0"),
         ("seed=3", "dataset.seed"),
-        ("seedz=3", "'seeds'"),
+        ("seedz=3", "Did you mean 'seeds'?\n"),
+        ("zzz=3", "Choose from: affinity, algorithm"),
+        ("n_init=1", "'n_init'. Give seeds=10"),
+        ("iters=2", "max_iter="),
         ("dataset.r3=2", "'dataset.r2'"),
         ("dataset=cirles", "'circles'"),
         ("algorithm=kmean", "'kmeans'"),

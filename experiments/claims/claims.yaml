@@ -104,10 +104,10 @@ claims:
     experiment: close_rings
     condition: Some h under 0.8 succeeds, less often than the best h does at radius 3.
     values:
-      close: cells('success_rate', h=[0.05, 0.1, 0.15, 0.2, 0.3, 0.5]) | max
+      close: cells('success_rate', cut='none', h=[0.05, 0.1, 0.15, 0.2, 0.3, 0.5]) | max
       apart: cells('success_rate', experiment='reliability', init='k-means++') | max
       wrong: cells('verdict').count('objective')
-      tried: cells('h') | length
+      tried: cells('verdict') | length
     holds_if: 0 < close < apart
     evidence: >-
       The best rate under h = 0.8 is {close:.1%}, against {apart:.1%} at radius 3. At {wrong} of
@@ -198,3 +198,53 @@ claims:
     evidence: >-
       A run takes {time[0]:.3f} s against {time[1]:.3f} s, and its objective differs by
       {excess:+.3%}.
+
+# The chapter's predictions for its three exercises. They have the fields of a claim.
+exercises:
+  - source: chapter
+    claim: >-
+      Move the outer ring in, from radius 3 to 1.5. The best bandwidth will be clearly smaller, and
+      success rarer.
+    experiment: close_rings
+    condition: Some h under 0.8 succeeds, in under half of its runs.
+    values:
+      rate: cells('success_rate', cut='none', h=[0.05, 0.1, 0.15, 0.2, 0.3, 0.5]) | max
+      successes: cells('successes', cut='none') | sum
+      runs: cells('runs', cut='none') | sum
+      tried: cells('verdict') | length
+      wrong: cells('verdict').count('objective')
+      cut_successes: cell('successes', cut='normalized', h=0.1)
+      cut_runs: cell('runs', cut='normalized', h=0.1)
+    holds_if: 0 < rate < 0.5
+    evidence: >-
+      Over {tried} bandwidths, {successes} of {runs} runs find the rings. At {wrong} of those
+      bandwidths a wrong partition scores as low as the rings or lower, which restarts cannot mend.
+      The normalised cut is another objective, which asks only that few links join the clusters. With
+      cut=normalized h=0.1, {cut_successes} of {cut_runs} runs find the rings.
+
+  - source: chapter
+    claim: >-
+      At h = 1, make one run in place of the best of ten, with ten seeds. The count of successes will
+      show that one run cannot be relied on.
+    experiment: one_run
+    condition: One run succeeds in under 90% of the tries, and less often than the best of ten.
+    values:
+      one: cell('block_success_rate', h=1.0, best_of=1)
+      ten: cell('block_success_rate', h=1.0, best_of=10)
+      tries: cell('blocks', h=1.0, best_of=1)
+    holds_if: one < 0.9 and one < ten
+    evidence: "Of {tries} tries, one run finds the rings in {one:.0%}, and the best of ten in {ten:.0%}."
+
+  - source: chapter
+    claim: Cut the rounds to 2. The ARI will collapse.
+    experiment: iterations
+    condition: The success rate is under 10% at h = 0.8, 1.0 and 1.4.
+    values:
+      rate: cells('success_rate', max_iter=2, h=[0.8, 1.0, 1.4]) | max
+      ari: cells('ari_median', h=1.0, max_iter=[2, 60])
+      successes: cells('successes', h=1.0, max_iter=[2, 60])
+      runs: cell('runs', h=1.0, max_iter=2)
+    holds_if: rate < 0.1
+    evidence: >-
+      At h = 1 the median ARI is {ari[0]:z.3f} after two rounds, and {ari[1]:z.3f} with up to 60. Of
+      {runs} runs, {successes[0]} find the rings, against {successes[1]}.

@@ -17,7 +17,8 @@ from kkexp.runner.cells import Plan
 from kkexp.runner.experiment import definition
 from kkexp.runner.folder import write_result
 from kkexp.runner.paper.check import check_published
-from kkexp.runner.paper.comparison import comparison_text
+from kkexp.runner.paper.comparison import compare_published, comparison_text
+from kkexp.runner.paper.index import index_page, write_index
 from kkexp.runner.paper.published import chapter_numbers, published_first
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.run import (
@@ -27,7 +28,7 @@ from kkexp.runner.run import (
     run_experiment,
     table_files,
 )
-from kkexp.runner.tables.build import tables_of
+from kkexp.runner.tables.build import cell_tables, tables_of
 from kkexp.store.folder import OUTPUTS, Folder
 from kkexp.store.manifest import new_manifest
 
@@ -35,7 +36,7 @@ log = logging.getLogger("kkexp")
 
 
 def tables(configs: Configs, overrides: Overrides, command: str, *, config_only: bool) -> int:
-    """Rewrite the committed tables: print the chapter's first, and then count off the others."""
+    """Rewrite the committed tables, the chapter's first, and say how many of its numbers match."""
     overrides.forbid("tables", "published", "prove", "prove_steps", "prove_gap", *OUTPUT_OPTIONS)
     if settings := [*overrides.settings, *overrides.globs]:
         keys = ", ".join(f"{key}=" for key in settings)
@@ -52,11 +53,23 @@ def tables(configs: Configs, overrides: Overrides, command: str, *, config_only:
         plan: folder_for(plan, out / plan.experiment.name, committed=True)
         for plan in published_first(plans, chapter_numbers())
     }
-    failures = []
+    results = {}
     for count, (plan, result) in enumerate(_write_tables(folders, overrides.options, command), 1):
         log.info("wrote %s (%d of %d)", folders[plan].out, count, len(plans))
-        failures += result.failures
-    return 1 if failures else 0
+        results[plan.experiment.name] = result
+
+    numbers = [number for number in chapter_numbers() if number.table in results]
+    names = {number.table for number in numbers}
+    comparisons = compare_published(numbers, {name: cell_tables(results[name]) for name in names})
+    if comparisons:
+        print(comparison_text(comparisons))
+    index = out / "README.md"
+    has_every_experiment = not overrides.options.experiment
+    if has_every_experiment and write_index(index, index_page(results, comparisons)):
+        print(f"The tables are in {out}. Start with {index}.")
+    else:
+        print(f"The tables are in {out}.")
+    return 1 if any(result.failures for result in results.values()) else 0
 
 
 def _write_tables(

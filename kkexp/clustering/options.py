@@ -18,6 +18,7 @@ from kkexp.config.settings import (
     Settings,
     checked,
     is_sweep,
+    misspelt,
     overlaid,
     values_of,
     without,
@@ -204,7 +205,7 @@ def options_of_config(config: Config, overrides: Overrides) -> ClusterOptions:
     settings = without(config.values, ["format", "name", "description", "cluster"])
     for key in settings:
         if key not in (*CLUSTER_SETTINGS, "dataset.path"):
-            raise InputError(f"in {config.file}: {unknown('setting', key, CLUSTER_SETTINGS)}")
+            raise InputError(f"in {config.file}: {misspelt(key, CLUSTER_SETTINGS)}")
     options = _overridden(checked(settings, SETTINGS | OPTIONS), overrides)
     if options.file is None:
         raise InputError(f"{config.file} names no table to cluster. Give dataset.path=FILE.")

@@ -122,6 +122,7 @@ FIGURE = one_of(
     "objective",
     "optimum",
     "runs",
+    "rounds",
     "box",
     "time",
     "choose_k",
@@ -236,8 +237,17 @@ def kind_of(key: str, known: dict[str, Kind]) -> Kind:
     return known[key]
 
 
+LISTING_NAMES = {
+    "n_init": "Give seeds=10 for the best of ten runs, or best_of=10 seeds=100 for ten of those.",
+    "iters": "Give max_iter= to limit a run's rounds.",
+}
+"""What the chapter's code calls some settings, and what does their job."""
+
+
 def misspelt(key: str, known: Iterable[str]) -> InputError:
-    """Make the error for an unknown key, which may only have the wrong prefix."""
+    """Make the error for an unknown key, which may be the chapter's or have the wrong prefix."""
+    if key in LISTING_NAMES:
+        return InputError(f"unknown setting '{key}'. {LISTING_NAMES[key]}")
     for name in known:
         if name.rpartition(".")[2] == key.rpartition(".")[2]:
             return InputError(f"unknown setting '{key}'. Did you mean '{name}'?")

@@ -187,6 +187,19 @@ class Problem:
             start = self._partitions(self._initial_labels([np.random.default_rng(seed)]))
         return self.spread_to_rows(start.labels[0]).astype(int)
 
+    def lloyd_rounds(self, seed: int) -> Iterator[tuple[Ints, float]]:
+        """Yield the labels and the objective at a seed's start, and after each round that moves."""
+        with self._threads():
+            state = self._partitions(self._initial_labels([np.random.default_rng(seed)]))
+        for _ in range(self.method.max_iter + 1):
+            yield self.spread_to_rows(state.labels[0]).astype(int), self._objective_of_state(state)
+            with self._threads():
+                labels = state.nearest()
+                if np.array_equal(labels, state.labels):
+                    return
+                state.move_to(labels)
+                state.fill_empty()
+
     def objective(self, labels: Ints) -> float:
         """Return the objective of any labelling of the rows, with labels from 0."""
         k = int(labels.max()) + 1

@@ -1,5 +1,6 @@
 """A sample of the points in a plane, for a picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,16 @@ GRID = 160
 
 
 @dataclass
+class Descent:
+    """A run's labels of a scene's points, and its objective: at its start and after each round."""
+
+    seed: int
+    ari: float  # at its end
+    labels: list[Ints]
+    objectives: list[float]
+
+
+@dataclass
 class Scene:
     """A sample of the points in a plane (m, 2), with their clusters and true classes."""
 
@@ -32,6 +43,7 @@ class Scene:
     classes: tuple[str, ...]
     scores: Floats | None = None  # (GRID, GRID, k) on the grid: the least is the nearest centre
     kernel: Floats | None = None
+    descents: Sequence[Descent] = ()
 
     @classmethod
     def of(cls, data: Dataset, labels: Ints, most: int = MOST_POINTS) -> "Scene":

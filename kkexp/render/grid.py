@@ -79,9 +79,9 @@ class Grid:
 
     def markdown(self) -> str:
         """Return a pipe table."""
-        rows = self._marked_up(_escape_markdown, bold="**{text}**", marked="{text} {mark}")
-        notes = [f"- {_escape_markdown(note)}" for note in self.notes]
-        return _above_notes(self._tabulate(rows, _escape_markdown, "pipe"), notes) + "\n"
+        rows = self._marked_up(escape_markdown, bold="**{text}**", marked="{text} {mark}")
+        notes = [f"- {escape_markdown(note)}" for note in self.notes]
+        return _above_notes(self._tabulate(rows, escape_markdown, "pipe"), notes) + "\n"
 
     def latex(self) -> str:
         """Return a tabular for the booktabs package, with the notes as comments."""
@@ -111,7 +111,8 @@ def _above_notes(table: str, notes: Sequence[str]) -> str:
     return "\n".join([table, "", *notes]) if notes else table
 
 
-def _escape_markdown(text: str) -> str:
+def escape_markdown(text: str) -> str:
+    """Return text that Markdown shows as it is, on one line."""
     text = _MARKDOWN_SPECIAL.sub(r"\\\g<0>", one_line(text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 

@@ -250,6 +250,7 @@ class Spectral(Algorithm):
                 raise InputError(f"{key}={settings[key]} must be under the {n} points of the data.")
 
     def set_up(self, X: Points, settings: Settings, memory: float | None) -> Setup:
+        from scipy.sparse.csgraph import connected_components
         from sklearn.cluster import spectral_clustering
         from sklearn.metrics.pairwise import rbf_kernel
         from sklearn.neighbors import kneighbors_graph
@@ -264,6 +265,8 @@ class Spectral(Algorithm):
         else:
             graph = kneighbors_graph(X, settings["n_neighbors"], include_self=True)
             graph = (graph + graph.T) / 2
+            if connected_components(graph)[0] == settings["k"]:  # its parts are the clusters
+                warnings.filterwarnings("ignore", "Graph is not fully connected")
 
         def normalised_cut(labels: Ints) -> float:
             members = np.unique(labels) == labels[:, None]

@@ -190,7 +190,10 @@ class ExperimentResult:
 
     @property
     def warnings(self) -> list[str]:
-        """What its cells warned of, and how many runs did not converge or did not find k."""
+        """What its cells warned of, and how many runs did not converge or did not find k.
+
+        Tables with the column `converged` set out to show the former, so it needs no warning.
+        """
         messages = []
         n_runs = n_unconverged = n_fewer = n_more = 0
         for result in self.finished:
@@ -202,6 +205,8 @@ class ExperimentResult:
                 n_unconverged += run.converged is False and settings.get("max_iter", 0) > 0
                 n_fewer += run.clusters < k
                 n_more += run.clusters > k
+        if all("converged" in table.columns for table in self.experiment.tables.values()):
+            n_unconverged = 0
         counts = {
             "reached max_iter and have not converged": n_unconverged,
             "found fewer than k clusters": n_fewer,

@@ -4,19 +4,25 @@ description: The chapter's first exercise, with the outer ring moved in to radiu
   1.5.
 dataset: circles
 algorithm: kernel_kmeans
-seeds: 30
+seeds: 10
 first_seed: 0
 dataset.r2: 1.5
-h:
-- 0.05
-- 0.1
-- 0.15
-- 0.2
-- 0.3
-- 0.5
-- 0.8
-- 1.0
-- 1.4
+cases:
+  chapter:
+    h:
+    - 0.05
+    - 0.1
+    - 0.15
+    - 0.2
+    - 0.3
+    - 0.5
+    - 0.8
+    - 1.0
+    - 1.4
+    seeds: 30
+  normalized:
+    cut: normalized
+    h: 0.1
 tables:
   close_rings:
     columns:
@@ -30,6 +36,16 @@ tables:
     - objective_true
     - ari_selected
     - verdict
+    case: chapter
+  normalized_cut:
+    columns:
+    - successes
+    - runs
+    - ari_selected
+    by:
+    - cut
+    - h
+    case: normalized
 figures:
 - kind: partitions
   where:
@@ -37,7 +53,9 @@ figures:
     - 0.1
     - 0.3
     - 1.0
-- objective
+- kind: objective
+  where:
+    cut: none
 datasets:
   circles:
     function: circles

@@ -15,6 +15,7 @@ tables:
     - objective_found:0
     - ari_mean
     - ari_selected
+    - converged
     - time_mean
 figures:
 - box

@@ -1,7 +1,6 @@
 format: 1
 name: restarts
-description: The chapter's second exercise. Do more restarts rescue a bandwidth that
-  is too small?
+description: Do more restarts rescue a bandwidth that is too small?
 dataset: circles
 algorithm: kernel_kmeans
 seeds:

@@ -35,7 +35,8 @@ def messages():
         Configs().read(file)["description"] for file in Configs().files("experiment").values()
     )
     yield from (score.title for score in SCORES.values())
-    for claim in Configs().read(claims.CLAIMS)["claims"]:
+    texts = Configs().read(claims.CLAIMS)
+    for claim in (*texts["claims"], *texts["exercises"]):
         yield from (claim[key] for key in ("source", "claim", "condition", "evidence"))
 
 
@@ -77,6 +78,7 @@ def english(page):
     [
         "report experiment=objective,restarts,random_partitions,choose_k,init,bandwidth",
         "report experiment=optimum h=1",
+        "report experiment=close_rings,one_run,iterations",
         "h=1,2 algorithm=kmeans,kernel_kmeans pivot=algorithm figures=score,box report=true",
         "cluster t.csv label=kind k=auto",
     ],

@@ -21,7 +21,7 @@ from kkexp.render.language import N_, _
 from kkexp.render.style import Drawing
 from kkexp.runner.cells import Cell, Plan
 from kkexp.runner.experiment import FigureSpec
-from kkexp.runner.figures import charts, maps, progress, score
+from kkexp.runner.figures import charts, maps, progress, rounds, score
 from kkexp.runner.figures.view import Cells, View
 from kkexp.runner.results import CellResult, ExperimentResult
 from kkexp.runner.tables.samples import score_values
@@ -72,9 +72,17 @@ def _has_labels(cell_result: CellResult) -> bool:
     return len(cell_result.labels) > 0
 
 
+def _is_own_solver(cell_result: CellResult) -> bool:
+    return cell_result.runs[0].converged is not None  # a user's clusterer does not tell
+
+
 def _has_kernel_matrix(cell_result: CellResult) -> bool:
-    is_own_solver = cell_result.runs[0].converged is not None  # a user's clusterer does not tell
-    return _has_labels(cell_result) and "kernel" in cell_result.cell.settings and is_own_solver
+    has_kernel = "kernel" in cell_result.cell.settings
+    return _has_labels(cell_result) and has_kernel and _is_own_solver(cell_result)
+
+
+def _is_lloyd(cell_result: CellResult) -> bool:
+    return cell_result.cell.settings.get("solver") == "lloyd" and _is_own_solver(cell_result)
 
 
 def _has_bound(cell_result: CellResult) -> bool:
@@ -150,6 +158,18 @@ KINDS = {
         "true labels and an objective",
         _cells_with("ari", "objective"),
         _pages_of(8),
+    ),
+    "rounds": FigureKind(
+        rounds.draw,
+        N_(
+            "The runs with the least and the greatest objective, from the start until no point "
+            "moves or max_iter is reached. A dot marks each round that has a picture, and the "
+            "dashed line is where the best run ends."
+        ),
+        "solver=lloyd",
+        _cells_where(_is_lloyd),
+        _pages_of(1),
+        rounds.scene_of,
     ),
     "box": FigureKind(
         charts.box,

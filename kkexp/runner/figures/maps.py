@@ -93,9 +93,9 @@ def thumbnail(scene: Scene, *, of_truth: bool = False) -> Figure:
     figure, (axes,) = panels(1, 2, 2)
     if of_truth:
         assert scene.truth is not None
-        _draw_points(axes, scene, scene.truth, range(len(scene.classes)))
+        draw_points(axes, scene, scene.truth, range(len(scene.classes)))
     else:
-        _draw_points(axes, scene, scene.labels, _clusters_in_colour_order(scene))
+        draw_points(axes, scene, scene.labels, clusters_in_colour_order(scene))
     axes.set_axis_off()
     return figure
 
@@ -111,14 +111,14 @@ def _draw_classes(axes: Axes, scene: Scene) -> None:
 
 
 def _draw_clusters(axes: Axes, scene: Scene, title: str) -> None:
-    names = {cluster: str(cluster) for cluster in _clusters_in_colour_order(scene)}
+    names = {cluster: str(cluster) for cluster in clusters_in_colour_order(scene)}
     _scatter(axes, scene, scene.labels, names)
     axes.set_title(title)
     if scene.scores is not None:
         _draw_boundaries(axes, scene.grid, scene.scores)
 
 
-def _clusters_in_colour_order(scene: Scene) -> list[int]:
+def clusters_in_colour_order(scene: Scene) -> list[int]:
     """Order the clusters so that each has the colour of the class that it shares most with."""
     clusters = list(range(int(scene.labels.max()) + 1))
     if scene.truth is None:
@@ -133,14 +133,14 @@ def _clusters_in_colour_order(scene: Scene) -> list[int]:
 
 def _scatter(axes: Axes, scene: Scene, labels: Ints, names: dict[int, str]) -> None:
     """Draw the points, with the axes' titles and a legend of the labels' names."""
-    _draw_points(axes, scene, labels, names)
+    draw_points(axes, scene, labels, names)
     x_title, y_title = _axis_titles(scene)
     axes.set(xlabel=wrapped(x_title), ylabel=wrapped(y_title))
     axes.locator_params(nbins=4)
     _add_legend(axes, list(names.values()), _dot_area(scene))
 
 
-def _draw_points(axes: Axes, scene: Scene, labels: Ints, order: Iterable[int]) -> None:
+def draw_points(axes: Axes, scene: Scene, labels: Ints, order: Iterable[int]) -> None:
     """Draw the points of each label, in the colour of its place in `order`."""
     area = _dot_area(scene)
     for index, label in enumerate(order):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 from jinja2 import StrictUndefined
@@ -101,10 +101,10 @@ class _ClaimFunctions:
         return [comparison.matches for comparison in compare_published(numbers, tables)]
 
 
-def judge_all(tables: Tables) -> list[Judgement]:
-    """Judge each claim whose experiment has run."""
+def judge_all(tables: Tables, part: Literal["claims", "exercises"] = "claims") -> list[Judgement]:
+    """Judge each of the claims, or of the exercises' predictions, whose experiment has run."""
     judgements = []
-    for number, entry in enumerate(Configs().read(CLAIMS)["claims"], 1):
+    for number, entry in enumerate(Configs().read(CLAIMS)[part], 1):
         claim = Claim(**entry)
         if claim.experiment in tables:
             judgements.append(_judge(number, claim, tables))

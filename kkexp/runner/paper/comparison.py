@@ -248,14 +248,19 @@ def comparison_text(comparisons: Sequence[Comparison]) -> str:
         advice = _advice(item for item in comparisons if not item.standing)
         paragraphs.append(Grid(["table", "row", "column", "published", "got"], rows, advice).text())
 
-    matches = sum(item.matches for item in comparisons)
-    count = f"{matches} of {len(comparisons)} published numbers match."
+    count = match_count(comparisons)
     means, records = means_grid(comparisons), records_grid(comparisons)
     if means:
         count += f" For {len(means.rows)} of the {len(comparisons)} the comparison is statistical."
     if records:
         count += f" {records_count(comparisons)}"
     return "\n\n".join([*paragraphs, count, *(grid.text() for grid in (means, records) if grid)])
+
+
+def match_count(comparisons: Sequence[Comparison]) -> str:
+    """Say how many of the published numbers match."""
+    matches = sum(item.matches for item in comparisons)
+    return f"{matches} of {len(comparisons)} published numbers match."
 
 
 def _advice(comparisons: Iterable[Comparison]) -> list[str]:

@@ -21,6 +21,7 @@ from kkexp.runner.figures.maps import thumbnail
 from kkexp.runner.paper.claims import FAILS, Judgement, judge_all
 from kkexp.runner.paper.comparison import (
     Comparison,
+    Tables,
     compare_published,
     comparison_text,
     means_grid,
@@ -88,8 +89,12 @@ def _judge(
     results: Iterable[ExperimentResult], numbers: list[Published]
 ) -> tuple[list[Comparison], list[Judgement]]:
     """Compare the published numbers and judge the claims, in the current language."""
-    tables = {result.experiment.name: cell_tables(result) for result in results}
+    tables = _tables(results)
     return compare_published(numbers, tables), judge_all(tables)
+
+
+def _tables(results: Iterable[ExperimentResult]) -> Tables:
+    return {result.experiment.name: cell_tables(result) for result in results}
 
 
 def _page(
@@ -123,9 +128,11 @@ def _page(
         means=means_grid(comparisons),
         records=records_grid(comparisons),
         records_count=records_count(comparisons),
+        exercises=judge_all(_tables(results.values()), "exercises"),
         claims=judgements,
         optimum=proved_optima,
         sections=sections,
+        commands={section.result.experiment.name: section.command for section in sections},
     )
 
 

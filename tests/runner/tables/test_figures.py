@@ -8,6 +8,7 @@ from matplotlib.text import Text
 import kkexp
 from kkexp.config.configs import Configs
 from kkexp.config.overrides import parse
+from kkexp.core.problem import Problem
 from kkexp.runner.figures.kinds import KINDS, drawings
 from kkexp.runner.run import compute, plan_experiments
 
@@ -98,6 +99,49 @@ def test_a_stored_folder_finds_its_data_or_says_why_not(kk, write, monkeypatch):
     assert kk("show o figures=true out=p").code == 0 and Path("p/partitions.png").exists()
     data.write_text("x\n0.5\n1.5\n8.5\n7.5\n")
     assert "partitions cannot be drawn: the data has changed" in kk("show o report=true").err
+
+
+def test_the_rounds_figure_follows_the_best_and_the_worst_run_from_their_starts():
+    runs = kkexp.run("h=1").runs
+    starts = kkexp.run("h=1", "max_iter=0").runs["objective"]
+    figure = draw("one_run")["rounds"]
+    charts = [axes for axes in figure.axes if axes.lines]
+    seeds = [runs["objective"].round(6).idxmin(), runs["objective"].round(6).idxmax()]
+    for chart, seed in zip(charts, seeds, strict=True):
+        objectives = chart.lines[1].get_ydata()
+        assert len(objectives) == runs["iterations"][seed] and all(np.diff(objectives) < 0)
+        assert objectives[[0, -1]] == pytest.approx([starts[seed], runs["objective"][seed]])
+    inner_ring = figure.axes[5].collections[0].get_offsets()  # the best run's last picture
+    assert np.linalg.norm(inner_ring, axis=1) == pytest.approx(np.ones(200))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "max_iter=2",
+        "max_iter=0",
+        "memory=0.0001",
+        "n_landmarks=30",
+        "cut=normalized",
+        "h=median dataset=iris",
+        "dataset.n_samples=6000 n_landmarks=20",
+    ],
+)
+def test_the_rounds_figure_repeats_any_run_of_lloyd(line):
+    assert list(draw("bandwidth", "h=1", "seeds=2", "figures=rounds", *line.split())) == ["rounds"]
+
+
+def test_each_page_of_rounds_names_its_cell_and_other_solvers_have_none():
+    drawn = draw("bandwidth", "h=1,2", "solver=lloyd,refined", "seeds=1", "figures=rounds")
+    titles = [figure.get_suptitle() for figure in drawn.values()]
+    assert titles == ["circles, h=1.0, lloyd", "circles, h=2.0, lloyd"]
+
+
+def test_rounds_that_do_not_end_where_the_run_did_are_not_drawn(kk, monkeypatch):
+    kk("h=1 seeds=2 out=a")
+    monkeypatch.setattr(Problem, "lloyd_rounds", lambda self, seed: [(self.start(seed), 300.0)])
+    said = kk("show a figures=rounds out=b")
+    assert "does not repeat the run with seed 0" in said.err and not list(Path("b").glob("*.png"))
 
 
 def test_the_score_figure_has_a_panel_for_each_dataset_and_one_colour_for_each_method(write):

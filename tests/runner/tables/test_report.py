@@ -10,8 +10,8 @@ import pytest
 from kkexp.config.configs import Configs
 
 
-def verdicts(page):
-    return re.findall(r'class="verdict[^"]*">([^<]*)<', page)
+def verdicts(page, kind="claim"):
+    return re.findall(rf'id="{kind}-\d+">\s*<span class="verdict[^"]*">([^<]*)<', page)
 
 
 @pytest.mark.slow
@@ -24,6 +24,13 @@ def test_the_whole_report(kk):
     assert untimed == [expected.get(number, "holds") for number in range(1, 17)]
     assert "The rings are provably the only optimum at h=0.8, h=1.0, h=1.4." in page
     assert "The rings are provably not the optimum at h=0.5, h=2.0, h=3.0." in page
+    assert verdicts(page, "exercise") == ["fails", "holds", "holds"]
+    exercises = page[page.index('id="exercises"') : page.index('id="claims"')]
+    commands = re.findall("<pre>kkexp experiment=(.*) figures=true", exercises)
+    assert commands == ["close_rings", "one_run", "iterations"]
+    assert "does not come true. Over 9 bandwidths, 0 of 270 runs" in exercises
+    assert "cut=normalized h=0.1, 10 of 10 runs" in exercises
+    assert "in 50%, and the best of ten in 100%" in exercises
     assert {slow, fast} <= {"holds", "fails"}
     assert all(a.startswith(("#", "data:")) for a in re.findall(r'(?:src|href)="([^"]*)', page))
     sections = page.split("<section")[1:]
