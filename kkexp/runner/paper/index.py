@@ -25,7 +25,9 @@ OPENING = """\
 The task is to recover two rings of points, one inside the other. Kernel k-means looks for the
 partition with the least *objective*, and the *bandwidth* h says how far apart two points may be and
 still count as alike. Each run has its own random start. The *ARI* is 1 if a run finds the rings,
-and about 0 for a random partition."""
+and about 0 for a random partition.
+
+kkexp computes these tables, and compares them with those that a textbook chapter prints."""
 
 CHAPTER_HEADINGS = {
     "bandwidth": "Success rates, and the best of 10",
@@ -38,7 +40,7 @@ CHAPTER_HEADINGS = {
 
 def index_page(results: Mapping[str, ExperimentResult], comparisons: Sequence[Comparison]) -> str:
     """Return the page for some results by name, and the chapter's numbers compared with them."""
-    paragraphs = [OPENING, f"Against the chapter, **{match_count(comparisons)}**"]
+    paragraphs = [f"{OPENING} **{match_count(comparisons)}**"]
     for name, heading in CHAPTER_HEADINGS.items():
         if name not in results:  # a user's config of that name is a clustering
             continue
