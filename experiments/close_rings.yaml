@@ -10,6 +10,7 @@ cases:
 tables:
   close_rings:
     case: chapter
+    by: [h]
     columns: [ari_max, successes, runs, success_rate, rate_low, rate_high, objective_found,
               objective_true, ari_selected, verdict]
   normalized_cut:

@@ -6,6 +6,9 @@ from difflib import get_close_matches
 
 NO_MEMORY = "out of memory. Give a smaller memory= (in GB), n_landmarks=, sample= or fewer jobs=."
 
+NEAR_MATCH = 0.75
+"""How alike a name must be to be suggested. A typing mistake is, and 'iris' for 'rings' is not."""
+
 
 class InputError(ValueError):
     """A setting or a file cannot be used. The message names the value and the remedy."""
@@ -37,6 +40,6 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """Make the error for a name that is not among `known`. It names a near match, or else all."""
     names = sorted(known)
     lowered = {option.lower(): option for option in names}
-    close = get_close_matches(str(name).lower(), lowered, n=1)
+    close = get_close_matches(str(name).lower(), lowered, n=1, cutoff=NEAR_MATCH)
     hint = f"Did you mean '{lowered[close[0]]}'?" if close else f"Choose from: {', '.join(names)}."
     return InputError(f"unknown {kind} '{name}'. {hint}")

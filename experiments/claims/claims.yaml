@@ -217,10 +217,10 @@ exercises:
       cut_runs: cell('runs', cut='normalized', h=0.1)
     holds_if: 0 < rate < 0.5
     evidence: >-
-      Over {tried} bandwidths, {successes} of {runs} runs find the rings. At {wrong} of those
-      bandwidths a wrong partition scores as low as the rings or lower, which restarts cannot mend.
-      The normalised cut is another objective, which asks only that few links join the clusters. With
-      cut=normalized h=0.1, {cut_successes} of {cut_runs} runs find the rings.
+      Over {tried} bandwidths, {successes} of {runs} runs find the rings. At {wrong} of them
+      a wrong partition scores as low as the rings or lower. The command also tries the normalised cut,
+      an objective that asks only that few links join the clusters. With cut=normalized h=0.1,
+      {cut_successes} of {cut_runs} runs find these rings.
 
   - source: chapter
     claim: >-

@@ -237,8 +237,8 @@ def kind_of(key: str, known: dict[str, Kind]) -> Kind:
     return known[key]
 
 
-LISTING_NAMES = {
-    "n_init": "Give seeds=10 for the best of ten runs, or best_of=10 seeds=100 for ten of those.",
+ADVICE_FOR_CHAPTER_NAMES = {
+    "n_init": "Give seeds= for the number of runs, of which the best counts.",
     "iters": "Give max_iter= to limit a run's rounds.",
 }
 """What the chapter's code calls some settings, and what does their job."""
@@ -246,8 +246,8 @@ LISTING_NAMES = {
 
 def misspelt(key: str, known: Iterable[str]) -> InputError:
     """Make the error for an unknown key, which may be the chapter's or have the wrong prefix."""
-    if key in LISTING_NAMES:
-        return InputError(f"unknown setting '{key}'. {LISTING_NAMES[key]}")
+    if key in ADVICE_FOR_CHAPTER_NAMES:
+        return InputError(f"unknown setting '{key}'. {ADVICE_FOR_CHAPTER_NAMES[key]}")
     for name in known:
         if name.rpartition(".")[2] == key.rpartition(".")[2]:
             return InputError(f"unknown setting '{key}'. Did you mean '{name}'?")

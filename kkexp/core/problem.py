@@ -79,7 +79,7 @@ class Problem:
     weights : (rows,) array, optional
         All positive.
     restarts : int
-        How many runs are expected. Like `memory` (in GB), it changes the speed and no answer.
+        How many runs are expected. With `memory` (in GB), it decides whether the matrix is stored.
 
     Attributes
     ----------

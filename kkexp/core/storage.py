@@ -1,4 +1,7 @@
-"""Which `Space` a problem gets. Apart from landmarks, this changes the speed and no answer."""
+"""Which `Space` a problem gets.
+
+Apart from landmarks, this changes only the speed, and how rounding settles a tie in a run's start.
+"""
 
 from kkexp.core.arrays import Floats
 from kkexp.core.kernels import Kernel

@@ -192,7 +192,7 @@ class ExperimentResult:
     def warnings(self) -> list[str]:
         """What its cells warned of, and how many runs did not converge or did not find k.
 
-        Tables with the column `converged` set out to show the former, so it needs no warning.
+        Tables with the column `converged` show that count already, so it needs no warning.
         """
         messages = []
         n_runs = n_unconverged = n_fewer = n_more = 0

@@ -36,6 +36,8 @@ tables:
     - objective_true
     - ari_selected
     - verdict
+    by:
+    - h
     case: chapter
   normalized_cut:
     columns:

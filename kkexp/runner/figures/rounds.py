@@ -30,11 +30,12 @@ ROW_TITLES = (N_("best run"), N_("worst run"))
 
 
 def scene_of(plan: Plan, result: CellResult) -> Scene:
-    """Return the descents of a cell's best run and of its worst, unless that is the same one."""
+    """Return a scene with a cell's best run, and with its worst unless that is the same one."""
     data = plan.data(result.cell)
     X = input_as_run(plan.algorithm(result.cell), data, result)
-    problem = Problem(X, method_of(result.settings_as_run), memory=plan.experiment.memory)
-    worst = earliest_least([-run.objective for run in result.runs])
+    method = method_of(result.settings_as_run)
+    problem = Problem(X, method, restarts=len(result.runs), memory=plan.experiment.memory)
+    worst = earliest_least([-run.objective for run in result.runs])  # so the greatest
     runs = [result.runs[place] for place in dict.fromkeys([result.best, worst])]
     scene = Scene.of(data, np.zeros(data.n_points, int))
     return replace(scene, descents=[_descent(problem, run) for run in runs])
@@ -49,8 +50,8 @@ def _descent(problem: Problem, run: RunRecord) -> Descent:
         descent.objectives.append(objective)
     if not np.isclose(descent.objectives[-1], run.objective, rtol=TOLERANCE):
         raise InputError(
-            f"Lloyd's iteration alone does not repeat the run with seed {run.seed}. On an "
-            "indefinite kernel, a run that rises is made by Hartigan's method instead."
+            f"Lloyd's iteration alone does not repeat the run with seed {run.seed}. That can "
+            "happen on an indefinite kernel, where Hartigan's method replaces a run that rises."
         )
     return descent
 
@@ -109,4 +110,4 @@ def _draw_objective(axes: Axes, descent: Descent, rounds: list[int], least: floa
     axes.axhline(least, color="grey", linestyle="--", linewidth=0.8)
     axes.plot(descent.objectives, "-o", color="black", markevery=rounds, markersize=3, linewidth=1)
     axes.set(xlabel=_("round"), ylabel=_("objective"))
-    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))

@@ -123,7 +123,7 @@ def test_the_rounds_figure_follows_the_best_and_the_worst_run_from_their_starts(
         "memory=0.0001",
         "n_landmarks=30",
         "cut=normalized",
-        "h=median dataset=iris",
+        "h=median dataset=digits k=30",
         "dataset.n_samples=6000 n_landmarks=20",
     ],
 )
