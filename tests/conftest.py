@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from kkexp.cli import main
 from kkexp.config import registry
+from kkexp.runner import cache
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -39,6 +40,12 @@ def kk(tmp_path, monkeypatch, capsys):
         return Said(code, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def cache_all(monkeypatch):
+    """Cache every cell, however fast this machine computes it."""
+    monkeypatch.setattr(cache, "CHEAP_SECONDS", 0)
 
 
 @pytest.fixture

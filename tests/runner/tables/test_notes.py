@@ -31,7 +31,7 @@ def test_restarts_are_no_help_where_the_best_run_misses_the_successes(kk):
     assert "will not help" not in kk("h=1 init=random_labels").out
 
 
-def test_a_time_is_wall_time_and_one_from_the_cache_is_marked(kk):
+def test_a_time_is_wall_time_and_one_from_the_cache_is_marked(kk, cache_all):
     fresh = kk("h=1 columns=time_mean cache=true").out
     assert "wall time" in fresh and "cached" not in fresh
 
@@ -43,7 +43,7 @@ def test_a_time_is_wall_time_and_one_from_the_cache_is_marked(kk):
 
 
 @pytest.mark.parametrize("options", ["pivot=h", "pivot=h score=ari,time"])
-def test_a_pivot_marks_only_the_times_that_are_from_the_cache(kk, options):
+def test_a_pivot_marks_only_the_times_that_are_from_the_cache(kk, cache_all, options):
     kk("h=1 columns=time_mean cache=true")
     table = kk(f"h=1,2 columns=time_mean cache=true {options}").out.split("\n\n")[0]
     assert table.count("‡") == options.count("time")

@@ -55,7 +55,7 @@ def test_the_page_opens_with_the_rings_and_explains_its_two_counts(kk):
 
 
 @pytest.mark.slow
-def test_a_report_says_if_its_times_are_from_the_cache(kk):
+def test_a_report_says_if_its_times_are_from_the_cache(kk, cache_all):
     for is_second_run in (False, True):
         kk("report experiment=iris_compare seeds=2 cache=true out=o")
         page = Path("o/report.html").read_text(encoding="utf-8")
