@@ -82,7 +82,8 @@ def _draw_pictures(all_axes: list[Axes], scene: Scene, descent: Descent, rounds:
     for axes, round_number in zip(all_axes, rounds, strict=False):
         draw_points(axes, scene, descent.labels[round_number], order)
         axes.set_title(_("round {n}", n=round_number) if round_number else _("start"))
-        axes.set(xticks=[], yticks=[], frame_on=False)
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set(visible=True, color="lightgrey")
     spare_axes = all_axes[len(rounds) :]  # the other run is longer, so this one has converged
     for axes in spare_axes:
         axes.set_axis_off()
