@@ -7,7 +7,7 @@ from difflib import get_close_matches
 NO_MEMORY = "out of memory. Give a smaller memory= (in GB), n_landmarks=, sample= or fewer jobs=."
 
 NEAR_MATCH = 0.75
-"""How alike a name must be to be suggested. A typing mistake is, and 'iris' for 'rings' is not."""
+"""The least similarity of a suggested name. difflib's own 0.6 offers 'iris' for 'rings'."""
 
 
 class InputError(ValueError):

@@ -183,14 +183,11 @@ class Problem:
 
     def start(self, seed: int) -> Ints:
         """Return the labels that the run with this seed begins with."""
-        with self._threads():
-            start = self._partitions(self._initial_labels([np.random.default_rng(seed)]))
-        return self.spread_to_rows(start.labels[0]).astype(int)
+        return self.spread_to_rows(self._start_state(seed).labels[0]).astype(int)
 
     def lloyd_rounds(self, seed: int) -> Iterator[tuple[Ints, float]]:
         """Yield the labels and the objective at a seed's start, and after each round that moves."""
-        with self._threads():
-            state = self._partitions(self._initial_labels([np.random.default_rng(seed)]))
+        state = self._start_state(seed)
         for _ in range(self.method.max_iter + 1):
             yield self.spread_to_rows(state.labels[0]).astype(int), self._objective_of_state(state)
             with self._threads():
@@ -331,6 +328,10 @@ class Problem:
         partitions = Partitions.from_labels(self.space, self.weights, labels, self.k)
         partitions.fill_empty()
         return partitions
+
+    def _start_state(self, seed: int) -> Partitions:
+        with self._threads():
+            return self._partitions(self._initial_labels([np.random.default_rng(seed)]))
 
     def _run_batch(self, rngs: Sequence[Generator]) -> list[Run]:
         """Return a run for each generator."""

@@ -84,7 +84,10 @@ class Space(ABC):
         return cast(Floats, norms.reshape(r, k))
 
     def products(self, sums: Floats, others: Floats, labels: Ints, weights: Floats) -> Floats:
-        """Return the inner products (k, k) of sums with `others`, the sums of `labels` (n,)."""
+        """Return the inner products (k, k) of two partitions' cluster sums, each (k, width).
+
+        `labels` (n,) are those of the second partition, whose sums are `others`.
+        """
         products: Floats = sums @ membership(labels[None], weights, len(others)).T
         return products
 

@@ -170,7 +170,8 @@ class ExperimentResult:
                     self.fail(result, str(error))
 
     @cached_property
-    def _swept_settings(self) -> list[str]:
+    def swept_settings(self) -> list[str]:
+        """The settings that tell its cells apart, counting those that failed."""
         return self.experiment.swept_settings([result.cell.settings for result in self.cells])
 
     def name_of(self, cell: Cell) -> str:
@@ -180,7 +181,7 @@ class ExperimentResult:
             key: None for layer in layers for key in layer if None in values_of(key, layer[key])
         }
         named_cell = Cell(nulls | cell.settings)
-        return named_cell.label(self._swept_settings) or cell.label(["algorithm"])
+        return named_cell.label(self.swept_settings) or cell.label(["algorithm"])
 
     @property
     def failures(self) -> list[str]:

@@ -50,8 +50,7 @@ def test_a_run_divides_nmi_as_nmi_norm_says(kk, words, divisor):
     assert (run["acc"], run["purity"]) == (4 / 6, 1)
 
 
-def test_another_nmi_norm_misses_the_cache(kk, monkeypatch):
-    monkeypatch.setattr("kkexp.runner.cache.CHEAP_SECONDS", 0)
+def test_another_nmi_norm_misses_the_cache(kk, cache_all):
     line = "dataset.n_samples=40 h=1 k=5 seeds=1 columns=nmi_mean"
     assert kk(f"{line} nmi_norm=max").rows != kk(f"{line} nmi_norm=min").rows
 

@@ -14,10 +14,9 @@ from kkexp.runner.run import Task
 
 
 @pytest.fixture
-def computed(kk, monkeypatch):
+def computed(kk, cache_all, monkeypatch):
     """Cache every cell, however cheap, and list the bandwidths that are computed."""
     seen, run = [], Task._run
-    monkeypatch.setattr(cache, "CHEAP_SECONDS", 0)
     monkeypatch.setattr(
         Task, "_run", lambda task: seen.append(task.blank.cell.settings["h"]) or run(task)
     )
@@ -93,8 +92,7 @@ def test_killed_and_then_run_twice_at_once(kk):
 
 
 @pytest.mark.slow
-def test_a_registered_methods_own_settings_are_in_the_key(kk, monkeypatch):
-    monkeypatch.setattr(cache, "CHEAP_SECONDS", 0)
+def test_a_registered_methods_own_settings_are_in_the_key(kk, cache_all):
     kkexp.register("dbscan", algorithm=DBSCAN)
     line = "algorithm=dbscan seeds=1 cache=true algorithm.eps="
     assert [kk(line + eps).rows[0][1] for eps in ("1", "5")] == ["1.000", "0.000"]

@@ -38,8 +38,7 @@ def test_a_wrong_setting_is_refused(kk, words, said):
     assert refusal.code == 2 and said in refusal.err
 
 
-def test_the_cache_tells_a_parameters_values_apart(kk, monkeypatch):
-    monkeypatch.setattr("kkexp.runner.cache.CHEAP_SECONDS", 0)
+def test_the_cache_tells_a_parameters_values_apart(kk, cache_all):
     for size in (2, 6):
         kk(f"{SMALL} solver=memetic solver.population={size} out=of{size}")
     small, large = (pd.read_csv(f"of{size}/runs.csv")["iterations"].sum() for size in (2, 6))

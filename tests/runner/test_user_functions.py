@@ -129,9 +129,8 @@ def test_a_function_that_writes_to_its_input_harms_no_other_run(kk):
 
 
 @pytest.fixture
-def imported(write, monkeypatch):
+def imported(write, cache_all):
     """The start of a command that registers "mine" from a file, and caches even cheap cells."""
-    monkeypatch.setattr("kkexp.runner.cache.CHEAP_SECONDS", 0)
     lines = [
         "import kkexp",
         "kkexp.register('mine', kernel=lambda X, p=1: (X @ X.T + 1) ** p)",

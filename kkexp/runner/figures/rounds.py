@@ -24,7 +24,7 @@ from kkexp.runner.tables.samples import only
 from kkexp.store.differences import TOLERANCE
 
 MOST_PICTURES = 6
-"""Of one run. A longer one is shown at even steps, from its start to its end."""
+"""How many rounds of a run are pictured. They are spread evenly from its start to its end."""
 
 ROW_TITLES = (N_("best run"), N_("worst run"))
 
@@ -93,9 +93,8 @@ def _draw_pictures(all_axes: list[Axes], scene: Scene, descent: Descent, rounds:
 
 def _title(view: View, number: int) -> str:
     """Name a cell among all of the experiment's, since it has the page to itself."""
-    result = view.result
-    swept = result.experiment.swept_settings([each.cell.settings for each in result.finished])
-    text = view.names.of_settings(only(view.cells[number].cell.settings, ["dataset", "h", *swept]))
+    keys = ["dataset", "h", *view.result.swept_settings]
+    text = view.names.of_settings(only(view.cells[number].cell.settings, keys))
     return wrapped(legible(text, f"cell {number}"), 80)
 
 

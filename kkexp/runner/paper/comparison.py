@@ -35,7 +35,7 @@ FILE_LEVEL = 0.01
 """The chance that a file of true means fails. It is low, since a check is run again and again."""
 
 LEAST_DECIMALS = 3
-"""Our side of a tested mean or a record has at least as many as a table, so that 0.4 is not 0."""
+"""Our number beside a tested mean or a record gets this many decimals, or the paper's if more."""
 
 EXACT_MEAN = (
     "A mean without sd and runs must be equal as it is printed. For a mean of random runs, add "

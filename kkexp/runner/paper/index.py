@@ -16,6 +16,7 @@ from kkexp.render.grid import escape_markdown
 from kkexp.runner.paper.comparison import Comparison, match_count
 from kkexp.runner.results import ExperimentResult
 from kkexp.runner.tables.build import tables_of
+from kkexp.store.manifest import with_unix_line_ends
 
 log = logging.getLogger("kkexp")
 
@@ -39,7 +40,7 @@ CHAPTER_HEADINGS = {
 
 
 def index_page(results: Mapping[str, ExperimentResult], comparisons: Sequence[Comparison]) -> str:
-    """Return the page for some results by name, and the chapter's numbers compared with them."""
+    """Return the page as Markdown. `comparisons` are of the chapter's published numbers."""
     paragraphs = [f"{OPENING} **{match_count(comparisons)}**"]
     for name, heading in CHAPTER_HEADINGS.items():
         if name not in results:  # a user's config of that name is a clustering
@@ -84,5 +85,5 @@ def _with_hash(page: bytes) -> bytes:
 def _is_ours(path: Path) -> bool:
     if not path.is_file():
         return False
-    content = path.read_bytes().replace(b"\r\n", b"\n")  # git may have converted the line ends
+    content = with_unix_line_ends(path.name, path.read_bytes())
     return content == _with_hash(content.partition(b"\n")[2])

@@ -70,7 +70,8 @@ def make_report(configs: Configs, plans: Sequence[Plan], overrides: Overrides) -
     with language(options.language):
         page = _page(configs, results, numbers, overrides)
 
-    comparisons, judgements = _judge(results.values(), numbers)  # for the terminal, in English
+    tables = _tables(results.values())  # again, in English for the terminal
+    comparisons, judgements = compare_published(numbers, tables), judge_all(tables)
     paragraphs = []
     if judgements:
         rows = [[str(item.number), item.verdict, item.claim.claim] for item in judgements]
@@ -85,14 +86,6 @@ def make_report(configs: Configs, plans: Sequence[Plan], overrides: Overrides) -
     return Report(page, "\n\n".join(paragraphs), passed)
 
 
-def _judge(
-    results: Iterable[ExperimentResult], numbers: list[Published]
-) -> tuple[list[Comparison], list[Judgement]]:
-    """Compare the published numbers and judge the claims, in the current language."""
-    tables = _tables(results)
-    return compare_published(numbers, tables), judge_all(tables)
-
-
 def _tables(results: Iterable[ExperimentResult]) -> Tables:
     return {result.experiment.name: cell_tables(result) for result in results}
 
@@ -104,7 +97,8 @@ def _page(
     overrides: Overrides,
 ) -> bytes:
     """Return the page, in the current language."""
-    comparisons, judgements = _judge(results.values(), numbers)
+    tables = _tables(results.values())
+    comparisons, judgements = compare_published(numbers, tables), judge_all(tables)
     changes = overrides.words([*overrides.settings, *overrides.globs])
     is_the_chapter = not changes and not overrides.options.published
     rings: list[Drawing] = []
@@ -128,7 +122,7 @@ def _page(
         means=means_grid(comparisons),
         records=records_grid(comparisons),
         records_count=records_count(comparisons),
-        exercises=judge_all(_tables(results.values()), "exercises"),
+        exercises=judge_all(tables, "exercises"),
         claims=judgements,
         optimum=proved_optima,
         sections=sections,

@@ -99,7 +99,7 @@ def pivot_of(result: ExperimentResult) -> Pivot:
     """Arrange a result as its experiment's pivot=, score=, pool= and best= say."""
     experiment, column_key = result.experiment, str(result.experiment.pivot)
     scores = pivot_scores(experiment)
-    swept = experiment.swept_settings([cell_result.cell.settings for cell_result in result.cells])
+    swept = list(result.swept_settings)
     if column_key not in swept:  # one method, which pool= or best= sums up
         swept.append(column_key)
     best = experiment.best or ()
